@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.25)
+project(derail VERSION 0.1.0 LANGUAGES CXX
+  DESCRIPTION "Deterministic simulation and property testing for event-delivery systems")
+
+option(DERAIL_TESTS "Build derail's own tests" OFF)
+option(DERAIL_BENCH "Build derail-bench" OFF)
+option(DERAIL_FUZZ "Build the libFuzzer targets (clang only)" OFF)
+option(DERAIL_WERROR "Treat warnings in derail's own code as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+include(cmake/dependencies.cmake)
+include(cmake/targets.cmake)
+
+add_subdirectory(sim)
+add_subdirectory(model)
+add_subdirectory(laws)
+add_subdirectory(scenarios)
+
+if(DERAIL_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(DERAIL_BENCH)
+  add_subdirectory(bench)
+endif()
+if(DERAIL_FUZZ)
+  add_subdirectory(tests/fuzz)
+endif()

@@ -1,0 +1,10 @@
+find_package(benchmark REQUIRED CONFIG)
+
+file(GLOB sources CONFIGURE_DEPENDS *_bench.cpp)
+if(NOT sources)
+  return()
+endif()
+add_executable(derail-bench ${sources})
+derail_own_code(derail-bench)
+target_link_libraries(derail-bench PRIVATE derail::laws benchmark::benchmark_main)
+set_target_properties(derail-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,38 @@
+# Headers live beside their sources. These links let them be included as <derail/sim/...>,
+# which is also where they are installed.
+set(DERAIL_INCLUDE_DIR ${PROJECT_BINARY_DIR}/include)
+file(MAKE_DIRECTORY ${DERAIL_INCLUDE_DIR}/derail)
+foreach(folder sim model laws scenarios)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${DERAIL_INCLUDE_DIR}/derail/${folder} SYMBOLIC)
+endforeach()
+
+# Flags for derail's own code. All are private, so none reaches a project that links it.
+function(derail_own_code target)
+  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wnon-virtual-dtor
+    -Wno-missing-field-initializers $<$<BOOL:${DERAIL_WERROR}>:-Werror>
+    # g++ 12 reports overlaps that cannot happen inside std::string's operator+.
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+endfunction()
+
+# Declares the library derail::NAME. Each folder adds its files with target_sources.
+function(derail_library name)
+  add_library(derail_${name} STATIC)
+  add_library(derail::${name} ALIAS derail_${name})
+  set_target_properties(derail_${name} PROPERTIES EXPORT_NAME ${name})
+  target_include_directories(derail_${name} PUBLIC $<BUILD_INTERFACE:${DERAIL_INCLUDE_DIR}>)
+  derail_own_code(derail_${name})
+endfunction()
+
+# Adds every subfolder that has a CMakeLists.txt.
+function(derail_add_subfolders)
+  file(GLOB lists CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)
+  foreach(list IN LISTS lists)
+    cmake_path(GET list PARENT_PATH folder)
+    if(NOT folder IN_LIST ARGN)
+      add_subdirectory(${folder})
+    endif()
+  endforeach()
+endfunction()

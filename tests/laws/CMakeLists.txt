@@ -1,0 +1,1 @@
+derail_add_subfolders()
