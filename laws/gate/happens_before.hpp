@@ -1,0 +1,83 @@
+#pragma once
+
+#include <derail/model/gate/stamp.hpp>
+#include <derail/sim/engine/verdict.hpp>
+
+#include <compare>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace derail::laws {
+
+/// An event by its sender, and its place from 1 among that sender's events.
+struct EventId {
+  gate::StationId sender{};
+  std::uint64_t number = 0;
+
+  auto operator<=>(const EventId&) const = default;
+};
+
+/// "3#1" is station 3's first event.
+std::string to_string(const EventId& event);
+
+enum class DeliveryOrder : std::uint8_t {
+  Any,
+  Fifo,    ///< after its sender's earlier events
+  Causal,  ///< also after all that its sender had delivered before producing it
+};
+
+/// What a gate promises about deliveries.
+struct DeliveryPromise {
+  DeliveryOrder order = DeliveryOrder::Causal;
+  bool exactly_once = true;
+};
+
+/// Judges deliveries by a graph of what stations did. It sees no stamps or version vectors, so a
+/// fault in those cannot hide itself. A production or delivery costs O(stations), however long
+/// the run.
+///
+/// Stations are numbered from 1 to `stations`; naming another throws std::out_of_range. Each
+/// delivers its own events too.
+class HappensBefore {
+ public:
+  explicit HappensBefore(std::size_t stations, DeliveryPromise promise = {});
+  HappensBefore(HappensBefore&&) noexcept;
+  HappensBefore& operator=(HappensBefore&&) noexcept;
+  ~HappensBefore();
+
+  /// Records the station's next event.
+  EventId produced(gate::StationId station);
+
+  /// Judges a delivery, and records it if it keeps the promise.
+  Verdict delivered(gate::StationId station, EventId event);
+
+  /// How many different events the station has delivered.
+  [[nodiscard]] std::size_t delivery_count(gate::StationId station) const;
+
+  /// The station restarted from state saved when its `delivery_count` was `count`. It has lost
+  /// the later deliveries, and must make them again.
+  void rewind(gate::StationId station, std::size_t count);
+
+  [[nodiscard]] bool has_delivered(gate::StationId station, EventId event) const;
+
+  /// The events that the station has yet to deliver, in order of production.
+  [[nodiscard]] std::vector<EventId> lacks(gate::StationId station) const;
+
+  /// Whether every station has delivered every event. O(stations).
+  [[nodiscard]] bool complete() const;
+
+  /// As `complete`, saying who lacks what.
+  Verdict delivered_everywhere() const;
+
+  /// All that happened before the event, in order of production. Searches the graph.
+  [[nodiscard]] std::vector<EventId> causal_past(EventId event) const;
+
+ private:
+  struct History;
+  std::unique_ptr<History> history_;
+};
+
+}  // namespace derail::laws
