@@ -1,1 +1,2 @@
-target_sources(derail_laws PRIVATE adapter.cpp happens_before.cpp subject.cpp)
+target_sources(derail_laws PRIVATE
+  adapter.cpp examples.cpp generators.cpp happens_before.cpp laws.cpp subject.cpp verify.cpp)

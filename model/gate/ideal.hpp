@@ -99,7 +99,7 @@ class Ideal {
   using SlotIndex = detail::SlotIndex;
 
   /// Up to this many events, asking about each costs less than keeping the index.
-  static constexpr std::size_t scan_limit = 12;
+  static constexpr std::size_t scan_limit = 20;
   /// Garbage that even the smallest backlog tolerates before a rebuild.
   static constexpr std::size_t slack = 16;
 

@@ -1,8 +1,9 @@
 #pragma once
 
+#include <derail/model/gate/struct_fields.hpp>
+
 #include <fmt/core.h>
 
-#include <concepts>
 #include <ostream>
 #include <sstream>
 #include <string>
@@ -21,8 +22,9 @@ std::ostream& operator<<(std::ostream& out, const T& value) {
   return out << to_string(value);
 }
 
-/// Any dep or progress as text for a failure message. A type of your own needs a `to_string` or
-/// an `operator<<` beside it, or a fmt formatter; otherwise it reads "?".
+/// Any dep or progress as text for a failure message. Containers and plain structs print their
+/// parts. A class reads "?", and a struct with a base or a C array does not compile, unless it
+/// has a `to_string`, an `operator<<` or a fmt formatter.
 template <class T>
 std::string text(const T& value) {
   if constexpr (requires { std::string(to_string(value)); }) {
@@ -48,6 +50,8 @@ std::string text(const T& value) {
     };
     std::apply(append, value);
     return "(" + parts + ")";
+  } else if constexpr (detail::PlainStruct<T>) {
+    return gate::text(detail::fields_of(value));
   } else {
     return "?";
   }
