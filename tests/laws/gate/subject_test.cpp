@@ -126,5 +126,10 @@ TEST(GateSubject, RefusesWhatTheProtocolDoesNotDefineAndChangesNothing) {
   }
 }
 
+TEST(GateSubject, RefusesDeepNesting) {
+  const std::string deep = std::string(100'000, '[') + std::string(100'000, ']');
+  EXPECT_THROW(gate_subject()->answer(Json::parse(reset(deep))), wire::MalformedRequest);
+}
+
 }  // namespace
 }  // namespace derail::laws
