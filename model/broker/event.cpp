@@ -1,0 +1,84 @@
+#include <derail/model/broker/event.hpp>
+#include <derail/model/broker/internal/packed.hpp>
+
+#include <stdexcept>
+
+namespace derail::broker {
+namespace {
+
+using internal::Content;
+using internal::ContentField;
+using internal::Label;
+using internal::LabelField;
+
+Content content_of(const char* block) { return Content(Label(block).end()); }
+
+std::shared_ptr<const char[]> pack(const Envelope& from) {
+  const Label::Texts label{from.type,           from.version,          from.id,
+                           from.owner,          from.deduplication_id, from.ordering_scope,
+                           from.correlation_id, from.causation_id};
+  const Content::Texts content{from.source,     from.datacontenttype, from.time,
+                               from.subject_id, from.actor_id,        from.data};
+  const std::size_t label_size = Label::size_of(label);
+  const std::size_t size = label_size + Content::size_of(content) + sizeof(Status);
+  if (size > Event::max_bytes) throw std::length_error("an event may take at most 1 GiB");
+
+  auto block = std::make_shared_for_overwrite<char[]>(size);
+  Label::write(block.get(), label);
+  Content::write(block.get() + label_size, content);
+  block.get()[size - 1] = static_cast<char>(from.lifecycle_status);
+  return block;
+}
+
+}  // namespace
+
+Event::Event(const Envelope& envelope) : block_(pack(envelope)) {}
+
+std::optional<Event> Event::from_bytes(std::string_view bytes) {
+  const auto label = Label::checked(bytes);
+  if (!label) return std::nullopt;
+  const std::string_view rest = bytes.substr(label->bytes().size());
+  const auto content = Content::checked(rest);
+  if (!content || rest.size() != content->bytes().size() + sizeof(Status)) return std::nullopt;
+  if (static_cast<Status>(bytes.back()) > Status::deprecated) return std::nullopt;
+
+  auto block = std::make_shared_for_overwrite<char[]>(bytes.size());
+  std::ranges::copy(bytes, block.get());
+  return Event(std::move(block));
+}
+
+Envelope Event::envelope() const {
+  const Label label(block_.get());
+  const Content content(label.end());
+  return {.id = label.text(LabelField::id),
+          .type = label.text(LabelField::type),
+          .source = content.text(ContentField::source),
+          .datacontenttype = content.text(ContentField::datacontenttype),
+          .time = content.text(ContentField::time),
+          .owner = label.text(LabelField::owner),
+          .version = label.text(LabelField::version),
+          .deduplication_id = label.nullable(LabelField::deduplication_id),
+          .ordering_scope = label.nullable(LabelField::ordering_scope),
+          .correlation_id = label.nullable(LabelField::correlation_id),
+          .causation_id = label.nullable(LabelField::causation_id),
+          .subject_id = content.nullable(ContentField::subject_id),
+          .actor_id = content.nullable(ContentField::actor_id),
+          .lifecycle_status = static_cast<Status>(*content.end()),
+          .data = content.text(ContentField::data)};
+}
+
+std::string_view Event::id() const { return Label(block_.get()).text(LabelField::id); }
+
+std::string_view Event::type() const { return Label(block_.get()).text(LabelField::type); }
+
+std::optional<std::string_view> Event::subject_id() const {
+  return content_of(block_.get()).nullable(ContentField::subject_id);
+}
+
+std::string_view Event::data() const { return content_of(block_.get()).text(ContentField::data); }
+
+std::string_view Event::bytes() const {
+  return {block_.get(), content_of(block_.get()).end() + sizeof(Status)};
+}
+
+}  // namespace derail::broker

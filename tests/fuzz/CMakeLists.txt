@@ -1,0 +1,22 @@
+# Each NAME_fuzz.cpp here becomes the libFuzzer program fuzz/NAME-fuzz in the build directory.
+function(derail_fuzzers)
+  file(GLOB sources CONFIGURE_DEPENDS *_fuzz.cpp)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source STEM stem)
+    string(REPLACE _ - target ${stem})
+    add_executable(${target} ${source})
+    derail_own_code(${target})
+    target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+    target_link_options(${target} PRIVATE -fsanitize=fuzzer)
+    set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fuzz)
+    # A target that includes nothing from laws/ need not wait for it to compile.
+    file(STRINGS ${source} needs_laws REGEX "^#include <derail/laws/")
+    if(needs_laws)
+      target_link_libraries(${target} PRIVATE derail::laws)
+    else()
+      target_link_libraries(${target} PRIVATE derail::model)
+    endif()
+  endforeach()
+endfunction()
+
+derail_fuzzers()
