@@ -1,10 +1,16 @@
 find_package(benchmark REQUIRED CONFIG)
 
 file(GLOB sources CONFIGURE_DEPENDS *_bench.cpp)
-if(NOT sources)
-  return()
-endif()
 add_executable(derail-bench ${sources})
 derail_own_code(derail-bench)
 target_link_libraries(derail-bench PRIVATE derail::laws benchmark::benchmark_main)
 set_target_properties(derail-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# Debian's CMake and pkg-config files for ns-3 are broken, so its library is looked for directly.
+find_library(DERAIL_NS3_CORE ns3-core)
+if(DERAIL_NS3_CORE)
+  target_sources(derail-bench PRIVATE ns3_peer.cpp)
+  target_link_libraries(derail-bench PRIVATE ${DERAIL_NS3_CORE})
+else()
+  message(WARNING "ns-3 was not found: derail-bench will have no peer to compare with")
+endif()

@@ -1,1 +1,8 @@
-target_sources(derail_sim PRIVATE time.cpp)
+target_sources(derail_sim PRIVATE
+  decision.cpp
+  text.cpp
+  time.cpp
+  internal/decider.cpp
+  internal/event_queue.cpp
+  internal/fiber.cpp
+  internal/stream.cpp)

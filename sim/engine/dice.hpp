@@ -1,0 +1,84 @@
+#pragma once
+
+#include <derail/sim/engine/hash.hpp>
+#include <derail/sim/engine/time.hpp>
+
+#include <algorithm>
+#include <bit>
+#include <compare>
+#include <cstdint>
+#include <numeric>
+#include <span>
+
+namespace derail {
+
+/// A chance, or a mean count, in millionths. Integers give every compiler the same results.
+struct Rate {
+  static constexpr std::uint64_t one = 1'000'000;
+  std::uint64_t millionths = 0;
+
+  explicit constexpr operator bool() const { return millionths != 0; }
+  auto operator<=>(const Rate&) const = default;
+};
+
+constexpr Rate percent(std::uint64_t count) { return {count * Rate::one / 100}; }
+constexpr Rate times(std::uint64_t count) { return {count * Rate::one}; }
+
+/// Maps 64 random bits onto [0, bound).
+constexpr std::uint64_t scale_below(std::uint64_t bits, std::uint64_t bound) {
+  return static_cast<std::uint64_t>((static_cast<__uint128_t>(bits) * bound) >> 64);
+}
+
+/// The randomness of one decision. Nothing shares a Dice, so a new roll moves no other.
+class Dice {
+ public:
+  explicit constexpr Dice(std::uint64_t key, std::uint64_t index = 0)
+      : state_(key + index * 0xd1b54a32d192ed03) {}
+
+  constexpr std::uint64_t bits() { return scramble(state_ += 0x9e3779b97f4a7c15); }
+  constexpr std::uint64_t below(std::uint64_t bound) { return scale_below(bits(), bound); }
+  constexpr bool chance(Rate rate) { return below(Rate::one) < rate.millionths; }
+
+  /// Both ends included.
+  constexpr std::int64_t between(std::int64_t least, std::int64_t most) {
+    const auto start = static_cast<std::uint64_t>(least);
+    const auto count = static_cast<std::uint64_t>(most) - start + 1;
+    return static_cast<std::int64_t>(start + (count == 0 ? bits() : below(count)));
+  }
+  constexpr Duration between(Duration least, Duration most) {
+    return Duration(between(least.count(), most.count()));
+  }
+
+  /// Each order of magnitude from `least` (not negative) to `most` is about equally likely.
+  constexpr std::int64_t spread(std::int64_t least, std::int64_t most) {
+    const auto width = between(width_of(least), width_of(most));
+    const auto top = static_cast<std::int64_t>((std::uint64_t{1} << width) - 1);
+    return between(std::max(least, top - top / 2), std::min(most, top));
+  }
+  constexpr Duration spread(Duration least, Duration most) {
+    return Duration(spread(least.count(), most.count()));
+  }
+
+  /// A position, by its share of the weights. Their count if all are zero.
+  constexpr std::size_t weighted(std::span<const std::uint64_t> weights) {
+    std::uint64_t roll = below(std::accumulate(weights.begin(), weights.end(), std::uint64_t{0}));
+    std::size_t position = 0;
+    while (position < weights.size() && roll >= weights[position]) roll -= weights[position++];
+    return position;
+  }
+
+  /// From none to about twice `mean`.
+  constexpr std::uint64_t count_around(Rate mean) {
+    const auto share = below(2 * mean.millionths + 1);
+    return (share + below(Rate::one)) / Rate::one;
+  }
+
+ private:
+  static constexpr std::int64_t width_of(std::int64_t value) {
+    return static_cast<std::int64_t>(std::bit_width(static_cast<std::uint64_t>(value)));
+  }
+
+  std::uint64_t state_;
+};
+
+}  // namespace derail

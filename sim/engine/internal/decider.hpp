@@ -1,0 +1,111 @@
+#pragma once
+
+#include <derail/sim/engine/decision.hpp>
+#include <derail/sim/engine/dice.hpp>
+#include <derail/sim/engine/internal/stream.hpp>
+
+#include <functional>
+#include <memory>
+#include <span>
+
+namespace derail::detail {
+
+/// One of a decision's named outcomes. The first is the simplest.
+struct Pick {
+  std::size_t choice = 0;
+  std::optional<Duration> amount;
+  std::optional<Duration> length;
+};
+
+/// Takes every decision of a run: by a roll of that decision's own dice in a search, and from
+/// the script in a replay. Each `roll` is a function of a Dice&, and a replay never calls it, so
+/// nothing that shapes the rolls can matter to a case.
+class Decider {
+ public:
+  using Recorder = std::function<void(const Decision&)>;
+
+  Decider(const Time& now, Digest& digest, std::uint64_t seed, const Script* script,
+          Recorder recorder);
+  ~Decider();
+
+  [[nodiscard]] bool replaying() const { return script_ != nullptr; }
+  /// False in a search, where names are not needed and hot paths may roll for themselves.
+  [[nodiscard]] bool keeps_books() const { return books_ != nullptr; }
+
+  [[nodiscard]] std::uint64_t seeded(std::uint64_t key) const { return key + seed_; }
+  [[nodiscard]] Dice dice(std::uint64_t key, std::uint32_t index = 0) const {
+    return Dice(seeded(key), index);
+  }
+
+  struct Bounds {
+    std::int64_t simplest, least, most;
+  };
+
+  template <class Roll>
+  std::int64_t number(const Stream& stream, std::uint32_t index, Bounds bounds, Roll roll) {
+    std::int64_t value = rolled(stream, index, bounds.simplest, roll);
+    if (keeps_books()) value = book_number(stream, index, bounds, value);
+    digest_.add(static_cast<std::uint64_t>(value));
+    return value;
+  }
+
+  struct AmountBounds {
+    Duration simplest;
+    Duration least = 0ns;
+    Duration most = longest_duration;
+  };
+
+  template <class Roll>
+  Duration amount(const Stream& stream, std::uint32_t index, AmountBounds bounds, Roll roll) {
+    Duration value = rolled(stream, index, bounds.simplest, roll);
+    if (keeps_books()) value = book_amount(stream, index, bounds, value);
+    digest_.add(static_cast<std::uint64_t>(value.count()));
+    return value;
+  }
+
+  /// An empty name marks a choice that is not open here.
+  template <class Roll>
+  Pick pick(const Stream& stream, std::uint32_t index, std::span<const std::string_view> names,
+            Roll roll) {
+    Pick value = rolled(stream, index, Pick{}, roll);
+    if (keeps_books()) value = book_pick(stream, index, names, value);
+    if (value.choice != 0) digest_.add(stream.key() + value.choice);
+    return value;
+  }
+
+  /// Operations and timed faults name their own time, so a replay reads them ahead.
+  /// Gives positions in the script, by index; of all streams below `prefix` if `nested`.
+  [[nodiscard]] std::vector<std::size_t> timed_entries(const Stream& prefix, bool nested) const;
+  [[nodiscard]] const Decision& entry(std::size_t position) const;
+  [[nodiscard]] Time last_listed_time() const;
+  void use(std::size_t position);
+  void reject(std::size_t position, std::string allowed);
+  /// Records a timed decision as it happens. Only when keeps_books().
+  void record(std::string stream, std::uint32_t index, Outcome outcome);
+
+  [[nodiscard]] std::vector<UnusedDecision> unused() const;
+
+  /// Once a run has ended, code that is being unwound decides nothing.
+  void close();
+
+ private:
+  class Books;
+
+  template <class Value, class Roll>
+  Value rolled(const Stream& stream, std::uint32_t index, Value simplest, Roll& roll) const {
+    if (replaying()) return simplest;
+    Dice own = dice(stream.key(), index);
+    return roll(own);
+  }
+
+  std::int64_t book_number(const Stream&, std::uint32_t index, Bounds, std::int64_t value);
+  Duration book_amount(const Stream&, std::uint32_t index, AmountBounds, Duration value);
+  Pick book_pick(const Stream&, std::uint32_t index, std::span<const std::string_view>, Pick value);
+
+  Digest& digest_;
+  std::uint64_t seed_;
+  const Script* script_;
+  std::unique_ptr<Books> books_;
+};
+
+}  // namespace derail::detail

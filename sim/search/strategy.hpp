@@ -1,0 +1,33 @@
+#pragma once
+
+#include <derail/sim/world/plan.hpp>
+#include <derail/sim/world/run.hpp>
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace derail {
+
+/// Seeds stay below this, so that every JSON reader keeps them exact.
+inline constexpr std::uint64_t seed_limit = std::uint64_t{1} << 53;
+
+/// A way to turn a seed into the plan of a run. It may run the world itself to see where to aim,
+/// but its plan is a function of the world, the settings and the seed alone.
+struct Strategy {
+  std::string_view name;
+  std::string_view summary;
+  Plan (*plan)(const Setup& setup, const Settings& settings, std::uint64_t seed);
+};
+
+/// The default comes first.
+std::span<const Strategy> strategies();
+
+/// The default for an empty name. Throws InputError, naming the strategies there are.
+const Strategy& find_strategy(std::string_view name = "");
+
+/// One run of a search.
+RunResult run_seed(const Setup& setup, const Settings& settings, const Strategy& strategy,
+                   std::uint64_t seed, const Observers& observers = {});
+
+}  // namespace derail

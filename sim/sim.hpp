@@ -1,0 +1,7 @@
+#pragma once
+
+// Everything that a scenario needs.
+
+#include <derail/sim/world/scenario.hpp>
+#include <derail/sim/world/sync.hpp>
+#include <derail/sim/world/world.hpp>

@@ -1,0 +1,145 @@
+// The scheduler's timers.
+
+#include <derail/sim/world/internal/simulation.hpp>
+
+#include <utility>
+
+namespace derail::detail {
+namespace {
+
+constexpr std::size_t tolerated_cancellations = 256;
+
+}  // namespace
+
+Alarm& Scheduler::new_alarm(Alarm::Kind kind, Process* owner, const Label& label,
+                            std::function<void()> action) {
+  if (free_alarms_.empty()) {
+    free_alarms_.push_back(static_cast<std::uint32_t>(alarms_.size()));
+    alarms_.emplace_back().id = {free_alarms_.back(), 1};
+  }
+  Alarm& alarm = alarms_[free_alarms_.back()];
+  free_alarms_.pop_back();
+  alarm.kind = kind;
+  alarm.label = label;
+  alarm.owner = owner;
+  alarm.action = std::move(action);
+  alarm.period = 0ns;
+  return alarm;
+}
+
+void Scheduler::retire(Alarm& alarm) {
+  if (alarm.event != nullptr) disarm(alarm);
+  ++alarm.id.generation;
+  alarm.owner = nullptr;
+  // Its captures may set timers as they are destroyed, so the slot is freed after them.
+  std::exchange(alarm.action, nullptr);
+  free_alarms_.push_back(alarm.id.slot);
+}
+
+void Scheduler::arm(Alarm& alarm, Time time) {
+  Event* const event = new_event();
+  event->time = time;
+  event->kind = nullptr;
+  event->alarm = &alarm;
+  if (alarm.owner != nullptr) event->index = alarm.owner->draws.take(~alarm.label.hash());
+  alarm.event = event;
+  push(event);
+  if (sim_.tracer.on()) sim_.tracer.origin(event) = {sim_.tracer.last()};
+}
+
+// The event stays in the queue until it is due, or until such events outnumber the others.
+void Scheduler::disarm(Alarm& alarm) {
+  std::exchange(alarm.event, nullptr)->alarm = nullptr;
+  if (++cancelled_ > tolerated_cancellations && 4 * cancelled_ > 3 * queue_.size()) {
+    drop_cancelled();
+  }
+}
+
+void Scheduler::drop_cancelled() {
+  for (Event* event : queue_.take_all()) {
+    if (event->cancelled()) {
+      discard(event);
+    } else {
+      queue_.put_back(event);
+    }
+  }
+}
+
+void Scheduler::at(Time time, std::function<void()> action) {
+  arm(new_alarm(Alarm::Kind::world, nullptr, "world", std::move(action)), time);
+}
+
+void Scheduler::set_chore(Process& owner, const Label& label, Time time,
+                          std::function<void()> action) {
+  if (alive()) arm(new_alarm(Alarm::Kind::chore, &owner, label, std::move(action)), time);
+}
+
+Timer Scheduler::set_timer(Process& owner, const Label& label, Duration delay, Duration period,
+                           std::function<void()> action) {
+  if (!alive()) return {};
+  Alarm& alarm = new_alarm(Alarm::Kind::timer, &owner, label, std::move(action));
+  alarm.period = period;
+  arm(alarm, sim_.after(owner, delay));
+  return alarm.id;
+}
+
+void Scheduler::cancel(Timer timer) {
+  if (timer.slot < alarms_.size() && alarms_[timer.slot].id.generation == timer.generation) {
+    retire(alarms_[timer.slot]);
+  }
+}
+
+Task* Scheduler::ring(Event* event) {
+  if (event->cancelled()) {
+    discard(event);
+    return nullptr;
+  }
+  Alarm& alarm = *event->alarm;
+  Process* const owner = alarm.owner;
+  if (owner != nullptr && owner->state == Process::State::paused) {
+    owner->held.push(event);
+    return nullptr;
+  }
+  alarm.event = nullptr;
+  release(event);
+  if (owner != nullptr) {
+    sim_.events += alarm.kind == Alarm::Kind::timer || alarm.kind == Alarm::Kind::sleep ? 1 : 0;
+    sim_.digest.add(static_cast<std::uint64_t>(sim_.now.time_since_epoch().count()) +
+                    owner->label.hash() - alarm.label.hash());
+    count_step();
+  }
+  const bool timed_out = alarm.task != nullptr && !alarm.task->wanted.empty();
+  if (sim_.tracer.on() && (timed_out || alarm.kind == Alarm::Kind::timer)) {
+    const std::string_view name = alarm.label.text();
+    sim_.tracer.add(owner, {.kind = StepKind::timer,
+                            .subject = std::string(name),
+                            .text = timed_out ? fmt::format("gives up waiting for {}", name)
+                                              : fmt::format("runs its {} timer", name),
+                            .cause = sim_.tracer.origin(event).step});
+  }
+  if (timed_out) {
+    std::erase(owner->receivers, alarm.task);
+    alarm.task->wanted = {};
+  }
+  if (alarm.task == nullptr && !attention_) run_action(alarm);
+  return alarm.task;
+}
+
+// The action runs from a local, since it may cancel its own timer or crash its node.
+void Scheduler::run_action(Alarm& alarm) {
+  std::function<void()> action = std::exchange(alarm.action, nullptr);
+  const std::uint32_t generation = alarm.id.generation;
+  current_ = alarm.owner;
+  if (alarm.period == 0ns) {
+    retire(alarm);
+  } else {
+    arm(alarm, sim_.after(*alarm.owner, alarm.period));
+  }
+  action();
+  if (alarm.id.generation == generation) alarm.action = std::move(action);
+  action = nullptr;
+  current_ = nullptr;
+  sim_.judge.after_step();
+}
+
+}  // namespace derail::detail

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <derail/sim/engine/internal/stream.hpp>
+#include <derail/sim/world/fault.hpp>
+#include <derail/sim/world/trace.hpp>
+
+#include <array>
+#include <string_view>
+
+namespace derail::detail {
+
+struct Simulation;
+
+/// What can come of a call. The first four are those of CallOutcome.
+enum class CallFate : std::size_t {
+  done,
+  refused,
+  unconfirmed,
+  late,
+  crash_before,
+  crash_after,
+  pause_before,
+  pause_after,
+};
+
+inline constexpr std::array<std::string_view, 8> call_fate_names{
+    "done",         "refused",      "done but reported failed",
+    "lands late",   "crash before", "crash after",
+    "pause before", "pause after"};
+
+/// A store or a disk: something that nodes make calls to.
+class Device {
+ public:
+  Device(Simulation& simulation, const Label& family, const Label& own_name, Fault kind)
+      : sim(simulation), name(own_name), stream(Stream(family) / own_name), fault(kind) {}
+
+  Simulation& sim;
+  Label name;
+  Stream stream;
+  Fault fault;
+  /// Empty where a fate is ruled out.
+  std::array<std::string_view, call_fate_names.size()> fates = call_fate_names;
+  StepNumber last_write = no_step;
+};
+
+}  // namespace derail::detail

@@ -1,0 +1,315 @@
+#include <derail/sim/engine/input_error.hpp>
+#include <derail/sim/world/internal/simulation.hpp>
+
+#include <stdexcept>
+
+namespace derail {
+namespace detail {
+namespace {
+
+constexpr std::int64_t longest_tail = 256;  // Times the longest usual latency.
+constexpr std::array message_faults{Fault::loss, Fault::duplicate, Fault::delay};
+constexpr std::array<std::string_view, 2> drop_names{"delivered", "dropped"};
+constexpr std::array<std::string_view, 2> duplicate_names{"once", "copy delayed"};
+
+std::uint64_t out_of_2_32(Rate rate) { return (rate.millionths << 32) / Rate::one; }
+
+Routes choose_routes(Simulation& sim) {
+  const std::size_t nodes = sim.processes.size();
+  std::vector<Link> links = sim.rules.links;
+  for (const auto& [one, other] : sim.rules.named_links) {
+    const Process* const first = sim.find(one);
+    const Process* const second = sim.find(other);
+    if (first != nullptr && second != nullptr)
+      links.push_back({first->address(), second->address()});
+  }
+  if (!links.empty()) return {nodes, links};
+
+  const auto& shapes = sim.rules.shapes;
+  if (shapes.size() < 2) return {nodes, shapes.empty() ? Topology::mesh : shapes[0]};
+  std::vector<std::string_view> names;
+  for (const Topology shape : shapes) names.push_back(topology_names[static_cast<int>(shape)]);
+  const Pick pick = sim.decider.pick(Stream("world") / "topology", 0, names,
+                                     [&](Dice& dice) { return Pick{dice.below(names.size())}; });
+  return {nodes, shapes[pick.choice]};
+}
+
+}  // namespace
+
+LatencyGrid::LatencyGrid(Span span, Duration tick)
+    : first_((span.least + tick - 1ns) / tick * tick), tick_(tick), most_(span.most) {
+  if (first_ > span.most) {
+    first_ = span.least;
+  } else {
+    count_ = (span.most - first_) / tick + 1;
+  }
+}
+
+Duration LatencyGrid::long_tail(Dice& dice) const {
+  const Duration usual = std::max(most_, tick_);
+  const Duration longest = std::min(usual * longest_tail, longest_duration / 8);
+  return (dice.spread(usual, std::max(usual, longest)) / tick_ + 1) * tick_;
+}
+
+Network::~Network() {
+  while (Event* event = clogged_.pop()) sim_.scheduler.discard(event);
+}
+
+void Network::open() {
+  grid_ = LatencyGrid(sim_.rules.latency, sim_.plan.tick);
+  for (const auto& process : sim_.processes) name_hashes_.push_back(process->label.hash());
+  routes_ = choose_routes(sim_);
+  review_paths();
+}
+
+void Network::review_paths() {
+  watchful_ = sim_.tracer.on() || blocks_[0].total > 0 || blocks_[1].total > 0;
+  careful_ = watchful_ || sim_.decider.keeps_books() || sim_.faults.watches(Site::Kind::message) ||
+             !routes_->is_mesh();
+}
+
+Stream Network::stream_of(const Event& message) const {
+  const auto& nodes = sim_.processes;
+  return Stream("net").link(nodes[message.from]->label, nodes[message.to]->label) /
+         message.kind->name;
+}
+
+Rate Network::rate(Fault fault, const MessageKind& kind) const {
+  return sim_.faults.rate(fault, kind.name.hash());
+}
+
+Lane& Network::open_lane(Process& from, const MessageKind& kind, Address to,
+                         const Payload& payload) {
+  if (to.index() >= name_hashes_.size()) {
+    Payload unsent = payload;
+    kind.destroy(unsent);
+    throw std::out_of_range(
+        fmt::format("{} was sent to node number {}, but there are only {} nodes", kind.name.text(),
+                    to.index(), name_hashes_.size()));
+  }
+  if (kind.name_number >= from.lanes.size()) from.lanes.resize(kind.name_number + 1);
+  Lane& lane = from.lanes[kind.name_number];
+  lane.key = sim_.decider.seeded((Stream("net") / from.label / kind.name).key());
+  lane.sent.resize(name_hashes_.size());
+  for (const Fault fault : message_faults) lane.fault_threshold += out_of_2_32(rate(fault, kind));
+  return lane;
+}
+
+// One hash decides a message: its high bits give the latency, its low bits any fault.
+DERAIL_INLINE void Network::send(Process& from, const MessageKind& kind, Address to,
+                                 const Payload& payload) {
+  const bool known =
+      kind.name_number < from.lanes.size() && to.index() < from.lanes[kind.name_number].sent.size();
+  Lane& lane = known ? from.lanes[kind.name_number] : open_lane(from, kind, to, payload);
+  Event* const event = sim_.scheduler.new_event();
+  event->kind = &kind;
+  event->payload = payload;
+  event->from = from.index;
+  event->to = static_cast<std::uint16_t>(to.index());
+  event->index = lane.sent[to.index()]++;
+  const std::uint64_t bits = Dice(lane.key + name_hashes_[to.index()], event->index).bits();
+  if (careful_ || static_cast<std::uint32_t>(bits) < lane.fault_threshold) [[unlikely]] {
+    send_carefully(event, lane);
+    return;
+  }
+  const Duration latency = grid_.usual(bits);
+  sim_.digest.add(static_cast<std::uint64_t>(latency.count()));
+  event->time = sim_.now + latency;
+  sim_.scheduler.push(event);
+}
+
+void Network::send_carefully(Event* event, const Lane& lane) {
+  const Process& from = *sim_.processes[event->from];
+  if (sim_.tracer.on()) {
+    sim_.tracer.origin(event) = {};
+    sim_.tracer.origin(event).step = trace(*event, from, StepKind::send, "sends");
+  }
+  if (blocked(Block::cut, *event)) return lose(event, from, "the link is cut");
+
+  const std::int64_t distance = hops(*event);
+  const Fate fate = decide_fate(*event, roll_fate(*event, lane, distance), distance);
+  if (fate.dropped) {
+    ++sim_.fired[Fault::loss];
+    if (sim_.tracer.on()) sim_.tracer.origin(event).fault = true;
+    return lose(event, from, "the network drops it");
+  }
+  launch(event, fate.latency, distance);
+  if (fate.copy_latency) {
+    ++sim_.fired[Fault::duplicate];
+    Event* const copy = sim_.scheduler.new_event();
+    *copy = *event;
+    copy->payload = event->kind->copy(event->payload);
+    if (sim_.tracer.on()) {
+      sim_.tracer.origin(copy) = {sim_.tracer.origin(event).step, true};
+      sim_.tracer.origin(copy).step = trace(*copy, from, StepKind::duplicate, "has", " duplicated");
+    }
+    launch(copy, *fate.copy_latency, distance);
+  }
+}
+
+Network::Fate Network::roll_fate(const Event& event, const Lane& lane, std::int64_t hops) {
+  if (sim_.decider.replaying()) return {};
+  const std::uint64_t key = lane.key + name_hashes_[event.to];
+  Dice dice(key, event.index);
+  const std::uint64_t bits = dice.bits();
+  Fate fate{.latency = std::min(grid_.usual(bits), longest_duration / hops) * hops};
+  if (sim_.healed) return fate;
+
+  // Each fault has its share of the low bits. An aimed message gives equal shares instead.
+  const bool aimed =
+      sim_.faults.visit({Site::Kind::message, key, event.index, event.kind->name.hash()});
+  if (!aimed && static_cast<std::uint32_t>(bits) >= lane.fault_threshold) return fate;
+  std::array<std::uint64_t, message_faults.size()> shares{};
+  for (std::size_t i = 0; i < shares.size(); ++i) {
+    shares[i] = aimed ? sim_.faults.allows(message_faults[i])
+                      : rate(message_faults[i], *event.kind).millionths;
+  }
+  const auto struck = dice.weighted(shares);
+  if (struck == shares.size()) return fate;
+  switch (message_faults[struck]) {
+    case Fault::loss: fate.dropped = true; break;
+    case Fault::duplicate:
+      fate.copy_latency = dice.below(2) == 0 ? grid_.usual(dice.bits()) : grid_.long_tail(dice);
+      break;
+    default: fate.latency += grid_.long_tail(dice);
+  }
+  return fate;
+}
+
+Network::Fate Network::decide_fate(const Event& event, const Fate& rolled, std::int64_t hops) {
+  Decider& decider = sim_.decider;
+  if (!decider.keeps_books() && !rolled.dropped && !rolled.copy_latency) {
+    sim_.digest.add(static_cast<std::uint64_t>(rolled.latency.count()));
+    return rolled;
+  }
+  const Stream stream = stream_of(event);
+  const Duration least = std::min(sim_.rules.latency.least, longest_duration / hops) * hops;
+  Fate fate;
+  if (!sim_.healed) {
+    const auto roll = [&](Dice&) { return Pick{rolled.dropped ? 1U : 0U}; };
+    fate.dropped = decider.pick(stream / "drop", event.index, drop_names, roll).choice != 0;
+    if (fate.dropped) return fate;
+  }
+  fate.latency = decider.amount(stream / "latency", event.index, {least, least},
+                                [&](Dice&) { return rolled.latency; });
+  if (!sim_.healed) {
+    const Pick copy = decider.pick(stream / "duplicate", event.index, duplicate_names, [&](Dice&) {
+      return Pick{rolled.copy_latency ? 1U : 0U, rolled.copy_latency};
+    });
+    if (copy.choice != 0) fate.copy_latency = copy.amount.value_or(fate.latency);
+  }
+  return fate;
+}
+
+void Network::launch(Event* event, Duration latency, std::int64_t hops) {
+  event->time = sim_.now + latency;
+  if (latency / hops > sim_.rules.latency.most) {
+    ++sim_.fired[Fault::delay];
+    sim_.judge.expect_activity_until(event->time);
+    if (sim_.tracer.on()) sim_.tracer.origin(event).fault = true;
+  }
+  sim_.scheduler.push(event);
+}
+
+bool Network::admit(Event* event) {
+  Process& to = *sim_.processes[event->to];
+  if (blocked(Block::cut, *event)) {
+    lose(event, to, "the link is cut");
+  } else if (blocked(Block::clog, *event)) {
+    clogged_.push(event);
+  } else if (to.state == Process::State::down) {
+    lose(event, to, "it is down");
+  } else if (to.state == Process::State::paused) {
+    to.held.push(event);
+  } else {
+    if (sim_.tracer.on()) trace(*event, to, StepKind::deliver, "receives");
+    return true;
+  }
+  return false;
+}
+
+void Network::lose(Event* event, const Process& where, std::string_view why) {
+  if (sim_.tracer.on()) {
+    trace(*event, where, StepKind::loss, where.index == event->from ? "loses" : "misses",
+          fmt::format(": {}", why));
+  }
+  sim_.scheduler.discard(event);
+}
+
+StepNumber Network::trace(const Event& event, const Process& where, StepKind kind,
+                          std::string_view verb, std::string_view ending) {
+  const bool at_sender = kind != StepKind::deliver && where.index == event.from;
+  const std::string_view peer = sim_.processes[at_sender ? event.to : event.from]->label.text();
+  const std::string_view name = event.kind->name.text();
+  std::string contents = event.kind->describe(event.payload);
+  if (contents == "{}" || contents == "…") {
+    contents.clear();
+  } else if (!contents.starts_with('{')) {
+    contents = "{" + contents + "}";
+  }
+  const Tracer::Origin origin = sim_.tracer.origin(&event);
+  return sim_.tracer.add(&where, {.kind = kind,
+                                  .peer = std::string(peer),
+                                  .subject = std::string(name),
+                                  .text = fmt::format("{} {}{} {} {}{}", verb, name, contents,
+                                                      at_sender ? "to" : "from", peer, ending),
+                                  .cause = origin.step,
+                                  .fault = origin.fault});
+}
+
+std::int64_t Network::hops(const Event& event) {
+  if (routes_->is_mesh()) return 1;
+  const auto& next = routes_->next_hops(event.to);
+  std::int64_t count = 1;
+  for (std::size_t node = next[event.from]; node != event.to; node = next[node]) ++count;
+  return count;
+}
+
+// A block between the two ends counts as well as one on the way.
+bool Network::blocked(Block block, const Event& event) {
+  const Blocks& blocks = blocks_[static_cast<int>(block)];
+  if (blocks.total == 0) return false;
+  const auto on_link = [&](std::size_t from, std::size_t to) {
+    return blocks.by_link[from * name_hashes_.size() + to] != 0;
+  };
+  if (on_link(event.from, event.to)) return true;
+  if (routes_->is_mesh()) return false;
+  const auto& next = routes_->next_hops(event.to);
+  for (std::size_t node = event.from; node != event.to; node = next[node]) {
+    if (on_link(node, next[node])) return true;
+  }
+  return false;
+}
+
+void Network::change(Block block, std::span<const Address> from, std::span<const Address> to,
+                     int delta) {
+  Blocks& blocks = blocks_[static_cast<int>(block)];
+  const std::size_t nodes = name_hashes_.size();
+  blocks.by_link.resize(nodes * nodes);
+  blocks.total += delta;
+  for (const Address one : from) {
+    for (const Address other : to) {
+      auto& count = blocks.by_link[one.index() * nodes + other.index()];
+      if (one != other) count = static_cast<std::uint16_t>(count + delta);
+    }
+  }
+  if (block == Block::clog && delta < 0) sim_.scheduler.requeue(clogged_);
+  review_paths();
+}
+
+}  // namespace detail
+
+void Node::post(const detail::MessageKind& kind, Address to, std::uint64_t first,
+                std::uint64_t second, std::uint64_t third) {
+  detail::Process& process = detail::Process::of(*this);
+  detail::Scheduler& scheduler = process.sim.scheduler;
+  if (scheduler.muted()) [[unlikely]] {
+    detail::Payload unsent{first, second, third};
+    kind.destroy(unsent);
+    scheduler.unwind_if_possible();
+    return;
+  }
+  process.sim.network.send(process, kind, to, {first, second, third});
+}
+
+}  // namespace derail

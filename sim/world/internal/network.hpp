@@ -1,0 +1,92 @@
+#pragma once
+
+#include <derail/sim/engine/dice.hpp>
+#include <derail/sim/world/internal/process.hpp>
+#include <derail/sim/world/internal/routes.hpp>
+#include <derail/sim/world/internal/rules.hpp>
+
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace derail::detail {
+
+/// The multiples of a run's tick within a span of latencies.
+class LatencyGrid {
+ public:
+  LatencyGrid() = default;
+  LatencyGrid(Span span, Duration tick);
+
+  [[nodiscard]] Duration usual(std::uint64_t bits) const {
+    return first_ + static_cast<std::int64_t>(scale_below(bits, count_)) * tick_;
+  }
+  /// From just past the usual to hundreds of times that.
+  [[nodiscard]] Duration long_tail(Dice& dice) const;
+
+ private:
+  Duration first_{}, tick_{}, most_{};
+  std::uint64_t count_ = 1;
+};
+
+/// Carries messages between nodes, and loses, copies, delays and blocks them.
+class Network {
+ public:
+  enum class Block { cut, clog };
+
+  explicit Network(Simulation& simulation) : sim_(simulation) {}
+  Network(const Network&) = delete;
+  Network& operator=(const Network&) = delete;
+  ~Network();
+
+  /// Once all nodes and rules are known.
+  void open();
+  [[nodiscard]] Routes& routes() { return *routes_; }
+
+  void send(Process& from, const MessageKind& kind, Address to, const Payload& payload);
+
+  /// Whether every message that is due must go through admit().
+  [[nodiscard]] bool watchful() const { return watchful_; }
+  /// True if a message that is due reaches its node now. Otherwise it is held or lost here.
+  bool admit(Event* event);
+
+  /// Adds (+1) or lifts (-1) a block on every link from one group to the other.
+  void change(Block block, std::span<const Address> from, std::span<const Address> to, int delta);
+
+  /// `net/a>b/Put`
+  [[nodiscard]] Stream stream_of(const Event& message) const;
+
+ private:
+  struct Fate {
+    Duration latency{};
+    bool dropped = false;
+    std::optional<Duration> copy_latency;
+  };
+
+  Lane& open_lane(Process& from, const MessageKind& kind, Address to, const Payload& payload);
+  void send_carefully(Event* event, const Lane& lane);
+  Fate roll_fate(const Event& event, const Lane& lane, std::int64_t hops);
+  Fate decide_fate(const Event& event, const Fate& rolled, std::int64_t hops);
+  void launch(Event* event, Duration latency, std::int64_t hops);
+  void lose(Event* event, const Process& where, std::string_view why);
+  StepNumber trace(const Event& event, const Process& where, StepKind kind, std::string_view verb,
+                   std::string_view ending = "");
+  [[nodiscard]] std::int64_t hops(const Event& event);
+  [[nodiscard]] bool blocked(Block block, const Event& event);
+  [[nodiscard]] Rate rate(Fault fault, const MessageKind& kind) const;
+  void review_paths();
+
+  Simulation& sim_;
+  bool careful_ = false;  // Sending needs more than a usual latency.
+  bool watchful_ = false;
+  LatencyGrid grid_;
+  std::vector<std::uint64_t> name_hashes_;
+  std::optional<Routes> routes_;
+  struct Blocks {
+    std::vector<std::uint16_t> by_link;
+    std::int64_t total = 0;
+  };
+  std::array<Blocks, 2> blocks_;
+  EventList clogged_;
+};
+
+}  // namespace derail::detail

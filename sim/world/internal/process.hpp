@@ -1,0 +1,129 @@
+#pragma once
+
+#include <derail/sim/engine/internal/event.hpp>
+#include <derail/sim/engine/internal/fiber.hpp>
+#include <derail/sim/engine/internal/stream.hpp>
+#include <derail/sim/world/internal/workload.hpp>
+#include <derail/sim/world/node.hpp>
+#include <derail/sim/world/sync.hpp>
+#include <derail/sim/world/trace.hpp>
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+namespace derail::detail {
+
+struct Process;
+struct Simulation;
+struct Task;
+
+/// Something that happens at a set time, other than a delivery.
+struct Alarm {
+  enum class Kind : std::uint8_t {
+    world,  ///< The simulator's own: faults, phases, writes that land late.
+    timer,  ///< Runs `action` as its owner. It counts as an event and shows in the trace.
+    chore,  ///< The same, unseen.
+    sleep,  ///< Resumes `task`, and counts as an event.
+    wake,   ///< The same, uncounted.
+  };
+
+  Kind kind = Kind::world;
+  Label label = "world";
+  Process* owner = nullptr;
+  Task* task = nullptr;
+  Event* event = nullptr;  ///< Null unless set.
+  std::function<void()> action;
+  Duration period{};  ///< Zero unless it repeats.
+  Timer id;
+};
+
+/// What is needed to unwind the code on one stack.
+struct Unwinding {
+  const void* catcher = nullptr;
+  int forbidden = 0;  ///< Open NoUnwinding scopes.
+  int attempts = 0;
+  int throws = 0;
+};
+
+struct Task {
+  Task(Process& owner, Label label, std::function<void()> function)
+      : process(owner), name(label), body(std::move(function)) {}
+
+  Process& process;
+  Label name;
+  std::function<void()> body;
+  std::unique_ptr<Fiber> fiber;
+  bool started = false;
+  Alarm alarm;
+  Unwinding unwinding;
+
+  std::span<const MessageKind* const> wanted;  ///< Non-empty while it waits for a message.
+  Event* mail = nullptr;
+  std::uint32_t mail_choice = 0;
+  Signal* signal = nullptr;
+  std::string_view waits_for;  ///< When it is not a message.
+  Time waiting_since{};
+};
+
+/// How a node takes one type of message.
+struct Port {
+  std::unique_ptr<Handler> handler;
+  EventList unread;
+};
+
+/// What a node has sent under one message name.
+struct Lane {
+  std::uint64_t key = 0;
+  std::uint64_t fault_threshold = 0;  ///< Out of 2^32.
+  std::vector<std::uint32_t> sent;    ///< By receiver.
+};
+
+/// The engine's side of a node.
+struct Process final : Node {
+  enum class State : std::uint8_t { down, running, paused };
+
+  Process(Simulation& simulation, std::size_t place, Label name)
+      : sim(simulation),
+        label(name),
+        choice_key((Stream("choice") / name).key()),
+        index(static_cast<std::uint16_t>(place)) {}
+
+  static Process& of(Node& node) { return static_cast<Process&>(node); }
+  static const Process& of(const Node& node) { return static_cast<const Process&>(node); }
+
+  Port& port(const MessageKind& kind) {
+    if (kind.type_number >= ports.size()) [[unlikely]]
+      ports.resize(kind.type_number + 1);
+    return ports[kind.type_number];
+  }
+
+  Simulation& sim;
+  Label label;
+  std::uint64_t choice_key;
+  std::uint16_t index;
+  State state = State::down;
+  bool spared = false;
+
+  // These last as long as the run.
+  std::vector<Lane> lanes;
+  DrawCounts draws;
+  std::function<void(Node&)> main;
+  std::function<std::shared_ptr<void>(Node&)> make;
+  std::vector<std::unique_ptr<Workload>> workloads;
+  mutable std::vector<Address> peer_list, neighbour_list;
+  Duration clock_offset{};
+  std::int64_t drift_ppm = 0;
+  int starts = 0;
+  std::uint32_t outages = 0;  ///< Tells the end of this crash or pause from an earlier one's.
+  StepNumber outage_step = no_step;
+
+  // A crash ends these.
+  std::vector<Port> ports;
+  std::vector<Task*> receivers;
+  std::vector<std::unique_ptr<Task>> tasks;
+  std::shared_ptr<void> object;
+  EventList held;  ///< What came due during a pause.
+};
+
+}  // namespace derail::detail

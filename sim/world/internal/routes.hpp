@@ -1,0 +1,40 @@
+#pragma once
+
+#include <derail/sim/engine/dice.hpp>
+#include <derail/sim/world/topology.hpp>
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+namespace derail::detail {
+
+/// A topology, and the fixed shortest path that each message takes through it.
+class Routes {
+ public:
+  Routes(std::size_t nodes, Topology shape);
+  /// Throws InputError if the links do not connect all nodes.
+  Routes(std::size_t nodes, std::span<const Link> links);
+  Routes(Routes&&) noexcept;
+  Routes& operator=(Routes&&) noexcept;
+  ~Routes();
+
+  [[nodiscard]] bool is_mesh() const { return graph_ == nullptr; }
+  [[nodiscard]] std::vector<Address> neighbours(Address node) const;
+
+  /// For each node, the next on its way to `to`. Not for a mesh.
+  const std::vector<std::uint16_t>& next_hops(std::size_t to);
+
+  /// Every node, such that those before any point are connected: cutting there splits the graph.
+  [[nodiscard]] std::vector<Address> split_order(Dice& dice) const;
+
+ private:
+  struct Graph;
+
+  std::size_t nodes_;
+  std::unique_ptr<Graph> graph_;
+  std::vector<std::vector<std::uint16_t>> next_hops_;
+};
+
+}  // namespace derail::detail

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <derail/sim/engine/decision.hpp>
+#include <derail/sim/engine/dice.hpp>
+#include <derail/sim/world/fault.hpp>
+#include <derail/sim/world/parameter.hpp>
+#include <derail/sim/world/topology.hpp>
+
+#include <array>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace derail::detail {
+
+inline constexpr std::array<std::string_view, 4> topology_names{"mesh", "ring", "star", "line"};
+
+struct Span {
+  Duration least, most;
+};
+
+/// The limits and defaults of a world: the scenario's, with the settings laid over them.
+struct Rules {
+  Span latency{1ms, 10ms};
+  Span call_latency{50us, 2ms};
+  Span fault_phase{100ms, 5s};
+  /// A longer run than the scenario's longest gets a larger step budget in proportion.
+  Duration longest_usual_phase = fault_phase.most;
+  Duration settle = 30s;
+  std::uint64_t steps = 1'000'000;
+  std::optional<Duration> tick;
+  std::vector<Topology> shapes;  ///< Empty for a plain mesh.
+  std::vector<Link> links;
+  std::vector<std::pair<std::string, std::string>> named_links;
+  /// Where there is none, each run's Plan decides.
+  PerFault<std::optional<Rate>> rates;
+  std::vector<Outcome> script;
+};
+
+/// Whether `key` is one of the settings that every scenario has.
+bool is_control(std::string_view key);
+
+/// Passes over other keys. Throws InputError.
+void apply_controls(Rules& rules, const Settings& settings);
+
+std::vector<ParameterInfo> describe_controls(const Rules& rules);
+
+/// Reads "5" or "3..9". Throws InputError for other text, or values that `limits` does not allow.
+Range<int> parse_range(std::string_view key, std::string_view text, Range<int> limits);
+Range<Duration> parse_range(std::string_view key, std::string_view text, Range<Duration> limits);
+
+std::string allowed_text(Range<int> limits);
+std::string allowed_text(Range<Duration> limits);
+std::string usual_text(Range<int> range);
+std::string usual_text(Range<Duration> range);
+
+/// Throws InputError: "`key` must be `allowed`, not `text`".
+[[noreturn]] void refuse_setting(std::string_view key, std::string_view allowed,
+                                 std::string_view text);
+
+}  // namespace derail::detail

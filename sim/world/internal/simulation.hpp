@@ -1,0 +1,91 @@
+#pragma once
+
+#include <derail/sim/engine/internal/decider.hpp>
+#include <derail/sim/world/internal/device.hpp>
+#include <derail/sim/world/internal/faults.hpp>
+#include <derail/sim/world/internal/judge.hpp>
+#include <derail/sim/world/internal/network.hpp>
+#include <derail/sim/world/internal/rules.hpp>
+#include <derail/sim/world/internal/scheduler.hpp>
+#include <derail/sim/world/internal/tracer.hpp>
+#include <derail/sim/world/outline.hpp>
+#include <derail/sim/world/world.hpp>
+
+#include <memory>
+#include <memory_resource>
+#include <vector>
+
+namespace derail::detail {
+
+/// The engine's side of a world: the parts of one run, and what they share.
+struct Simulation final : World {
+  /// A replay has a script, and no use for its plan.
+  Simulation(const Settings& given, Plan planned, const Script* script, const Observers& watchers);
+  ~Simulation();
+
+  static Simulation& of(World& world) { return static_cast<Simulation&>(world); }
+  static const Simulation& of(const World& world) { return static_cast<const Simulation&>(world); }
+
+  /// An exception from the scenario becomes the run's failure.
+  void build(const Setup& setup);
+  /// Builds, then runs.
+  RunResult run(const Setup& setup);
+  /// Called as the run ends: nothing that happens afterwards is recorded.
+  void close();
+
+  /// A copy that lasts as long as the run.
+  std::string_view keep_text(std::string_view text);
+
+  /// By name, in any letter case. Null if there is none.
+  [[nodiscard]] Process* find(std::string_view name) const;
+
+  /// When `delay` will have passed by that node's drifting clock.
+  [[nodiscard]] Time after(const Process& process, Duration delay) const {
+    delay = std::clamp(delay, 0ns, longest_duration);
+    return now + (process.drift_ppm == 0 ? delay : with_drift(process, delay));
+  }
+  [[nodiscard]] Duration on_tick(Duration duration) const {
+    return duration - duration % plan.tick;
+  }
+  /// A whole number of ticks and of milliseconds, and not zero.
+  [[nodiscard]] Duration round_length(Duration length) const;
+
+  Time now{};
+  Digest digest;
+  std::uint64_t events = 0;
+  bool healed = false;
+  Time heal_at{};
+  int open_workloads = 0;
+  PerFault<std::uint64_t> fired;
+
+  const Settings& settings;
+  const Observers& observers;
+  Plan plan;
+  Rules rules;
+  LatencyGrid call_grid;
+  /// Set when the world is only being looked at.
+  Outline* outline = nullptr;
+
+  std::pmr::monotonic_buffer_resource texts;
+  std::vector<std::unique_ptr<Process>> processes;
+  std::vector<std::unique_ptr<Device>> devices;
+  Decider decider;
+  Tracer tracer;
+  Scheduler scheduler{*this};
+  Network network{*this};
+  Faults faults{*this};
+  Judge judge{*this};
+  std::vector<std::function<void()>> heal_actions;
+  std::vector<std::shared_ptr<void>> possessions;
+
+ private:
+  static Duration with_drift(const Process& process, Duration delay);
+  void settle_plan();
+  Duration decide_duration();
+  void begin();
+  void heal();
+
+  std::optional<std::uint64_t> final_digest_;
+};
+
+}  // namespace derail::detail

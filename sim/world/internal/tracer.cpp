@@ -1,0 +1,25 @@
+#include <derail/sim/world/internal/process.hpp>
+#include <derail/sim/world/internal/tracer.hpp>
+
+#include <array>
+
+namespace derail {
+
+std::string_view name_of(StepKind kind) {
+  static constexpr auto names = std::to_array<std::string_view>(
+      {"start", "operation", "timer", "send", "deliver", "loss", "duplicate", "call", "note",
+       "probe", "rare", "crash", "pause", "resume", "cut", "mend", "clock", "heal", "violation"});
+  static_assert(names.size() == static_cast<std::size_t>(StepKind::violation) + 1);
+  return names[static_cast<std::size_t>(kind)];
+}
+
+StepNumber detail::Tracer::add(const Process* node, Step step) {
+  step.number = ++last_;
+  step.time = now_;
+  step.digest = digest_.value();
+  if (node != nullptr) step.node = node->label.text();
+  reader_(step);
+  return last_;
+}
+
+}  // namespace derail

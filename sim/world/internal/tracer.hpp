@@ -1,0 +1,43 @@
+#pragma once
+
+#include <derail/sim/engine/hash.hpp>
+#include <derail/sim/world/trace.hpp>
+
+#include <functional>
+#include <unordered_map>
+
+namespace derail::detail {
+
+struct Event;
+struct Process;
+
+/// Numbers the steps of a traced run and hands them on. Callers ask on() before building text.
+class Tracer {
+ public:
+  Tracer(const Time& now, const Digest& digest, const std::function<void(const Step&)>& reader)
+      : now_(now), digest_(digest), reader_(reader), on_(reader != nullptr) {}
+
+  [[nodiscard]] bool on() const { return on_; }
+  void close() { on_ = false; }
+
+  /// Fills in the number, time, node and digest.
+  StepNumber add(const Process* node, Step step);
+  [[nodiscard]] StepNumber last() const { return last_; }
+
+  /// Where a pending event came from.
+  struct Origin {
+    StepNumber step = no_step;
+    bool fault = false;
+  };
+  Origin& origin(const Event* event) { return origins_[event]; }
+
+ private:
+  const Time& now_;
+  const Digest& digest_;
+  const std::function<void(const Step&)>& reader_;
+  bool on_;
+  StepNumber last_ = no_step;
+  std::unordered_map<const Event*, Origin> origins_;  // Looked up, never iterated.
+};
+
+}  // namespace derail::detail

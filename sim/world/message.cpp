@@ -1,0 +1,36 @@
+#include <derail/sim/world/message.hpp>
+
+#include <algorithm>
+#include <vector>
+
+namespace derail::detail {
+
+std::string describe_number(std::int64_t number) { return std::to_string(number); }
+std::string describe_number(std::uint64_t number) { return std::to_string(number); }
+
+std::string describe_text(std::string_view text) {
+  constexpr std::size_t most_shown = 60;
+  // The precision counts characters, so a cut never splits one.
+  const std::string shown = fmt::format("{:.{}}", text, most_shown);
+  return fmt::format("{:?}{}", shown, shown.size() < text.size() ? "…" : "");
+}
+
+std::string_view bare_type_name(std::string_view signature) {
+  std::string_view name = signature.substr(0, signature.rfind(']'));
+  for (int depth = 0; depth > 0 || name.ends_with('>'); name.remove_suffix(1)) {
+    depth += static_cast<int>(name.ends_with('>')) - static_cast<int>(name.ends_with('<'));
+  }
+  return name.substr(name.find_last_of(": ") + 1);
+}
+
+MessageKind numbered(MessageKind kind) {
+  static std::uint32_t types = 0;
+  static std::vector<std::uint64_t> names;
+  const auto known = std::ranges::find(names, kind.name.hash());
+  kind.type_number = types++;
+  kind.name_number = static_cast<std::uint32_t>(known - names.begin());
+  if (known == names.end()) names.push_back(kind.name.hash());
+  return kind;
+}
+
+}  // namespace derail::detail

@@ -1,0 +1,133 @@
+#include <derail/sim/engine/input_error.hpp>
+#include <derail/sim/engine/text.hpp>
+#include <derail/sim/world/internal/simulation.hpp>
+
+#include <ranges>
+#include <stdexcept>
+
+namespace derail {
+namespace {
+
+using detail::Simulation;
+using detail::Stream;
+
+// The setting for a parameter, if there is one. An outline lists the parameter, and leaves out
+// a bad value, which its caller then reports with the file and line that it came from.
+std::optional<std::string_view> setting_for(Simulation& sim, std::string_view name,
+                                            const std::function<ParameterInfo()>& describe) {
+  if (sim.outline == nullptr && sim.settings.empty()) return std::nullopt;
+  const std::string key = normalized(name);
+  const auto found = sim.settings.find(key);
+  if (sim.outline != nullptr) {
+    if (detail::is_control(key)) {
+      throw std::invalid_argument(fmt::format("every scenario has a setting named {}", key));
+    }
+    ParameterInfo info = describe();
+    info.name = key;
+    auto& known = sim.outline->parameters;
+    if (std::ranges::count(known, key, &ParameterInfo::name) == 0) known.push_back(info);
+    try {
+      if (found != sim.settings.end()) info.check(found->second);
+    } catch (const InputError&) {
+      return std::nullopt;
+    }
+  }
+  return found == sim.settings.end() ? std::nullopt
+                                     : std::optional<std::string_view>(found->second);
+}
+
+template <class T>
+Range<T> effective_range(Simulation& sim, std::string_view name, Range<T> range,
+                         std::string_view help) {
+  if (!(range.lowest <= range.least && range.least <= range.most && range.most <= range.highest)) {
+    throw std::invalid_argument(fmt::format("the range of {} is empty, or past its limits", name));
+  }
+  const auto text = setting_for(sim, name, [&] {
+    return ParameterInfo{.help = std::string(help),
+                         .usual = detail::usual_text(range),
+                         .allowed = detail::allowed_text(range),
+                         .check = [key = std::string(name), range](std::string_view value) {
+                           detail::parse_range(key, value, range);
+                         }};
+  });
+  return text ? detail::parse_range(name, *text, range) : range;
+}
+
+// Small values get more than their share: tiny limits are where the edge cases are.
+std::int64_t roll_between(Dice& dice, std::int64_t least, std::int64_t most) {
+  return dice.below(2) == 0 ? least + dice.spread(0, most - least) : dice.between(least, most);
+}
+
+// Which choices a setting such as "causal, fifo" names.
+std::vector<std::size_t> parse_choices(std::string_view key, std::string_view text,
+                                       std::span<const std::string> names) {
+  std::vector<std::size_t> chosen;
+  for (const std::string_view word : split(text, ",")) {
+    chosen.push_back(std::ranges::find(names, normalized(word), normalized) - names.begin());
+  }
+  if (chosen.empty() || std::ranges::max(chosen) == names.size()) {
+    detail::refuse_setting(key, "one or more of " + joined(names), text);
+  }
+  return chosen;
+}
+
+}  // namespace
+
+int World::parameter(std::string_view name, Range<int> range, std::string_view help) {
+  Simulation& sim = Simulation::of(*this);
+  const Range<int> drawn = effective_range(sim, name, range, help);
+  return static_cast<int>(
+      sim.decider.number(Stream("world") / label(name), 0, {drawn.least, drawn.least, drawn.most},
+                         [&](Dice& dice) { return roll_between(dice, drawn.least, drawn.most); }));
+}
+
+Duration World::parameter(std::string_view name, Range<Duration> range, std::string_view help) {
+  Simulation& sim = Simulation::of(*this);
+  const Range<Duration> drawn = effective_range(sim, name, range, help);
+  const Duration width = drawn.most - drawn.least;
+  const Duration unit = width >= 4ms ? 1ms : 1us;
+  return sim.decider.amount(
+      Stream("world") / label(name), 0, {drawn.least, drawn.least, drawn.most},
+      [&](Dice& dice) { return drawn.least + roll_between(dice, 0, width / unit) * unit; });
+}
+
+std::string_view World::parameter(std::string_view name, std::initializer_list<Choice> choices,
+                                  std::string_view help) {
+  Simulation& sim = Simulation::of(*this);
+  if (choices.size() == 0) throw std::invalid_argument(fmt::format("{} has no choices", name));
+  const auto all_names = [&] {
+    const auto names = choices | std::views::transform(&Choice::name);
+    return std::vector<std::string>(names.begin(), names.end());
+  };
+  const auto text = setting_for(sim, name, [&] {
+    auto usual =
+        choices | std::views::filter(&Choice::weight) | std::views::transform(&Choice::name);
+    return ParameterInfo{
+        .help = std::string(help),
+        .usual = joined(std::vector<std::string_view>(usual.begin(), usual.end())),
+        .allowed = "one or more of " + joined(all_names()),
+        .check = [key = std::string(name), names = all_names()](std::string_view value) {
+          parse_choices(key, value, names);
+        }};
+  });
+
+  std::vector<std::string_view> names;
+  std::vector<std::uint64_t> weights;
+  if (text) {
+    for (const std::size_t chosen : parse_choices(name, *text, all_names())) {
+      names.push_back(choices.begin()[chosen].name);
+      weights.push_back(1);
+    }
+  } else {
+    for (const Choice& choice : choices) {
+      names.push_back(choice.name);
+      weights.push_back(choice.weight);
+    }
+  }
+  const auto pick = sim.decider.pick(Stream("world") / label(name), 0, names, [&](Dice& dice) {
+    return detail::Pick{dice.weighted(weights) % weights.size()};
+  });
+  return sim.keep_text(names[pick.choice]);
+}
+
+}  // namespace derail

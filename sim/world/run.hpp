@@ -1,0 +1,77 @@
+#pragma once
+
+#include <derail/sim/engine/decision.hpp>
+#include <derail/sim/engine/verdict.hpp>
+#include <derail/sim/world/fault.hpp>
+#include <derail/sim/world/parameter.hpp>
+#include <derail/sim/world/plan.hpp>
+#include <derail/sim/world/trace.hpp>
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// One run of one world.
+namespace derail {
+
+class World;
+
+/// Builds a world.
+using Setup = std::function<void(World&)>;
+
+/// The laws of every world.
+inline constexpr std::string_view no_exception_law = "no exception escapes";
+inline constexpr std::string_view step_budget_law = "the run ends within its step budget";
+
+struct Failure {
+  enum class Kind {
+    violated,
+    stuck,          ///< An `eventually` law fails, and nothing is moving it.
+    out_of_budget,  ///< The run was still moving when its time or steps ran out.
+    exception,
+  };
+
+  Kind kind = Kind::violated;
+  std::string law;
+  Violation violation;
+  Time time{};
+  std::string node;                ///< Whose code was running, if anyone's.
+  std::vector<std::string> waits;  ///< For a run that did not settle: who waits for what.
+};
+
+struct ProbeResult {
+  std::string name;
+  bool reached = false;
+};
+
+struct RunResult {
+  std::uint64_t digest = 0;
+  std::uint64_t events = 0;  ///< Deliveries, fired timers, and store and disk calls.
+  Duration simulated{};
+  std::optional<Failure> failure;
+  PerFault<std::uint64_t> faults;
+  std::vector<ProbeResult> probes;
+  std::vector<UnusedDecision> unused;  ///< Of a replay.
+};
+
+/// Ways to look into a run. None changes it, and those left empty cost nothing.
+struct Observers {
+  /// Each decision that is not at its simplest value, as it is taken.
+  std::function<void(const Decision&)> on_decision;
+  std::function<void(const Step&)> on_step;
+  /// Each place of the fault phase at which a Plan could aim.
+  std::function<void(const Site&)> on_site;
+};
+
+/// Rolls every decision. Both forms throw InputError for a bad setting.
+RunResult simulate(const Setup& setup, const Settings& settings, const Plan& plan,
+                   const Observers& observers = {});
+
+/// Takes the listed decisions, and the simplest value for all others.
+RunResult simulate(const Setup& setup, const Settings& settings, const Script& script,
+                   const Observers& observers = {});
+
+}  // namespace derail

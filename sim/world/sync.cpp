@@ -1,0 +1,63 @@
+#include <derail/sim/world/internal/simulation.hpp>
+#include <derail/sim/world/sync.hpp>
+
+namespace derail {
+
+using detail::Process;
+
+// A task that still waits is unwound later, and must not come back to this.
+Signal::~Signal() {
+  for (detail::Task* task : waiting_) task->signal = nullptr;
+}
+
+void Signal::wait() { wait(Duration::max()); }
+
+bool Signal::wait(Duration timeout) {
+  Process& process = Process::of(node_);
+  detail::Scheduler& scheduler = process.sim.scheduler;
+  if (!scheduler.alive()) return false;
+
+  struct Waiter {
+    detail::Task& task;
+    ~Waiter() {
+      if (task.signal != nullptr) std::erase(std::exchange(task.signal, nullptr)->waiting_, &task);
+    }
+  } const waiter{scheduler.blocking_task()};
+  waiter.task.signal = this;
+  waiting_.push_back(&waiter.task);
+  scheduler.sleep_until(
+      timeout == Duration::max() ? Time::max() : process.sim.after(process, timeout),
+      detail::Alarm::Kind::sleep, waiter.task.name, "a signal or a lock");
+  return waiter.task.signal == nullptr;
+}
+
+void Signal::notify() {
+  detail::Scheduler& scheduler = Process::of(node_).sim.scheduler;
+  if (scheduler.muted()) return;
+  for (detail::Task* task : waiting_) {
+    task->signal = nullptr;
+    scheduler.wake(*task);
+  }
+  waiting_.clear();
+}
+
+// Waiters take the lock in their order, so a task that unlocks and locks again cannot starve them.
+void Mutex::lock() {
+  detail::Scheduler& scheduler = Process::of(node_).sim.scheduler;
+  const std::uint64_t ticket = tickets_++;
+  while (ticket != serving_ && scheduler.alive()) released_.wait();
+}
+
+void Mutex::unlock() {
+  ++serving_;
+  released_.notify();
+}
+
+NoUnwinding::NoUnwinding(Node& node)
+    : depth_(Process::of(node).sim.scheduler.unwinding().forbidden) {
+  ++depth_;
+}
+
+NoUnwinding::~NoUnwinding() { --depth_; }
+
+}  // namespace derail

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <derail/sim/engine/time.hpp>
+
+#include <cstdint>
+#include <vector>
+
+// Coordination between the tasks of one node.
+namespace derail {
+
+class Node;
+
+namespace detail {
+struct Task;
+}
+
+/// Lets tasks wait for something that another task, a handler or a timer of their node does.
+class Signal {
+ public:
+  explicit Signal(Node& node) : node_(node) {}
+  Signal(const Signal&) = delete;
+  Signal& operator=(const Signal&) = delete;
+  ~Signal();
+
+  /// Blocks until the next notify.
+  void wait();
+  /// Blocks. False if `timeout` passed first.
+  bool wait(Duration timeout);
+
+  /// Wakes every waiting task, once the caller has blocked or returned.
+  void notify();
+
+ private:
+  Node& node_;
+  std::vector<detail::Task*> waiting_;
+};
+
+/// Keeps other tasks out of a component while one is blocked inside it. Use std::lock_guard.
+/// A std::mutex cannot do this: all tasks share one thread.
+class Mutex {
+ public:
+  explicit Mutex(Node& node) : node_(node), released_(node) {}
+
+  /// Blocks.
+  void lock();
+  void unlock();
+
+ private:
+  Node& node_;
+  Signal released_;
+  std::uint64_t tickets_ = 0;
+  std::uint64_t serving_ = 0;
+};
+
+/// Marks code that no exception may pass through, such as a callback from a C library. If the
+/// node crashes inside, calls return at once with a failure, and unwinding starts at the first
+/// call after the last such scope has ended.
+class NoUnwinding {
+ public:
+  explicit NoUnwinding(Node& node);
+  NoUnwinding(const NoUnwinding&) = delete;
+  NoUnwinding& operator=(const NoUnwinding&) = delete;
+  ~NoUnwinding();
+
+ private:
+  int& depth_;
+};
+
+}  // namespace derail

@@ -1,0 +1,170 @@
+#pragma once
+
+#include <derail/sim/world/fault.hpp>
+#include <derail/sim/world/kept.hpp>
+#include <derail/sim/world/law.hpp>
+#include <derail/sim/world/node.hpp>
+#include <derail/sim/world/parameter.hpp>
+#include <derail/sim/world/store.hpp>
+#include <derail/sim/world/topology.hpp>
+
+#include <functional>
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+namespace derail {
+
+/// What a scenario builds, afresh for each run: nodes, stores, laws and limits. The function
+/// that builds it returns before the run starts, so its lambdas capture handles by value.
+class World {
+ public:
+  World(const World&) = delete;
+  World& operator=(const World&) = delete;
+
+  // Nodes. A name is letters, digits, '-', '_' and '.'.
+
+  /// A node whose first task is `main(Node&, arguments...)`, with fresh copies of the arguments
+  /// at each start.
+  template <class Main, class... Arguments>
+    requires std::invocable<Main&, Node&, Arguments...>
+  Address add_node(std::string_view name, Main main, Arguments... arguments) {
+    return add_task_node(name, [=](Node& self) {
+      Main fresh = main;
+      std::invoke(fresh, self, Arguments(arguments)...);
+    });
+  }
+
+  /// A node that is an object, built as `Logic(Node&, arguments...)` at each start and destroyed
+  /// by a crash. Its constructor sets handlers and timers, or spawns tasks.
+  template <class Logic, class... Arguments>
+    requires std::constructible_from<Logic, Node&, Arguments...>
+  Address add_node(std::string_view name, Arguments... arguments) {
+    return add_object_node(name, [=](Node& self) -> std::shared_ptr<void> {
+      return std::make_shared<Logic>(self, Arguments(arguments)...);
+    });
+  }
+
+  /// The address of a node that may be added later, for nodes that must know of each other.
+  Address address(std::string_view name);
+  [[nodiscard]] std::string_view name_of(Address node) const;
+
+  /// Keeps a node from being crashed or paused by chance: an observer, or a test's client.
+  void spare(Address node);
+  /// Whether a node is neither crashed nor paused.
+  [[nodiscard]] bool is_running(Address node) const;
+
+  /// A name for scripts, such as "the active router". `holder` is asked when a step needs it.
+  void role(std::string_view name, std::function<std::optional<Address>()> holder);
+
+  // State that survives crashes.
+
+  template <class T, class... Arguments>
+    requires std::constructible_from<T, Arguments...>
+  Store<T> store(std::string_view name, Arguments&&... arguments) {
+    T& value = own(std::make_shared<T>(std::forward<Arguments>(arguments)...));
+    return Store<T>(add_store(name), value);
+  }
+
+  template <class T, class... Arguments>
+    requires std::constructible_from<T, const Arguments&...>
+  Kept<T> keep(Arguments... arguments) {
+    auto& state = own(std::make_shared<detail::KeptState<T>>());
+    state.make = [=] { return std::make_unique<T>(arguments...); };
+    state.value = state.make();
+    state.scheduler = &scheduler();
+    state.muted = &muted();
+    return Kept<T>(state);
+  }
+
+  // Laws.
+
+  /// A law that nodes check themselves, as things happen.
+  Law always(std::string_view name);
+
+  /// Checked after every step, so keep it cheap.
+  void always(std::string_view name, Check auto check) {
+    add_invariant(name, with_verdict(std::move(check)));
+  }
+
+  /// Must hold once the world has healed and settled. The run goes on until all such laws do.
+  void eventually(std::string_view name, Check auto check) {
+    add_goal(name, with_verdict(std::move(check)));
+  }
+
+  /// Declare a probe whether or not this run can reach it, so that it is known before any run.
+  Probe sometimes(std::string_view name);
+  /// Reached if `condition` holds after any step.
+  void sometimes(std::string_view name, std::function<bool()> condition);
+
+  // Parameters: drawn for each run, unless a setting fixes them.
+
+  int parameter(std::string_view name, Range<int> range, std::string_view help);
+  Duration parameter(std::string_view name, Range<Duration> range, std::string_view help);
+  /// The first choice is the simplest.
+  std::string_view parameter(std::string_view name, std::initializer_list<Choice> choices,
+                             std::string_view help);
+
+  // The scenario's own defaults. Settings override each of them.
+
+  /// Faults that this system is not meant to survive.
+  void without(std::initializer_list<Fault> faults);
+  /// The usual latency of one hop: 1ms to 10ms unless said here.
+  void latency(Duration least, Duration most);
+  /// The usual time that a store or disk call takes: 50us to 2ms.
+  void call_latency(Duration least, Duration most);
+  /// How long faults and operations go on: 100ms to 5s.
+  void fault_phase(Duration shortest, Duration longest);
+  /// How long the healed world has to settle, on top of the fault phase's length: 30s.
+  void settle_within(Duration budget);
+  /// The steps that a run of the longest usual length may take: 1,000,000.
+  void step_budget(std::uint64_t steps);
+  /// Each run draws one of these, the first being the simplest. A mesh unless said here.
+  void topology(std::initializer_list<Topology> shapes);
+  /// Any connected graph.
+  void topology(std::vector<Link> links);
+
+  // The run.
+
+  [[nodiscard]] Time now() const;
+  [[nodiscard]] bool healed() const;
+  /// Called as the fault phase ends, for faults that the scenario makes itself.
+  void on_heal(std::function<void()> action);
+
+  /// A label from text that is not a literal.
+  Label label(std::string_view text);
+
+ protected:
+  World() = default;
+  ~World() = default;
+
+ private:
+  template <class T>
+  T& own(std::shared_ptr<T> object) {
+    T& kept = *object;
+    hold(std::move(object));
+    return kept;
+  }
+
+  template <class F>
+  static std::function<Verdict()> with_verdict(F check) {
+    if constexpr (std::same_as<std::invoke_result_t<F&>, Verdict>) {
+      return check;
+    } else {
+      return [check]() mutable { return check() ? Verdict() : detail::plain_failure(); };
+    }
+  }
+
+  Address add_task_node(std::string_view name, std::function<void(Node&)> main);
+  Address add_object_node(std::string_view name, std::function<std::shared_ptr<void>(Node&)> make);
+  detail::Device& add_store(std::string_view name);
+  void add_invariant(std::string_view name, std::function<Verdict()> check);
+  void add_goal(std::string_view name, std::function<Verdict()> check);
+  void hold(std::shared_ptr<void> object);
+  detail::Scheduler& scheduler();
+  [[nodiscard]] const bool& muted() const;
+};
+
+}  // namespace derail
