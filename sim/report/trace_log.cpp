@@ -1,0 +1,54 @@
+#include <derail/sim/report/trace_log.hpp>
+
+#include <algorithm>
+#include <utility>
+
+namespace derail {
+namespace {
+
+// Faults, and the steps that end them, outlast operations.
+int staying_power(const Step& step) {
+  switch (step.kind) {
+    case StepKind::start:
+    case StepKind::crash:
+    case StepKind::pause:
+    case StepKind::resume:
+    case StepKind::cut:
+    case StepKind::mend:
+    case StepKind::heal: return 3;
+    case StepKind::operation: return 1;
+    default: return step.fault ? 2 : 0;
+  }
+}
+
+}  // namespace
+
+void TraceLog::add(Step step) {
+  if (step.text.size() > longest_text) {
+    std::size_t end = longest_text;
+    while (end > 0 && (step.text[end] & 0xC0) == 0x80) --end;  // Not inside a character.
+    step.text = step.text.substr(0, end) + "…";
+  }
+  steps_.push_back(std::move(step));
+  if (steps_.size() >= 2 * window_) thin_out();
+}
+
+const Step* TraceLog::find(StepNumber number) const {
+  const auto found = std::ranges::lower_bound(steps_, number, {}, &Step::number);
+  return found != steps_.end() && found->number == number ? &*found : nullptr;
+}
+
+void TraceLog::thin_out() {
+  const std::span<const Step> early = steps().first(steps_.size() - window_);
+  const auto claim = [](const Step& step) { return std::pair(staying_power(step), step.number); };
+  std::vector<std::pair<int, StepNumber>> claims;
+  for (const Step& step : early) claims.push_back(claim(step));
+  const auto first_dropped = claims.begin() + static_cast<std::ptrdiff_t>(window_ / 4);
+  std::ranges::nth_element(claims, first_dropped, std::greater());
+  const auto bar = std::max(*first_dropped, std::pair(1, no_step));
+  const StepNumber last_early = early.back().number;
+  std::erase_if(steps_,
+                [&](const Step& step) { return step.number <= last_early && claim(step) <= bar; });
+}
+
+}  // namespace derail

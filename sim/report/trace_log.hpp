@@ -1,0 +1,39 @@
+#pragma once
+
+#include <derail/sim/world/trace.hpp>
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+namespace derail {
+
+/// The steps of one run, kept for explaining it. Feed it from Observers::on_step.
+///
+/// Its memory is bounded. It always has the latest `window` steps. Of the earlier ones it keeps
+/// the latest faults, starts, mends and operations, up to a quarter as many.
+class TraceLog {
+ public:
+  static constexpr std::size_t usual_window = 50'000;
+  /// Longer texts are cut short.
+  static constexpr std::size_t longest_text = 1000;
+
+  explicit TraceLog(std::size_t window = usual_window) : window_(window) {}
+
+  void add(Step step);
+
+  /// In order. Their numbers have gaps if the run was longer than the window.
+  [[nodiscard]] std::span<const Step> steps() const { return steps_; }
+  /// How many steps the run took, kept or not.
+  [[nodiscard]] StepNumber total() const { return steps_.empty() ? no_step : steps_.back().number; }
+  /// Null for a step that was not kept.
+  [[nodiscard]] const Step* find(StepNumber number) const;
+
+ private:
+  void thin_out();
+
+  std::size_t window_;
+  std::vector<Step> steps_;
+};
+
+}  // namespace derail
