@@ -1,5 +1,22 @@
 target_sources(derail_model PRIVATE
+  audit_log.cpp
+  catalog.cpp
+  cursor.cpp
+  durable_broker.cpp
   error.cpp
   event.cpp
+  in_process_broker.cpp
+  internal/buffer.cpp
+  internal/journal_format.cpp
+  internal/journal_index.cpp
+  internal/recorder.cpp
+  internal/recovery.cpp
   internal/reference_text.cpp
-  reference.cpp)
+  internal/text.cpp
+  internal/topic.cpp
+  journal.cpp
+  memory_files.cpp
+  open.cpp
+  posix_files.cpp
+  reference.cpp
+  validation.cpp)

@@ -1,0 +1,234 @@
+#include <derail/model/broker/in_process_broker.hpp>
+#include <derail/model/broker/internal/recorder.hpp>
+#include <derail/model/broker/internal/text.hpp>
+#include <derail/model/broker/internal/topic.hpp>
+#include <derail/model/broker/validation.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+#include <utility>
+
+namespace derail::broker {
+namespace {
+
+using internal::Topic;
+
+auto unreadable_cursor(std::string_view text) {
+  return fail(Error{.kind = ErrorKind::invalid_cursor,
+                    .detail = fmt::format("\"{:.40}\" is not an unsigned 64-bit decimal", text)});
+}
+
+auto unregistered(std::string_view type) {
+  return fail(Error{.kind = ErrorKind::unregistered_event_type, .type = std::string(type)});
+}
+
+auto not_found(std::string_view id) {
+  return fail(Error{.kind = ErrorKind::subscription_not_found, .subscription = std::string(id)});
+}
+
+}  // namespace
+
+struct InProcessBroker::State {
+  struct Subscriber {
+    Topic* topic;
+    Topic::ReaderHandle reader;
+  };
+  using Subscribers = std::map<std::string, Subscriber, std::less<>>;
+
+  /// An event that may be published, unless its id is already held.
+  struct Admitted {
+    Topic* topic;
+    Instant now;
+    std::optional<Cursor> held_at;
+  };
+
+  State(const Config& chosen, Catalog& types, Clock time)
+      : config(chosen), catalog(types), clock(std::move(time)), recorder(chosen) {}
+
+  /// Null for an unknown type. Statuses never change, so the catalog is asked once.
+  Topic* find_topic(std::string_view type) {
+    if (const auto found = topics.find(type); found != topics.end()) return &found->second;
+    const std::optional<Status> status = catalog.status_of(type);
+    if (!status) return nullptr;
+    return &topics.try_emplace(std::string(type), std::string(type), *status).first->second;
+  }
+
+  Outcome<Admitted> admit(const Envelope& event, Violations violations) {
+    if (violations.any() && config.mode == Mode::enforcement) {
+      return fail(Error{.kind = ErrorKind::validation_rejected,
+                        .code = std::string(violations.first_code())});
+    }
+    Topic* const topic = find_topic(event.type);
+    if (topic == nullptr) return unregistered(event.type);
+    if (topic->status() != Status::active) {
+      const char* const status = topic->status() == Status::draft ? "a draft" : "deprecated";
+      return fail(Error{.kind = ErrorKind::lifecycle_violation,
+                        .detail = fmt::format("{} is {}", event.type, status)});
+    }
+    const Instant now = clock();
+    topic->expire(config.retention_window, now);
+    return Admitted{topic, now, topic->buffer().find(event.id)};
+  }
+
+  auto expired(const Topic& topic) const {
+    return fail(Error{
+        .kind = ErrorKind::cursor_expired, .type = topic.type(), .oldest = topic.oldest(floor)});
+  }
+
+  void remove(Subscribers::iterator subscriber) {
+    subscriber->second.topic->remove_reader(subscriber->second.reader);
+    subscribers.erase(subscriber);
+  }
+
+  const Config config;
+  Catalog& catalog;
+  const Clock clock;
+
+  std::mutex mutex;
+  std::map<std::string, Topic, std::less<>> topics;
+  Subscribers subscribers;
+  std::uint64_t subscriptions_made = 0;
+  Cursor floor;
+  internal::Recorder recorder;
+};
+
+Outcome<std::unique_ptr<InProcessBroker>> InProcessBroker::create(const Config& config,
+                                                                  Catalog& catalog, Clock clock) {
+  if (config.retention_window.count() <= 0 || config.max_queue_len == 0 ||
+      config.max_buffer_len == 0) {
+    return fail(
+        Error{.kind = ErrorKind::invalid_retention_window,
+              .detail = "retention_window, max_queue_len and max_buffer_len must be above zero"});
+  }
+  return std::make_unique<InProcessBroker>(
+      std::make_unique<State>(config, catalog, std::move(clock)));
+}
+
+InProcessBroker::InProcessBroker(std::unique_ptr<State> state) : state_(std::move(state)) {}
+
+InProcessBroker::~InProcessBroker() = default;
+
+Outcome<Published> InProcessBroker::publish(const Event& event) {
+  return publish_at(event, std::nullopt);
+}
+
+Outcome<Published> InProcessBroker::publish_with_cursor(const Event& event,
+                                                        std::string_view cursor) {
+  const std::optional<Cursor> parsed = parse_cursor(cursor);
+  if (!parsed) return unreadable_cursor(cursor);
+  return publish_at(event, parsed);
+}
+
+Outcome<Published> InProcessBroker::publish_at(const Event& event, std::optional<Cursor> cursor) {
+  const Envelope envelope = event.envelope();
+  const Violations violations(envelope);
+
+  const std::lock_guard lock(state_->mutex);
+  state_->recorder.validated(event, violations);
+  auto admitted = state_->admit(envelope, violations);
+  if (!admitted) return fail(std::move(admitted.error()));
+  if (admitted->held_at) return Published{.cursor = *admitted->held_at, .duplicate = true};
+
+  Topic& topic = *admitted->topic;
+  const Cursor next = cursor.value_or(Cursor{topic.highest().value + 1});
+  if (next <= topic.highest()) {
+    return fail(Error{.kind = ErrorKind::invalid_cursor,
+                      .detail = fmt::format("the next cursor of {} must be above {}", topic.type(),
+                                            topic.highest().value)});
+  }
+  topic.append({next, event}, admitted->now, state_->config.max_buffer_len);
+  state_->recorder.published(event);
+  return Published{.cursor = next};
+}
+
+std::optional<Outcome<Published>> InProcessBroker::turn_away(const Event& event) {
+  const Envelope envelope = event.envelope();
+  const Violations violations(envelope);
+
+  const std::lock_guard lock(state_->mutex);
+  auto admitted = state_->admit(envelope, violations);
+  if (admitted && !admitted->held_at) return std::nullopt;
+  state_->recorder.validated(event, violations);
+  if (!admitted) return fail(std::move(admitted.error()));
+  return Published{.cursor = *admitted->held_at, .duplicate = true};
+}
+
+Outcome<Subscription> InProcessBroker::subscribe(const SubscribeRequest& request) {
+  return subscribe_needing(request, std::nullopt);
+}
+
+Outcome<Subscription> InProcessBroker::subscribe_needing(const SubscribeRequest& request,
+                                                         std::optional<Cursor> needed) {
+  if (request.consumer && internal::is_blank(*request.consumer)) {
+    return fail(Error{.kind = ErrorKind::lifecycle_violation, .detail = "the consumer is blank"});
+  }
+  const std::lock_guard lock(state_->mutex);
+  Topic* const topic = state_->find_topic(request.type);
+  if (topic == nullptr) return unregistered(request.type);
+  const std::optional<Cursor> from = parse_cursor(request.from_cursor);
+  if (!from) return unreadable_cursor(request.from_cursor);
+
+  topic->expire(state_->config.retention_window, state_->clock());
+  const Cursor oldest = topic->oldest(state_->floor);
+  if (from->value != 0 && *from < oldest) return state_->expired(*topic);
+  if (needed && (topic->buffer().empty() || *needed <= oldest)) return state_->expired(*topic);
+
+  std::string id = "sub-" + std::to_string(++state_->subscriptions_made);
+  const auto reader =
+      topic->add_reader({.filter = {.subject_id = request.subject_id},
+                         .recipient = internal::pack_recipient(request.consumer.value_or(id), id),
+                         .cursor = *from});
+  state_->subscribers.try_emplace(id, State::Subscriber{topic, reader});
+  state_->catalog.count_consumer(request.type);
+  return Subscription{std::move(id), *from};
+}
+
+Outcome<Batch> InProcessBroker::poll(std::string_view subscription, std::size_t max_events) {
+  const std::lock_guard lock(state_->mutex);
+  const auto found = state_->subscribers.find(subscription);
+  if (found == state_->subscribers.end()) return not_found(subscription);
+  const auto [topic, reader] = found->second;
+
+  topic->expire(state_->config.retention_window, state_->clock());
+  if (reader->missed) return state_->expired(*topic);
+  std::vector<Delivery> events = topic->read(*reader, max_events);
+  for (const Delivery& delivery : events) state_->recorder.delivered(delivery, reader->recipient);
+  return Batch{reader->cursor, std::move(events)};
+}
+
+std::optional<InProcessBroker::Stranded> InProcessBroker::take_stranded(
+    std::string_view subscription) {
+  const std::lock_guard lock(state_->mutex);
+  const auto found = state_->subscribers.find(subscription);
+  if (found == state_->subscribers.end() || !found->second.reader->missed) return std::nullopt;
+  const auto [topic, reader] = found->second;
+  Stranded stranded{{topic->type(), reader->filter.subject_id}, reader->cursor, *reader->missed};
+  state_->remove(found);
+  return stranded;
+}
+
+Outcome<void> InProcessBroker::cancel(std::string_view subscription) {
+  const std::lock_guard lock(state_->mutex);
+  const auto found = state_->subscribers.find(subscription);
+  if (found == state_->subscribers.end()) return not_found(subscription);
+  state_->remove(found);
+  return {};
+}
+
+Outcome<void> InProcessBroker::seed_restart_floor(std::string_view cursor) {
+  const std::optional<Cursor> floor = parse_cursor(cursor);
+  if (!floor) return unreadable_cursor(cursor);
+  const std::lock_guard lock(state_->mutex);
+  state_->floor = std::max(state_->floor, *floor);
+  return {};
+}
+
+Records InProcessBroker::records(std::size_t last) const {
+  const std::lock_guard lock(state_->mutex);
+  return state_->recorder.read(last);
+}
+
+}  // namespace derail::broker

@@ -1,0 +1,126 @@
+#include <derail/model/broker/internal/hash.hpp>
+#include <derail/model/broker/internal/journal_format.hpp>
+#include <derail/model/broker/internal/packed.hpp>
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <limits>
+#include <utility>
+
+namespace derail::broker::internal {
+namespace {
+
+// Where each field of a header starts. The first two keep their meaning in every version.
+constexpr std::size_t header_checksum_at = 0;
+constexpr std::size_t version_at = 4;
+constexpr std::size_t kind_at = 6;
+constexpr std::size_t body_size_at = 8;
+constexpr std::size_t body_checksum_at = 12;
+constexpr std::size_t sequence_at = 16;
+constexpr std::size_t written_at = 24;
+
+constexpr std::uint16_t event_kind = 1;
+constexpr std::uint16_t revocation_kind = 2;
+
+/// The times that a clock of 64-bit milliseconds can show. Their differences cannot overflow.
+constexpr std::int64_t most_seconds = std::numeric_limits<std::int64_t>::max() / 1000 + 1;
+
+std::uint32_t checksum(std::string_view bytes) { return static_cast<std::uint32_t>(hash(bytes)); }
+
+std::uint32_t header_checksum(const char* header) {
+  return checksum({header + version_at, header + header_size});
+}
+
+bool starts_with_header(std::string_view bytes) {
+  return bytes.size() >= header_size &&
+         load<std::uint32_t>(bytes.data() + header_checksum_at) == header_checksum(bytes.data());
+}
+
+std::size_t record_size(const char* header) {
+  return header_size + load<std::uint32_t>(header + body_size_at);
+}
+
+std::optional<Record> decode(const char* header, std::string_view body) {
+  const Cursor sequence{load<std::uint64_t>(header + sequence_at)};
+  const auto seconds = load<std::int64_t>(header + written_at);
+  if (sequence.value == 0 || seconds < -most_seconds || seconds > most_seconds) return std::nullopt;
+  const std::chrono::sys_seconds written{std::chrono::seconds(seconds)};
+
+  const auto kind = load<std::uint16_t>(header + kind_at);
+  if (kind == event_kind) {
+    if (auto event = Event::from_bytes(body)) return Record{sequence, written, std::move(*event)};
+  } else if (kind == revocation_kind && body.size() == sizeof(std::uint64_t)) {
+    const Cursor revoked{load<std::uint64_t>(body.data())};
+    if (revoked < sequence) return Record{sequence, written, Revocation{revoked}};
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+void encode(const Record& record, std::string& bytes) {
+  const auto* const event = std::get_if<Event>(&record.body);
+  bytes.resize(header_size);
+  if (event != nullptr) {
+    bytes += event->bytes();
+  } else {
+    bytes.resize(header_size + sizeof(std::uint64_t));
+    store(bytes.data() + header_size, std::get<Revocation>(record.body).sequence.value);
+  }
+  const std::string_view body = std::string_view(bytes).substr(header_size);
+  char* const header = bytes.data();
+  store(header + version_at, format_version);
+  store(header + kind_at, event != nullptr ? event_kind : revocation_kind);
+  store(header + body_size_at, static_cast<std::uint32_t>(body.size()));
+  store(header + body_checksum_at, checksum(body));
+  store(header + sequence_at, record.sequence.value);
+  store<std::int64_t>(header + written_at, record.written.time_since_epoch().count());
+  store(header + header_checksum_at, header_checksum(header));
+}
+
+Result<Record, Flaw> take_record(std::string_view& bytes) {
+  if (!starts_with_header(bytes)) return fail(Flaw::unreadable);
+  const char* const header = bytes.data();
+  if (const auto version = load<std::uint16_t>(header + version_at); version != format_version) {
+    return fail(version > format_version ? Flaw::newer_format : Flaw::malformed);
+  }
+  const std::size_t size = record_size(header);
+  if (size > bytes.size()) return fail(Flaw::unreadable);
+  const std::string_view body = bytes.substr(header_size, size - header_size);
+  if (checksum(body) != load<std::uint32_t>(header + body_checksum_at)) {
+    return fail(Flaw::unreadable);
+  }
+  std::optional<Record> record = decode(header, body);
+  if (!record) return fail(Flaw::malformed);
+  bytes.remove_prefix(size);
+  return std::move(*record);
+}
+
+bool skip_record(std::string_view& bytes) {
+  if (!starts_with_header(bytes) || record_size(bytes.data()) > bytes.size()) return false;
+  bytes.remove_prefix(record_size(bytes.data()));
+  return true;
+}
+
+bool is_last_write(std::string_view tail, Cursor sequence) {
+  if (starts_with_header(tail)) return record_size(tail.data()) >= tail.size();
+  // Its size is lost, so a later record could start at any byte.
+  for (std::string_view rest = tail; rest.size() >= header_size; rest.remove_prefix(1)) {
+    const auto later = load<std::uint64_t>(rest.data() + sequence_at);
+    const bool plausible = later > sequence.value && later - sequence.value < tail.size();
+    if (plausible && starts_with_header(rest)) return false;
+  }
+  return true;
+}
+
+std::string segment_name(Cursor first) { return fmt::format("{:020}.journal", first.value); }
+
+std::optional<Cursor> first_sequence_in(std::string_view name) {
+  Cursor first;
+  std::from_chars(name.data(), name.data() + name.size(), first.value);
+  if (name != segment_name(first)) return std::nullopt;
+  return first;
+}
+
+}  // namespace derail::broker::internal

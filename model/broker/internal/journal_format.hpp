@@ -1,0 +1,55 @@
+#pragma once
+
+#include <derail/model/broker/cursor.hpp>
+#include <derail/model/broker/event.hpp>
+#include <derail/model/result.hpp>
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+
+// The journal's bytes and file names, as docs/broker.md sets them out.
+namespace derail::broker::internal {
+
+inline constexpr std::uint16_t format_version = 1;
+inline constexpr std::size_t header_size = 32;
+
+struct Revocation {
+  Cursor sequence;
+};
+
+struct Record {
+  Cursor sequence;
+  std::chrono::sys_seconds written;
+  std::variant<Event, Revocation> body;
+};
+
+enum class Flaw {
+  unreadable,    ///< Cut short or failing a checksum, as a crash can leave a record.
+  malformed,     ///< Whole, but nothing that a journal writes.
+  newer_format,  ///< Whole, but from a later version.
+};
+
+/// Replaces `bytes` with the record's.
+void encode(const Record& record, std::string& bytes);
+
+/// Reads the record that `bytes` start with and, if it is sound, moves them past it.
+Result<Record, Flaw> take_record(std::string_view& bytes);
+
+/// Moves `bytes` past a record, checking only its header.
+bool skip_record(std::string_view& bytes);
+
+/// Whether `tail`, which starts with an unreadable record that should be `sequence`, holds
+/// nothing written after it. Only the last write can be torn.
+bool is_last_write(std::string_view tail, Cursor sequence);
+
+std::string segment_name(Cursor first);
+
+/// Nothing, if the file is not a segment.
+std::optional<Cursor> first_sequence_in(std::string_view name);
+
+}  // namespace derail::broker::internal

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <derail/model/broker/internal/journal_format.hpp>
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace derail::broker::internal {
+
+/// A file of one or more consecutive records.
+struct Segment {
+  /// Where a run of records that are read together starts.
+  struct Mark {
+    Cursor sequence;
+    std::uint64_t offset;
+  };
+
+  std::string name;
+  std::uint64_t size = 0;
+  std::chrono::sys_seconds first_written;
+  std::chrono::sys_seconds last_written;
+  std::vector<Mark> marks;
+  std::map<std::string, Cursor, std::less<>> first_of_type;
+
+  Cursor first() const { return marks.front().sequence; }
+};
+
+/// Whole records of one segment: a few KiB of them, or one that is larger.
+struct Block {
+  std::string_view file;
+  std::uint64_t offset;
+  std::size_t size;
+  Cursor first;
+};
+
+/// What a journal keeps in memory, so that it reads only the records that it is asked for.
+class JournalIndex {
+ public:
+  const std::deque<Segment>& segments() const { return segments_; }
+  std::uint64_t total_bytes() const { return total_bytes_; }
+  Cursor oldest() const { return {segments_.empty() ? 0 : segments_.front().first().value - 1}; }
+  Cursor last() const { return last_; }
+  bool is_revoked(Cursor sequence) const { return revoked_.contains(sequence); }
+
+  /// `sequence` must be retained.
+  Block block_holding(Cursor sequence) const;
+
+  /// The first retained event of the type, revoked or not.
+  std::optional<Cursor> first_of(std::string_view type) const;
+
+  /// A record must follow.
+  void start_segment(std::string name) { segments_.push_back({.name = std::move(name)}); }
+  void add(const Record& record, std::size_t size);
+
+  /// There must be another.
+  void drop_oldest_segment();
+
+ private:
+  std::deque<Segment> segments_;
+  std::set<Cursor> revoked_;
+  std::uint64_t total_bytes_ = 0;
+  Cursor last_;
+};
+
+}  // namespace derail::broker::internal

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <derail/model/broker/error.hpp>
+#include <derail/model/broker/files.hpp>
+#include <derail/model/broker/internal/journal_index.hpp>
+
+#include <string_view>
+#include <system_error>
+
+namespace derail::broker::internal {
+
+/// Indexes the segments in `files`, clears away what a crash left half done, and makes the rest
+/// durable. It changes nothing unless every record is sound.
+Outcome<JournalIndex> recover(Files& files);
+
+/// "cannot ACTION FILE: CAUSE"
+Error file_error(ErrorKind kind, std::string_view action, std::string_view file,
+                 std::error_code cause);
+
+/// Cuts the file to `size` or, if that is 0, deletes it. Either lasts through a crash.
+FileResult<void> cut_durably(Files& files, std::string_view name, std::uint64_t size);
+
+}  // namespace derail::broker::internal

@@ -1,0 +1,211 @@
+#include <derail/model/broker/internal/journal_format.hpp>
+#include <derail/model/broker/internal/journal_index.hpp>
+#include <derail/model/broker/internal/recovery.hpp>
+#include <derail/model/broker/journal.hpp>
+
+#include <fmt/core.h>
+
+#include <limits>
+
+namespace derail::broker {
+namespace {
+
+using internal::file_error;
+using internal::Record;
+using internal::Segment;
+
+/// A file to be cut to `size`, or deleted if that is 0.
+struct Cut {
+  std::string file;
+  std::uint64_t size = 0;
+  bool is_due = false;
+
+  void start(std::string_view name, std::uint64_t to_size) {
+    file = name;
+    size = to_size;
+    is_due = true;
+  }
+};
+
+/// A journal in segment files. Any file call may fail or throw, so each change is noted as
+/// unfinished before it starts, and enters the index only once it is durable.
+class FileJournal final : public Journal {
+ public:
+  FileJournal(const JournalConfig& config, Files& files, Clock clock, internal::JournalIndex index)
+      : config_(config), files_(files), clock_(std::move(clock)), index_(std::move(index)) {}
+
+  Outcome<Cursor> append(const Event& event) override { return write(event); }
+
+  Outcome<void> revoke(Cursor sequence) override {
+    if (sequence.value == 0 || sequence > last()) {
+      return fail(Error{.kind = ErrorKind::invalid_cursor,
+                        .detail = fmt::format("there is no record {} to revoke", sequence.value)});
+    }
+    return write(internal::Revocation{sequence}).map([](Cursor) {});
+  }
+
+  Outcome<Batch> replay(Cursor after, std::size_t max_events, const Filter& filter) override {
+    if (after < oldest()) {
+      return fail(Error{
+          .kind = ErrorKind::cursor_expired, .type = filter.type.value_or(""), .oldest = oldest()});
+    }
+    Batch batch{.cursor = after};
+    for (Cursor reached = after; reached < last() && batch.events.size() < max_events;) {
+      const auto scanned = scan_block(reached, max_events, filter, batch);
+      if (!scanned) return fail(scanned.error());
+      reached = *scanned;
+    }
+    return batch;
+  }
+
+  Outcome<std::optional<Cursor>> first_of(std::string_view type) override {
+    const std::optional<Cursor> first = index_.first_of(type);
+    if (!first || !index_.is_revoked(*first)) return first;
+    return replay(*first, 1, {.type = std::string(type)}).map([](const Batch& next) {
+      return next.events.empty() ? std::nullopt : std::optional(next.events.front().cursor);
+    });
+  }
+
+  Outcome<std::size_t> prune() override {
+    const std::deque<Segment>& segments = index_.segments();
+    const auto has_spare = [&](std::size_t taken) { return taken + 1 < segments.size(); };
+    const std::chrono::sys_seconds now = whole_seconds();
+    std::size_t count = 0;
+    std::uint64_t bytes = index_.total_bytes();
+    while (has_spare(count) && config_.keep_age &&
+           now - segments[count].last_written > *config_.keep_age) {
+      bytes -= segments[count++].size;
+    }
+    while (has_spare(count) && config_.keep_bytes && bytes > *config_.keep_bytes) {
+      bytes -= segments[count++].size;
+    }
+
+    // Each deletion is durable before the next starts. Otherwise a crash could bring back an
+    // older segment alone, leaving a gap, or an event without its revocation.
+    Outcome<void> deleted = finish(unfinished_deletion_);
+    for (std::size_t i = 0; i < count && deleted; ++i) {
+      unfinished_deletion_.start(segments.front().name, 0);
+      index_.drop_oldest_segment();
+      deleted = finish(unfinished_deletion_);
+    }
+    return deleted.map([&] { return count; });
+  }
+
+  Cursor oldest() const override { return index_.oldest(); }
+  Cursor last() const override { return index_.last(); }
+
+ private:
+  std::chrono::sys_seconds whole_seconds() const {
+    return std::chrono::floor<std::chrono::seconds>(clock_());
+  }
+
+  bool needs_new_segment(std::chrono::sys_seconds now) const {
+    if (!has_active_segment_) return true;
+    const Segment& active = index_.segments().back();
+    return active.size >= config_.segment_bytes ||
+           now - active.first_written >= config_.segment_age;
+  }
+
+  Outcome<Cursor> write(decltype(Record::body) body) {
+    if (last().value == std::numeric_limits<std::uint64_t>::max()) {
+      return fail(Error{.kind = ErrorKind::journal_write, .detail = "no sequences are left"});
+    }
+    if (const auto undone = finish(unfinished_write_); !undone) return fail(undone.error());
+
+    const Record record{{last().value + 1}, whole_seconds(), std::move(body)};
+    internal::encode(record, encoded_);
+    const bool is_new = needs_new_segment(record.written);
+    if (is_new) {
+      unfinished_write_.start(internal::segment_name(record.sequence), 0);
+    } else {
+      unfinished_write_.start(index_.segments().back().name, index_.segments().back().size);
+    }
+    const std::string& name = unfinished_write_.file;
+    if (const auto stored = store(name, is_new); !stored) {
+      Error error = file_error(ErrorKind::journal_write, "write", name, stored.error());
+      error.outcome_unknown = !finish(unfinished_write_);
+      return fail(std::move(error));
+    }
+    if (is_new) index_.start_segment(name);
+    index_.add(record, encoded_.size());
+    has_active_segment_ = true;
+    unfinished_write_.is_due = false;
+    return record.sequence;
+  }
+
+  FileResult<void> store(std::string_view name, bool is_new) {
+    FileResult<void> step;
+    if (is_new) step = files_.create(name);
+    if (step) step = files_.append(name, encoded_);
+    if (step) step = files_.sync(name);
+    if (step && is_new) step = files_.sync_directory();
+    return step;
+  }
+
+  Outcome<void> finish(Cut& cut) {
+    if (!cut.is_due) return {};
+    if (const auto done = internal::cut_durably(files_, cut.file, cut.size); !done) {
+      const char* const action = cut.size == 0 ? "delete" : "cut back";
+      return fail(file_error(ErrorKind::journal_write, action, cut.file, done.error()));
+    }
+    cut.is_due = false;
+    return {};
+  }
+
+  /// Adds to `batch` from the block that follows `after`, and tells the last sequence it read.
+  Outcome<Cursor> scan_block(Cursor after, std::size_t max_events, const Filter& filter,
+                             Batch& batch) {
+    const internal::Block block = index_.block_holding({after.value + 1});
+    const auto content = files_.read(block.file, block.offset, block.size);
+    if (!content) {
+      return fail(file_error(ErrorKind::journal_read, "read", block.file, content.error()));
+    }
+    Cursor reached{block.first.value - 1};
+    const auto damaged = [&] {
+      return fail(
+          Error{.kind = ErrorKind::journal_read,
+                .detail = fmt::format("{}: record {} is damaged", block.file, reached.value + 1)});
+    };
+    std::string_view rest = *content;
+    for (; reached < after; ++reached.value) {
+      if (!internal::skip_record(rest)) return damaged();
+    }
+    do {
+      auto record = internal::take_record(rest);
+      if (!record || record->sequence.value != reached.value + 1) return damaged();
+      reached = record->sequence;
+      auto* const event = std::get_if<Event>(&record->body);
+      if (event == nullptr || index_.is_revoked(reached)) continue;
+      batch.cursor = reached;
+      if (filter.matches(*event)) batch.events.push_back({reached, std::move(*event)});
+    } while (!rest.empty() && batch.events.size() < max_events);
+    return reached;
+  }
+
+  const JournalConfig config_;
+  Files& files_;
+  const Clock clock_;
+  internal::JournalIndex index_;
+  bool has_active_segment_ = false;
+  std::string encoded_;
+  /// Undoes a write that did not complete. Nothing more is written until it has.
+  Cut unfinished_write_;
+  Cut unfinished_deletion_;
+};
+
+}  // namespace
+
+Outcome<std::unique_ptr<Journal>> open_journal(const JournalConfig& config, Files& files,
+                                               Clock clock) {
+  if (config.segment_bytes == 0 || config.segment_age.count() <= 0 || config.keep_bytes == 0U ||
+      (config.keep_age && config.keep_age->count() <= 0)) {
+    return fail(
+        Error{.kind = ErrorKind::invalid_config,
+              .detail = "segment_bytes, segment_age, keep_age and keep_bytes must be above zero"});
+  }
+  auto index = internal::recover(files);
+  if (!index) return fail(std::move(index.error()));
+  return std::make_unique<FileJournal>(config, files, std::move(clock), std::move(*index));
+}
+
+}  // namespace derail::broker

@@ -1,0 +1,185 @@
+#include <derail/model/broker/posix_files.hpp>
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <utility>
+
+namespace derail::broker {
+namespace {
+
+auto last_error() { return fail(std::error_code(errno, std::generic_category())); }
+
+/// Makes a system call, again if a signal interrupts it.
+template <class Call>
+auto attempt(Call call) -> FileResult<decltype(call())> {
+  for (;;) {
+    if (const auto result = call(); result >= 0) return result;
+    if (errno != EINTR) return last_error();
+  }
+}
+
+template <class Call>
+FileResult<void> perform(Call call) {
+  return attempt(call).map([](int) {});
+}
+
+class Descriptor {
+ public:
+  Descriptor() = default;
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor() {
+    if (number_ >= 0) ::close(number_);
+  }
+
+  static FileResult<Descriptor> open(int directory, const std::string& path, int flags) {
+    return attempt([&] { return ::openat(directory, path.c_str(), flags | O_CLOEXEC, 0666); })
+        .map([](int number) { return Descriptor(number); });
+  }
+
+  int get() const { return number_; }
+  int release() { return std::exchange(number_, -1); }
+
+ private:
+  explicit Descriptor(int number) : number_(number) {}
+
+  int number_ = -1;
+};
+
+class PosixFiles final : public Files {
+ public:
+  explicit PosixFiles(Descriptor directory) : directory_(std::move(directory)) {}
+
+  FileResult<std::vector<FileInfo>> list() override {
+    auto own = Descriptor::open(directory_.get(), ".", O_RDONLY | O_DIRECTORY);
+    if (!own) return fail(own.error());
+    const std::unique_ptr<DIR, int (*)(DIR*)> entries(::fdopendir(own->get()), ::closedir);
+    if (!entries) return last_error();
+    own->release();
+
+    std::vector<FileInfo> files;
+    for (errno = 0; const dirent* const entry = ::readdir(entries.get()); errno = 0) {
+      struct stat status{};
+      if (::fstatat(directory_.get(), entry->d_name, &status, 0) != 0) return last_error();
+      if (S_ISREG(status.st_mode)) {
+        files.push_back({entry->d_name, static_cast<std::uint64_t>(status.st_size)});
+      }
+    }
+    if (errno != 0) return last_error();
+    return files;
+  }
+
+  FileResult<std::string> read(std::string_view name, std::uint64_t offset,
+                               std::size_t size) override {
+    const auto file = use(reading_, name, O_RDONLY);
+    if (!file) return fail(file.error());
+    std::string bytes(size, '\0');
+    std::size_t filled = 0;
+    while (filled < size) {
+      const auto got = attempt([&] {
+        return ::pread(*file, &bytes[filled], size - filled, static_cast<off_t>(offset + filled));
+      });
+      if (!got) return fail(got.error());
+      if (*got == 0) break;
+      filled += static_cast<std::size_t>(*got);
+    }
+    bytes.resize(filled);
+    return bytes;
+  }
+
+  FileResult<void> create(std::string_view name) override {
+    forget(name);
+    return for_writing(name, O_CREAT | O_EXCL).map([](int) {});
+  }
+
+  FileResult<void> append(std::string_view name, std::string_view bytes) override {
+    const auto file = for_writing(name);
+    if (!file) return fail(file.error());
+    while (!bytes.empty()) {
+      const auto written = attempt([&] { return ::write(*file, bytes.data(), bytes.size()); });
+      if (!written) return fail(written.error());
+      bytes.remove_prefix(static_cast<std::size_t>(*written));
+    }
+    return {};
+  }
+
+  FileResult<void> truncate(std::string_view name, std::uint64_t size) override {
+    return for_writing(name).and_then([&](int file) {
+      return perform([&] { return ::ftruncate(file, static_cast<off_t>(size)); });
+    });
+  }
+
+  FileResult<void> remove(std::string_view name) override {
+    forget(name);
+    const std::string path(name);
+    if (::unlinkat(directory_.get(), path.c_str(), 0) != 0 && errno != ENOENT) return last_error();
+    return {};
+  }
+
+  FileResult<void> sync(std::string_view name) override {
+    return for_writing(name).and_then(
+        [](int file) { return perform([&] { return ::fdatasync(file); }); });
+  }
+
+  FileResult<void> sync_directory() override {
+    return perform([&] { return ::fsync(directory_.get()); });
+  }
+
+ private:
+  struct OpenFile {
+    std::string name;
+    Descriptor descriptor;
+  };
+
+  FileResult<int> use(OpenFile& slot, std::string_view name, int flags) {
+    if (slot.descriptor.get() < 0 || slot.name != name) {
+      auto opened = Descriptor::open(directory_.get(), std::string(name), flags);
+      if (!opened) return fail(opened.error());
+      slot = {std::string(name), std::move(*opened)};
+    }
+    return slot.descriptor.get();
+  }
+
+  FileResult<int> for_writing(std::string_view name, int flags = 0) {
+    return use(writing_, name, O_WRONLY | O_APPEND | flags);
+  }
+
+  void forget(std::string_view name) {
+    for (OpenFile* slot : {&reading_, &writing_}) {
+      if (slot->name == name) *slot = {};
+    }
+  }
+
+  Descriptor directory_;
+  // A journal writes one file at a time and reads in order, so two stay open.
+  OpenFile reading_;
+  OpenFile writing_;
+};
+
+}  // namespace
+
+FileResult<std::unique_ptr<Files>> open_posix_files(const std::string& directory) {
+  if (::mkdir(directory.c_str(), 0777) != 0 && errno != EEXIST) return last_error();
+  auto own = Descriptor::open(AT_FDCWD, directory, O_RDONLY | O_DIRECTORY);
+  if (!own) return fail(own.error());
+  if (::flock(own->get(), LOCK_EX | LOCK_NB) != 0) {
+    if (errno == EWOULDBLOCK) errno = EBUSY;
+    return last_error();
+  }
+  // The directory's own entry must last too, and whoever made it may not have synced it.
+  const auto parent = Descriptor::open(own->get(), "..", O_RDONLY | O_DIRECTORY);
+  if (!parent) return fail(parent.error());
+  const auto synced = perform([&] { return ::fsync(parent->get()); });
+  if (!synced) return fail(synced.error());
+  return std::make_unique<PosixFiles>(std::move(*own));
+}
+
+}  // namespace derail::broker
