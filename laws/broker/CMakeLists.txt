@@ -1,0 +1,1 @@
+target_sources(derail_laws PRIVATE internal/codec.cpp internal/rig.cpp subject.cpp)
