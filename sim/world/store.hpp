@@ -37,14 +37,29 @@ enum class CallOutcome {
 namespace detail {
 
 class Device;
+enum class CallFate : std::size_t;
+
+/// What can go wrong with a call.
+struct CallShape {
+  bool writes = false;
+  bool divisible = false;
+  bool needs_space = false;
+  /// The chances of faults are divided by this, except those that a setting fixes.
+  std::uint32_t thinning = 1;
+};
 
 /// The course of one call to a store or disk.
 class Call {
  public:
   /// Decides the outcome and takes the call's time. The node may crash or pause in here.
-  Call(Device& device, const Label& label, bool writes);
+  Call(Device& device, const Label& label, CallShape shape);
 
   [[nodiscard]] CallOutcome outcome() const { return outcome_; }
+  /// False if the caller crashed first, or is no node.
+  [[nodiscard]] bool began() const { return began_; }
+  [[nodiscard]] CallFate fate() const { return static_cast<CallFate>(fate_); }
+  /// How long the fate lasts, if it ends before the world heals.
+  [[nodiscard]] std::optional<Duration> length() const { return how_long_; }
   [[nodiscard]] bool traced() const { return traced_; }
   void describe_arguments(std::string text) { arguments_ = std::move(text); }
   void describe_result(std::string text) { result_ = std::move(text); }
@@ -87,7 +102,7 @@ class Store {
   template <class Query, class... Arguments>
     requires std::invocable<Query&, const T&, const Arguments&...>
   [[nodiscard]] auto read(Label label, Query query, const Arguments&... arguments) const {
-    detail::Call call(*device_, label, false);
+    detail::Call call(*device_, label, {.writes = false});
     if (call.traced()) call.describe_arguments(detail::describe_each(arguments...));
     return complete(call, [&] { return std::invoke(query, peek(), arguments...); });
   }
@@ -101,7 +116,7 @@ class Store {
                   "a write can land late, when captures may dangle: pass them as arguments");
     static_assert((!std::ranges::borrowed_range<Arguments> && ...),
                   "a write can land late, when a view may dangle: pass a string or a vector");
-    detail::Call call(*device_, label, true);
+    detail::Call call(*device_, label, {.writes = true});
     if (call.traced()) call.describe_arguments(detail::describe_each(arguments...));
     if (call.outcome() == CallOutcome::late) {
       call.land_later([=, value = value_]() mutable {

@@ -10,7 +10,7 @@ using Fates = std::array<std::string_view, call_fate_names.size()>;
 constexpr std::size_t place(CallFate fate) { return static_cast<std::size_t>(fate); }
 
 Pick roll_fate(const Device& device, const Process& caller, const Site& site, const Fates& fates,
-               Dice& dice) {
+               std::uint32_t thinning, Dice& dice) {
   Simulation& sim = device.sim;
   Faults& faults = sim.faults;
   std::uint64_t fail = sim.plan.rates[device.fault].millionths;
@@ -22,7 +22,8 @@ Pick roll_fate(const Device& device, const Process& caller, const Site& site, co
     pause = faults.allows(Fault::pause) ? 1 : 0;
   } else {
     // Most calls end here, on one roll, without asking which sites this run covers.
-    const std::uint64_t roll = dice.below(Rate::one);
+    if (sim.rules.rates[device.fault]) fail *= thinning;
+    const std::uint64_t roll = dice.below(Rate::one * thinning);
     if (roll >= fail + crash + pause) return {};
     const bool covered = faults.covers(site.family);
     crash = covered && roll >= fail && roll < fail + crash ? 1 : 0;
@@ -31,12 +32,14 @@ Pick roll_fate(const Device& device, const Process& caller, const Site& site, co
   }
   if (caller.spared) crash = pause = 0;
 
-  std::array<std::uint64_t, call_fate_names.size()> shares{0,     fail,  fail,  fail,
-                                                           crash, crash, pause, pause};
+  std::array<std::uint64_t, call_fate_names.size()> shares{0,     fail,  fail,  fail, crash,
+                                                           crash, pause, pause, fail, fail};
   for (std::size_t i = 0; i < shares.size(); ++i) shares[i] *= fates[i].empty() ? 0 : 1;
   Pick pick{dice.weighted(shares) % shares.size()};
   if (pick.choice == place(CallFate::late)) pick.amount = sim.call_grid.long_tail(dice);
-  if (pick.choice >= place(CallFate::crash_before)) pick.length = faults.outage_length(dice);
+  if (pick.choice >= place(CallFate::crash_before) && pick.choice != place(CallFate::partial)) {
+    pick.length = faults.outage_length(dice);
+  }
   return pick;
 }
 
@@ -66,10 +69,21 @@ void pause_running(Process& caller, const Label& label, std::optional<Duration> 
   }
 }
 
+std::string ending(CallFate fate, std::optional<Duration> length) {
+  switch (fate) {
+    case CallFate::refused: return ": refused";
+    case CallFate::unconfirmed: return ": done, but reported failed";
+    case CallFate::late: return ": reported failed, but still on its way";
+    case CallFate::partial: return ": fails part-way";
+    case CallFate::full: return ": the disk is full" + (length ? " for " + to_string(*length) : "");
+    default: return "";
+  }
+}
+
 }  // namespace
 
-Call::Call(Device& device, const Label& label, bool writes)
-    : device_(device), label_(label), writes_(writes) {
+Call::Call(Device& device, const Label& label, CallShape shape)
+    : device_(device), label_(label), writes_(shape.writes) {
   Simulation& sim = device.sim;
   Scheduler& scheduler = sim.scheduler;
   if (!scheduler.alive()) return;
@@ -93,10 +107,12 @@ Call::Call(Device& device, const Label& label, bool writes)
 
   if (!sim.healed) {
     Fates fates = device.fates;
-    if (!writes) fates[place(CallFate::unconfirmed)] = fates[place(CallFate::late)] = {};
-    const Site site{writes ? Site::Kind::write : Site::Kind::read, stream.key(), index, family};
+    if (!writes_) fates[place(CallFate::unconfirmed)] = fates[place(CallFate::late)] = {};
+    if (!shape.divisible) fates[place(CallFate::partial)] = {};
+    if (!shape.needs_space) fates[place(CallFate::full)] = {};
+    const Site site{writes_ ? Site::Kind::write : Site::Kind::read, stream.key(), index, family};
     const Pick pick = sim.decider.pick(stream / "fault", index, fates, [&](Dice& dice) {
-      return roll_fate(device, *caller, site, fates, dice);
+      return roll_fate(device, *caller, site, fates, shape.thinning, dice);
     });
     fate_ = pick.choice;
     how_long_ = fate_ == place(CallFate::late) ? pick.amount : pick.length;
@@ -108,6 +124,7 @@ Call::Call(Device& device, const Label& label, bool writes)
   began_ = true;
   traced_ = sim.tracer.on();
   outcome_ = fate_ <= place(CallFate::late) ? static_cast<CallOutcome>(fate_) : CallOutcome::done;
+  if (fate_ >= place(CallFate::partial)) outcome_ = CallOutcome::refused;
   ++sim.events;
   sim.digest.add(stream.key());
   if (outcome_ != CallOutcome::done) ++sim.fired[device.fault];
@@ -132,8 +149,6 @@ std::string Call::text() const {
 }
 
 StepNumber Call::trace() {
-  constexpr std::array<std::string_view, 4> endings{"", ": refused", ": done, but reported failed",
-                                                    ": reported failed, but still on its way"};
   Simulation& sim = device_.sim;
   const StepNumber step = sim.tracer.add(
       sim.scheduler.current(),
@@ -142,10 +157,10 @@ StepNumber Call::trace() {
        .subject = std::string(label_.text()),
        .text = fmt::format("calls {}{}{}{}{}", text(), result_.empty() ? "" : " = ", result_,
                            slow_ == 0ns ? "" : ", which took " + to_string(slow_),
-                           endings[static_cast<std::size_t>(outcome_)]),
+                           ending(fate(), how_long_)),
        .cause = device_.last_write,
        .fault = outcome_ != CallOutcome::done || slow_ != 0ns});
-  if (writes_ && (outcome_ == CallOutcome::done || outcome_ == CallOutcome::unconfirmed)) {
+  if (writes_ && fate() != CallFate::refused && fate() != CallFate::late) {
     device_.last_write = step;
   }
   return step;

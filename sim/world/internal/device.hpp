@@ -21,12 +21,15 @@ enum class CallFate : std::size_t {
   crash_after,
   pause_before,
   pause_after,
+  partial,  ///< Only for a write that is divisible.
+  full,     ///< Only for a call that needs space.
 };
 
-inline constexpr std::array<std::string_view, 8> call_fate_names{
+inline constexpr std::array<std::string_view, 10> call_fate_names{
     "done",         "refused",      "done but reported failed",
     "lands late",   "crash before", "crash after",
-    "pause before", "pause after"};
+    "pause before", "pause after",  "fails part-way",
+    "disk full"};
 
 /// A store or a disk: something that nodes make calls to.
 class Device {
