@@ -20,3 +20,4 @@ target_sources(derail_sim PRIVATE
   internal/tasks.cpp
   internal/tracer.cpp
   internal/workload.cpp)
+add_subdirectory(disk)

@@ -19,6 +19,8 @@
 
 namespace derail {
 
+class Disk;
+
 /// Names a timer so that it can be cancelled. Cancelling one that has fired does nothing.
 struct Timer {
   std::uint32_t slot = 0;
@@ -88,6 +90,9 @@ class Node {
   [[nodiscard]] ClockReading clock() const;
   /// Whether the fault phase is over.
   [[nodiscard]] bool healed() const;
+
+  /// This node's own disk, which also holds the files that it opens through SQLite.
+  [[nodiscard]] Disk disk();
 
   template <Message M>
   void send(Address to, M message) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <derail/sim/world/disk/disk.hpp>
 #include <derail/sim/world/fault.hpp>
 #include <derail/sim/world/kept.hpp>
 #include <derail/sim/world/law.hpp>
@@ -78,6 +79,11 @@ class World {
     state.muted = &muted();
     return Kept<T>(state);
   }
+
+  /// The disk of that name, which is made if there is none. One with a node's name is that
+  /// node's own.
+  Disk disk(std::string_view name);
+  Disk disk(std::string_view name, const DiskOptions& options);
 
   // Laws.
 

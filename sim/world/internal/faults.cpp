@@ -199,6 +199,7 @@ void Faults::crash(Process& process, std::optional<Duration> length, bool by_fau
   if (process.state == Process::State::down) return;
   begin_outage(process, StepKind::crash, length, by_fault);
   sim_.scheduler.kill(process);
+  sim_.disks.after_crash(process, length, by_fault);
 }
 
 void Faults::crash_running(Process& process, std::optional<Duration> length, bool by_fault) {

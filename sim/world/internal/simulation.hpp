@@ -1,6 +1,7 @@
 #pragma once
 
 #include <derail/sim/engine/internal/decider.hpp>
+#include <derail/sim/world/disk/internal/disks.hpp>
 #include <derail/sim/world/internal/device.hpp>
 #include <derail/sim/world/internal/faults.hpp>
 #include <derail/sim/world/internal/judge.hpp>
@@ -75,6 +76,7 @@ struct Simulation final : World {
   Network network{*this};
   Faults faults{*this};
   Judge judge{*this};
+  Disks disks{*this};
   std::vector<std::function<void()>> heal_actions;
   std::vector<std::shared_ptr<void>> possessions;
 

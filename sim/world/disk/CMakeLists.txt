@@ -1,0 +1,5 @@
+target_sources(derail_sim PRIVATE
+  disk.cpp
+  internal/drive.cpp
+  internal/file_tree.cpp
+  internal/power_cut.cpp)

@@ -1,0 +1,161 @@
+#pragma once
+
+#include <derail/sim/world/address.hpp>
+
+#include <tl/expected.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+namespace derail {
+
+class Node;
+class World;
+
+namespace detail {
+class Drive;
+class FileTree;
+struct Inode;
+}  // namespace detail
+
+/// Errors are those of POSIX, and compare equal to a std::errc. After `io_error` a call may have
+/// had none, part or all of its effect; after `no_space_on_device`, none or part.
+template <class T>
+using DiskResult = tl::expected<T, std::error_code>;
+
+/// A file cannot grow past this: the call fails with `file_too_large`.
+inline constexpr std::uint64_t largest_file = std::uint64_t{1} << 30;
+/// A longer path fails with `filename_too_long`.
+inline constexpr std::size_t longest_path = 1024;
+
+/// Which crashes of a node that uses a disk are also a power cut.
+enum class PowerCuts {
+  some,   ///< The others end only the process: what is unsynced stays so, for a later cut to lose.
+  all,    ///< Except while a spared node shares the disk.
+  never,  ///< A volume on the network.
+};
+
+struct DiskOptions {
+  PowerCuts power_cuts = PowerCuts::some;
+  /// The bytes that all files together may hold.
+  std::optional<std::uint64_t> capacity;
+  /// A write tears at multiples of this. One that grows its file can also end at any byte.
+  std::size_t sector_size = 512;
+  /// As on Linux, writes whose sync failed stay readable, but no later sync saves them.
+  bool failed_sync_drops_writes = false;
+  /// SQLite commits by removing its rollback journal, and syncs that only under
+  /// `synchronous=EXTRA`. Unless this is set, the removal is synced under any setting.
+  bool sqlite_needs_extra_sync = false;
+};
+
+struct DirectoryEntry {
+  std::string name;
+  std::uint64_t size = 0;
+  bool is_directory = false;
+
+  bool operator==(const DirectoryEntry&) const = default;
+};
+
+/// An open file. It follows its file through a rename, outlives a removal, and needs no closing.
+class File {
+ public:
+  /// `size` bytes from `offset`, or fewer if the file ends first.
+  [[nodiscard]] DiskResult<std::string> read(std::uint64_t offset = 0,
+                                             std::size_t size = largest_file) const;
+  /// A gap between the file's end and `offset` reads as zeros.
+  [[nodiscard]] DiskResult<void> write(std::uint64_t offset, std::string_view bytes) const;
+  [[nodiscard]] DiskResult<void> append(std::string_view bytes) const;
+  /// Cuts the file, or grows it with zeros.
+  [[nodiscard]] DiskResult<void> truncate(std::uint64_t size) const;
+  /// Saves the file's bytes and size. Its name needs Disk::sync_directory.
+  [[nodiscard]] DiskResult<void> sync() const;
+
+  /// Takes no time, and cannot fail.
+  [[nodiscard]] std::uint64_t size() const;
+
+ private:
+  friend class Disk;
+  File(detail::Drive& drive, std::shared_ptr<detail::Inode> inode)
+      : drive_(&drive), inode_(std::move(inode)) {}
+
+  detail::Drive* drive_;
+  std::shared_ptr<detail::Inode> inode_;
+};
+
+/// A look at a disk that takes no time, meets no faults and changes nothing. From Disk::peek.
+class DiskView {
+ public:
+  [[nodiscard]] bool exists(std::string_view path) const;
+  /// What a read would give, valid until the disk next changes. Nothing if there is no such file.
+  [[nodiscard]] std::optional<std::string_view> contents(std::string_view path) const;
+  /// What the file would hold after a power cut that lost everything unsynced.
+  [[nodiscard]] std::optional<std::string> synced_contents(std::string_view path) const;
+  /// By name. Empty if there is no such directory.
+  [[nodiscard]] std::vector<DirectoryEntry> list(std::string_view directory = "") const;
+  [[nodiscard]] std::uint64_t used_bytes() const;
+  /// Whether a power cut now would change nothing.
+  [[nodiscard]] bool all_synced() const;
+
+ private:
+  friend class Disk;
+  explicit DiskView(const detail::FileTree& tree) : tree_(&tree) {}
+
+  const detail::FileTree* tree_;
+};
+
+/// A handle to a file system, from World::disk or Node::disk. Its calls take time and can fail,
+/// and a node can crash or pause on either side of one. A change shows at once, but until it is
+/// synced a power cut may lose, keep or tear it.
+///
+/// The nodes that use one disk are processes of one machine: a power cut crashes them all.
+/// Outside any node, as while a scenario is built, calls take no time and are synced at once.
+/// Paths are divided by '/', and start at the disk's root.
+class Disk {
+ public:
+  /// A new, empty file. Fails with `file_exists` if the name is taken.
+  [[nodiscard]] DiskResult<File> create(std::string_view path) const;
+  [[nodiscard]] DiskResult<File> open(std::string_view path) const;
+  [[nodiscard]] DiskResult<File> open_or_create(std::string_view path) const;
+  /// The whole file.
+  [[nodiscard]] DiskResult<std::string> read(std::string_view path) const;
+
+  [[nodiscard]] DiskResult<void> create_directory(std::string_view path) const;
+  /// Replaces what is at `to`, in one step that no power cut can tear.
+  [[nodiscard]] DiskResult<void> rename(std::string_view from, std::string_view to) const;
+  /// A file, or an empty directory.
+  [[nodiscard]] DiskResult<void> remove(std::string_view path) const;
+  /// By name.
+  [[nodiscard]] DiskResult<std::vector<DirectoryEntry>> list(std::string_view directory = "") const;
+  /// Saves the creations, renames and removals in one directory.
+  [[nodiscard]] DiskResult<void> sync_directory(std::string_view directory = "") const;
+
+  // For scenarios and laws. None of these takes time or meets a fault.
+
+  /// Makes a synced file, and the directories above it. Throws std::invalid_argument if it cannot.
+  void put(std::string_view path, std::string_view bytes) const;
+  [[nodiscard]] DiskView peek() const;
+  /// A scratch disk with this one's files as they are now, whose calls take no time and meet no
+  /// faults: for a law that opens a database or a journal. The next copy replaces it.
+  [[nodiscard]] Disk copy() const;
+  /// Makes this the node's own disk: the one of Node::disk, where its SQLite files go.
+  void mount(Address node) const;
+  /// The name under which SQLite finds a file of this disk, from any node or from none.
+  [[nodiscard]] std::string sqlite_path(std::string_view path) const;
+  [[nodiscard]] std::string_view name() const;
+
+ private:
+  friend Node;
+  friend World;
+  explicit Disk(detail::Drive& drive) : drive_(&drive) {}
+
+  detail::Drive* drive_;
+};
+
+}  // namespace derail

@@ -1,0 +1,230 @@
+#include <derail/sim/world/disk/internal/drive.hpp>
+#include <derail/sim/world/internal/simulation.hpp>
+
+#include <algorithm>
+#include <limits>
+
+namespace derail::detail {
+namespace {
+
+constexpr CallShape reading{.writes = false};
+constexpr CallShape changing{.writes = true};
+constexpr CallShape creating{.writes = true, .needs_space = true};
+
+auto just(std::string_view path) {
+  return [path] { return std::string(path); };
+}
+
+}  // namespace
+
+Drive::Drive(Simulation& simulation, const Label& name)
+    : device(simulation, "disk", name, Fault::disk) {
+  forbid(device, CallOutcome::late);
+}
+
+// `effect` is told whether to stop part-way. `file` is the one that it changes, if any.
+template <class Arguments, class Effect>
+auto Drive::call(const CallSite& site, CallShape shape, Inode* file, Arguments arguments,
+                 Effect effect) {
+  using Result = std::invoke_result_t<Effect&, bool>;
+  Simulation& sim = device.sim;
+  Process* const caller = sim.scheduler.current();
+  if (is_scratch_ || (caller == nullptr && !sim.scheduler.muted())) {
+    Result result = effect(false);
+    if (shape.writes) file != nullptr ? file->sync() : tree.sync_all_names();
+    return result;
+  }
+
+  if (caller != nullptr && !sim.scheduler.muted()) add_user(*caller);
+  shape.thinning = site.thinning;
+  Call call(device, site.label, shape);
+  Result result = disk_error(std::errc::io_error);
+  if (!call.began()) return result;
+  if (call.traced()) call.describe_arguments(arguments());
+
+  if (call.fate() == CallFate::full) {
+    full_until_ = call.length() ? std::max(full_until_, sim.now + *call.length()) : Time::max();
+    result = disk_error(std::errc::no_space_on_device);
+  } else if (call.fate() != CallFate::refused) {
+    result = effect(call.fate() == CallFate::partial);
+    if (!result && call.traced()) call.describe_result(result.error().message());
+  }
+  sim.digest.add(result ? 0 : 1);
+  if (!call.finish() && call.fate() != CallFate::full) result = disk_error(std::errc::io_error);
+  return result;
+}
+
+bool Drive::is_full_for_now() const { return !device.sim.healed && device.sim.now < full_until_; }
+
+std::uint64_t Drive::room() const {
+  if (is_full_for_now()) return 0;
+  if (!options.capacity) return std::numeric_limits<std::uint64_t>::max();
+  return *options.capacity - std::min(*options.capacity, tree.used_bytes());
+}
+
+DiskResult<InodePtr> Drive::open(const CallSite& site, std::string_view path, OpenMode mode) {
+  const auto is_new = [&] { return mode != OpenMode::existing && !tree.find(path); };
+  return call(site, is_new() ? creating : reading, nullptr, just(path),
+              [&](bool) -> DiskResult<InodePtr> {
+                if (is_full_for_now() && is_new()) return disk_error(std::errc::no_space_on_device);
+                return tree.open(path, mode);
+              });
+}
+
+DiskResult<void> Drive::create_directory(const CallSite& site, std::string_view path) {
+  return call(site, creating, nullptr, just(path), [&](bool) -> DiskResult<void> {
+    if (is_full_for_now()) return disk_error(std::errc::no_space_on_device);
+    return tree.create(path, true).map([](const InodePtr&) {});
+  });
+}
+
+DiskResult<void> Drive::rename(const CallSite& site, std::string_view from, std::string_view to) {
+  return call(
+      site, changing, nullptr, [&] { return fmt::format("{} to {}", from, to); },
+      [&](bool) { return tree.rename(from, to); });
+}
+
+DiskResult<void> Drive::remove(const CallSite& site, std::string_view path) {
+  return call(site, changing, nullptr, just(path), [&](bool) { return tree.remove(path); });
+}
+
+DiskResult<std::vector<DirectoryEntry>> Drive::list(const CallSite& site, std::string_view path) {
+  return call(site, reading, nullptr, just(path), [&](bool) { return tree.list(path); });
+}
+
+DiskResult<void> Drive::sync_directory(const CallSite& site, std::string_view path) {
+  return call(site, changing, nullptr, just(path), [&](bool) {
+    return tree.find_directory(path).map([&](const InodePtr& found) { tree.sync_names(*found); });
+  });
+}
+
+DiskResult<void> Drive::read(const CallSite& site, const Inode& file, std::uint64_t offset,
+                             std::size_t size, const std::function<void(std::string_view)>& take) {
+  const auto arguments = [&] {
+    return fmt::format("{}, {} bytes at {}", file.path, file.slice(offset, size).size(), offset);
+  };
+  return call(site, reading, nullptr, arguments, [&](bool) -> DiskResult<void> {
+    const std::string_view bytes = file.slice(offset, size);
+    if (!is_scratch_) device.sim.digest.add(combine(offset, bytes.size()));
+    take(bytes);
+    return {};
+  });
+}
+
+DiskResult<void> Drive::write(const CallSite& site, Inode& file,
+                              std::optional<std::uint64_t> offset, std::string_view bytes) {
+  const auto start = [&] { return offset.value_or(file.data.size()); };
+  const CallShape shape{.writes = true,
+                        .divisible = bytes.size() > 1,
+                        .needs_space = start() + bytes.size() > file.data.size()};
+  const auto arguments = [&] {
+    return fmt::format("{}, {} bytes at {}", file.path, bytes.size(), start());
+  };
+  return call(site, shape, &file, arguments, [&](bool partly) -> DiskResult<void> {
+    const std::uint64_t at = start();
+    if (at > largest_file || bytes.size() > largest_file - at) {
+      return disk_error(std::errc::file_too_large);
+    }
+    std::uint64_t end = at + bytes.size();
+    if (partly) {
+      const Label& caller = device.sim.scheduler.current()->label;
+      end = at + decide_tear(device.stream / caller / site.label / "bytes done", bytes.size());
+    }
+    const std::uint64_t size = file.data.size();
+    const std::uint64_t reached = end <= size ? end : size + std::min(end - size, room());
+    if (!is_scratch_) device.sim.digest.add(combine(at, reached));
+    if (reached > at) file.write(at, bytes.substr(0, reached - at));
+    if (reached < end && !bytes.empty()) return disk_error(std::errc::no_space_on_device);
+    return {};
+  });
+}
+
+DiskResult<void> Drive::truncate(const CallSite& site, Inode& file, std::uint64_t size) {
+  const auto arguments = [&] { return fmt::format("{} to {} bytes", file.path, size); };
+  return call(site, changing, &file, arguments, [&](bool) -> DiskResult<void> {
+    if (size > largest_file) return disk_error(std::errc::file_too_large);
+    if (size > file.data.size() && size - file.data.size() > room()) {
+      return disk_error(std::errc::no_space_on_device);
+    }
+    if (!is_scratch_) device.sim.digest.add(size);
+    file.truncate(size);
+    return {};
+  });
+}
+
+DiskResult<void> Drive::sync(const CallSite& site, Inode& file) {
+  const auto arguments = [&] { return file.path; };
+  auto result = call(site, changing, &file, arguments, [&](bool) -> DiskResult<void> {
+    file.sync();
+    return {};
+  });
+  if (!result && options.failed_sync_drops_writes && !device.sim.scheduler.muted()) {
+    file.drop_unsynced();
+  }
+  return result;
+}
+
+std::size_t Drive::decide_tear(const Stream& stream, std::size_t count) {
+  const auto last = static_cast<std::int64_t>(count) - 1;
+  return device.sim.decider.number(stream, next_draw(stream), {(last + 1) / 2, 1, last},
+                                   [&](Dice& dice) {
+                                     // Headers and trailers are short, so the ends are favoured.
+                                     const std::int64_t depth = dice.spread(1, last);
+                                     return dice.below(2) == 0 ? depth : last + 1 - depth;
+                                   });
+}
+
+Drive& Drive::copy() {
+  if (!copy_) {
+    // No other disk can have '#' in its name.
+    const auto name = device.sim.keep_text(fmt::format("{}#copy", device.name.text()));
+    copy_ = std::make_unique<Drive>(device.sim, Label::of_lasting(name));
+    copy_->is_scratch_ = true;
+  }
+  copy_->tree = tree.copy();
+  return *copy_;
+}
+
+void Drive::add_user(Process& process) {
+  if (std::ranges::find(users_, &process) == users_.end()) users_.push_back(&process);
+}
+
+Disks::Disks(Simulation& simulation) : sim_(simulation) {}
+Disks::~Disks() = default;
+
+Drive& Disks::named(std::string_view name) {
+  const auto find = [&](std::uint64_t hash) -> Drive* {
+    for (const auto& first : drives_) {
+      for (Drive* drive = first.get(); drive != nullptr; drive = drive->last_copy()) {
+        if (drive->device.name.hash() == hash) return drive;
+      }
+    }
+    return nullptr;
+  };
+  if (Drive* known = find(hash_name(name))) return *known;
+  const Label label = sim_.label(name);
+  if (Drive* known = find(label.hash())) return *known;
+  return *drives_.emplace_back(std::make_unique<Drive>(sim_, label));
+}
+
+Drive& Disks::of(Process& process) {
+  if (process.index >= mounted_.size() || mounted_[process.index] == nullptr) {
+    mount(named(process.label.text()), process);
+  }
+  return *mounted_[process.index];
+}
+
+void Disks::mount(Drive& drive, Process& process) {
+  if (process.index >= mounted_.size()) mounted_.resize(process.index + 1);
+  mounted_[process.index] = &drive;
+  drive.add_user(process);
+}
+
+void Disks::after_crash(Process& process, std::optional<Duration> length, bool by_fault) {
+  // By index: the destructors of a node that goes down with this one may ask for a new disk.
+  for (std::size_t i = 0; by_fault && i < drives_.size(); ++i) {
+    drives_[i]->after_crash(process, length);
+  }
+}
+
+}  // namespace derail::detail

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <derail/sim/world/disk/internal/file_tree.hpp>
+#include <derail/sim/world/internal/device.hpp>
+#include <derail/sim/world/store.hpp>
+
+#include <optional>
+#include <vector>
+
+namespace derail::detail {
+
+struct Process;
+
+/// SQLite finds the file PATH of the disk NAME under this, then NAME/PATH.
+inline constexpr std::string_view sqlite_root = "/derail-disk/";
+
+/// Who is calling a drive.
+struct CallSite {
+  Label label;
+  /// SQLite makes many calls for one step of its user's, so faults strike each less often.
+  std::uint32_t thinning = 1;
+};
+
+/// The engine's side of a disk: a file tree behind calls that take time and can fail.
+class Drive {
+ public:
+  Drive(Simulation& simulation, const Label& name);
+
+  DiskResult<InodePtr> open(const CallSite& site, std::string_view path, OpenMode mode);
+  DiskResult<void> create_directory(const CallSite& site, std::string_view path);
+  DiskResult<void> rename(const CallSite& site, std::string_view from, std::string_view to);
+  DiskResult<void> remove(const CallSite& site, std::string_view path);
+  DiskResult<std::vector<DirectoryEntry>> list(const CallSite& site, std::string_view path);
+  DiskResult<void> sync_directory(const CallSite& site, std::string_view path);
+
+  /// Hands the bytes to `take` before the caller can be paused, and so before they can change.
+  DiskResult<void> read(const CallSite& site, const Inode& file, std::uint64_t offset,
+                        std::size_t size, const std::function<void(std::string_view)>& take);
+  /// Without an offset, at the file's end.
+  DiskResult<void> write(const CallSite& site, Inode& file, std::optional<std::uint64_t> offset,
+                         std::string_view bytes);
+  DiskResult<void> truncate(const CallSite& site, Inode& file, std::uint64_t size);
+  DiskResult<void> sync(const CallSite& site, Inode& file);
+
+  /// Refreshes this drive's scratch copy, and gives it.
+  Drive& copy();
+  [[nodiscard]] Drive* last_copy() const { return copy_.get(); }
+  void add_user(Process& process);
+  /// Decides whether the crash of a user was a power cut, and what that does.
+  void after_crash(Process& process, std::optional<Duration> length);
+
+  /// A number from 1 to `count` - 1: where something of that many parts comes apart.
+  std::size_t decide_tear(const Stream& stream, std::size_t count);
+  std::uint32_t next_draw(const Stream& stream) { return draws_.take(stream.key()); }
+
+  Device device;
+  DiskOptions options;
+  FileTree tree;
+
+ private:
+  template <class Arguments, class Effect>
+  auto call(const CallSite& site, CallShape shape, Inode* file, Arguments arguments, Effect effect);
+  /// The bytes by which files may still grow.
+  [[nodiscard]] std::uint64_t room() const;
+  [[nodiscard]] bool is_full_for_now() const;
+
+  std::vector<Process*> users_;
+  DrawCounts draws_;
+  Time full_until_{};
+  bool is_scratch_ = false;
+  std::unique_ptr<Drive> copy_;
+};
+
+}  // namespace derail::detail

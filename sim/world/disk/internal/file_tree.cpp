@@ -1,0 +1,309 @@
+#include <derail/sim/world/disk/internal/file_tree.hpp>
+
+#include <boost/container/small_vector.hpp>
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+namespace derail::detail {
+namespace {
+
+using State = DataChange::State;
+using Names = boost::container::small_vector<std::string_view, 8>;
+
+// With "." and ".." resolved.
+DiskResult<Names> names_in_path(std::string_view path) {
+  if (path.size() > longest_path) return disk_error(std::errc::filename_too_long);
+  Names names;
+  while (!path.empty()) {
+    const std::string_view name = path.substr(0, path.find('/'));
+    path.remove_prefix(std::min(path.size(), name.size() + 1));
+    if (name == "..") {
+      if (!names.empty()) names.pop_back();
+    } else if (!name.empty() && name != ".") {
+      names.push_back(name);
+    }
+  }
+  return names;
+}
+
+DiskResult<InodePtr> descend(const InodePtr& root, const Names& names) {
+  const InodePtr* at = &root;
+  for (const std::string_view name : names) {
+    if (!(*at)->is_directory) return disk_error(std::errc::not_a_directory);
+    const auto found = (*at)->entries.find(name);
+    if (found == (*at)->entries.end()) return disk_error(std::errc::no_such_file_or_directory);
+    at = &found->second;
+  }
+  return *at;
+}
+
+DiskResult<InodePtr> as_directory(InodePtr inode) {
+  if (!inode->is_directory) return disk_error(std::errc::not_a_directory);
+  return inode;
+}
+
+bool holds(const Inode& outer, const Inode& inner) {
+  return &outer == &inner || std::ranges::any_of(outer.entries, [&](const auto& entry) {
+    return holds(*entry.second, inner);
+  });
+}
+
+void walk(const Inode& directory, const std::string& prefix,
+          const std::function<void(Inode&, const std::string&)>& visit) {
+  for (const auto& [name, inode] : directory.entries) {
+    if (inode->is_directory) {
+      walk(*inode, prefix + name + '/', visit);
+    } else {
+      visit(*inode, prefix + name);
+    }
+  }
+}
+
+std::uint64_t bytes_below(const Inode& inode) {
+  std::uint64_t bytes = inode.data.size();
+  for (const auto& entry : inode.entries) bytes += bytes_below(*entry.second);
+  return bytes;
+}
+
+InodePtr clone(const Inode& inode) {
+  auto twin = std::make_shared<Inode>(Inode{inode.is_directory, inode.path, inode.data});
+  for (const auto& [name, child] : inode.entries) twin->entries.emplace(name, clone(*child));
+  return twin;
+}
+
+// Such a rename could otherwise outlast the directory that it leads into.
+bool rests_on_all_before(const NameChange& change) {
+  return change.from.directory && change.to.directory &&
+         (change.inode->is_directory || change.from.directory != change.to.directory);
+}
+
+}  // namespace
+
+std::string_view Inode::slice(std::uint64_t offset, std::size_t size) const {
+  return std::string_view(data).substr(std::min<std::uint64_t>(offset, data.size()), size);
+}
+
+void Inode::overwrite(std::size_t offset, std::string_view bytes) {
+  if (offset > data.size()) data.resize(offset);
+  data.replace(offset, bytes.size(), bytes);
+}
+
+void Inode::write(std::size_t offset, std::string_view bytes) {
+  if (bytes.empty()) return;
+  changes.push_back({offset, bytes.size(), data.size(), std::string(slice(offset, bytes.size()))});
+  overwrite(offset, bytes);
+}
+
+void Inode::truncate(std::size_t size) {
+  if (size == data.size()) return;
+  changes.push_back({size, 0, data.size(), std::string(slice(size, data.size()))});
+  data.resize(size);
+}
+
+void Inode::sync() {
+  changes.erase(changes.begin(), std::ranges::find(changes, State::dropped, &DataChange::state));
+  for (DataChange& change : changes) {
+    if (change.state == State::unsynced) change.state = State::synced;
+  }
+}
+
+void Inode::drop_unsynced() {
+  for (DataChange& change : changes) {
+    if (change.state == State::unsynced && change.length > 0) change.state = State::dropped;
+  }
+}
+
+std::vector<DataChange> Inode::roll_back() {
+  std::vector<DataChange> undone = std::exchange(changes, {});
+  for (auto change = undone.rbegin(); change != undone.rend(); ++change) {
+    std::string written(slice(change->offset, change->length));
+    overwrite(change->offset, change->bytes);
+    data.resize(change->old_size);
+    change->bytes = std::move(written);
+  }
+  return undone;
+}
+
+void Inode::redo(const DataChange& change) {
+  change.length == 0 ? data.resize(change.offset) : overwrite(change.offset, change.bytes);
+}
+
+InodePtr NameSlot::get() const {
+  const auto found = directory->entries.find(name);
+  return found == directory->entries.end() ? nullptr : found->second;
+}
+
+void NameSlot::set(InodePtr inode) const {
+  if (inode) {
+    directory->entries[name] = std::move(inode);
+  } else {
+    directory->entries.erase(name);
+  }
+}
+
+DiskResult<InodePtr> FileTree::find(std::string_view path) const {
+  return names_in_path(path).and_then([&](const Names& names) { return descend(root_, names); });
+}
+
+DiskResult<InodePtr> FileTree::find_directory(std::string_view path) const {
+  return find(path).and_then(as_directory);
+}
+
+DiskResult<NameSlot> FileTree::slot_of(std::string_view path) const {
+  auto names = names_in_path(path);
+  if (!names) return tl::unexpected(names.error());
+  if (names->empty()) return disk_error(std::errc::invalid_argument);
+  const std::string_view last = names->back();
+  names->pop_back();
+  return descend(root_, *names).and_then(as_directory).map([&](InodePtr directory) {
+    return NameSlot{std::move(directory), std::string(last)};
+  });
+}
+
+DiskResult<std::vector<DirectoryEntry>> FileTree::list(std::string_view path) const {
+  return find_directory(path).map([](const InodePtr& directory) {
+    std::vector<DirectoryEntry> listed;
+    listed.reserve(directory->entries.size());
+    for (const auto& [name, inode] : directory->entries) {
+      listed.push_back({name, inode->data.size(), inode->is_directory});
+    }
+    return listed;
+  });
+}
+
+DiskResult<InodePtr> FileTree::open(std::string_view path, OpenMode mode) {
+  auto found = find(path);
+  if (mode == OpenMode::fresh || (mode == OpenMode::either && !found)) return create(path, false);
+  if (found && (*found)->is_directory) return disk_error(std::errc::is_a_directory);
+  return found;
+}
+
+DiskResult<InodePtr> FileTree::create(std::string_view path, bool is_directory) {
+  auto slot = slot_of(path);
+  if (!slot) return tl::unexpected(slot.error());
+  if (slot->get()) return disk_error(std::errc::file_exists);
+  auto inode = std::make_shared<Inode>(Inode{is_directory, std::string(path)});
+  slot->set(inode);
+  name_changes_.push_back({.to = std::move(*slot), .inode = inode, .new_path = inode->path});
+  return inode;
+}
+
+void FileTree::create_parents(std::string_view path) {
+  if (path.size() > longest_path) return;
+  for (auto end = path.find('/'); end != std::string_view::npos; end = path.find('/', end + 1)) {
+    static_cast<void>(create(path.substr(0, end), true));
+  }
+}
+
+DiskResult<void> FileTree::rename(std::string_view from, std::string_view to) {
+  auto source = slot_of(from);
+  auto target = slot_of(to);
+  if (!source || !target) return tl::unexpected(source ? target.error() : source.error());
+  const InodePtr inode = source->get();
+  const InodePtr replaced = target->get();
+  if (!inode) return disk_error(std::errc::no_such_file_or_directory);
+  if (inode == replaced) return {};
+  if (holds(*inode, *target->directory)) return disk_error(std::errc::invalid_argument);
+  if (replaced && replaced->is_directory != inode->is_directory) {
+    return disk_error(inode->is_directory ? std::errc::not_a_directory : std::errc::is_a_directory);
+  }
+  if (replaced && !replaced->entries.empty()) return disk_error(std::errc::directory_not_empty);
+  source->set(nullptr);
+  target->set(inode);
+  inode->path = to;
+  name_changes_.push_back(
+      {std::move(*source), std::move(*target), inode, replaced, std::string(from), inode->path});
+  return {};
+}
+
+DiskResult<void> FileTree::remove(std::string_view path) {
+  auto slot = slot_of(path);
+  if (!slot) return tl::unexpected(slot.error());
+  const InodePtr inode = slot->get();
+  if (!inode) return disk_error(std::errc::no_such_file_or_directory);
+  if (!inode->entries.empty()) return disk_error(std::errc::directory_not_empty);
+  slot->set(nullptr);
+  name_changes_.push_back(
+      {.from = std::move(*slot), .inode = inode, .old_path = std::string(path)});
+  return {};
+}
+
+// Changes to one name reach the disk in their order. So those that are left out can be undone,
+// or stay listed, without touching the others.
+void FileTree::add_prerequisites(std::vector<bool>& kept) const {
+  std::set<NameSlot> settled;  // Looked up, never iterated.
+  bool all = false;
+  for (std::size_t i = kept.size(); i-- > 0;) {
+    const NameChange& change = name_changes_[i];
+    kept[i] = kept[i] || all || settled.contains(change.from) || settled.contains(change.to);
+    if (!kept[i]) continue;
+    all = all || rests_on_all_before(change);
+    if (change.from.directory) settled.insert(change.from);
+    if (change.to.directory) settled.insert(change.to);
+  }
+}
+
+void FileTree::sync_names(const Inode& directory) {
+  const auto is_inside = [&](const NameChange& change) {
+    return change.from.directory.get() == &directory || change.to.directory.get() == &directory;
+  };
+  if (std::ranges::all_of(name_changes_, is_inside)) return sync_all_names();
+  std::vector<bool> saved(name_changes_.size());
+  std::transform(name_changes_.begin(), name_changes_.end(), saved.begin(), is_inside);
+  add_prerequisites(saved);
+  std::vector<NameChange> left;
+  for (std::size_t i = 0; i < saved.size(); ++i) {
+    if (!saved[i]) left.push_back(std::move(name_changes_[i]));
+  }
+  name_changes_ = std::move(left);
+}
+
+void FileTree::lose_names(std::vector<bool>& kept) {
+  add_prerequisites(kept);
+  for (std::size_t i = kept.size(); i-- > 0;) {
+    if (kept[i]) continue;
+    const NameChange& change = name_changes_[i];
+    if (change.to.directory) change.to.set(change.replaced);
+    if (!change.from.directory) continue;
+    change.from.set(change.inode);
+    change.inode->path = change.old_path;
+  }
+  name_changes_.clear();
+}
+
+InodePtr FileTree::find_synced(std::string_view path) const {
+  InodePtr at = root_;
+  for (const std::string_view name : names_in_path(path).value_or(Names{})) {
+    const NameSlot slot{at, std::string(name)};
+    const auto first = std::ranges::find_if(name_changes_, [&](const NameChange& change) {
+      return change.from == slot || change.to == slot;
+    });
+    at = first == name_changes_.end() ? slot.get()
+         : first->to == slot          ? first->replaced
+                                      : first->inode;
+    if (!at) return nullptr;
+  }
+  return at->is_directory ? nullptr : at;
+}
+
+void FileTree::each_file(const std::function<void(Inode&, const std::string&)>& visit) const {
+  walk(*root_, "", visit);
+}
+
+std::uint64_t FileTree::used_bytes() const { return bytes_below(*root_); }
+
+bool FileTree::all_synced() const {
+  bool synced = name_changes_.empty();
+  each_file([&](const Inode& file, const std::string&) { synced &= file.changes.empty(); });
+  return synced;
+}
+
+FileTree FileTree::copy() const {
+  FileTree twin;
+  twin.root_ = clone(*root_);
+  return twin;
+}
+
+}  // namespace derail::detail
