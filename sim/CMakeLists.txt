@@ -3,4 +3,6 @@ target_link_libraries(derail_sim
   PUBLIC fmt::fmt Boost::headers Boost::context tl::expected
   PRIVATE SQLite::SQLite3 tomlplusplus::tomlplusplus
           $<BUILD_INTERFACE:CLI11::CLI11> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+# Merging neighbouring fields into one wide load stalls on the narrow stores that just wrote them.
+target_compile_options(derail_sim PRIVATE -fno-tree-slp-vectorize)
 derail_add_subfolders()

@@ -35,7 +35,12 @@ class Dice {
   explicit constexpr Dice(std::uint64_t key, std::uint64_t index = 0)
       : state_(key + index * 0xd1b54a32d192ed03) {}
 
-  constexpr std::uint64_t bits() { return scramble(state_ += 0x9e3779b97f4a7c15); }
+  /// A step of wyrand, whose one multiplication is on the path of every message.
+  constexpr std::uint64_t bits() {
+    state_ += 0xa0761d6478bd642f;
+    const auto product = static_cast<__uint128_t>(state_) * (state_ ^ 0xe7037ed1a0b428db);
+    return static_cast<std::uint64_t>(product >> 64) ^ static_cast<std::uint64_t>(product);
+  }
   constexpr std::uint64_t below(std::uint64_t bound) { return scale_below(bits(), bound); }
   constexpr bool chance(Rate rate) { return below(Rate::one) < rate.millionths; }
 

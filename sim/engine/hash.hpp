@@ -22,13 +22,16 @@ constexpr char lower_case(char c) {
   return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
 }
 
+inline constexpr int name_length_shift = 48;
+
 /// Ignores ASCII letter case, so that a name typed into a case file finds its stream.
+/// The top bits hold the name's length, which lets a Label fit in two registers.
 constexpr std::uint64_t hash_name(std::string_view name) {
   std::uint64_t hash = 0xcbf29ce484222325;
   for (const char c : name) {
     hash = (hash ^ static_cast<unsigned char>(lower_case(c))) * 0x100000001b3;
   }
-  return scramble(hash);
+  return scramble(hash) >> (64 - name_length_shift) | name.size() << name_length_shift;
 }
 
 /// A running fingerprint of a run. Two runs with one digest did the same things in one order.

@@ -14,8 +14,8 @@ inline constexpr std::string_view name_separators = "/>#";
 /// address of the decisions taken there, so a saved case finds them wherever the code moves.
 class Label {
  public:
-  consteval Label(const char* literal) : text_(literal), hash_(hash_name(text_)) {
-    if (text_.empty() || text_.find_first_of(name_separators) != std::string_view::npos) {
+  consteval Label(const char* literal) : text_(literal), hash_(hash_name(literal)) {
+    if (text().empty() || text().find_first_of(name_separators) != std::string_view::npos) {
       a_label_must_have_text_and_no_slash_angle_bracket_or_hash();
     }
   }
@@ -23,14 +23,16 @@ class Label {
   /// For text that outlives the label and holds no separator. World::label makes any text so.
   static constexpr Label of_lasting(std::string_view text) { return {text, hash_name(text)}; }
 
-  [[nodiscard]] constexpr std::string_view text() const { return text_; }
+  [[nodiscard]] constexpr std::string_view text() const {
+    return {text_, hash_ >> name_length_shift};
+  }
   [[nodiscard]] constexpr std::uint64_t hash() const { return hash_; }
 
  private:
-  constexpr Label(std::string_view text, std::uint64_t hash) : text_(text), hash_(hash) {}
+  constexpr Label(std::string_view text, std::uint64_t hash) : text_(text.data()), hash_(hash) {}
   static void a_label_must_have_text_and_no_slash_angle_bracket_or_hash() {}
 
-  std::string_view text_;
+  const char* text_;
   std::uint64_t hash_;
 };
 

@@ -19,6 +19,18 @@ constexpr std::array<std::string_view, 2> rare_outcomes{"passed over", "taken"};
 
 Simulation& sim_of(const Node& node) { return Process::of(node).sim; }
 
+[[gnu::noinline]] std::size_t book_choice(Process& process, Label name, std::uint32_t index,
+                                          std::size_t bound, std::size_t rolled) {
+  return process.sim.decider.number(Stream("choice") / process.label / name, index,
+                                    {0, 0, static_cast<std::int64_t>(bound - 1)},
+                                    [&](Dice&) { return static_cast<std::int64_t>(rolled); });
+}
+
+[[noreturn, gnu::noinline]] void refuse_empty_choice(Label name) {
+  throw std::invalid_argument(
+      fmt::format("choose(\"{}\") has nothing to choose from", name.text()));
+}
+
 }  // namespace
 
 Address Node::address() const { return Address(Process::of(*this).index); }
@@ -110,10 +122,7 @@ void Node::on_operation(Label name, Load load, std::function<void(int)> action) 
 std::size_t Node::choose(Label name, std::size_t bound) {
   Process& process = Process::of(*this);
   Simulation& sim = process.sim;
-  if (bound - 1 >= std::numeric_limits<std::int64_t>::max()) [[unlikely]] {
-    throw std::invalid_argument(
-        fmt::format("choose(\"{}\") has a bound of {}", name.text(), bound));
-  }
+  if (bound - 1 >= std::numeric_limits<std::int64_t>::max()) refuse_empty_choice(name);
   if (!sim.scheduler.alive()) return 0;
   // A search needs no name for the stream, so it rolls from a key that is cheaper to make.
   const std::uint64_t key = process.choice_key + name.hash();
@@ -123,17 +132,13 @@ std::size_t Node::choose(Label name, std::size_t bound) {
     sim.digest.add(rolled);
     return rolled;
   }
-  return sim.decider.number(Stream("choice") / process.label / name, index,
-                            {0, 0, static_cast<std::int64_t>(bound - 1)},
-                            [&](Dice&) { return static_cast<std::int64_t>(rolled); });
+  return book_choice(process, name, index, bound, rolled);
 }
 
 Duration Node::choose(Label name, Duration least, Duration most) {
   Process& process = Process::of(*this);
   Simulation& sim = process.sim;
-  if (least > most) {
-    throw std::invalid_argument(fmt::format("choose(\"{}\") has an empty range", name.text()));
-  }
+  if (least > most) refuse_empty_choice(name);
   if (!sim.scheduler.alive()) return least;
   const std::uint32_t index = process.draws.take(process.choice_key + name.hash());
   return sim.decider.amount(

@@ -18,16 +18,16 @@ constexpr std::uint64_t longest_review = 16384;
 
 EventQueue::EventQueue() : next_review_(first_review) { resize(fewest_bucket_bits, first_shift); }
 
-void EventQueue::open(Event* bucket) {
+Event* EventQueue::open(Event* bucket) {
   for (Event* event = bucket; event != nullptr; event = event->next) {
     open_.push_back({ticks(event), event->arrival, event});
   }
-  in_wheel_ -= open_.size();
   if (open_.size() == 2) {
     if (open_[1] > open_[0]) std::swap(open_[0], open_[1]);
   } else {
     std::ranges::sort(open_, [](const Entry& a, const Entry& b) { return a > b; });
   }
+  return merge_instant();
 }
 
 Event* EventQueue::merge_instant() {
@@ -67,10 +67,8 @@ Event* EventQueue::pop_heap() {
 std::vector<Event*> EventQueue::take_all() {
   std::vector<Event*> events;
   events.reserve(size_);
-  while (events.size() < in_wheel_) {
-    const std::uint64_t bucket = next_bucket();
-    cursor_ += (bucket - cursor_) & mask_;
-    for (Event* event = take_bucket(bucket); event != nullptr; event = event->next) {
+  while (next_slot_ != UINT64_MAX) {
+    for (Event* event = take_next_bucket(); event != nullptr; event = event->next) {
       events.push_back(event);
     }
   }
@@ -80,7 +78,7 @@ std::vector<Event*> EventQueue::take_all() {
   heap_.clear();
   heap_slot_ = UINT64_MAX;
   cursor_ = last_popped_ >> shift_;
-  size_ = in_wheel_ = 0;
+  size_ = 0;
   return events;
 }
 
@@ -99,8 +97,10 @@ void EventQueue::resize(std::uint64_t bucket_bits, std::uint64_t shift) {
 // Reviews are at least size_ pushes apart, which pays for the rebuild.
 void EventQueue::retune() {
   const std::uint64_t had_bits = std::bit_width(mask_);
-  const std::uint64_t bucket_bits = std::clamp<std::uint64_t>(
-      std::bit_width(size_) + spare_bucket_bits, had_bits, most_bucket_bits);
+  const std::uint64_t wanted_bits = std::clamp<std::uint64_t>(
+      std::bit_width(size_) + spare_bucket_bits, fewest_bucket_bits, most_bucket_bits);
+  const bool near_enough = wanted_bits <= had_bits && had_bits <= wanted_bits + 2;
+  const std::uint64_t bucket_bits = near_enough ? had_bits : wanted_bits;
 
   std::array<std::uint64_t, 65> up_to_width{};
   std::inclusive_scan(delays_by_width_.begin(), delays_by_width_.end(), up_to_width.begin(),

@@ -5,6 +5,7 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 namespace derail::detail {
@@ -24,7 +25,7 @@ class EventQueue {
   void push(Event* event) {
     event->arrival = arrivals_++;
     ++size_;
-    ++delays_by_width_[std::bit_width(ticks(event) - last_popped_)];
+    ++delays_by_width_[std::bit_width((ticks(event) - last_popped_) | 1)];
     place(event);
     if (arrivals_ == next_review_) [[unlikely]]
       retune();
@@ -32,20 +33,13 @@ class EventQueue {
 
   /// Removes all events of the earliest instant, and gives them as a list in arrival order.
   /// The queue must not be empty.
-  Event* pop_instant() {
-    if (in_wheel_ == 0 || !open_.empty()) [[unlikely]]
+  [[gnu::always_inline]] Event* pop_instant() {
+    const std::uint64_t slot = next_slot_;
+    if (slot > heap_slot_ || !open_.empty()) [[unlikely]]
       return merge_instant();
-    const std::uint64_t bucket = next_bucket();
-    const std::uint64_t slot = cursor_ + ((bucket - cursor_) & mask_);
-    if (slot > heap_slot_) [[unlikely]]
-      return merge_instant();
-    cursor_ = slot;
-    Event* const first = take_bucket(bucket);
-    if (first->next != nullptr || slot == heap_slot_) [[unlikely]] {
-      open(first);
-      return merge_instant();
-    }
-    --in_wheel_;
+    Event* const first = take_next_bucket();
+    if (first->next != nullptr || slot == heap_slot_) [[unlikely]]
+      return open(first);
     --size_;
     last_popped_ = ticks(first);
     return first;
@@ -87,55 +81,67 @@ class EventQueue {
     heads_[bucket] = event;
     occupied_[bucket >> 6] |= bit(bucket);
     occupied_words_[bucket >> 12] |= bit(bucket >> 6);
-    ++in_wheel_;
+    // A branch, not a minimum: while it is predicted, the next pop need not wait for this push.
+    if (slot < next_slot_) {
+      next_slot_ = slot;
+      asm volatile("");
+    }
   }
 
-  // Whether the next event shares a word with the cursor is a coin toss, so this uses masks
-  // where a branch would mispredict.
-  [[nodiscard]] std::uint64_t next_bucket() const {
-    const std::uint64_t start = cursor_ & mask_;
-    const std::uint64_t word = start >> 6;
-    const std::uint64_t here = occupied_[word] & -bit(start);
+  // Looks ahead at once, so that finding and fetching the next event overlaps with running this.
+  [[gnu::always_inline]] Event* take_next_bucket() {
+    cursor_ = next_slot_;
+    const std::uint64_t bucket = cursor_ & mask_;
+    const std::uint64_t word = bucket >> 6;
+    Event* const first = std::exchange(heads_[bucket], nullptr);
+    const std::uint64_t rest = occupied_[word] &= ~bit(bucket);
+    const std::uint64_t group = occupied_words_[word >> 6] &=
+        ~(std::uint64_t{rest == 0} << (word & 63));
+
+    // Whether the next event shares this word is a coin toss, so masks stand in for a branch.
+    const std::uint64_t here = rest & -bit(bucket);
     const std::uint64_t here_is_empty = here == 0;
-    const std::uint64_t words = occupied_words_[word >> 6] & -(bit(word) << here_is_empty);
-    if (words == 0) [[unlikely]]
-      return first_bucket_after_group(word >> 6);
-    const std::uint64_t found = (word & ~std::uint64_t{63}) + std::countr_zero(words);
-    return (found << 6) + std::countr_zero(here | (occupied_[found] & -here_is_empty));
-  }
-
-  [[nodiscard]] std::uint64_t first_bucket_after_group(std::uint64_t group) const {
-    do {
-      group = (group + 1) & (mask_ >> 12);
-    } while (occupied_words_[group] == 0);
-    const std::uint64_t word = (group << 6) + std::countr_zero(occupied_words_[group]);
-    return (word << 6) + std::countr_zero(occupied_[word]);
-  }
-
-  Event* take_bucket(std::uint64_t bucket) {
-    Event* const first = heads_[bucket];
-    heads_[bucket] = nullptr;
-    const std::uint64_t rest = occupied_[bucket >> 6] &= ~bit(bucket);
-    occupied_words_[bucket >> 12] &= ~(std::uint64_t{rest == 0} << ((bucket >> 6) & 63));
+    const std::uint64_t words = group & -(bit(word) << here_is_empty);
+    if (words == 0) [[unlikely]] {
+      find_next_slot_after_group(word >> 6);
+      return first;
+    }
+    const std::uint64_t found = (word & ~std::uint64_t{63}) + __builtin_ctzll(words);
+    const std::uint64_t next =
+        (found << 6) + __builtin_ctzll(here | (occupied_[found] & -here_is_empty));
+    next_slot_ = cursor_ + (next - bucket);
+    __builtin_prefetch(heads_[next]);
     return first;
   }
 
-  void open(Event* bucket);
+  void find_next_slot_after_group(std::uint64_t start) {
+    next_slot_ = UINT64_MAX;
+    std::uint64_t group = start;
+    do {
+      group = (group + 1) & (mask_ >> 12);
+      if (occupied_words_[group] == 0) continue;
+      const std::uint64_t word = (group << 6) + __builtin_ctzll(occupied_words_[group]);
+      next_slot_ = cursor_ + (((word << 6) + __builtin_ctzll(occupied_[word]) - cursor_) & mask_);
+      return;
+    } while (group != start);
+  }
+
+  Event* open(Event* bucket);
   Event* merge_instant();
   void push_heap(Event* event);
   Event* pop_heap();
   void resize(std::uint64_t bucket_bits, std::uint64_t shift);
   void retune();
 
-  std::uint64_t shift_ = 0;   // A bucket spans 2^shift_ nanoseconds.
-  std::uint64_t mask_ = 0;    // The number of buckets, less one.
-  std::uint64_t cursor_ = 0;  // The wheel holds only the mask_ slots after this one.
-  std::uint64_t heap_slot_ = UINT64_MAX;
+  std::uint64_t shift_ = 0;               // A bucket spans 2^shift_ nanoseconds.
+  std::uint64_t mask_ = 0;                // The number of buckets, less one.
+  std::uint64_t cursor_ = 0;              // The wheel holds only the mask_ slots after this one.
+  std::uint64_t next_slot_ = UINT64_MAX;  // The earliest in the wheel,
+  std::uint64_t heap_slot_ = UINT64_MAX;  // and in the heap.
   std::uint64_t last_popped_ = 0;
   std::uint64_t arrivals_ = 0;
   std::uint64_t next_review_;
   std::size_t size_ = 0;
-  std::size_t in_wheel_ = 0;
   std::vector<Event*> heads_;
   std::vector<std::uint64_t> occupied_;
   std::vector<std::uint64_t> occupied_words_;

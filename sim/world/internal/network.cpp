@@ -78,11 +78,10 @@ Rate Network::rate(Fault fault, const MessageKind& kind) const {
   return sim_.faults.rate(fault, kind.name.hash());
 }
 
-Lane& Network::open_lane(Process& from, const MessageKind& kind, Address to,
-                         const Payload& payload) {
+Lane& Network::open_lane(Process& from, Address to, Event* message) {
+  const MessageKind& kind = *message->kind;
   if (to.index() >= name_hashes_.size()) {
-    Payload unsent = payload;
-    kind.destroy(unsent);
+    sim_.scheduler.discard(message);
     throw std::out_of_range(
         fmt::format("{} was sent to node number {}, but there are only {} nodes", kind.name.text(),
                     to.index(), name_hashes_.size()));
@@ -90,20 +89,17 @@ Lane& Network::open_lane(Process& from, const MessageKind& kind, Address to,
   if (kind.name_number >= from.lanes.size()) from.lanes.resize(kind.name_number + 1);
   Lane& lane = from.lanes[kind.name_number];
   lane.key = sim_.decider.seeded((Stream("net") / from.label / kind.name).key());
-  lane.sent.resize(name_hashes_.size());
+  lane.sent = std::make_unique<std::uint32_t[]>(name_hashes_.size());
   for (const Fault fault : message_faults) lane.fault_threshold += out_of_2_32(rate(fault, kind));
   return lane;
 }
 
 // One hash decides a message: its high bits give the latency, its low bits any fault.
-DERAIL_INLINE void Network::send(Process& from, const MessageKind& kind, Address to,
-                                 const Payload& payload) {
-  const bool known =
-      kind.name_number < from.lanes.size() && to.index() < from.lanes[kind.name_number].sent.size();
-  Lane& lane = known ? from.lanes[kind.name_number] : open_lane(from, kind, to, payload);
-  Event* const event = sim_.scheduler.new_event();
-  event->kind = &kind;
-  event->payload = payload;
+DERAIL_INLINE void Network::send(Process& from, Address to, Event* event) {
+  const MessageKind& kind = *event->kind;
+  const bool known = kind.name_number < from.lanes.size() && to.index() < name_hashes_.size() &&
+                     from.lanes[kind.name_number].sent != nullptr;
+  Lane& lane = known ? from.lanes[kind.name_number] : open_lane(from, to, event);
   event->from = from.index;
   event->to = static_cast<std::uint16_t>(to.index());
   event->index = lane.sent[to.index()]++;
@@ -303,13 +299,17 @@ void Node::post(const detail::MessageKind& kind, Address to, std::uint64_t first
                 std::uint64_t second, std::uint64_t third) {
   detail::Process& process = detail::Process::of(*this);
   detail::Scheduler& scheduler = process.sim.scheduler;
+  detail::Event* const event = scheduler.new_event();
+  event->kind = &kind;
+  event->payload.words[0] = first;
+  event->payload.words[1] = second;
+  event->payload.words[2] = third;
   if (scheduler.muted()) [[unlikely]] {
-    detail::Payload unsent{first, second, third};
-    kind.destroy(unsent);
+    scheduler.discard(event);
     scheduler.unwind_if_possible();
     return;
   }
-  process.sim.network.send(process, kind, to, {first, second, third});
+  process.sim.network.send(process, to, event);
 }
 
 }  // namespace derail

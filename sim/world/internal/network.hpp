@@ -42,7 +42,8 @@ class Network {
   void open();
   [[nodiscard]] Routes& routes() { return *routes_; }
 
-  void send(Process& from, const MessageKind& kind, Address to, const Payload& payload);
+  /// `event` has its kind and payload.
+  void send(Process& from, Address to, Event* event);
 
   /// Whether every message that is due must go through admit().
   [[nodiscard]] bool watchful() const { return watchful_; }
@@ -62,7 +63,7 @@ class Network {
     std::optional<Duration> copy_latency;
   };
 
-  Lane& open_lane(Process& from, const MessageKind& kind, Address to, const Payload& payload);
+  Lane& open_lane(Process& from, Address to, Event* message);
   void send_carefully(Event* event, const Lane& lane);
   Fate roll_fate(const Event& event, const Lane& lane, std::int64_t hops);
   Fate decide_fate(const Event& event, const Fate& rolled, std::int64_t hops);

@@ -75,8 +75,8 @@ struct Port {
 /// What a node has sent under one message name.
 struct Lane {
   std::uint64_t key = 0;
-  std::uint64_t fault_threshold = 0;  ///< Out of 2^32.
-  std::vector<std::uint32_t> sent;    ///< By receiver.
+  std::uint64_t fault_threshold = 0;      ///< Out of 2^32.
+  std::unique_ptr<std::uint32_t[]> sent;  ///< By receiver.
 };
 
 /// The engine's side of a node.
