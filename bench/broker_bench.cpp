@@ -1,0 +1,139 @@
+#include <derail/model/broker/journal.hpp>
+#include <derail/model/broker/memory_files.hpp>
+#include <derail/model/broker/open.hpp>
+
+#include <benchmark/benchmark.h>
+#include <malloc.h>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace derail::broker {
+namespace {
+
+constexpr const char* event_type = "order.created";
+constexpr std::int64_t batch_size = 100;
+
+Event make_event(std::int64_t number) {
+  const std::string id = "event-" + std::to_string(number);
+  return Event({.id = id,
+                .type = event_type,
+                .source = "shop",
+                .datacontenttype = "application/json",
+                .time = "2026-01-01T00:00:00Z",
+                .owner = "orders",
+                .version = "1.0.0",
+                .deduplication_id = id,
+                .ordering_scope = "order",
+                .correlation_id = "checkout",
+                .causation_id = "click",
+                .data = R"({"order":12345,"amount":99})"});
+}
+
+double heap_bytes() {
+  const struct mallinfo2 heap = mallinfo2();
+  return static_cast<double>(heap.uordblks + heap.hblkhd);
+}
+
+/// A broker with default limits and its subscribers, on the real clock.
+class Deployment {
+ public:
+  Deployment(bool durable, std::int64_t subscribers) {
+    benchmark::DoNotOptimize(catalog_.register_type({.type = event_type}));
+    broker_ = open_broker({.durable = durable}, {catalog_, files_, audit_, wall_clock}).value();
+    for (std::int64_t i = 0; i < subscribers; ++i) {
+      subscriptions_.push_back(broker_->subscribe({event_type}).value().id);
+    }
+  }
+
+  /// Makes and publishes the events, with every subscriber polling after each batch.
+  void run(benchmark::State& state, std::int64_t events) {
+    std::size_t delivered = 0;
+    for (std::int64_t number = 1; number <= events; ++number) {
+      benchmark::DoNotOptimize(broker_->publish(make_event(number)));
+      if (number % batch_size != 0) continue;
+      for (const std::string& id : subscriptions_) {
+        delivered += broker_->poll(id, batch_size).value().events.size();
+      }
+    }
+    if (delivered != events * subscriptions_.size()) state.SkipWithError("events were lost");
+  }
+
+ private:
+  Catalog catalog_;
+  MemoryFiles files_;
+  AuditLog audit_;
+  std::unique_ptr<Broker> broker_;
+  std::vector<std::string> subscriptions_;
+};
+
+/// Items are publishes. Nothing expires, so the heap is measured at the end of a run.
+void publish_and_poll(benchmark::State& state, bool durable) {
+  const std::int64_t events = state.range(1);
+  for ([[maybe_unused]] auto _ : state) {
+    Deployment(durable, state.range(0)).run(state, events);
+  }
+  state.SetItemsProcessed(state.iterations() * events);
+
+  const double before = heap_bytes();
+  Deployment measured(durable, state.range(0));
+  measured.run(state, events);
+  state.counters["heap_MB"] = (heap_bytes() - before) / 1e6;
+}
+
+void in_process(benchmark::State& state) { publish_and_poll(state, false); }
+void durable(benchmark::State& state) { publish_and_poll(state, true); }
+
+/// What each start of a simulated node costs.
+void start(benchmark::State& state) {
+  for ([[maybe_unused]] auto _ : state) {
+    Deployment deployment(true, 1);
+    benchmark::DoNotOptimize(deployment);
+  }
+  state.SetItemsProcessed(state.iterations());
+}
+
+void fill(Files& files, std::int64_t events) {
+  const auto journal = open_journal({}, files, wall_clock).value();
+  for (std::int64_t i = 0; i < events; ++i)
+    benchmark::DoNotOptimize(journal->append(make_event(i)));
+}
+
+/// Reads the whole journal in batches. The rate stays flat if replay is linear.
+void replay(benchmark::State& state) {
+  MemoryFiles files;
+  fill(files, state.range(0));
+  const auto journal = open_journal({}, files, wall_clock).value();
+  const Filter filter{event_type};
+  for ([[maybe_unused]] auto _ : state) {
+    for (Cursor cursor; cursor < journal->last();) {
+      cursor = journal->replay(cursor, batch_size, filter).value().cursor;
+    }
+  }
+  state.SetItemsProcessed(state.iterations() * state.range(0));
+}
+
+void recover(benchmark::State& state) {
+  MemoryFiles files;
+  fill(files, state.range(0));
+  for ([[maybe_unused]] auto _ : state) {
+    benchmark::DoNotOptimize(open_journal({}, files, wall_clock).value());
+  }
+  state.SetItemsProcessed(state.iterations() * state.range(0));
+}
+
+BENCHMARK(in_process)
+    ->Name("broker/publish_poll")
+    ->ArgNames({"subscribers", "events"})
+    ->ArgsProduct({{1, 8}, {100, 100'000}});
+BENCHMARK(durable)
+    ->Name("broker/durable_in_memory")
+    ->ArgNames({"subscribers", "events"})
+    ->ArgsProduct({{1}, {100, 100'000}});
+BENCHMARK(start)->Name("broker/start");
+BENCHMARK(replay)->Name("journal/replay")->Arg(1'000)->Arg(8'000)->Arg(512'000);
+BENCHMARK(recover)->Name("journal/open")->Arg(1'000)->Arg(512'000);
+
+}  // namespace
+}  // namespace derail::broker

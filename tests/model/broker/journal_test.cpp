@@ -1,0 +1,215 @@
+#include <derail/model/broker/internal/hash.hpp>
+#include <derail/model/broker/internal/journal_format.hpp>
+#include <derail/model/broker/internal/packed.hpp>
+
+#include "model/broker/support.hpp"
+
+#include <gtest/gtest.h>
+
+namespace derail::broker::test {
+namespace {
+
+std::string name(std::uint64_t first) { return internal::segment_name({first}); }
+
+struct JournalTest : testing::Test, Site {
+  Outcome<std::unique_ptr<Journal>> open() { return open_journal(config, files, clock()); }
+
+  void reopen() { journal = must(open()); }
+
+  void append(std::initializer_list<std::string_view> ids) {
+    if (!journal) reopen();
+    for (const std::string_view id : ids) must(journal->append(event(id)));
+  }
+
+  /// The first sequence of each segment.
+  std::string segments() {
+    std::string firsts;
+    for (const auto& file : files.contents()) {
+      firsts += to_string(internal::first_sequence_in(file.first).value()) + " ";
+    }
+    return firsts;
+  }
+
+  void expect_corrupt() {
+    const MemoryFiles::Contents before = files.contents();
+    EXPECT_EQ(verdict(open()), "Corrupt");
+    EXPECT_TRUE(files.contents() == before);
+  }
+
+  static std::size_t record_size() { return internal::header_size + event("a").bytes().size(); }
+
+  JournalConfig config;
+  std::unique_ptr<Journal> journal;
+};
+
+TEST_F(JournalTest, RefusesZeroSettings) {
+  for (const JournalConfig& zero :
+       {JournalConfig{.segment_bytes = 0}, JournalConfig{.segment_age = 0s},
+        JournalConfig{.keep_age = 0s}, JournalConfig{.keep_bytes = 0}}) {
+    config = zero;
+    EXPECT_EQ(verdict(open()), "InvalidConfig");
+  }
+}
+
+TEST_F(JournalTest, WritesTheDocumentedBytes) {
+  now += 5999ms;
+  append({"a"});
+  const std::string& bytes = files.contents().at("00000000000000000001.journal");
+  EXPECT_EQ(bytes.substr(4, 8), std::string("\1\0\1\0\x96\0\0\0", 8));
+  EXPECT_EQ(bytes.substr(16, 16), std::string("\1\0\0\0\0\0\0\0\5\0\0\0\0\0\0\0", 16));
+  EXPECT_EQ(bytes.substr(64, 19), "order.created1.0.0a");
+  // Any change to this is a new version of the format.
+  EXPECT_EQ(internal::hash(bytes), 8132058897209364907U);
+}
+
+TEST_F(JournalTest, RollsBySizeByWholeSecondsAndOnOpening) {
+  config = {.segment_bytes = 3 * record_size(), .segment_age = 2s};
+  now -= 1ms;
+  append({"a", "b", "c", "d"});
+  now += 1000ms;
+  append({"e"});
+  now += 1ms;
+  append({"f"});
+  reopen();
+  append({"g"});
+  EXPECT_EQ(segments(), "1 4 6 7 ");
+  EXPECT_EQ(show(journal->replay({2}, 4, {})), "c@3 d@4 e@5 f@6 -> 6");
+}
+
+TEST_F(JournalTest, ARevocationHidesItsEventForGood) {
+  append({"a", "b", "c"});
+  must(journal->revoke({1}));
+  must(journal->revoke({3}));
+  EXPECT_EQ(verdict(journal->revoke({6})), "InvalidCursor");
+  reopen();
+  EXPECT_EQ(replay_all(*journal), "b@2 -> 2");
+  EXPECT_TRUE(must(journal->first_of(created)) == Cursor{2});
+  EXPECT_FALSE(must(journal->first_of(shipped)));
+  EXPECT_EQ(journal->last().value, 5U);
+}
+
+TEST_F(JournalTest, PrunesByAgeThenSizeButNeverTheLastRecord) {
+  config = {.segment_bytes = 1, .keep_age = 5s, .keep_bytes = 3 * record_size()};
+  append({"a", "b", "c", "d"});
+  now += 5999ms;
+  EXPECT_EQ(must(journal->prune()), 1U);
+  now += 1ms;
+  EXPECT_EQ(must(journal->prune()), 2U);
+  reopen();
+  EXPECT_EQ(show(journal->replay({0}, 1, {})), "CursorExpired 3");
+  append({"e"});
+  EXPECT_EQ(replay_all(*journal), "d@4 e@5 -> 5");
+}
+
+TEST_F(JournalTest, ReplayReadsOnlyNearWhatItReturns) {
+  struct Metered : ForwardingFiles {
+    using ForwardingFiles::ForwardingFiles;
+    FileResult<std::string> read(std::string_view file, std::uint64_t offset,
+                                 std::size_t size) override {
+      bytes += size;
+      return ForwardingFiles::read(file, offset, size);
+    }
+    std::size_t bytes = 0;
+  } metered(files);
+  journal = must(open_journal(config, metered, clock()));
+  const std::string large(100'000, 'x');
+  for (int i = 1; i <= 500; ++i) append({i % 100 == 0 ? large : std::to_string(i)});
+  for (std::uint64_t i = 1; i <= 500; ++i) {
+    if (i % 100 == 0) continue;
+    metered.bytes = 0;
+    EXPECT_EQ(must(journal->replay({i - 1}, 1, {})).events.at(0).event.id(), std::to_string(i));
+    EXPECT_LE(metered.bytes, 4096U);
+  }
+}
+
+TEST_F(JournalTest, CutsOffATailTornAtAnyByte) {
+  append({"a", "b"});
+  const std::string whole = files.contents().at(name(1));
+  for (std::size_t kept = 0; kept < whole.size(); ++kept) {
+    const std::size_t write_end = kept < record_size() ? record_size() : whole.size();
+    // The file may end at the tear, or go on in zeros or in other bytes.
+    for (const std::string& rest : {std::string(), std::string(write_end - kept, '\0'),
+                                    std::string(write_end - kept, '\xa5')}) {
+      files.contents() = {{name(1), whole.substr(0, kept) + rest}};
+      reopen();
+      append({"c"});
+      reopen();
+      ASSERT_EQ(replay_all(*journal), kept < record_size() ? "c@1 -> 1" : "a@1 c@2 -> 2") << kept;
+    }
+  }
+}
+
+TEST_F(JournalTest, CutsOffATailThatLostOnlyItsStart) {
+  append({"a", "b"});
+  files.contents().at(name(1)).replace(record_size(), 40, 40, '\0');
+  reopen();
+  EXPECT_EQ(replay_all(*journal), "a@1 -> 1");
+}
+
+TEST_F(JournalTest, DamageToAnyByteBeforeTheLastRecordIsCorrupt) {
+  append({"a"});
+  reopen();
+  append({"b", "c"});
+  for (auto& file : files.contents()) {
+    for (std::size_t i = 0; i < record_size(); ++i) {
+      SCOPED_TRACE(file.first + " byte " + std::to_string(i));
+      file.second[i] ^= 0x10;
+      expect_corrupt();
+      EXPECT_EQ(replay_all(*journal), "JournalRead");
+      file.second[i] ^= 0x10;
+    }
+  }
+}
+
+TEST_F(JournalTest, ATornSegmentThatIsNotTheNewestIsCorrupt) {
+  config.segment_bytes = 1;
+  append({"a", "b"});
+  files.contents().at(name(1)).pop_back();
+  EXPECT_EQ(to_string(open().error()),
+            "Corrupt: 00000000000000000001.journal at byte 0: record 1 is damaged");
+  EXPECT_EQ(replay_all(*journal), "JournalRead");
+}
+
+TEST_F(JournalTest, ARepeatedRecordIsCorrupt) {
+  append({"a"});
+  std::string& bytes = files.contents().at(name(1));
+  bytes += std::string(bytes);
+  expect_corrupt();
+}
+
+TEST_F(JournalTest, AMissingSegmentIsCorrupt) {
+  config.segment_bytes = 1;
+  append({"a", "b", "c"});
+  files.contents().erase(name(2));
+  expect_corrupt();
+}
+
+TEST_F(JournalTest, NumberingNeverRestartsWhenTheOnlyRecordIsLost) {
+  config = {.segment_bytes = 1, .keep_bytes = 1};
+  append({"a", "b"});
+  must(journal->prune());
+  files.contents().at(name(2)).pop_back();
+  expect_corrupt();
+}
+
+TEST_F(JournalTest, DeletesRecordlessSegmentsAndLeavesOtherFiles) {
+  append({"a"});
+  files.contents().insert({{name(2), ""}, {"notes.txt", ""}, {"3.journal", "x"}});
+  reopen();
+  EXPECT_FALSE(files.contents().contains(name(2)));
+  EXPECT_EQ(files.contents().size(), 3U);
+}
+
+TEST_F(JournalTest, ARecordFromANewerVersionSaysSoAndIsKept) {
+  append({"a"});
+  std::string& bytes = files.contents().at(name(1));
+  bytes[4] = 2;
+  internal::store(bytes.data(), static_cast<std::uint32_t>(internal::hash(bytes.substr(4, 28))));
+  EXPECT_EQ(to_string(open().error()),
+            "NewerFormat: 00000000000000000001.journal is in a format newer than version 1, the "
+            "latest that this program reads");
+  EXPECT_EQ(files.contents().at(name(1)).size(), record_size());
+}
+
+}  // namespace
+}  // namespace derail::broker::test

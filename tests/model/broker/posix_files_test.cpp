@@ -1,0 +1,142 @@
+#include <derail/model/broker/posix_files.hpp>
+
+#include "model/broker/support.hpp"
+
+#include <gtest/gtest.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <filesystem>
+
+namespace derail::broker::test {
+namespace {
+
+struct RealDisk : testing::Test {
+  RealDisk() {
+    if (::mkdtemp(folder.data()) == nullptr) throw std::runtime_error("cannot make " + folder);
+  }
+  ~RealDisk() override { std::filesystem::remove_all(folder); }
+
+  std::unique_ptr<Files> open() const { return open_posix_files(folder + "/journal").value(); }
+
+  std::string folder = testing::TempDir() + "derail-broker-XXXXXX";
+};
+
+TEST_F(RealDisk, FilesBehaveAsThoseInMemoryDo) {
+  const std::unique_ptr<Files> kinds[] = {open(), std::make_unique<MemoryFiles>()};
+  for (const std::unique_ptr<Files>& files : kinds) {
+    EXPECT_TRUE(files->append("a", "x").error() == std::errc::no_such_file_or_directory);
+    ASSERT_TRUE(files->create("a") && files->append("a", "hello") && files->truncate("a", 4));
+    EXPECT_TRUE(files->create("a").error() == std::errc::file_exists);
+    ASSERT_TRUE(files->append("a", "!") && files->sync("a") && files->sync_directory());
+    EXPECT_EQ(files->read("a", 1, 100).value(), "ell!");
+    EXPECT_EQ(files->read("a", 9, 1).value(), "");
+    ASSERT_EQ(files->list().value().size(), 1U);
+    EXPECT_EQ(files->list().value()[0].size, 5U);
+
+    ASSERT_TRUE(files->remove("a") && files->remove("a") && files->create("a"));
+    EXPECT_EQ(files->read("a", 0, 100).value(), "");
+  }
+}
+
+TEST_F(RealDisk, ADirectoryHasOneOwnerAtATime) {
+  auto first = open();
+  EXPECT_TRUE(open_posix_files(folder + "/journal").error() == std::errc::device_or_resource_busy);
+  first.reset();
+  EXPECT_TRUE(open());
+  EXPECT_TRUE(open_posix_files(folder + "/no/parent").error() ==
+              std::errc::no_such_file_or_directory);
+}
+
+/// Sizes run from bytes to many pages, and each byte depends on the sequence.
+Event event_at(std::uint64_t sequence) {
+  const std::string id = std::to_string(sequence);
+  const std::string data(sequence * 7919 % 20'000, static_cast<char>(sequence));
+  Envelope envelope = valid_envelope(id);
+  envelope.data = data;
+  return Event(envelope);
+}
+
+constexpr JournalConfig small_segments{.segment_bytes = 50'000, .keep_bytes = 200'000};
+
+/// Publishes and prunes until the process dies, writing each acknowledged cursor to `pipe`.
+[[noreturn]] void publish_forever(Files& files, std::uint64_t next, int pipe) noexcept {
+  Site site;
+  const Settings settings{.durable = true, .journal = small_segments, .write_timeout = 1h};
+  const auto broker = must(open_broker(settings, {site.catalog, files, site.audit, wall_clock}));
+  for (;; ++next) {
+    const Cursor cursor = must(broker->publish(event_at(next))).cursor;
+    if (::write(pipe, &cursor, sizeof cursor) != sizeof cursor) std::_Exit(1);
+    must(broker->prune());
+  }
+}
+
+/// The kernel finishes a write before it acts on SIGKILL. A limit on the size of files is what
+/// stops one part of the way through, and then kills the writer with SIGXFSZ.
+void die_when_a_file_reaches(rlim_t size) {
+  const rlimit no_core{0, 0};
+  const rlimit limit{size, size};
+  if (::setrlimit(RLIMIT_CORE, &no_core) != 0 || ::setrlimit(RLIMIT_FSIZE, &limit) != 0 ||
+      std::signal(SIGXFSZ, SIG_DFL) == SIG_ERR) {
+    std::_Exit(1);
+  }
+}
+
+std::uint64_t total_size(Files& files) {
+  const std::vector<FileInfo> listed = files.list().value();
+  std::uint64_t total = 0;
+  for (const FileInfo& file : listed) total += file.size;
+  return total;
+}
+
+TEST_F(RealDisk, KillingTheWriterAgainAndAgainLosesNothingAcknowledged) {
+  Cursor last;
+  int torn_tails = 0;
+  for (unsigned round = 0; round < 40; ++round) {
+    SCOPED_TRACE(testing::Message() << "round " << round);
+    const bool by_size_limit = round % 2 == 1;
+    int pipe[2];
+    ASSERT_EQ(::pipe(pipe), 0);
+    const pid_t child = ::fork();
+    ASSERT_GE(child, 0);
+    if (child == 0) {
+      ::close(pipe[0]);
+      if (by_size_limit) die_when_a_file_reaches(round * 1201);
+      publish_forever(*open(), last.value + 1, pipe[1]);
+    }
+    ::close(pipe[1]);
+    Cursor acknowledged = last;
+    for (unsigned count = 0; ::read(pipe[0], &acknowledged, sizeof acknowledged) > 0; ++count) {
+      if (by_size_limit || count != round % 7) continue;
+      ::usleep(round * 37 % 500);
+      ::kill(child, SIGKILL);
+    }
+    ::close(pipe[0]);
+    int status = 0;
+    ASSERT_EQ(::waitpid(child, &status, 0), child);
+    ASSERT_TRUE(WIFSIGNALED(status));
+    ASSERT_EQ(WTERMSIG(status), by_size_limit ? SIGXFSZ : SIGKILL);
+
+    const std::unique_ptr<Files> files = open();
+    const std::uint64_t size_as_left = total_size(*files);
+    const auto journal = must(open_journal(small_segments, *files, wall_clock));
+    torn_tails += total_size(*files) < size_as_left ? 1 : 0;
+    last = journal->last();
+    ASSERT_GE(last.value, acknowledged.value);
+    ASSERT_LE(last.value, acknowledged.value + 1);
+    std::uint64_t sequence = journal->oldest().value;
+    for (const Delivery& each : must(journal->replay({sequence}, all_rows, {})).events) {
+      ASSERT_TRUE(each.event == event_at(++sequence)) << sequence;
+    }
+    ASSERT_EQ(sequence, last.value);
+    // Only pruning may have taken the rest, and it stops within a segment of its limit.
+    ASSERT_TRUE(journal->oldest().value == 0 || total_size(*files) > 100'000);
+  }
+  EXPECT_GE(torn_tails, 15);
+}
+
+}  // namespace
+}  // namespace derail::broker::test
