@@ -1,0 +1,1 @@
+target_sources(derail_model PRIVATE reference.cpp store.cpp)

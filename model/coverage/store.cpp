@@ -1,0 +1,42 @@
+#include <derail/model/coverage/store.hpp>
+
+#include <fmt/core.h>
+
+namespace derail::coverage {
+
+std::string to_string(Range range) { return fmt::format("[{}, {})", range.start, range.end); }
+
+std::string to_string(const Key& key) {
+  return fmt::format("{}/{}/{}", key.sink, key.topic, key.partition);
+}
+
+std::string to_string(Error::Kind kind) {
+  return kind == Error::Kind::invalid_span ? "InvalidSpan" : "Backend";
+}
+
+std::string to_string(const Error& error) {
+  return fmt::format("{}: {}", to_string(error.kind), error.message);
+}
+
+Status validate(Range span) {
+  if (span.start >= 0 && span.start <= span.end) return {};
+  return fail(Error{
+      Error::Kind::invalid_span,
+      fmt::format("{} starts {}", to_string(span), span.start < 0 ? "below 0" : "after its end")});
+}
+
+Result<Ranges, Error> CoverageStore::gaps(const Key& key, Offset up_to) const {
+  const Result<Ranges, Error> ranges = covered(key);
+  if (!ranges) return fail(ranges.error());
+  Ranges holes;
+  Offset next = 0;
+  for (const Range& range : *ranges) {
+    if (range.start >= up_to) break;
+    if (range.start > next) holes.push_back({next, range.start});
+    next = range.end;
+  }
+  if (next < up_to) holes.push_back({next, up_to});
+  return holes;
+}
+
+}  // namespace derail::coverage
