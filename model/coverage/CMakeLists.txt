@@ -1,1 +1,1 @@
-target_sources(derail_model PRIVATE reference.cpp store.cpp)
+target_sources(derail_model PRIVATE memory.cpp reference.cpp sqlite.cpp store.cpp)

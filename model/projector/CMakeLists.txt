@@ -1,1 +1,2 @@
-target_sources(derail_model PRIVATE reference.cpp)
+target_sources(derail_model PRIVATE
+  feed_projector.cpp memory.cpp reference.cpp runtime.cpp sqlite.cpp)

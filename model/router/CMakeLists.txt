@@ -1,1 +1,1 @@
-target_sources(derail_model PRIVATE reference.cpp text.cpp)
+target_sources(derail_model PRIVATE projection_router.cpp reference.cpp text.cpp)

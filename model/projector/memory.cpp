@@ -1,0 +1,109 @@
+#include <derail/model/projector/internal/rules.hpp>
+#include <derail/model/projector/memory.hpp>
+
+#include <algorithm>
+
+namespace derail::projector {
+
+Stored<ChangeSeq> InMemoryHotStore::put(RowId id, Content content) {
+  const ChangeSeq number{++writes_};
+  const auto [current, is_new] = change_seqs_.try_emplace(id, number);
+  if (is_new) {
+    index(rows_.emplace_hint(rows_.end(), number, Row{id, std::move(content), number})->second);
+    return number;
+  }
+  const auto old = rows_.find(current->second);
+  Row& row = old->second;
+  if (!overwrites(content, row.content)) return row.change_seq;
+
+  unindex(row);
+  row.content = std::move(content);
+  row.change_seq = current->second = number;
+  auto node = rows_.extract(old);
+  node.key() = number;
+  index(rows_.insert(rows_.end(), std::move(node))->second);
+  return number;
+}
+
+Stored<Rows> InMemoryHotStore::read_changes(ChangeSeq after, std::size_t limit) const {
+  Rows page;
+  for (auto next = rows_.upper_bound(after); next != rows_.end() && page.size() < limit; ++next) {
+    page.push_back(next->second);
+  }
+  return page;
+}
+
+Stored<Rows> InMemoryHotStore::read_dead_letters(DeadLetterBit bit, ChangeSeq after,
+                                                 std::size_t limit) const {
+  Rows page;
+  for (auto next = dead_letters_.upper_bound({bit, after});
+       next != dead_letters_.end() && next->first == bit && page.size() < limit; ++next) {
+    page.push_back(rows_.at(next->second));
+  }
+  return page;
+}
+
+bool InMemoryHotStore::mark(RowId id, DeadLetterBit bit) {
+  Row* row = find(id);
+  if (row == nullptr) return false;
+  set_mask(*row, row->mask | static_cast<std::uint32_t>(bit));
+  return true;
+}
+
+bool InMemoryHotStore::clear(RowId id, DeadLetterBit bit, ChangeSeq applied) {
+  Row* row = find(id);
+  if (row == nullptr) return true;
+  if (row->change_seq > applied) return false;
+  set_mask(*row, row->mask & ~static_cast<std::uint32_t>(bit));
+  return true;
+}
+
+Stored<std::size_t> InMemoryHotStore::prune(ChangeSeq watermark) {
+  std::size_t deleted = 0;
+  for (; !prunable_.empty() && *prunable_.begin() <= watermark; ++deleted) {
+    change_seqs_.erase(rows_.extract(*prunable_.begin()).mapped().id);
+    prunable_.erase(prunable_.begin());
+  }
+  return deleted;
+}
+
+Row* InMemoryHotStore::find(RowId id) {
+  const auto found = change_seqs_.find(id);
+  return found == change_seqs_.end() ? nullptr : &rows_.at(found->second);
+}
+
+void InMemoryHotStore::set_mask(Row& row, std::uint32_t mask) {
+  unindex(row);
+  row.mask = mask;
+  index(row);
+}
+
+void InMemoryHotStore::index(const Row& row) {
+  for_each_bit(row.mask, [&](DeadLetterBit bit) { dead_letters_.emplace(bit, row.change_seq); });
+  if (row.mask == 0 && row.content.final) prunable_.insert(prunable_.end(), row.change_seq);
+}
+
+void InMemoryHotStore::unindex(const Row& row) {
+  for_each_bit(row.mask, [&](DeadLetterBit bit) { dead_letters_.erase({bit, row.change_seq}); });
+  prunable_.erase(row.change_seq);
+}
+
+Stored<void> InMemoryFeed::apply(const Row& row) {
+  Item& item = items_[row.content.key];
+  if (row.change_seq < item.change_seq) return {};
+  item.value = row.content.value;
+  item.change_seq = row.change_seq;
+  return {};
+}
+
+Stored<void> InMemoryFeed::set_cursor(ChangeSeq cursor) {
+  cursor_ = std::max(cursor_, cursor);
+  return {};
+}
+
+Stored<std::optional<Item>> InMemoryFeed::find(const std::string& key) const {
+  const auto found = items_.find(key);
+  return found == items_.end() ? std::optional<Item>() : found->second;
+}
+
+}  // namespace derail::projector

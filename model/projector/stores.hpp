@@ -1,0 +1,123 @@
+#pragma once
+
+#include <derail/model/projector/row.hpp>
+#include <derail/model/result.hpp>
+
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace derail::projector {
+
+/// A store call failed. If it was a write, it took effect wholly or not at all.
+struct StoreError {
+  std::string message;
+
+  bool operator==(const StoreError&) const = default;
+};
+
+template <class Value>
+using Stored = Result<Value, StoreError>;
+
+using Rows = std::vector<Row>;
+using Items = std::map<std::string, Item>;
+
+/// The latest version of each row, readable in the order of change. For one thread at a time.
+class HotStore {
+ public:
+  virtual ~HotStore() = default;
+
+  /// Uses up the next number and, unless the write changes nothing, restamps the row with it. The
+  /// mask is kept. Gives the row's `change_seq` afterwards.
+  [[nodiscard]] virtual Stored<ChangeSeq> put(RowId id, Content content) = 0;
+
+  /// Up to `limit` rows above `after`, ascending.
+  [[nodiscard]] virtual Stored<Rows> read_changes(ChangeSeq after, std::size_t limit) const = 0;
+
+  /// The same, of the rows that have `bit`.
+  [[nodiscard]] virtual Stored<Rows> read_dead_letters(DeadLetterBit bit, ChangeSeq after,
+                                                       std::size_t limit) const = 0;
+
+  /// Sets one bit. False if the write failed or the row is missing.
+  [[nodiscard]] virtual bool mark(RowId id, DeadLetterBit bit) = 0;
+
+  /// Clears one bit; true for a missing row. False if the write failed, or if the row has changed
+  /// since the version `applied`: a clear that lands late must not erase a newer version's mark.
+  [[nodiscard]] virtual bool clear(RowId id, DeadLetterBit bit, ChangeSeq applied) = 0;
+
+  /// Deletes the final rows with an empty mask at or below `watermark`, and counts them.
+  [[nodiscard]] virtual Stored<std::size_t> prune(ChangeSeq watermark) = 0;
+
+  [[nodiscard]] Stored<Rows> read_all() const {
+    return read_changes(ChangeSeq{0}, std::numeric_limits<std::size_t>::max());
+  }
+};
+
+/// The newest value of each key, and its projector's cursor. For one thread at a time.
+class Feed {
+ public:
+  virtual ~Feed() = default;
+
+  /// Sets the item with the row's key, unless that came from a higher `change_seq`.
+  [[nodiscard]] virtual Stored<void> apply(const Row& row) = 0;
+
+  /// 0 at first.
+  [[nodiscard]] virtual Stored<ChangeSeq> cursor() const = 0;
+
+  /// Never lowers the cursor, so a write that lands late does no harm.
+  [[nodiscard]] virtual Stored<void> set_cursor(ChangeSeq cursor) = 0;
+
+  [[nodiscard]] virtual Stored<std::optional<Item>> find(const std::string& key) const = 0;
+  [[nodiscard]] virtual Stored<Items> items() const = 0;
+};
+
+/// Passes every call to another hot store. Derive from it to change one.
+class HotStoreWrapper : public HotStore {
+ public:
+  explicit HotStoreWrapper(std::shared_ptr<HotStore> inner) : inner_(std::move(inner)) {}
+
+  [[nodiscard]] Stored<ChangeSeq> put(RowId id, Content content) override {
+    return inner_->put(id, std::move(content));
+  }
+  [[nodiscard]] Stored<Rows> read_changes(ChangeSeq after, std::size_t limit) const override {
+    return inner_->read_changes(after, limit);
+  }
+  [[nodiscard]] Stored<Rows> read_dead_letters(DeadLetterBit bit, ChangeSeq after,
+                                               std::size_t limit) const override {
+    return inner_->read_dead_letters(bit, after, limit);
+  }
+  [[nodiscard]] bool mark(RowId id, DeadLetterBit bit) override { return inner_->mark(id, bit); }
+  [[nodiscard]] bool clear(RowId id, DeadLetterBit bit, ChangeSeq applied) override {
+    return inner_->clear(id, bit, applied);
+  }
+  [[nodiscard]] Stored<std::size_t> prune(ChangeSeq watermark) override {
+    return inner_->prune(watermark);
+  }
+
+ private:
+  std::shared_ptr<HotStore> inner_;
+};
+
+/// Passes every call to another feed. Derive from it to change one.
+class FeedWrapper : public Feed {
+ public:
+  explicit FeedWrapper(std::shared_ptr<Feed> inner) : inner_(std::move(inner)) {}
+
+  [[nodiscard]] Stored<void> apply(const Row& row) override { return inner_->apply(row); }
+  [[nodiscard]] Stored<ChangeSeq> cursor() const override { return inner_->cursor(); }
+  [[nodiscard]] Stored<void> set_cursor(ChangeSeq cursor) override {
+    return inner_->set_cursor(cursor);
+  }
+  [[nodiscard]] Stored<std::optional<Item>> find(const std::string& key) const override {
+    return inner_->find(key);
+  }
+  [[nodiscard]] Stored<Items> items() const override { return inner_->items(); }
+
+ private:
+  std::shared_ptr<Feed> inner_;
+};
+
+}  // namespace derail::projector

@@ -1,0 +1,1 @@
+target_sources(derail_model PRIVATE database.cpp)

@@ -1,0 +1,183 @@
+#include <derail/model/sqlite/database.hpp>
+
+#include <fmt/core.h>
+#include <sqlite3.h>
+
+#include <algorithm>
+#include <limits>
+#include <optional>
+
+namespace derail::sqlite {
+namespace {
+
+int bind_value(sqlite3_stmt* statement, int index, std::int64_t number) {
+  return sqlite3_bind_int64(statement, index, number);
+}
+
+int bind_value(sqlite3_stmt* statement, int index, std::string_view bytes) {
+  // A null pointer would bind NULL, not an empty blob.
+  return sqlite3_bind_blob64(statement, index, bytes.empty() ? "" : bytes.data(), bytes.size(),
+                             SQLITE_STATIC);
+}
+
+/// Ends a statement's run, which frees its locks and forgets its borrowed arguments.
+struct Rewind {
+  void operator()(sqlite3_stmt* statement) const {
+    sqlite3_reset(statement);
+    sqlite3_clear_bindings(statement);
+  }
+};
+
+}  // namespace
+
+std::int64_t Columns::integer(int column) const { return sqlite3_column_int64(statement_, column); }
+
+std::string Columns::bytes(int column) const {
+  const auto* data = static_cast<const char*>(sqlite3_column_blob(statement_, column));
+  return {data, data + sqlite3_column_bytes(statement_, column)};
+}
+
+void Database::Release::operator()(sqlite3* connection) const { sqlite3_close_v2(connection); }
+void Database::Release::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
+
+Result<Database, Error> Database::open(const std::string& path, const Schema& schema,
+                                       const Options& options) {
+  // SQLite would open a temporary file, and delete it on closing.
+  if (path.empty()) return fail(Error{SQLITE_CANTOPEN, "the path of a database cannot be empty"});
+  Database database(path);
+  Status status = database.connect(options);
+  if (status) status = database.start_log();
+  if (status) status = database.adopt(schema);
+  if (!status) return fail(std::move(status.error()));
+  return database;
+}
+
+Status Database::connect(const Options& options) {
+  sqlite3* connection = nullptr;
+  const int opened = sqlite3_open_v2(
+      path_.c_str(), &connection,
+      SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_EXRESCODE,
+      options.vfs.empty() ? nullptr : options.vfs.c_str());
+  connection_.reset(connection);
+  if (opened != SQLITE_OK) return check(opened);
+  sqlite3_busy_timeout(connection,
+                       static_cast<int>(std::clamp<std::int64_t>(options.busy_timeout.count(), 0,
+                                                                 std::numeric_limits<int>::max())));
+  // The locking mode must be set before anything reads the file.
+  return run_script(
+      fmt::format("PRAGMA locking_mode = {}; PRAGMA synchronous = {}; PRAGMA temp_store = MEMORY",
+                  options.exclusive ? "EXCLUSIVE" : "NORMAL", options.sync ? "EXTRA" : "OFF")
+          .c_str());
+}
+
+Status Database::start_log() {
+  if (path_ == in_memory) return {};
+  std::string mode;
+  Status asked =
+      query("PRAGMA journal_mode = WAL", {}, [&](const Columns& row) { mode = row.bytes(0); });
+  if (!asked) return asked;
+  if (mode != "wal") {
+    return fail(error(SQLITE_CANTOPEN,
+                      "cannot keep a write-ahead log; a VFS without shared memory needs the "
+                      "option `exclusive`"));
+  }
+  // A process that died in a commit can leave it readable but not synced. A checkpoint syncs it
+  // before anyone relies on it.
+  return run_script("PRAGMA wal_checkpoint");
+}
+
+Status Database::adopt(const Schema& schema) {
+  Transaction transaction(*this);
+  transaction.run(
+      "CREATE TABLE IF NOT EXISTS schema_versions"
+      " (store BLOB PRIMARY KEY, version INTEGER NOT NULL) WITHOUT ROWID");
+  std::optional<std::int64_t> found;
+  bool missing = false;
+  transaction.run("SELECT count(*), max(version) FROM schema_versions WHERE store = ?1",
+                  {schema.store}, [&](const Columns& row) {
+                    missing = row.integer(0) == 0;
+                    if (!missing) found = row.integer(1);
+                  });
+  if (found && *found != schema.version) {
+    return fail(error(
+        SQLITE_ERROR,
+        fmt::format("its {} is from {} version: format {}, where this program has {}", schema.store,
+                    *found > schema.version ? "a newer" : "an older", *found, schema.version)));
+  }
+  if (missing) {
+    if (Status created = run_script(schema.create); !created) return created;
+    transaction.run("INSERT INTO schema_versions VALUES (?1, ?2)", {schema.store, schema.version});
+  }
+  return transaction.commit();
+}
+
+Status Database::query(std::string_view sql, Arguments arguments, const RowHandler& on_row) {
+  const Result<sqlite3_stmt*, Error> prepared = prepare(sql);
+  if (!prepared) return fail(prepared.error());
+  const std::unique_ptr<sqlite3_stmt, Rewind> statement(*prepared);
+
+  int index = 0;
+  for (const auto& argument : arguments) {
+    ++index;
+    const int bound =
+        std::visit([&](auto value) { return bind_value(statement.get(), index, value); }, argument);
+    if (bound != SQLITE_OK) return check(bound);
+  }
+  while (true) {
+    const int stepped = sqlite3_step(statement.get());
+    if (stepped != SQLITE_ROW) return check(stepped);
+    if (on_row) on_row(Columns(statement.get()));
+  }
+}
+
+Status Database::run_script(const char* sql) {
+  return check(sqlite3_exec(connection_.get(), sql, nullptr, nullptr, nullptr));
+}
+
+Result<sqlite3_stmt*, Error> Database::prepare(std::string_view sql) {
+  if (const auto known = statements_.find(sql); known != statements_.end()) {
+    return known->second.get();
+  }
+  sqlite3_stmt* statement = nullptr;
+  const int code = sqlite3_prepare_v3(connection_.get(), sql.data(), static_cast<int>(sql.size()),
+                                      SQLITE_PREPARE_PERSISTENT, &statement, nullptr);
+  std::unique_ptr<sqlite3_stmt, Release> owner(statement);
+  if (code != SQLITE_OK) return fail(check(code).error());
+  statements_.emplace(sql, std::move(owner));
+  return statement;
+}
+
+void Database::roll_back() {
+  // After some errors SQLite has rolled back by itself. Should this fail, the next BEGIN says so
+  // and its Transaction tries again.
+  if (sqlite3_get_autocommit(connection_.get()) == 0) static_cast<void>(query("ROLLBACK"));
+}
+
+Error Database::error(int code, std::string_view cause) const {
+  return {code, fmt::format("{}: {}", path_, cause)};
+}
+
+Status Database::check(int code) const {
+  if (code == SQLITE_OK || code == SQLITE_DONE) return {};
+  return fail(error(code, sqlite3_errmsg(connection_.get())));
+}
+
+Transaction::Transaction(Database& database)
+    : database_(database), status_(database.query("BEGIN IMMEDIATE")) {}
+
+Transaction::~Transaction() { database_.roll_back(); }
+
+void Transaction::run(std::string_view sql, Arguments arguments, const RowHandler& on_row) {
+  if (status_) status_ = database_.query(sql, arguments, on_row);
+}
+
+std::int64_t Transaction::changes() const {
+  return status_ ? sqlite3_changes64(database_.connection_.get()) : 0;
+}
+
+Status Transaction::commit() {
+  run("COMMIT");
+  return status_;
+}
+
+}  // namespace derail::sqlite
