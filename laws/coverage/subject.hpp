@@ -1,0 +1,31 @@
+#pragma once
+
+#include <derail/laws/wire/subject.hpp>
+#include <derail/model/coverage/store.hpp>
+
+#include <concepts>
+#include <functional>
+#include <memory>
+
+namespace derail::laws {
+
+/// `coverage::InMemoryCoverage` behind the coverage ops of the wire protocol.
+std::unique_ptr<wire::Subject> coverage_subject();
+
+/// `coverage::SqliteCoverage`, on a private database in memory.
+std::unique_ptr<wire::Subject> coverage_sqlite_subject();
+
+/// `coverage::ReferenceCoverage`.
+std::unique_ptr<wire::Subject> coverage_reference_subject();
+
+using CoverageFactory = std::function<std::shared_ptr<coverage::CoverageStore>()>;
+
+/// Your own store behind the same ops. `make` gives an empty one at each `reset`.
+std::unique_ptr<wire::Subject> coverage_subject_for(CoverageFactory make);
+
+template <std::derived_from<coverage::CoverageStore> YourStore>
+std::unique_ptr<wire::Subject> coverage_subject_for() {
+  return coverage_subject_for([] { return std::make_shared<YourStore>(); });
+}
+
+}  // namespace derail::laws
