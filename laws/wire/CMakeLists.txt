@@ -1,1 +1,2 @@
-target_sources(derail_laws PRIVATE fields.cpp)
+target_sources(derail_laws PRIVATE
+  component.cpp fields.cpp guarded_command.cpp history.cpp lines.cpp program.cpp server.cpp)

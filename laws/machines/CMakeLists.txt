@@ -1,0 +1,3 @@
+target_sources(derail_laws PRIVATE
+  broker_machine.cpp broker_texts.cpp broker_view.cpp check.cpp coverage_machine.cpp draw.cpp
+  gate_machine.cpp projector_machine.cpp router_machine.cpp shrinker.cpp state_machine.cpp)

@@ -1,0 +1,165 @@
+#include <derail/laws/wire/fields.hpp>
+#include <derail/laws/wire/internal/guarded_command.hpp>
+#include <derail/laws/wire/internal/lines.hpp>
+#include <derail/laws/wire/program.hpp>
+#include <derail/sim/engine/input_error.hpp>
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+namespace derail::laws::wire {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::size_t kept_error_bytes = 2000;
+constexpr auto time_to_exit = 500ms;
+constexpr Duration least_patience = 200ms;
+
+using Chunk = std::array<char, 65536>;
+
+// What is ready now. Closes the descriptor at its end.
+std::string_view read_ready(Descriptor& source, Chunk& chunk) {
+  const ssize_t size = read(source.number(), chunk.data(), chunk.size());
+  if (size == 0) source.close();
+  return {chunk.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))};
+}
+
+std::string excerpt(std::string_view text) {
+  constexpr std::size_t shown = 80;
+  return fmt::format("`{}{}`", text.substr(0, shown), text.size() > shown ? "..." : "");
+}
+
+}  // namespace
+
+struct Program::Process {
+  explicit Process(const std::string& command) : child(command) {}
+
+  GuardedCommand child;
+  std::string unsent;
+  LineSplitter replies;
+  bool replied = false;
+  Chunk chunk;
+};
+
+Program::Program(std::string command, Duration timeout)
+    : command_(std::move(command)), timeout_(timeout) {}
+
+Program::~Program() {
+  if (!process_) return;
+  // A sound program gets the chance to finish its own files, such as a coverage profile.
+  process_->child.input().close();
+  process_->child.wait(time_to_exit);
+}
+
+Json Program::answer(const Json& request) {
+  send(request);
+  return receive();
+}
+
+void Program::send(const Json& request) {
+  if (!process_) {
+    error_output_.clear();
+    process_ = std::make_unique<Process>(command_);
+  }
+  process_->unsent += to_text(request);
+  process_->unsent += '\n';
+}
+
+Json Program::receive(Patience patience) {
+  if (!process_) throw std::logic_error("Program::receive has no request to wait for");
+  // A first reply includes the program's start.
+  const Duration limit = patience == Patience::brief && process_->replied
+                             ? std::min(timeout_, std::max(least_patience, 4 * slowest_reply_))
+                             : timeout_;
+  const Clock::time_point start = Clock::now();
+  Duration waited{};
+  std::optional<std::string_view> line;
+  while (!(line = process_->replies.next())) {
+    if (process_->child.output().number() < 0) return give_up(why_output_ended());
+    if (waited >= limit) {
+      const std::string_view begun = process_->replies.unfinished();
+      return give_up(fmt::format(
+          "the program gave no reply within {}: {}", to_string(limit),
+          begun.empty() ? "it hangs, or does not flush its output after each line"
+                        : "it printed " + excerpt(begun) + " and did not end the line"));
+    }
+    move_bytes(limit - waited);
+    waited = Clock::now() - start;
+  }
+  if (process_->replied) slowest_reply_ = std::max(slowest_reply_, waited);
+  process_->replied = ever_replied_ = true;
+  try {
+    return parse_line(*line);
+  } catch (const MalformedRequest& error) {
+    return give_up(fmt::format("the program printed {}: {}", excerpt(*line), error.what()));
+  }
+}
+
+void Program::stop() {
+  if (!process_) return;
+  collect_errors();
+  process_.reset();
+}
+
+void Program::move_bytes(Duration longest_wait) {
+  GuardedCommand& child = process_->child;
+  std::string& unsent = process_->unsent;
+  if (!unsent.empty()) {
+    const ssize_t written = write(child.input().number(), unsent.data(), unsent.size());
+    if (written > 0) unsent.erase(0, written);
+  }
+  std::array<pollfd, 3> streams = {{{unsent.empty() ? -1 : child.input().number(), POLLOUT, 0},
+                                    {child.output().number(), POLLIN, 0},
+                                    {child.errors().number(), POLLIN, 0}}};
+  const auto wait =
+      std::chrono::ceil<std::chrono::milliseconds>(std::min<Duration>(longest_wait, 1h));
+  poll(streams.data(), streams.size(), static_cast<int>(wait.count()));
+  if (streams[1].revents != 0)
+    process_->replies.append(read_ready(child.output(), process_->chunk));
+  if (streams[2].revents != 0) collect_errors();
+}
+
+void Program::collect_errors() {
+  error_output_ += read_ready(process_->child.errors(), process_->chunk);
+  if (error_output_.size() > kept_error_bytes) {
+    error_output_.erase(0, error_output_.size() - kept_error_bytes);
+  }
+}
+
+std::string Program::why_output_ended() {
+  const std::optional<int> status = process_->child.wait(time_to_exit);
+  if (!status) return "the program closed its standard output";
+  if (WIFSIGNALED(*status)) {
+    return fmt::format("the program was killed by signal {} ({})", WTERMSIG(*status),
+                       strsignal(WTERMSIG(*status)));
+  }
+  const int code = WEXITSTATUS(*status);
+  if (!ever_replied_ && (code == 126 || code == 127)) {
+    stop();
+    throw InputError(
+        fmt::format("cannot run `{}`: {}", command_,
+                    error_output_.substr(0, error_output_.find_last_not_of('\n') + 1)));
+  }
+  const std::string_view begun = process_->replies.unfinished();
+  return fmt::format("the program exited with status {}{}", code,
+                     begun.empty() ? "" : " after the unended line " + excerpt(begun));
+}
+
+Json Program::give_up(const std::string& message) {
+  stop();
+  return err("NoReply", {{"message", message}});
+}
+
+bool is_no_reply(const Json& reply) {
+  const auto name = reply.find("err");
+  return name != reply.end() && *name == "NoReply";
+}
+
+}  // namespace derail::laws::wire

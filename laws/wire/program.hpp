@@ -1,0 +1,63 @@
+#pragma once
+
+#include <derail/laws/wire/subject.hpp>
+#include <derail/sim/engine/time.hpp>
+
+#include <memory>
+#include <string>
+
+namespace derail::laws::wire {
+
+inline constexpr Duration default_reply_timeout = 4s;
+
+/// Another program, run by `/bin/sh -c` from the first request on. Neither it nor anything that it
+/// starts outlives this object or this process.
+///
+/// If it exits, hangs, floods or prints what is not a JSON object, it is stopped and the reply is
+/// `{"err":"NoReply","message":...}`. A command that the shell cannot run is an InputError.
+class Program final : public Subject {
+ public:
+  enum class Patience {
+    full,   ///< Wait for the whole timeout.
+    brief,  ///< Wait a few times as long as the slowest reply so far.
+  };
+
+  explicit Program(std::string command, Duration timeout = default_reply_timeout);
+  ~Program() override;
+
+  Json answer(const Json& request) override;
+
+  /// Queues a request, so that many can be on their way before the first `receive`.
+  void send(const Json& request);
+
+  /// The reply to the oldest request that has had none.
+  Json receive(Patience patience = Patience::full);
+
+  /// Kills the process. The next request starts another.
+  void stop();
+
+  bool running() const { return process_ != nullptr; }
+
+  /// The last of what the latest process wrote to standard error.
+  const std::string& error_output() const { return error_output_; }
+
+ private:
+  struct Process;
+
+  void move_bytes(Duration longest_wait);
+  void collect_errors();
+  std::string why_output_ended();
+  Json give_up(const std::string& message);
+
+  std::string command_;
+  Duration timeout_;
+  Duration slowest_reply_{};
+  bool ever_replied_ = false;
+  std::string error_output_;
+  std::unique_ptr<Process> process_;
+};
+
+/// Whether `reply` stands for one that never came.
+bool is_no_reply(const Json& reply);
+
+}  // namespace derail::laws::wire
