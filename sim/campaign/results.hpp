@@ -44,6 +44,8 @@ struct Cause {
   std::string case_path, page_path;
   /// The command that reproduces it.
   std::string replay;
+  /// The failure as a terminal tells it, with the escape codes of its colours.
+  std::string story;
 
   /// Set if the campaign's file of known causes excused it: the last day of that, as 2030-12-31.
   std::optional<std::string> known_until;
@@ -51,7 +53,8 @@ struct Cause {
 
 /// The results of one scenario or scenario file.
 struct ScenarioResults {
-  std::string name;
+  std::string name;  ///< The scenario's name, or the scenario file as it was typed.
+  std::string scenario;
   std::string bug;  ///< The planted bug, if any.
   Totals totals;
   std::vector<ProbeCount> probes;  ///< All that it declares, reached or not.
@@ -69,7 +72,8 @@ struct Results {
   Seconds elapsed{};  ///< On the wall clock; for a merge, that of the longest shard.
   /// False if it is running or was interrupted, or if any merged shard is so or is missing.
   bool finished = false;
-  std::vector<std::string> missing_shards;  ///< Of a merge, such as "2/8".
+  std::vector<std::string> missing_shards;     ///< Of a merge, such as "2/8".
+  std::vector<std::string> unfinished_shards;  ///< Of a merge.
   /// The same for two copies of one campaign, and different for all others.
   std::string id;
   std::vector<ScenarioResults> scenarios;

@@ -1,0 +1,140 @@
+#include <derail/sim/campaign/internal/store.hpp>
+#include <derail/sim/campaign/results.hpp>
+#include <derail/sim/search/target.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <tuple>
+
+namespace derail::campaign {
+namespace {
+
+void add_cause(std::vector<Cause>& causes, Cause cause) {
+  Cause* const same = find_cause(causes, cause.law, cause.label);
+  if (same == nullptr) return causes.push_back(std::move(cause));
+  const auto size = [](const Cause& c) { return std::tuple(c.case_path.empty(), c.decisions); };
+  const std::uint64_t count = same->count + cause.count;
+  if (size(cause) < size(*same)) *same = std::move(cause);
+  same->count = count;
+}
+
+void add_scenario(ScenarioResults& sum, const ScenarioResults& part, const std::string& program,
+                  const std::string& folder) {
+  sum.totals += part.totals;
+  for (const ProbeCount& probe : part.probes) count_probe(sum.probes, probe.name, probe.runs);
+  for (Cause cause : part.causes) {
+    if (!cause.page_path.empty()) cause.page_path = path_in(folder, cause.page_path);
+    if (!cause.case_path.empty()) {
+      cause.case_path = path_in(folder, cause.case_path);
+      cause.replay = shell_quoted(program) + " replay " + shell_quoted(cause.case_path);
+    }
+    add_cause(sum.causes, std::move(cause));
+  }
+  std::ranges::sort(sum.causes, {}, [](const Cause& c) { return std::tie(c.law, c.label); });
+}
+
+std::vector<std::string> missing_shards(const CampaignRecord& campaign) {
+  std::map<std::uint64_t, std::set<std::uint64_t>> present;
+  for (const ShardRecord& shard : campaign.shards) {
+    present[shard.share.count].insert(shard.share.index);
+  }
+  std::vector<std::string> missing;
+  for (const auto& [count, indexes] : present) {
+    for (std::uint64_t index = 0; index < count; ++index) {
+      if (!indexes.contains(index)) missing.push_back(to_string({index, count}));
+    }
+  }
+  return missing;
+}
+
+}  // namespace
+
+Totals& Totals::operator+=(const Totals& other) {
+  runs += other.runs;
+  events += other.events;
+  digest += other.digest;
+  cpu += other.cpu;
+  simulated += other.simulated;
+  for (const FaultInfo& info : all_faults) faults[info.fault] += other.faults[info.fault];
+  return *this;
+}
+
+Totals Results::totals() const {
+  Totals sum;
+  for (const ScenarioResults& scenario : scenarios) sum += scenario.totals;
+  return sum;
+}
+
+std::vector<std::string> Results::unreached() const {
+  std::vector<std::string> names;
+  for (const ScenarioResults& scenario : scenarios) {
+    for (const ProbeCount& probe : scenario.probes) {
+      if (probe.runs == 0) names.push_back(scenario.name + ": " + probe.name);
+    }
+  }
+  return names;
+}
+
+bool Results::failed() const {
+  return std::ranges::any_of(scenarios, [](const ScenarioResults& scenario) {
+    return std::ranges::any_of(scenario.causes, [](const Cause& c) { return !c.known_until; });
+  });
+}
+
+void count_probe(std::vector<ProbeCount>& probes, std::string_view name, std::uint64_t runs) {
+  const auto found = std::ranges::find(probes, name, &ProbeCount::name);
+  if (found == probes.end()) return probes.push_back({std::string(name), runs});
+  found->runs += runs;
+}
+
+Cause* find_cause(std::vector<Cause>& causes, std::string_view law, std::string_view label) {
+  const auto found = std::ranges::find_if(
+      causes, [&](const Cause& cause) { return cause.law == law && cause.label == label; });
+  return found == causes.end() ? nullptr : &*found;
+}
+
+std::string to_string(Share share) { return fmt::format("{}/{}", share.index, share.count); }
+
+Results results_of(const CampaignRecord& campaign, const std::string& folder) {
+  const ShardRecord& first = campaign.shards.front();
+  Results results{.folder = folder,
+                  .label = campaign.label,
+                  .commit = campaign.commit,
+                  .build = first.build,
+                  .strategy = first.strategy,
+                  .started = first.started,
+                  .finished = true};
+  std::map<std::string_view, std::size_t> place_of;
+  for (const ShardRecord& shard : campaign.shards) {
+    results.id += (results.id.empty() ? "" : "+") + shard.id;
+    results.started = std::min(results.started, shard.started);
+    results.elapsed = std::max(results.elapsed, shard.elapsed);
+    results.finished = results.finished && shard.finished;
+    if (campaign.merged && !shard.finished) {
+      results.unfinished_shards.push_back(to_string(shard.share));
+    }
+    for (const TargetRecord& target : shard.targets) {
+      const ScenarioResults& part = target.results;
+      const auto [place, is_new] = place_of.emplace(target.fingerprint, place_of.size());
+      if (is_new) results.scenarios.push_back({part.name, part.scenario, part.bug});
+      add_scenario(results.scenarios[place->second], part, shard.program, folder);
+    }
+  }
+  if (campaign.merged) results.missing_shards = missing_shards(campaign);
+  results.finished = results.finished && results.missing_shards.empty();
+  return results;
+}
+
+std::vector<Results> read_results(const std::string& folder) {
+  Store store(folder, Store::Access::read);
+  std::vector<Results> all;
+  for (const CampaignRecord& campaign : store.load_all())
+    all.push_back(results_of(campaign, folder));
+  std::ranges::stable_sort(all, {}, &Results::started);
+  return all;
+}
+
+}  // namespace derail::campaign
