@@ -6,6 +6,7 @@
 #include <malloc.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -68,11 +69,16 @@ class Deployment {
   std::vector<std::string> subscriptions_;
 };
 
-/// Items are publishes. Nothing expires, so the heap is measured at the end of a run.
+/// Items are publishes. Making each event is timed, and freeing the broker afterwards is not.
+/// Nothing expires, so the heap is measured at the end of a run.
 void publish_and_poll(benchmark::State& state, bool durable) {
   const std::int64_t events = state.range(1);
   for ([[maybe_unused]] auto _ : state) {
-    Deployment(durable, state.range(0)).run(state, events);
+    std::optional<Deployment> deployment(std::in_place, durable, state.range(0));
+    deployment->run(state, events);
+    state.PauseTiming();
+    deployment.reset();
+    state.ResumeTiming();
   }
   state.SetItemsProcessed(state.iterations() * events);
 

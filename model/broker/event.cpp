@@ -43,7 +43,7 @@ std::optional<Event> Event::from_bytes(std::string_view bytes) {
   if (static_cast<Status>(bytes.back()) > Status::deprecated) return std::nullopt;
 
   auto block = std::make_shared_for_overwrite<char[]>(bytes.size());
-  std::ranges::copy(bytes, block.get());
+  internal::put(block.get(), bytes);
   return Event(std::move(block));
 }
 

@@ -14,6 +14,7 @@
 namespace derail::broker {
 namespace {
 
+using internal::Step;
 using internal::Topic;
 
 auto unreadable_cursor(std::string_view text) {
@@ -40,7 +41,6 @@ struct InProcessBroker::State {
 
   /// An event that may be published, unless its id is already held.
   struct Admitted {
-    Topic* topic;
     Instant now;
     std::optional<Cursor> held_at;
   };
@@ -56,21 +56,37 @@ struct InProcessBroker::State {
     return &topics.try_emplace(std::string(type), std::string(type), *status).first->second;
   }
 
-  Outcome<Admitted> admit(const Envelope& event, Violations violations) {
+  Outcome<Admitted> admit(const Event& event, Topic* topic, Violations violations) const {
     if (violations.any() && config.mode == Mode::enforcement) {
       return fail(Error{.kind = ErrorKind::validation_rejected,
                         .code = std::string(violations.first_code())});
     }
-    Topic* const topic = find_topic(event.type);
-    if (topic == nullptr) return unregistered(event.type);
+    if (topic == nullptr) return unregistered(event.type());
     if (topic->status() != Status::active) {
       const char* const status = topic->status() == Status::draft ? "a draft" : "deprecated";
       return fail(Error{.kind = ErrorKind::lifecycle_violation,
-                        .detail = fmt::format("{} is {}", event.type, status)});
+                        .detail = fmt::format("{} is {}", event.type(), status)});
     }
     const Instant now = clock();
     topic->expire(config.retention_window, now);
-    return Admitted{topic, now, topic->buffer().find(event.id)};
+    return Admitted{now, topic->buffer().find(event.id())};
+  }
+
+  Outcome<Published> add(const Event& event, Topic* topic, Violations violations,
+                         std::optional<Cursor> cursor) const {
+    auto admitted = admit(event, topic, violations);
+    if (!admitted) return fail(std::move(admitted.error()));
+    if (admitted->held_at) return Published{.cursor = *admitted->held_at, .duplicate = true};
+
+    // An overflow wraps to 0, and is refused with the rest.
+    const Cursor next = cursor.value_or(Cursor{topic->highest().value + 1});
+    if (next <= topic->highest()) {
+      return fail(Error{.kind = ErrorKind::invalid_cursor,
+                        .detail = fmt::format("the next cursor of {} must be above {}",
+                                              topic->type(), topic->highest().value)});
+    }
+    topic->append({next, event}, admitted->now, config.max_buffer_len);
+    return Published{.cursor = next};
   }
 
   auto expired(const Topic& topic) const {
@@ -123,35 +139,23 @@ Outcome<Published> InProcessBroker::publish_with_cursor(const Event& event,
 }
 
 Outcome<Published> InProcessBroker::publish_at(const Event& event, std::optional<Cursor> cursor) {
-  const Envelope envelope = event.envelope();
-  const Violations violations(envelope);
-
   const std::lock_guard lock(state_->mutex);
-  state_->recorder.validated(event, violations);
-  auto admitted = state_->admit(envelope, violations);
-  if (!admitted) return fail(std::move(admitted.error()));
-  if (admitted->held_at) return Published{.cursor = *admitted->held_at, .duplicate = true};
+  Topic* const topic = state_->find_topic(event.type());
+  if (topic != nullptr) topic->buffer().prefetch(event.id());
 
-  Topic& topic = *admitted->topic;
-  const Cursor next = cursor.value_or(Cursor{topic.highest().value + 1});
-  if (next <= topic.highest()) {
-    return fail(Error{.kind = ErrorKind::invalid_cursor,
-                      .detail = fmt::format("the next cursor of {} must be above {}", topic.type(),
-                                            topic.highest().value)});
-  }
-  topic.append({next, event}, admitted->now, state_->config.max_buffer_len);
-  state_->recorder.published(event);
-  return Published{.cursor = next};
+  const Violations violations(event.envelope());
+  Outcome<Published> outcome = state_->add(event, topic, violations, cursor);
+  const bool added = outcome && !outcome->duplicate;
+  state_->recorder.attempted(event, violations, added ? Step::published : Step::turned_away);
+  return outcome;
 }
 
 std::optional<Outcome<Published>> InProcessBroker::turn_away(const Event& event) {
-  const Envelope envelope = event.envelope();
-  const Violations violations(envelope);
-
+  const Violations violations(event.envelope());
   const std::lock_guard lock(state_->mutex);
-  auto admitted = state_->admit(envelope, violations);
+  auto admitted = state_->admit(event, state_->find_topic(event.type()), violations);
   if (admitted && !admitted->held_at) return std::nullopt;
-  state_->recorder.validated(event, violations);
+  state_->recorder.attempted(event, violations, Step::turned_away);
   if (!admitted) return fail(std::move(admitted.error()));
   return Published{.cursor = *admitted->held_at, .duplicate = true};
 }

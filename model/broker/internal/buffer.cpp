@@ -6,6 +6,13 @@
 #include <utility>
 
 namespace derail::broker::internal {
+namespace {
+
+std::uint8_t summary_of(std::uint64_t id_hash) {
+  return static_cast<std::uint8_t>(1U << (id_hash >> 61) | 1U << (id_hash >> 58 & 7));
+}
+
+}  // namespace
 
 Buffer::Position Buffer::first_above(Cursor cursor) const {
   const auto found = std::ranges::partition_point(
@@ -16,8 +23,9 @@ Buffer::Position Buffer::first_above(Cursor cursor) const {
 std::optional<Cursor> Buffer::find(std::string_view id) const {
   if (empty() || is_blank(id)) return std::nullopt;
   const std::uint64_t id_hash = hash(id);
-  Position position = newest_in_bucket_[id_hash & (newest_in_bucket_.size() - 1)];
-  while (position >= begin_) {
+  const Bucket bucket = buckets_[bucket_of(id_hash)];
+  if ((bucket.summary & summary_of(id_hash)) != summary_of(id_hash)) return std::nullopt;
+  for (Position position = bucket.newest; position >= begin_;) {
     const Entry& entry = (*this)[position];
     if (entry.id_hash == id_hash && entry.delivery.event.id() == id) return entry.delivery.cursor;
     position = entry.earlier_in_bucket;
@@ -25,9 +33,13 @@ std::optional<Cursor> Buffer::find(std::string_view id) const {
   return std::nullopt;
 }
 
+void Buffer::prefetch(std::string_view id) const {
+  if (size() > 1024) __builtin_prefetch(&buckets_[bucket_of(hash(id))]);
+}
+
 void Buffer::push(Delivery delivery, Instant published) {
-  if (2 * size() >= newest_in_bucket_.size()) {
-    newest_in_bucket_.assign(std::max<std::size_t>(32, 2 * newest_in_bucket_.size()), 0);
+  if (size() == buckets_.size()) {
+    buckets_.assign(std::max<std::size_t>(32, 4 * buckets_.size()), {});
     Position position = begin_;
     for (Entry& entry : entries_) link(entry, position++);
   }
@@ -43,8 +55,12 @@ void Buffer::drop_until(Position position) {
 }
 
 void Buffer::link(Entry& entry, Position position) {
-  Position& newest = newest_in_bucket_[entry.id_hash & (newest_in_bucket_.size() - 1)];
-  entry.earlier_in_bucket = std::exchange(newest, position);
+  constexpr Position position_mask = (Position{1} << 56) - 1;
+  Bucket& bucket = buckets_[bucket_of(entry.id_hash)];
+  if (bucket.newest < begin_) bucket.summary = 0;
+  bucket.summary |= summary_of(entry.id_hash);
+  entry.earlier_in_bucket = bucket.newest;
+  bucket.newest = position & position_mask;
 }
 
 }  // namespace derail::broker::internal

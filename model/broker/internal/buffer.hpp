@@ -37,19 +37,29 @@ class Buffer {
   /// Where the event with this id is. A blank id is never found.
   std::optional<Cursor> find(std::string_view id) const;
 
+  /// Starts loading what `find(id)` will read, which in a large buffer is never in the cache.
+  void prefetch(std::string_view id) const;
+
   /// Cursors must rise.
   void push(Delivery delivery, Instant published);
   void drop_until(Position position);
 
  private:
+  /// The head of a chain of entries, from newest to oldest. A chain ends at the first position
+  /// that has left the buffer, so dropping an event needs no upkeep here.
+  struct Bucket {
+    Position newest : 56 = 0;
+    /// A Bloom filter of the chain's ids, which spares most new ids a walk through cold memory.
+    std::uint64_t summary : 8 = 0;
+  };
+
+  std::size_t bucket_of(std::uint64_t id_hash) const { return id_hash & (buckets_.size() - 1); }
   void link(Entry& entry, Position position);
 
   std::deque<Entry> entries_;
   Position begin_ = 1;
   Position end_ = 1;
-  // Each bucket chains its entries from newest to oldest. A chain ends at the first position
-  // that has left the buffer, so dropping an event needs no upkeep here.
-  std::vector<Position> newest_in_bucket_;
+  std::vector<Bucket> buckets_;
 };
 
 }  // namespace derail::broker::internal

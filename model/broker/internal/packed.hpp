@@ -4,7 +4,6 @@
 
 #include <boost/endian/conversion.hpp>
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -24,6 +23,9 @@ void store(char* at, Integer value) {
   boost::endian::endian_store<Integer, sizeof(Integer), boost::endian::order::little>(
       reinterpret_cast<unsigned char*>(at), value);
 }
+
+/// Copies `text`, and tells where it ends. With g++ 12, std::ranges::copy would go byte by byte.
+inline char* put(char* at, std::string_view text) { return at + text.copy(at, text.size()); }
 
 /// A view of nullable strings in one run of bytes: a table of where each ends, then their text.
 /// `Field` enumerates them, and ends with `count`.
@@ -49,7 +51,7 @@ class Packed {
     std::uint32_t end = 0;
     for (std::size_t i = 0; i < count; ++i) {
       if (texts[i]) {
-        std::ranges::copy(*texts[i], start + table_size + end);
+        put(start + table_size + end, *texts[i]);
         end += static_cast<std::uint32_t>(texts[i]->size());
       }
       store(start + i * sizeof end, texts[i] ? end : end | null_flag);

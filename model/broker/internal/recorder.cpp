@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <iterator>
 #include <utility>
 
 namespace derail::broker::internal {
@@ -13,50 +14,39 @@ std::optional<std::string> copy_nullable(Label label, LabelField field) {
   return std::optional<std::string>(label.nullable(field));
 }
 
-Evidence to_evidence(const RowHead& head, Label label, Recipient /*none*/) {
-  Evidence row{copy(label, LabelField::type), copy(label, LabelField::version)};
-  row.diagnostics = head.violations.diagnostics(row.type, row.version);
+Evidence to_evidence(const RowView& from) {
+  Evidence row{copy(from.label, LabelField::type), copy(from.label, LabelField::version)};
+  row.diagnostics = from.head.violations.diagnostics(row.type, row.version);
   return row;
 }
 
-Lineage to_lineage(const RowHead& head, Label label, Recipient recipient) {
-  return {.type = copy(label, LabelField::type),
+Lineage to_lineage(const RowView& from) {
+  return {.type = copy(from.label, LabelField::type),
+          .version = copy(from.label, LabelField::version),
+          .id = copy(from.label, LabelField::id),
+          .owner = copy(from.label, LabelField::owner),
+          .consumer = std::string(from.recipient().text(RecipientField::consumer)),
+          .subscription = std::string(from.recipient().text(RecipientField::subscription)),
+          .cursor = from.head.cursor};
+}
+
+Telemetry to_telemetry(Label label, const char* operation, const char* outcome) {
+  return {.operation = operation,
+          .outcome = outcome,
+          .type = copy(label, LabelField::type),
           .version = copy(label, LabelField::version),
           .id = copy(label, LabelField::id),
-          .owner = copy(label, LabelField::owner),
-          .consumer = std::string(recipient.text(RecipientField::consumer)),
-          .subscription = std::string(recipient.text(RecipientField::subscription)),
-          .cursor = head.cursor};
+          .deduplication_id = copy_nullable(label, LabelField::deduplication_id),
+          .ordering_scope = copy_nullable(label, LabelField::ordering_scope),
+          .correlation_id = copy_nullable(label, LabelField::correlation_id),
+          .causation_id = copy_nullable(label, LabelField::causation_id)};
 }
 
-std::pair<const char*, const char*> operation_and_outcome(Step step) {
-  constexpr const char* validation = "traverse.event.validation";
-  switch (step) {
-    case Step::accepted: return {validation, "accepted"};
-    case Step::reported: return {validation, "reported"};
-    case Step::rejected: return {validation, "rejected"};
-    case Step::published: return {"traverse.event.publish", "accepted"};
-    case Step::delivered: break;
-  }
-  return {"traverse.event.delivery", "delivered"};
-}
-
-Telemetry to_telemetry(const RowHead& head, Label label, Recipient recipient) {
-  const auto [operation, outcome] = operation_and_outcome(head.step);
-  Telemetry row{.operation = operation,
-                .outcome = outcome,
-                .type = copy(label, LabelField::type),
-                .version = copy(label, LabelField::version),
-                .id = copy(label, LabelField::id),
-                .deduplication_id = copy_nullable(label, LabelField::deduplication_id),
-                .ordering_scope = copy_nullable(label, LabelField::ordering_scope),
-                .correlation_id = copy_nullable(label, LabelField::correlation_id),
-                .causation_id = copy_nullable(label, LabelField::causation_id)};
-  if (head.step == Step::delivered) {
-    row.consumer = recipient.text(RecipientField::consumer);
-    row.cursor = head.cursor;
-  }
-  return row;
+template <class Row>
+Rows<Row> decode(const RowLog& log, std::size_t count, Row (*to_row)(const RowView&)) {
+  Rows<Row> rows{.total = log.total()};
+  std::ranges::transform(log.latest(count), std::back_inserter(rows.latest), to_row);
+  return rows;
 }
 
 }  // namespace
@@ -74,32 +64,28 @@ void RowLog::add(const RowHead& head, std::string_view label, std::string_view r
   if (newer_.rows == kept_rows_) {
     std::swap(older_, newer_);
     newer_.used = newer_.rows = 0;
+    newer_.space.reserve(older_.space.size());
   }
   const std::size_t end = newer_.used + sizeof head + label.size() + recipient.size();
-  if (end > newer_.space.size()) newer_.space.resize(end + end / 4 + 512);
+  if (end > newer_.space.size()) newer_.space.resize(end + 4096);
   char* const row = newer_.space.data() + newer_.used;
   std::memcpy(row, &head, sizeof head);
-  std::ranges::copy(recipient, std::ranges::copy(label, row + sizeof head).out);
+  put(put(row + sizeof head, label), recipient);
   newer_.used = end;
   ++newer_.rows;
 }
 
-template <class Row, class Decode>
-Rows<Row> RowLog::read(std::size_t last, Decode decode) const {
-  Rows<Row> rows{.total = total_};
+std::vector<RowView> RowLog::latest(std::size_t count) const {
+  std::vector<RowView> rows;
+  if (count == 0) return rows;
   std::size_t left = older_.rows + newer_.rows;
-  const std::size_t wanted = std::min({last, kept_rows_, left});
-  if (wanted == 0) return rows;
-  rows.latest.reserve(wanted);
   for (const Generation* generation : {&older_, &newer_}) {
     const char* at = generation->space.data();
     for (std::size_t i = 0; i < generation->rows; ++i, --left) {
-      RowHead head{};
-      std::memcpy(&head, at, sizeof head);
-      const Label label(at + sizeof head);
-      const Recipient recipient(label.end());
-      at = head.step == Step::delivered ? recipient.end() : label.end();
-      if (left <= wanted) rows.latest.push_back(decode(head, label, recipient));
+      RowView row{{}, Label(at + sizeof(RowHead))};
+      std::memcpy(&row.head, at, sizeof(RowHead));
+      at = row.head.step == Step::delivered ? row.recipient().end() : row.label.end();
+      if (left <= count) rows.push_back(row);
     }
   }
   return rows;
@@ -107,36 +93,55 @@ Rows<Row> RowLog::read(std::size_t last, Decode decode) const {
 
 Recorder::Recorder(const Config& config)
     : mode_(config.mode),
-      evidence_(config.record_rows),
-      lineage_(config.record_rows),
-      telemetry_(config.record_rows) {}
+      kept_rows_(config.record_rows),
+      evidence_(kept_rows_),
+      attempts_(kept_rows_),
+      deliveries_(kept_rows_) {}
 
-void Recorder::validated(const Event& event, Violations violations) {
+void Recorder::attempted(const Event& event, Violations violations, Step step) {
   const std::string_view label = label_of(event).bytes();
-  RowHead head{.violations = violations, .step = Step::accepted};
-  if (violations.any()) {
-    head.step = mode_ == Mode::enforcement ? Step::rejected : Step::reported;
-    evidence_.add(head, label);
-  }
-  telemetry_.add(head, label);
-}
-
-void Recorder::published(const Event& event) {
-  ++publications_;
-  telemetry_.add({.step = Step::published}, label_of(event).bytes());
+  const RowHead head{.ordinal = telemetry_total(), .violations = violations, .step = step};
+  attempts_.add(head, label);
+  if (violations.any()) evidence_.add(head, label);
+  if (step == Step::published) ++publications_;
 }
 
 void Recorder::delivered(const Delivery& delivery, std::string_view recipient) {
-  const std::string_view label = label_of(delivery.event).bytes();
-  const RowHead head{.cursor = delivery.cursor, .step = Step::delivered};
-  lineage_.add(head, label, recipient);
-  telemetry_.add(head, label, recipient);
+  deliveries_.add(
+      {.ordinal = telemetry_total(), .cursor = delivery.cursor, .step = Step::delivered},
+      label_of(delivery.event).bytes(), recipient);
+}
+
+std::vector<Telemetry> Recorder::latest_telemetry(std::size_t count) const {
+  const auto ordinal = [](const RowView& row) { return row.head.ordinal; };
+  std::vector<RowView> merged;
+  std::ranges::merge(attempts_.latest(count), deliveries_.latest(count), std::back_inserter(merged),
+                     {}, ordinal, ordinal);
+
+  const char* const invalid = mode_ == Mode::enforcement ? "rejected" : "reported";
+  std::vector<Telemetry> rows;
+  for (const RowView& from : merged) {
+    if (from.head.step == Step::delivered) {
+      rows.push_back(to_telemetry(from.label, "traverse.event.delivery", "delivered"));
+      rows.back().consumer = from.recipient().text(RecipientField::consumer);
+      rows.back().cursor = from.head.cursor;
+      continue;
+    }
+    const char* const verdict = from.head.violations.any() ? invalid : "accepted";
+    rows.push_back(to_telemetry(from.label, "traverse.event.validation", verdict));
+    if (from.head.step == Step::published) {
+      rows.push_back(to_telemetry(from.label, "traverse.event.publish", "accepted"));
+    }
+  }
+  rows.erase(rows.begin(), rows.end() - static_cast<std::ptrdiff_t>(std::min(count, rows.size())));
+  return rows;
 }
 
 Records Recorder::read(std::size_t last) const {
-  Records records{.evidence = evidence_.read<Evidence>(last, to_evidence),
-                  .lineage = lineage_.read<Lineage>(last, to_lineage),
-                  .telemetry = telemetry_.read<Telemetry>(last, to_telemetry)};
+  const std::size_t count = std::min(last, kept_rows_);
+  Records records{.evidence = decode(evidence_, count, to_evidence),
+                  .lineage = decode(deliveries_, count, to_lineage),
+                  .telemetry = {telemetry_total(), latest_telemetry(count)}};
   // The mode never changes, so either all evidence was quarantined or none.
   if (mode_ == Mode::enforcement) records.quarantine = records.evidence;
   records.metrics = {.publications = publications_,

@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace derail::broker::internal {
 
@@ -19,12 +20,22 @@ using Recipient = Packed<RecipientField>;
 /// Packed once for each subscription, and copied into the rows of its deliveries.
 std::string pack_recipient(std::string_view consumer, std::string_view subscription);
 
-enum class Step : std::uint8_t { accepted, reported, rejected, published, delivered };
+enum class Step : std::uint8_t { turned_away, published, delivered };
 
 struct RowHead {
+  /// How many telemetry rows came before, which orders rows of different logs.
+  std::uint64_t ordinal;
   Cursor cursor;
   Violations violations;
   Step step;
+};
+
+/// A row where it lies. Only a delivery has a recipient.
+struct RowView {
+  RowHead head;
+  Label label;
+
+  Recipient recipient() const { return Recipient(label.end()); }
 };
 
 /// The latest rows of one kind, as bytes: a RowHead, a Label and, for a delivery, a Recipient.
@@ -37,9 +48,8 @@ class RowLog {
   void add(const RowHead& head, std::string_view label, std::string_view recipient = {});
   std::uint64_t total() const { return total_; }
 
-  /// `decode(head, label, recipient)` makes a Row.
-  template <class Row, class Decode>
-  Rows<Row> read(std::size_t last, Decode decode) const;
+  /// Oldest first. They last until the next `add`.
+  std::vector<RowView> latest(std::size_t count) const;
 
  private:
   struct Generation {
@@ -54,23 +64,30 @@ class RowLog {
   Generation newer_;
 };
 
-/// Keeps a broker's records.
+/// Keeps a broker's records. Rows that would repeat a label share one: a delivery is both lineage
+/// and telemetry, and a publication implies the validation before it.
 class Recorder {
  public:
   explicit Recorder(const Config& config);
 
-  void validated(const Event& event, Violations violations);
-  void published(const Event& event);
+  /// A validation, and what became of the event.
+  void attempted(const Event& event, Violations violations, Step step);
   void delivered(const Delivery& delivery, std::string_view recipient);
 
   Records read(std::size_t last) const;
 
  private:
+  std::uint64_t telemetry_total() const {
+    return attempts_.total() + publications_ + deliveries_.total();
+  }
+  std::vector<Telemetry> latest_telemetry(std::size_t count) const;
+
   Mode mode_;
+  std::size_t kept_rows_;
   std::uint64_t publications_ = 0;
   RowLog evidence_;
-  RowLog lineage_;
-  RowLog telemetry_;
+  RowLog attempts_;
+  RowLog deliveries_;
 };
 
 }  // namespace derail::broker::internal
