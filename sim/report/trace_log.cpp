@@ -1,3 +1,4 @@
+#include <derail/sim/report/internal/wording.hpp>
 #include <derail/sim/report/trace_log.hpp>
 
 #include <algorithm>
@@ -24,11 +25,7 @@ int staying_power(const Step& step) {
 }  // namespace
 
 void TraceLog::add(Step step) {
-  if (step.text.size() > longest_text) {
-    std::size_t end = longest_text;
-    while (end > 0 && (step.text[end] & 0xC0) == 0x80) --end;  // Not inside a character.
-    step.text = step.text.substr(0, end) + "…";
-  }
+  if (step.text.size() > longest_text) step.text = detail::abridged(step.text, longest_text);
   steps_.push_back(std::move(step));
   if (steps_.size() >= 2 * window_) thin_out();
 }

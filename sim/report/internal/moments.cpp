@@ -1,0 +1,140 @@
+#include <derail/sim/report/internal/moments.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+
+namespace derail::detail {
+namespace {
+
+using Weight = Moment::Weight;
+
+Weight weight_of(const Step& step) {
+  if (step.fault) return Weight::fault;
+  switch (step.kind) {
+    case StepKind::timer: return Weight::timer;
+    case StepKind::call: return Weight::call;
+    case StepKind::note:
+    case StepKind::probe: return Weight::note;
+    case StepKind::operation: return Weight::operation;
+    case StepKind::loss:
+    case StepKind::crash: return Weight::mishap;
+    case StepKind::start:
+    case StepKind::resume:
+    case StepKind::mend:
+    case StepKind::heal: return Weight::recovery;
+    default: return Weight::message;
+  }
+}
+
+class Narrator {
+ public:
+  Narrator(const TraceLog& trace, const Slice& slice)
+      : trace_(trace), steps_(trace.steps()), slice_(slice), arrivals_(find_arrivals(trace)) {
+    std::vector<Duration> latencies;
+    for (Place place = 0; place < steps_.size(); ++place) {
+      if (arrivals_[place] == nowhere) continue;
+      const Step& arrival = steps_[arrivals_[place]];
+      if (arrival.kind == StepKind::deliver && !arrival.fault) {
+        latencies.push_back(arrival.time - steps_[place].time);
+      }
+    }
+    if (latencies.empty()) return;
+    const auto middle = latencies.begin() + (std::ssize(latencies) - 1) / 2;
+    std::ranges::nth_element(latencies, middle);
+    overdue_after_ = *middle * overdue_factor;
+  }
+
+  [[nodiscard]] std::optional<Moment> moment_at(Place place) const {
+    const Step& step = steps_[place];
+    Moment moment{.place = place,
+                  .weight = weight_of(step),
+                  .distance = slice_.distances[place],
+                  .in_chain = std::ranges::count(slice_.chain, place) > 0};
+    if (is_message(step)) return tell_message(std::move(moment));
+    const bool first_start = step.kind == StepKind::start && step.cause == no_step;
+    if (!slice_.has(place) || step.kind == StepKind::violation ||
+        (first_start && !(moment.in_chain && slice_.chain.size() == 1))) {
+      return std::nullopt;
+    }
+    if (!moment.in_chain && is_told_by_its_message(place)) return std::nullopt;
+    moment.actor = step.node;
+    moment.text = step.text;
+    return moment;
+  }
+
+ private:
+  static constexpr int overdue_factor = 5;
+
+  // "Runs its heartbeat timer" adds nothing to the heartbeat.
+  [[nodiscard]] bool is_told_by_its_message(Place place) const {
+    const Step& step = steps_[place];
+    return step.kind == StepKind::timer && step.text.starts_with("runs") &&
+           place + 1 < steps_.size() && steps_[place + 1].kind == StepKind::send &&
+           steps_[place + 1].node == step.node;
+  }
+
+  // A message is told where it ends, which is where it has its effect.
+  [[nodiscard]] std::optional<Moment> tell_message(Moment moment) const {
+    const Step& step = steps_[moment.place];
+    if (step.kind == StepKind::duplicate || arrivals_[moment.place] != nowhere) return std::nullopt;
+    const Envelope envelope = envelope_of(step);
+    if (step.kind == StepKind::send) {
+      const bool overdue = steps_.back().time - step.time > overdue_after_;
+      if (!overdue && !moment.in_chain) return std::nullopt;
+      if (overdue) {
+        moment.weight = Weight::mishap;
+        moment.fate = "has not arrived";
+      }
+    } else {
+      tell_arrival(moment, envelope);
+    }
+    if (moment.distance == Slice::unrelated) return std::nullopt;
+    moment.actor = fmt::format("{} → {}", envelope.from, envelope.to);
+    moment.text = envelope.contents;
+    return moment;
+  }
+
+  void tell_arrival(Moment& moment, const Envelope& envelope) const {
+    const Step& step = steps_[moment.place];
+    moment.send = cause_of(trace_, step);
+    const bool copy = moment.send != nowhere && steps_[moment.send].kind == StepKind::duplicate;
+    if (copy) moment.send = cause_of(trace_, steps_[moment.send]);
+    const Duration took = moment.send == nowhere ? 0ns : step.time - steps_[moment.send].time;
+    const bool late = (step.fault && !copy) || took > overdue_after_;
+
+    if (step.kind == StepKind::loss) {
+      const bool down = envelope.why_lost == "it is down";
+      moment.fate = down ? fmt::format("is lost: {} is down", envelope.to)
+                         : fmt::format("is lost: {}", envelope.why_lost);
+    } else if (copy) {
+      moment.fate = "arrives as a duplicate";
+    } else if (late) {
+      moment.fate = "arrives late";
+    }
+    if (moment.send == nowhere) return;
+    if (late && took > 0ns) moment.timing = "sent at " + to_string(steps_[moment.send].time);
+    // Its lateness may be what mattered, wherever it ended up.
+    if (late && !copy) moment.distance = std::min(moment.distance, slice_.distances[moment.send]);
+  }
+
+  const TraceLog& trace_;
+  std::span<const Step> steps_;
+  const Slice& slice_;
+  std::vector<Place> arrivals_;
+  Duration overdue_after_{};
+};
+
+}  // namespace
+
+std::vector<Moment> moments_of(const TraceLog& trace, const Slice& slice) {
+  const Narrator narrator(trace, slice);
+  std::vector<Moment> moments;
+  for (Place place = 0; place < trace.steps().size(); ++place) {
+    if (auto moment = narrator.moment_at(place)) moments.push_back(std::move(*moment));
+  }
+  return moments;
+}
+
+}  // namespace derail::detail

@@ -1,0 +1,254 @@
+// Nearly every step of a run happens before its failure. This folds those that repeat, ranks
+// what is left, and keeps the best.
+
+#include <derail/sim/report/internal/moments.hpp>
+#include <derail/sim/report/internal/plot.hpp>
+#include <derail/sim/report/internal/wording.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <map>
+#include <set>
+
+namespace derail::detail {
+namespace {
+
+using Weight = Moment::Weight;
+
+constexpr std::size_t fewest_repeats = 3;     // Of one text, before they fold.
+constexpr std::size_t fewest_alike = 6;       // Of one kind of text.
+constexpr std::size_t most_folds_alike = 3;   // More, such as one for each link, become one.
+constexpr std::size_t latest_kept_apart = 2;  // Of operations and notes.
+constexpr std::size_t most_uses_of_a_clue = 40;
+
+// In the order of Moment::Weight.
+constexpr std::array points_by_weight{25, 35, 42, 60, 70, 75, 85, 110};
+constexpr int points_for_chain = 200;
+constexpr int points_for_clue = 45;
+constexpr int points_for_interruption = 35;
+constexpr int points_for_folding = -10;
+constexpr int points_per_doubled_distance = -4;
+constexpr int points_per_doubled_repeats = -9;
+
+int doublings(std::size_t count) { return static_cast<int>(std::bit_width(count)); }
+
+bool is_digit(char character) { return character >= '0' && character <= '9'; }
+
+bool can_fold(const Step& step) {
+  return is_message(step) || step.kind == StepKind::timer || step.kind == StepKind::call ||
+         step.kind == StepKind::note || step.kind == StepKind::operation ||
+         step.kind == StepKind::rare || step.kind == StepKind::probe;
+}
+
+struct Candidate {
+  Moment moment;
+  /// Shared by the moments that one line of code makes, on any node.
+  std::string family;
+  bool has_clue = false;     ///< It names an id that the violation or the chain names.
+  bool interrupted = false;  ///< It is its node's last act before a crash or a pause.
+};
+
+using Group = std::vector<const Candidate*>;
+
+class Plotter {
+ public:
+  Plotter(const TraceLog& trace, const Slice& slice, const Failure& failure)
+      : steps_(trace.steps()) {
+    for (Moment& moment : moments_of(trace, slice)) {
+      std::string family = family_of(moment);
+      candidates_.push_back({std::move(moment), std::move(family)});
+    }
+    mark_clues(failure.violation);
+    mark_interruptions();
+  }
+
+  [[nodiscard]] std::vector<PlotLine> best(std::size_t most) const {
+    std::vector<Group> groups = merge_across_nodes(fold());
+    std::ranges::sort(groups, {}, [](const Group& group) {
+      return std::pair(nearest(group), ~group.back()->moment.place);
+    });
+    std::map<std::string_view, std::size_t> told;
+    std::vector<std::pair<int, std::size_t>> ranking;
+    for (std::size_t i = 0; i < groups.size(); ++i) {
+      ranking.emplace_back(-points(groups[i], told[groups[i].front()->family]++), i);
+    }
+    std::ranges::sort(ranking);
+    ranking.resize(std::min(most, ranking.size()));
+    std::vector<PlotLine> lines;
+    for (const auto& [rank, index] : ranking) lines.push_back(line_of(groups[index]));
+    std::ranges::sort(lines, {}, &PlotLine::place);
+    return lines;
+  }
+
+ private:
+  [[nodiscard]] std::string family_of(const Moment& moment) const {
+    const Step& step = steps_[moment.place];
+    std::string subject = step.subject;
+    if (step.kind == StepKind::note) {
+      subject = step.text.substr(0, step.text.find_first_of("0123456789[{(\""));
+    }
+    return fmt::format("{} {} {} {}", name_of(step.kind), static_cast<int>(moment.weight), subject,
+                       moment.fate);
+  }
+
+  // A clue is a word with a digit in it that few moments use. The violation's own are best.
+  void mark_clues(const Violation& violation) {
+    const auto ids_in = [](std::string_view text) {
+      std::vector<std::string_view> words = words_of(text);
+      std::erase_if(words, [](auto word) { return std::ranges::none_of(word, is_digit); });
+      return words;
+    };
+    std::map<std::string_view, std::vector<Candidate*>> users;
+    for (const std::string_view id : ids_in(violation.expected)) users[id];
+    for (const std::string_view id : ids_in(violation.actual)) users[id];
+    for (const Candidate& candidate : candidates_) {
+      if (!candidate.moment.in_chain) continue;
+      for (const std::string_view id : ids_in(candidate.moment.text)) users[id];
+    }
+    for (Candidate& candidate : candidates_) {
+      for (const std::string_view id : ids_in(candidate.moment.text)) {
+        if (const auto found = users.find(id); found != users.end()) {
+          found->second.push_back(&candidate);
+        }
+      }
+    }
+    for (const auto& [id, found] : users) {
+      std::set<std::string_view> texts;
+      for (const Candidate* candidate : found) texts.insert(candidate->moment.text);
+      if (texts.size() > most_uses_of_a_clue / 4 && found.size() > most_uses_of_a_clue) continue;
+      for (Candidate* candidate : found) candidate->has_clue = true;
+    }
+  }
+
+  void mark_interruptions() {
+    std::map<std::string_view, Candidate*> latest;
+    for (Candidate& candidate : candidates_) {
+      const Step& step = steps_[candidate.moment.place];
+      Candidate* const before = std::exchange(latest[step.node], &candidate);
+      if (before != nullptr && (step.kind == StepKind::crash || step.kind == StepKind::pause)) {
+        before->interrupted = before->moment.weight != Weight::timer;
+      }
+    }
+  }
+
+  [[nodiscard]] std::vector<Group> fold() const {
+    std::vector<Group> groups;
+    std::map<std::pair<std::string_view, std::string_view>, Group> alike;
+    for (const Candidate& candidate : candidates_) {
+      if (candidate.moment.in_chain || candidate.interrupted ||
+          !can_fold(steps_[candidate.moment.place])) {
+        groups.push_back({&candidate});
+      } else {
+        alike[{candidate.family, candidate.moment.actor}].push_back(&candidate);
+      }
+    }
+    for (auto& [key, members] : alike) fold_alike(std::move(members), groups);
+    return groups;
+  }
+
+  static void fold_alike(Group members, std::vector<Group>& groups) {
+    const auto keep_apart = [&](const Group& group) {
+      for (const Candidate* candidate : group) groups.push_back({candidate});
+    };
+    const Weight weight = members.front()->moment.weight;
+    if (weight == Weight::operation || weight == Weight::note) {
+      if (members.size() < fewest_alike) return keep_apart(members);
+      keep_apart({members.end() - latest_kept_apart, members.end()});
+      members.resize(members.size() - latest_kept_apart);
+    }
+    std::map<std::string_view, Group> by_text;
+    for (const Candidate* member : members) by_text[member->moment.text].push_back(member);
+    Group rest;
+    for (auto& [text, same] : by_text) {
+      if (same.size() >= fewest_repeats) {
+        groups.push_back(std::move(same));
+      } else if (same.front()->has_clue) {
+        keep_apart(same);
+      } else {
+        rest.insert(rest.end(), same.begin(), same.end());
+      }
+    }
+    if (rest.size() < fewest_alike) return keep_apart(rest);
+    std::ranges::sort(rest);  // They point into one vector, which is in the order of the run.
+    groups.push_back(std::move(rest));
+  }
+
+  static std::vector<Group> merge_across_nodes(std::vector<Group> folded) {
+    std::vector<Group> groups;
+    std::map<std::pair<std::string_view, bool>, std::vector<Group>> families;
+    for (Group& group : folded) {
+      const Candidate& first = *group.front();
+      (group.size() == 1 ? groups : families[{first.family, first.has_clue}])
+          .push_back(std::move(group));
+    }
+    for (auto& [key, members] : families) {
+      if (members.size() <= most_folds_alike) {
+        std::ranges::move(members, std::back_inserter(groups));
+        continue;
+      }
+      Group& all = groups.emplace_back();
+      for (const Group& group : members) all.insert(all.end(), group.begin(), group.end());
+      std::ranges::sort(all);
+    }
+    return groups;
+  }
+
+  static std::uint32_t nearest(const Group& group) {
+    std::uint32_t distance = Slice::unrelated;
+    for (const Candidate* member : group) distance = std::min(distance, member->moment.distance);
+    return distance;
+  }
+
+  static int points(const Group& group, std::size_t nearer_alike) {
+    const Candidate& first = *group.front();
+    return points_by_weight[static_cast<std::size_t>(first.moment.weight)] +
+           (first.moment.in_chain ? points_for_chain : 0) + (first.has_clue ? points_for_clue : 0) +
+           (first.interrupted ? points_for_interruption : 0) +
+           (group.size() > 1 ? points_for_folding : 0) +
+           points_per_doubled_distance * doublings(nearest(group) / Slice::one_link) +
+           points_per_doubled_repeats * doublings(nearer_alike);
+  }
+
+  [[nodiscard]] PlotLine line_of(const Group& group) const {
+    const Moment& first = group.front()->moment;
+    PlotLine line{.place = first.place, .actor = first.actor, .aside = first.timing};
+    std::vector<std::string_view> texts;
+    std::set<std::string_view> actors;
+    for (const Candidate* member : group) {
+      texts.push_back(member->moment.text);
+      actors.insert(member->moment.actor);
+      line.steps.push_back(member->moment.place);
+      if (member->moment.send != nowhere) line.steps.push_back(member->moment.send);
+      if (line.first.empty()) line.first = line.steps;
+    }
+    line.text = common_form(texts) + (first.fate.empty() ? "" : " " + first.fate);
+    if (actors.size() > 1) {
+      line.actor = counted(actors.size(), is_message(steps_[first.place]) ? "link" : "node");
+    }
+    if (group.size() > 1) {
+      line.tone = PlotLine::Tone::routine;
+      line.aside = fmt::format("x{} until {}", group.size(),
+                               to_string(steps_[group.back()->moment.place].time));
+    }
+    if (first.weight == Weight::operation) line.tone = PlotLine::Tone::operation;
+    if (first.weight == Weight::fault || first.weight == Weight::mishap) {
+      line.tone = PlotLine::Tone::fault;
+    }
+    return line;
+  }
+
+  std::span<const Step> steps_;
+  std::vector<Candidate> candidates_;
+};
+
+}  // namespace
+
+std::vector<PlotLine> plot(const TraceLog& trace, const Slice& slice, const Failure& failure,
+                           std::size_t most) {
+  return Plotter(trace, slice, failure).best(most);
+}
+
+}  // namespace derail::detail

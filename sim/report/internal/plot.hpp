@@ -1,0 +1,27 @@
+#pragma once
+
+#include <derail/sim/report/internal/slice.hpp>
+
+#include <string>
+#include <vector>
+
+namespace derail::detail {
+
+/// One line of a story: a moment, or several that are alike.
+struct PlotLine {
+  enum class Tone { plain, routine, operation, fault };
+
+  Place place = nowhere;  ///< Of its first moment.
+  Tone tone = Tone::plain;
+  std::string actor;
+  std::string text;
+  std::string aside;         ///< "x12 until 1.3s", "sent at 12ms"
+  std::vector<Place> steps;  ///< All that it stands for.
+  std::vector<Place> first;  ///< The steps of its first moment.
+};
+
+/// The `most` lines that best explain a failure, in order. The violation is not among them.
+std::vector<PlotLine> plot(const TraceLog& trace, const Slice& slice, const Failure& failure,
+                           std::size_t most);
+
+}  // namespace derail::detail

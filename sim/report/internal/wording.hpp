@@ -1,0 +1,33 @@
+#pragma once
+
+#include <derail/sim/world/run.hpp>
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// Small operations on the texts of steps.
+namespace derail::detail {
+
+std::size_t count_characters(std::string_view text);
+
+/// At most `most` characters. The middle goes, since a step's outcome is at its end.
+std::string abridged(std::string_view text, std::size_t most);
+
+/// The names and numbers in `text`: "a:3", "router-1", "17".
+std::vector<std::string_view> words_of(std::string_view text);
+
+/// What the texts share at both ends, in whole words: "Put{…}".
+std::string common_form(std::span<const std::string_view> texts);
+
+/// Such as "Law broken" or "Stuck".
+std::string_view heading_of(Failure::Kind kind);
+
+std::string with_commas(std::size_t count);
+
+/// "1 step", "12,000 steps".
+std::string counted(std::size_t count, std::string_view noun);
+
+}  // namespace derail::detail

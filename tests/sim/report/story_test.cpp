@@ -1,0 +1,203 @@
+#include <derail/sim/report/failure_page.hpp>
+#include <derail/sim/report/story.hpp>
+#include <derail/sim/search/strategy.hpp>
+#include <derail/sim/world/scenario.hpp>
+
+#include <gmock/gmock.h>
+
+#include <algorithm>
+
+namespace derail {
+namespace {
+
+using testing::AllOf;
+using testing::ContainsRegex;
+using testing::HasSubstr;
+using testing::Not;
+using testing::StartsWith;
+
+struct Told {
+  TraceLog trace;
+  std::optional<Failure> failure;
+
+  [[nodiscard]] Observers observers() {
+    return {.on_step = [this](const Step& step) { trace.add(step); }};
+  }
+  [[nodiscard]] std::string text(const StoryStyle& style = {}) const {
+    return failure ? story(trace, *failure, style) : "held";
+  }
+  [[nodiscard]] std::string page() const { return failure_page(trace, failure, {}); }
+};
+
+const Setup& world(std::string_view scenario, std::string_view bug = "") {
+  return registered_scenarios().find(scenario).setup_with(bug);
+}
+
+Decision decide(std::string stream, std::uint32_t index, std::string_view outcome) {
+  return {std::move(stream), index, parse_outcome(outcome)};
+}
+
+Told replay(const Setup& setup, std::vector<Decision> decisions, const Settings& settings = {},
+            std::size_t window = TraceLog::usual_window) {
+  Told told{TraceLog(window)};
+  told.failure = simulate(setup, settings, Script{std::move(decisions)}, told.observers()).failure;
+  return told;
+}
+
+Told lost_ack() {
+  return replay(
+      world("counter", "no_dedup"),
+      {decide("op/client/put", 7, "at 2s"), decide("net/server>client/Ack/drop", 0, "dropped"),
+       decide("fault/crash", 0, "crash bystander-a at 1s")});
+}
+
+std::ptrdiff_t count_lines(const std::string& text) { return std::ranges::count(text, '\n'); }
+
+TEST(Story, TellsALostAcknowledgementAndItsRetry) {
+  EXPECT_EQ(lost_ack().text(), R"(Law broken: each put counts once
+  cause     put repeated
+  expected  put 7 once
+  actual    it is there twice
+
+  step      time  who              what
+   196        2s  client           begins put 7
+   200    2.001s  client → server  Put{7}
+   202  2.00105s  server           calls ledger.apply(7)
+   203  2.00105s  server           reaches "a put is applied"
+!  205  2.00105s  server → client  Ack{7} is lost: the network drops it
+   209     2.05s  client           gives up waiting for Ack
+   211    2.051s  client → server  Put{7}
+   212  2.05105s  server           calls ledger.apply(7)
+✗  213  2.05105s  server           breaks the law
+  201 of 213 steps left out
+)");
+}
+
+TEST(Story, LeavesOutNodesThatHadNoPartEvenIfTheyCrash) {
+  EXPECT_THAT(lost_ack().text(), Not(HasSubstr("bystander")));
+}
+
+TEST(Story, BlamesTheLossThatLeavesAGoalUnmet) {
+  std::vector<Decision> decisions{decide("net/sender>receiver/Put/drop", 3, "dropped")};
+  for (std::uint32_t id = 0; id < 15; ++id) {
+    decisions.push_back(decide("op/sender/post", id, "at " + to_string(10ms * (id + 1))));
+  }
+  EXPECT_THAT(replay(world("mail"), decisions).text(),
+              AllOf(StartsWith("Stuck: all mail arrives\n"),
+                    ContainsRegex("waiting +receiver waits for Put"), HasSubstr("begins post 3\n"),
+                    HasSubstr("Put{3} is lost: the network drops it"),
+                    ContainsRegex("gives up waiting for Put +\\(x[0-9]+ until"),
+                    Not(HasSubstr("Put{9}")), HasSubstr("the law is still unmet")));
+}
+
+TEST(Story, BlamesACrashThatKeptAMessageFromArriving) {
+  const Told told =
+      replay(world("mail"), {decide("op/sender/post", 0, "at 1s"),
+                             decide("fault/crash", 0, "crash receiver at 900ms for 1s")});
+  EXPECT_THAT(told.text(), AllOf(HasSubstr("crashes for 1s"), HasSubstr("restarts"),
+                                 HasSubstr("Put{0} is lost: receiver is down")));
+}
+
+TEST(Story, BlamesAPauseThatKeptAMessageFromBeingSent) {
+  const Told told = replay(world("takeover"), {decide("fault/pause", 0, "pause primary at 5s")});
+  EXPECT_THAT(
+      told.text(),
+      AllOf(ContainsRegex("!.*primary +pauses"), ContainsRegex("primary +takes the lead"),
+            ContainsRegex("standby +takes the lead"), HasSubstr("Heartbeat{…}  (x248 until")));
+}
+
+TEST(Story, BlamesOnlyTheCutThatStoppedMessages) {
+  const Told told = replay(
+      world("takeover"), {decide("fault/partition", 0, "cut primary from standby at 105ms for 5ms"),
+                          decide("fault/partition", 1, "cut primary from standby at 1.01s")});
+  EXPECT_THAT(told.text(),
+              AllOf(ContainsRegex("1.01s +links between primary and standby are cut"),
+                    HasSubstr("is lost: the link is cut  (x15"), Not(HasSubstr("105ms"))));
+}
+
+TEST(Story, TellsOfLateAndDuplicatedMessages) {
+  const auto& setup = world("counter", "no_dedup");
+  const Decision put = decide("op/client/put", 0, "at 1ms");
+  EXPECT_THAT(replay(setup, {put, decide("net/client>server/Put/latency", 0, "700ms")}).text(),
+              HasSubstr("Put{0} arrives late  (sent at 1ms)"));
+  EXPECT_THAT(replay(setup, {put, decide("net/server>client/Ack/latency", 0, "700ms")}).text(),
+              HasSubstr("Ack{0} has not arrived"));
+  EXPECT_THAT(
+      replay(setup, {put, decide("net/client>server/Put/duplicate", 0, "copy delayed by 3ms")})
+          .text(),
+      HasSubstr("Put{0} arrives as a duplicate"));
+}
+
+TEST(Story, FitsOneScreenForAnySeed) {
+  int failures = 0;
+  for (const auto* setup : {&world("counter", "no_dedup"), &world("mail"), &world("takeover")}) {
+    for (std::uint64_t seed = 0; seed < 25; ++seed) {
+      Told told;
+      told.failure = run_seed(*setup, {}, find_strategy(), seed, told.observers()).failure;
+      failures += told.failure ? 1 : 0;
+      EXPECT_LE(count_lines(told.text()), 30) << told.text();
+    }
+  }
+  EXPECT_GT(failures, 10);
+}
+
+TEST(Story, FoldsTheHeartbeatsOfManyLinksIntoOneLine) {
+  const std::string text = replay(world("crowd"), {}, {{"nodes", "12"}}).text();
+  EXPECT_THAT(text, ContainsRegex("12 links +Heartbeat"));
+  EXPECT_LE(count_lines(text), 16) << text;
+}
+
+TEST(Story, LeadsToTheLastStepOfAProcessThatDied) {
+  TraceLog trace;
+  const Failure failure{.law = "the process does not crash"};
+  EXPECT_EQ(story(trace, failure), "Law broken: the process does not crash\n");
+  trace.add({.number = 1, .node = "a", .text = "is about to fall"});
+  EXPECT_THAT(story(trace, failure), ContainsRegex("a +is about to fall"));
+}
+
+TEST(Story, IsColouredOnlyOnRequestAndNeverByItsTexts) {
+  const Told told = replay(world("markup"), {});
+  EXPECT_THAT(told.text(), AllOf(Not(HasSubstr("\x1b")), Not(HasSubstr("\r")),
+                                 Not(HasSubstr("\xff")), HasSubstr(R"(\x1b[2J\r\n\xff é)")));
+  EXPECT_THAT(told.text({.colour = true}), AllOf(HasSubstr("\x1b[31m"), Not(HasSubstr("\x1b[2J"))));
+}
+
+TEST(Inert, SpellsOutOnlyWhatCouldCommandATerminal) {
+  EXPECT_EQ(inert(R"(a "b" c:\d → é)"), R"(a "b" c:\d → é)");
+  EXPECT_EQ(inert("\t\x7f\xc2\x9b\xe2\x80\xae"), R"(\t\x7f\x9b\u202e)");
+  EXPECT_EQ(inert("a\xe2"), R"(a\xe2)");
+  EXPECT_THAT(inert("\xf0\x1b[m and more"), AllOf(Not(HasSubstr("\x1b")), HasSubstr("more")));
+}
+
+TEST(TraceLog, KeepsTheLatestStepsAndEarlyFaults) {
+  const Told told =
+      replay(world("crowd"), {decide("fault/crash", 0, "crash node-1 at 5ms for 9ms")},
+             {{"lasts", "3s"}}, 100);
+  const auto steps = told.trace.steps();
+  EXPECT_GT(told.trace.total(), 3000);
+  EXPECT_LT(steps.size(), 200);
+  EXPECT_EQ(steps.last(100).front().number, told.trace.total() - 99);
+  EXPECT_EQ(told.trace.find(1000), nullptr);
+  EXPECT_THAT(told.text(), HasSubstr("crashes for 9ms"));
+}
+
+TEST(TraceLog, CutsLongTextsInTheMiddle) {
+  TraceLog trace;
+  trace.add({.number = 1, .text = "calls put(" + std::string(100'000, 'x') + "): refused"});
+  trace.add({.number = 2, .text = std::string(100'000, '\x80')});
+  EXPECT_THAT(trace.steps()[0].text, AllOf(StartsWith("calls"), testing::EndsWith("): refused")));
+  for (const Step& step : trace.steps()) EXPECT_LT(step.text.size(), 2 * TraceLog::longest_text);
+}
+
+TEST(FailurePage, HoldsUsersTextOnlyAsData) {
+  EXPECT_THAT(replay(world("markup"), {}).page(),
+              AllOf(HasSubstr("\\u003c/script>\\u003cimg"), Not(HasSubstr("<img")),
+                    Not(HasSubstr("<!--")), Not(HasSubstr("\xff"))));
+}
+
+TEST(FailurePage, ShowsARunWithNoSteps) {
+  EXPECT_THAT(failure_page(TraceLog(), Failure{.law = "a law"}, {}), HasSubstr("\"a law\""));
+}
+
+}  // namespace
+}  // namespace derail
