@@ -2,4 +2,6 @@ target_sources(derail_sim PRIVATE
   disk.cpp
   internal/drive.cpp
   internal/file_tree.cpp
-  internal/power_cut.cpp)
+  internal/power_cut.cpp
+  internal/sqlite_file.cpp
+  internal/sqlite_vfs.cpp)

@@ -2,6 +2,7 @@
 
 #include <derail/sim/engine/internal/decider.hpp>
 #include <derail/sim/world/disk/internal/disks.hpp>
+#include <derail/sim/world/disk/internal/sqlite_vfs.hpp>
 #include <derail/sim/world/internal/device.hpp>
 #include <derail/sim/world/internal/faults.hpp>
 #include <derail/sim/world/internal/judge.hpp>
@@ -67,6 +68,7 @@ struct Simulation final : World {
   /// Set when the world is only being looked at.
   Outline* outline = nullptr;
 
+  SqliteVfs sqlite{*this};  ///< Outlives all that could own a connection.
   std::pmr::monotonic_buffer_resource texts;
   std::vector<std::unique_ptr<Process>> processes;
   std::vector<std::unique_ptr<Device>> devices;

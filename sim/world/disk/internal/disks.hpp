@@ -19,7 +19,9 @@ class Disks {
   explicit Disks(Simulation& simulation);
   ~Disks();
 
-  /// By name, in any letter case. It is made if there is none.
+  /// By name, in any letter case. Null if there is none.
+  [[nodiscard]] Drive* find(std::string_view name) const;
+  /// The same, but it is made if there is none.
   Drive& named(std::string_view name);
   /// The one that is mounted on the node, or else the one with its name.
   Drive& of(Process& process);

@@ -190,20 +190,21 @@ void Drive::add_user(Process& process) {
 }
 
 Disks::Disks(Simulation& simulation) : sim_(simulation) {}
-Disks::~Disks() = default;
+Disks::~Disks() { sim_.sqlite.end(); }
+
+Drive* Disks::find(std::string_view name) const {
+  const std::uint64_t hash = hash_name(name);
+  for (const auto& original : drives_) {
+    for (Drive* drive = original.get(); drive != nullptr; drive = drive->last_copy()) {
+      if (drive->device.name.hash() == hash) return drive;
+    }
+  }
+  return nullptr;
+}
 
 Drive& Disks::named(std::string_view name) {
-  const auto find = [&](std::uint64_t hash) -> Drive* {
-    for (const auto& first : drives_) {
-      for (Drive* drive = first.get(); drive != nullptr; drive = drive->last_copy()) {
-        if (drive->device.name.hash() == hash) return drive;
-      }
-    }
-    return nullptr;
-  };
-  if (Drive* known = find(hash_name(name))) return *known;
   const Label label = sim_.label(name);
-  if (Drive* known = find(label.hash())) return *known;
+  if (Drive* known = find(label.text())) return *known;
   return *drives_.emplace_back(std::make_unique<Drive>(sim_, label));
 }
 
@@ -221,6 +222,7 @@ void Disks::mount(Drive& drive, Process& process) {
 }
 
 void Disks::after_crash(Process& process, std::optional<Duration> length, bool by_fault) {
+  sim_.sqlite.cut_off(process);
   // By index: the destructors of a node that goes down with this one may ask for a new disk.
   for (std::size_t i = 0; by_fault && i < drives_.size(); ++i) {
     drives_[i]->after_crash(process, length);

@@ -193,7 +193,7 @@ DiskResult<InodePtr> FileTree::create(std::string_view path, bool is_directory) 
 void FileTree::create_parents(std::string_view path) {
   if (path.size() > longest_path) return;
   for (auto end = path.find('/'); end != std::string_view::npos; end = path.find('/', end + 1)) {
-    static_cast<void>(create(path.substr(0, end), true));
+    if (create(path.substr(0, end), true)) sync_all_names();
   }
 }
 

@@ -81,7 +81,7 @@ class FileTree {
 
   [[nodiscard]] DiskResult<InodePtr> open(std::string_view path, OpenMode mode);
   [[nodiscard]] DiskResult<InodePtr> create(std::string_view path, bool is_directory);
-  /// Makes those directories above `path` that are missing and can be made.
+  /// Makes and syncs those directories above `path` that are missing and can be made.
   void create_parents(std::string_view path);
   [[nodiscard]] DiskResult<void> rename(std::string_view from, std::string_view to);
   [[nodiscard]] DiskResult<void> remove(std::string_view path);

@@ -227,6 +227,7 @@ void Drive::after_crash(Process& process, std::optional<Duration> length) {
   PowerCut(*this, process, crash == Crash::keeps ? Remains::kept : Remains::lost, exceptions)
       .strike();
   for (Process* user : std::vector(users_)) sim.faults.crash(*user, length);
+  sim.sqlite.cut_off(*this);
 }
 
 }  // namespace derail::detail
