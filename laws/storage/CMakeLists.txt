@@ -1,0 +1,1 @@
+target_sources(derail_laws PRIVATE disk_files.cpp)
