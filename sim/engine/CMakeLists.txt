@@ -5,4 +5,5 @@ target_sources(derail_sim PRIVATE
   internal/decider.cpp
   internal/event_queue.cpp
   internal/fiber.cpp
+  internal/pulse.cpp
   internal/stream.cpp)

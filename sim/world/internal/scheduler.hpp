@@ -1,6 +1,7 @@
 #pragma once
 
 #include <derail/sim/engine/internal/event_queue.hpp>
+#include <derail/sim/engine/internal/pulse.hpp>
 #include <derail/sim/world/internal/process.hpp>
 
 #include <deque>
@@ -123,6 +124,7 @@ class Scheduler {
   Task* task_ = nullptr;
   std::uint64_t steps_ = 0;
   std::uint64_t step_budget_ = 0;
+  Pulse pulse_{steps_};
   bool attention_ = false;  // The loop must return to run().
   bool muted_ = false;
   bool finished_ = false;
