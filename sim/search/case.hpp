@@ -4,6 +4,7 @@
 #include <derail/sim/search/target.hpp>
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -26,6 +27,7 @@ struct Case {
   struct Source {
     std::string file;
     std::vector<std::uint32_t> decision_lines;  ///< One for each decision.
+    std::map<std::string, std::uint32_t> key_lines;
   };
 
   std::string scenario;
@@ -38,7 +40,7 @@ struct Case {
   Source source;
 
   [[nodiscard]] Script script() const { return {decisions, Matching::by_index}; }
-  /// Whether `failure` is the one that this case is about.
+  /// Whether `failure` is the one that this case is about. A case with no cause takes any.
   [[nodiscard]] bool is_about(const Failure& failure) const;
 };
 

@@ -16,8 +16,8 @@
 namespace derail {
 
 /// The laws that only another process can judge, with their causes.
-/// Causes: "segmentation fault", "abort", "stack overflow" and other signals' names, "exit", or
-/// a sanitizer's own word for what it found, such as "heap-use-after-free".
+/// Causes of a crash: "segmentation fault", "abort" and other signals' names, "exit",
+/// "undefined behaviour", or AddressSanitizer's word for it, such as "heap-use-after-free".
 inline constexpr std::string_view no_crash_law = "the process does not crash";
 inline constexpr std::string_view no_hang_law = "every step returns";
 inline constexpr std::string_view hang_cause = "hang";
@@ -32,7 +32,7 @@ bool is_process_law(std::string_view law);
 struct Limits {
   /// How long one step of a run may take, in real time. A run that keeps stepping is bounded by
   /// its step budget instead, so long runs need no larger limit.
-  Duration hang = 10s;
+  Duration hang = 5s;
   /// By how many bytes a child's resident memory may grow.
   std::uint64_t memory = std::uint64_t{2} << 30;
 };
@@ -49,6 +49,8 @@ class Channel {
   bool send(std::string_view message) const;  // NOLINT(modernize-use-nodiscard): often no matter
   /// Waits for a message. Gives nothing once the other side has ended.
   [[nodiscard]] std::optional<std::string> receive() const;
+  /// Whether receive() would answer at once. Waits for that, up to `patience` or a signal.
+  [[nodiscard]] bool ready(Duration patience) const;
   /// For poll(): readable when receive() has something to say. Nothing is buffered beside it.
   [[nodiscard]] int descriptor() const { return descriptor_; }
 
@@ -82,6 +84,8 @@ class Child {
 
   [[nodiscard]] const Channel& channel() const;
   [[nodiscard]] int id() const;
+  /// Roughly the longest that its Watchdog has seen a step take, among those that returned.
+  [[nodiscard]] Duration longest_step() const;
 
   /// Waits for the end; call it once, when receive() gives nothing. An exception that left the
   /// body is thrown here: InputError as itself, and any other as std::runtime_error.
@@ -93,7 +97,7 @@ class Child {
 };
 
 /// Inside a Child: while one lives, a hang or runaway memory ends the process, and Child::wait
-/// says so. Waiting on a Channel is no hang. It costs two system calls, so keep it for many runs.
+/// says so. Waiting on a Channel is no hang. It costs a few system calls: keep it for many runs.
 /// It uses SIGALRM.
 class Watchdog {
  public:

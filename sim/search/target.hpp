@@ -22,6 +22,8 @@ struct Target {
   /// What `typed` sets by itself. A file that names several scenarios cannot stand for one of
   /// them on a command line, so `typed_names_one` is false for it.
   Settings typed_settings;
+  std::string typed_bug;
+  const Strategy* typed_strategy = &find_strategy();
   bool typed_names_one = true;
 
   [[nodiscard]] const Setup& setup() const { return scenario->setup_with(bug); }

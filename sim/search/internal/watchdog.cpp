@@ -1,0 +1,140 @@
+// A child's own side of how it ends. Signal handlers and sanitizers' hooks take no argument
+// that could carry this state, so it is the process's.
+
+#include <derail/sim/engine/internal/pulse.hpp>
+#include <derail/sim/search/internal/last_words.hpp>
+
+#include <sys/resource.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <stdexcept>
+
+namespace derail {
+namespace {
+
+using detail::LastWords;
+using Reason = LastWords::Reason;
+
+constexpr std::chrono::microseconds tick = 10ms;
+constexpr off_t most_output = off_t{1} << 20;
+
+struct {
+  LastWords* words = nullptr;
+  bool full_reports = true;
+  std::atomic<bool> waiting = false;
+  std::uint64_t pulse = 0;
+  Duration stalled{};
+  std::uint64_t memory_at_start = 0;
+} self;
+
+std::uint64_t peak_memory() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return static_cast<std::uint64_t>(usage.ru_maxrss) * 1024;
+}
+
+void set_timer(std::chrono::microseconds period) {
+  const timeval every{0, period.count()};
+  const itimerval timer{every, every};
+  setitimer(ITIMER_REAL, &timer, nullptr);
+}
+
+// It counts ticks, not time, so a process that was stopped or starved has not hung.
+void on_tick(int /*signal*/) {
+  const int saved_errno = errno;
+  LastWords& words = *self.words;
+  if (peak_memory() - self.memory_at_start > words.limits.memory) detail::end_child(Reason::memory);
+  if (const auto pulse = detail::Pulse::read(); pulse != self.pulse || self.waiting) {
+    self.pulse = pulse;
+    words.longest_step = std::max(words.longest_step, self.stalled);
+    self.stalled = {};
+  } else if ((self.stalled += tick) >= words.limits.hang) {
+    detail::end_child(Reason::hang);
+  }
+  if (lseek(STDERR_FILENO, 0, SEEK_END) > most_output) {
+    [[maybe_unused]] const int emptied = ftruncate(STDERR_FILENO, 0);
+  }
+  errno = saved_errno;
+}
+
+void note(Reason reason, std::string_view text) {
+  self.words->reason = reason;
+  auto& kept = self.words->text;
+  kept[text.copy(kept.data(), kept.size() - 1)] = '\0';
+}
+
+}  // namespace
+
+void detail::keep_last_words(LastWords& words) {
+  self.words = &words;
+  self.full_reports = true;
+  struct sigaction action{};
+  action.sa_handler = on_tick;
+  action.sa_flags = SA_RESTART;
+  sigaction(SIGALRM, &action, nullptr);
+  // It runs first, so that the parent's exit handlers and destructors do not run here too.
+  on_exit(
+      [](int status, void* /*argument*/) {
+        note(Reason::exited, "");
+        _exit(status);
+      },
+      nullptr);
+}
+
+void detail::end_child(Reason reason, std::string_view text) {
+  note(reason, text);
+  _exit(0);
+}
+
+void detail::skip_sanitizer_reports() { self.full_reports = false; }
+
+detail::Waiting::Waiting() { self.waiting = true; }
+detail::Waiting::~Waiting() { self.waiting = false; }
+
+Watchdog::Watchdog(const Limits& limits) {
+  if (self.words == nullptr) throw std::logic_error("a Watchdog works only inside a Child");
+  self.words->limits = limits;
+  self.stalled = {};
+  self.memory_at_start = peak_memory();
+  set_timer(tick);
+}
+
+Watchdog::~Watchdog() { set_timer({}); }
+
+}  // namespace derail
+
+// A sanitizer calls these just before it prints a report. Without one, nothing does.
+extern "C" {
+
+[[gnu::weak]] const char* __asan_get_report_description();
+[[gnu::weak]] void __ubsan_get_current_report_data(const char** kind, const char** message,
+                                                   const char** file, unsigned* line,
+                                                   unsigned* column, char** address);
+
+void __asan_on_error() {
+  using namespace derail;
+  if (self.words == nullptr) return;
+  set_timer({});
+  note(Reason::sanitizer, __asan_get_report_description());
+  if (!self.full_reports) _exit(1);
+}
+
+// This ends the child even in a build that would go on after undefined behaviour.
+void __ubsan_on_report() {
+  using namespace derail;
+  if (self.words == nullptr) return;
+  const char *kind = nullptr, *message = nullptr, *file = nullptr;
+  unsigned line = 0, column = 0;
+  char* address = nullptr;
+  __ubsan_get_current_report_data(&kind, &message, &file, &line, &column, &address);
+  dprintf(STDERR_FILENO, "%s:%u:%u: %s\n", file, line, column, message);
+  detail::end_child(Reason::sanitizer, "undefined behaviour");
+}
+}
