@@ -1,1 +1,1 @@
-target_sources(derail_laws PRIVATE case.cpp subject.cpp)
+target_sources(derail_laws PRIVATE case.cpp checkers.cpp subject.cpp)

@@ -1,1 +1,1 @@
-target_sources(derail_laws PRIVATE subject.cpp)
+target_sources(derail_laws PRIVATE checkers.cpp subject.cpp)

@@ -1,0 +1,189 @@
+#include <derail/laws/coverage/checkers.hpp>
+
+#include <boost/icl/interval_set.hpp>
+#include <fmt/core.h>
+
+#include <limits>
+#include <map>
+#include <optional>
+
+namespace derail::laws {
+
+using coverage::Key;
+using coverage::Offset;
+using coverage::Range;
+
+namespace {
+
+using RangeList = std::span<const Range>;
+
+constexpr Offset last_offset = std::numeric_limits<Offset>::max();
+
+/// Boost's sets, so that the checker shares no merging code with the stores that it judges.
+class OffsetSet {
+ public:
+  void add(Range range) {
+    if (range.start < range.end) set_.add(Interval(range.start, range.end));
+  }
+
+  /// The first run of `range`'s offsets that the set lacks.
+  [[nodiscard]] std::optional<Range> first_missing(Range range) const {
+    if (range.start >= range.end) return std::nullopt;
+    auto next = set_.lower_bound(Interval(range.start, range.end));
+    if (next != set_.end() && next->lower() <= range.start) range.start = (next++)->upper();
+    if (range.start >= range.end) return std::nullopt;
+    if (next != set_.end()) range.end = std::min(range.end, next->lower());
+    return range;
+  }
+
+  /// The first run of `range`'s offsets that the set has.
+  [[nodiscard]] std::optional<Range> first_present(Range range) const {
+    if (range.start >= range.end) return std::nullopt;
+    const auto next = set_.lower_bound(Interval(range.start, range.end));
+    if (next == set_.end() || next->lower() >= range.end) return std::nullopt;
+    return Range{std::max(range.start, next->lower()), std::min(range.end, next->upper())};
+  }
+
+  [[nodiscard]] std::optional<Range> first_missing(const OffsetSet& others) const {
+    for (const Interval& interval : others.set_) {
+      if (auto missing = first_missing({interval.lower(), interval.upper()})) return missing;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  using Interval = boost::icl::right_open_interval<Offset>;
+
+  boost::icl::interval_set<Offset, std::less, Interval> set_;
+};
+
+std::string name_of(const Key& key, Range range) {
+  return fmt::format("{} of {}", to_string(range), to_string(key));
+}
+
+Verdict check_form(const Key& key, RangeList ranges, Offset up_to) {
+  const Range* previous = nullptr;
+  for (const Range& range : ranges) {
+    const bool apart = previous != nullptr ? range.start > previous->end : range.start >= 0;
+    if (!apart || range.start >= range.end || range.end > up_to) {
+      return broken(
+          cause::ranges_malformed,
+          fmt::format("ranges of {} ascend, are not empty and do not touch{}", to_string(key),
+                      up_to == last_offset ? "" : fmt::format(", below {}", up_to)),
+          to_string(range) + (previous != nullptr ? " after " + to_string(*previous) : ""));
+    }
+    previous = &range;
+  }
+  return {};
+}
+
+/// Visits [0, up_to) piece by piece, saying whether `ranges` has each, until a verdict breaks.
+template <class Visitor>
+Verdict for_each_piece(const Key& key, RangeList ranges, Offset up_to, Visitor visit) {
+  if (Verdict form = check_form(key, ranges, up_to); !form.holds()) return form;
+  Offset next = 0;
+  for (const Range& range : ranges) {
+    if (Verdict before = visit(Range{next, range.start}, false); !before.holds()) return before;
+    if (Verdict within = visit(range, true); !within.holds()) return within;
+    next = range.end;
+  }
+  return visit(Range{next, up_to}, false);
+}
+
+/// For one key. Each set lies within the one before.
+struct Account {
+  OffsetSet written;
+  OffsetSet may_be_covered;
+  OffsetSet must_be_covered;
+
+  Verdict saw(const Key& key, Range piece, bool covered) {
+    if (!covered) {
+      const std::optional<Range> lost = must_be_covered.first_present(piece);
+      if (!lost) return {};
+      return broken(cause::coverage_lost, name_of(key, *lost) + " stays covered", "it is a gap");
+    }
+    if (const std::optional<Range> extra = may_be_covered.first_missing(piece)) {
+      return broken(cause::false_coverage, name_of(key, *extra) + " is a gap",
+                    "it is covered, and was never recorded");
+    }
+    must_be_covered.add(piece);
+    return {};
+  }
+};
+
+}  // namespace
+
+Verdict check_gaps_exact(const Key& key, RangeList covered, RangeList gaps, Offset up_to) {
+  if (Verdict form = check_form(key, covered, last_offset); !form.holds()) return form;
+  OffsetSet set;
+  for (const Range& range : covered) set.add(range);
+  return for_each_piece(key, gaps, up_to, [&](Range piece, bool is_gap) -> Verdict {
+    const std::optional<Range> wrong = is_gap ? set.first_present(piece) : set.first_missing(piece);
+    if (!wrong) return {};
+    return broken(cause::gaps_inexact, name_of(key, *wrong) + " is either covered or a gap",
+                  is_gap ? "it is both" : "it is neither");
+  });
+}
+
+struct CoverageLedger::Books {
+  std::map<Key, Account> accounts;
+};
+
+CoverageLedger::CoverageLedger() : books_(std::make_unique<Books>()) {}
+CoverageLedger::CoverageLedger(CoverageLedger&&) noexcept = default;
+CoverageLedger& CoverageLedger::operator=(CoverageLedger&&) noexcept = default;
+CoverageLedger::~CoverageLedger() = default;
+
+void CoverageLedger::written(const Key& key, Range span) {
+  books_->accounts[key].written.add(span);
+}
+
+Verdict CoverageLedger::recording(const Key& key, Range span) {
+  Account& account = books_->accounts[key];
+  if (const std::optional<Range> unwritten = account.written.first_missing(span)) {
+    return broken(cause::false_coverage,
+                  name_of(key, *unwritten) + " is durably written before it is recorded",
+                  fmt::format("{} was recorded without it", to_string(span)));
+  }
+  account.may_be_covered.add(span);
+  return {};
+}
+
+void CoverageLedger::recorded(const Key& key, Range span) {
+  books_->accounts[key].must_be_covered.add(span);
+}
+
+Verdict CoverageLedger::saw_covered(const Key& key, RangeList covered) {
+  Account& account = books_->accounts[key];
+  return for_each_piece(key, covered, last_offset,
+                        [&](Range piece, bool listed) { return account.saw(key, piece, listed); });
+}
+
+Verdict CoverageLedger::saw_gaps(const Key& key, Offset up_to, RangeList gaps) {
+  Account& account = books_->accounts[key];
+  return for_each_piece(key, gaps, up_to,
+                        [&](Range piece, bool listed) { return account.saw(key, piece, !listed); });
+}
+
+Verdict CoverageLedger::sink_holds(const Key& key, RangeList held) {
+  Account& account = books_->accounts[key];
+  account.written = {};
+  for (const Range& range : held) account.written.add(range);
+  const std::optional<Range> gone = account.written.first_missing(account.may_be_covered);
+  if (!gone) return {};
+  return broken(cause::false_coverage, name_of(key, *gone) + ", which was recorded, is in the sink",
+                "it is not");
+}
+
+Verdict CoverageLedger::check_closed(const Key& key, Offset up_to) const {
+  const auto found = books_->accounts.find(key);
+  const Account untouched;
+  const Account& account = found != books_->accounts.end() ? found->second : untouched;
+  const std::optional<Range> gap = account.must_be_covered.first_missing({0, up_to});
+  if (!gap) return {};
+  return broken(cause::gap_open, name_of(key, *gap) + " is covered in the end",
+                account.written.first_missing(*gap) ? "it is not yet written"
+                                                    : "it is written but not recorded");
+}
+
+}  // namespace derail::laws

@@ -1,0 +1,167 @@
+#include <derail/laws/cursor/checkers.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace derail::laws {
+namespace {
+
+/// Marks nearly always come in order, so the end is tried first.
+void insert_sorted(std::vector<Mark>& marks, Mark mark) {
+  if (marks.empty() || marks.back() < mark) {
+    marks.push_back(mark);
+  } else if (const auto place = std::ranges::lower_bound(marks, mark); *place != mark) {
+    marks.insert(place, mark);
+  }
+}
+
+std::string name_of(EventId event) {
+  return fmt::format("event {}", static_cast<std::uint64_t>(event));
+}
+
+}  // namespace
+
+Verdict MonotoneCursor::moved_to(Mark cursor) {
+  if (latest_ > cursor) {
+    return broken(cause::cursor_back, fmt::format("{} at {} or later", name_, to_string(*latest_)),
+                  fmt::format("it is at {}", to_string(cursor)));
+  }
+  latest_ = cursor;
+  return {};
+}
+
+Verdict check_cursor_within(std::string_view name, Mark cursor, Mark durable) {
+  if (cursor <= durable) return {};
+  return broken(
+      cause::cursor_ahead,
+      fmt::format("{} no later than {}, where durable data ends", name, to_string(durable)),
+      fmt::format("it is at {}", to_string(cursor)));
+}
+
+Verdict OrderedDelivery::owe(Mark event) {
+  insert_sorted(owed_, event);
+  if (delivered_.empty() || event > delivered_.back() || event <= excused_) return {};
+  if (was_delivered(event)) return {};
+  return broken(cause::lost, gets(event),
+                fmt::format("it has gone on to {} without it", to_string(delivered_.back())));
+}
+
+Verdict OrderedDelivery::deliver(Mark event) {
+  if (event <= position_) {
+    const bool again = was_delivered(event);
+    return broken(again ? cause::repeated : cause::out_of_order,
+                  fmt::format("{} gets an event after {}", consumer_, to_string(*position_)),
+                  fmt::format("it got {}{}", to_string(event), again ? " again" : ""));
+  }
+  if (const std::optional<Mark> next = next_owed(position_); next && *next < event) {
+    return broken(cause::lost, gets(*next), fmt::format("it got {} first", to_string(event)));
+  }
+  position_ = event;
+  insert_sorted(delivered_, event);
+  return {};
+}
+
+void OrderedDelivery::excuse_through(Mark mark) {
+  if (excused_ < mark) excused_ = mark;
+}
+
+Verdict OrderedDelivery::resume_after(std::optional<Mark> cursor) {
+  position_ = cursor;
+  return cursor ? check_cursor(*cursor) : Verdict();
+}
+
+Verdict OrderedDelivery::check_cursor(Mark cursor) const {
+  const std::optional<Mark> missing = first_never_delivered();
+  if (!missing || cursor < *missing) return {};
+  return broken(cause::cursor_ahead, gets(*missing) + " before its cursor passes it",
+                fmt::format("its cursor is at {}", to_string(cursor)));
+}
+
+Verdict OrderedDelivery::check_pruned_through(Mark mark) const {
+  const std::optional<Mark> missing = first_never_delivered();
+  if (!missing || mark < *missing) return {};
+  return broken(cause::pruned_early, gets(*missing) + " before it is pruned",
+                fmt::format("all up to {} is pruned", to_string(mark)));
+}
+
+Verdict OrderedDelivery::check_caught_up() const {
+  const std::optional<Mark> next = next_owed(position_);
+  if (!next) return {};
+  return broken(cause::lost, gets(*next),
+                position_ ? "it stopped at " + to_string(*position_) : "it got nothing");
+}
+
+std::optional<Mark> OrderedDelivery::next_owed(std::optional<Mark> after) const {
+  after = std::max(after, excused_);
+  const auto next = after ? std::ranges::upper_bound(owed_, *after) : owed_.begin();
+  return next == owed_.end() ? std::optional<Mark>() : *next;
+}
+
+std::optional<Mark> OrderedDelivery::first_never_delivered() const {
+  return next_owed(delivered_.empty() ? std::optional<Mark>() : delivered_.back());
+}
+
+bool OrderedDelivery::was_delivered(Mark event) const {
+  return std::ranges::binary_search(delivered_, event);
+}
+
+std::string OrderedDelivery::gets(Mark event) const {
+  return fmt::format("{} gets {}", consumer_, to_string(event));
+}
+
+void ExactlyOnce::attempted(EventId event) { ++fates_[event].unrefused_tries; }
+
+void ExactlyOnce::acknowledged(EventId event) { raise(fates_[event], &Fate::acknowledged); }
+
+void ExactlyOnce::excuse(EventId event) { raise(fates_[event], &Fate::excused); }
+
+Verdict ExactlyOnce::refused(EventId event) {
+  Fate& fate = fates_[event];
+  if (fate.unrefused_tries > 0) --fate.unrefused_tries;
+  if (!fate.took_effect || fate.acknowledged || fate.unrefused_tries > 0) return {};
+  return appeared_though_refused(event);
+}
+
+Verdict ExactlyOnce::took_effect(EventId event) {
+  const auto found = fates_.find(event);
+  if (found == fates_.end()) {
+    return broken(cause::invented, fmt::format("only events that were sent reach {}", place_),
+                  name_of(event) + " did, and was never sent");
+  }
+  Fate& fate = found->second;
+  if (fate.took_effect) {
+    return broken(cause::repeated,
+                  fmt::format("{} takes effect at {} once", name_of(event), place_),
+                  "it did so again");
+  }
+  raise(fate, &Fate::took_effect);
+  if (fate.acknowledged || fate.unrefused_tries > 0) return {};
+  return appeared_though_refused(event);
+}
+
+Verdict ExactlyOnce::check_none_lost() const {
+  if (owed_ == 0) return {};
+  // The lowest, so that the table's order cannot show.
+  std::optional<EventId> lowest;
+  for (const auto& [event, fate] : fates_) {
+    if (fate.owed() && (!lowest || event < *lowest)) lowest = event;
+  }
+  return broken(cause::lost,
+                fmt::format("{}, which was acknowledged, reaches {}", name_of(*lowest), place_),
+                fmt::format("it never did ({} missing in all)", owed_));
+}
+
+void ExactlyOnce::raise(Fate& fate, bool Fate::* flag) {
+  if (fate.owed()) --owed_;
+  fate.*flag = true;
+  if (fate.owed()) ++owed_;
+}
+
+Verdict ExactlyOnce::appeared_though_refused(EventId event) const {
+  return broken(cause::refused_appeared,
+                fmt::format("{}, which was refused, never reaches {}", name_of(event), place_),
+                "it did");
+}
+
+}  // namespace derail::laws

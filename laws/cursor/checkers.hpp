@@ -1,0 +1,121 @@
+#pragma once
+
+#include <derail/laws/cursor/causes.hpp>
+#include <derail/laws/cursor/mark.hpp>
+#include <derail/sim/engine/verdict.hpp>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+// The contracts between a stream, its consumers and their cursors. A checker is told of each thing
+// as it happens and outlives the nodes that it watches. A cursor names the last thing consumed.
+namespace derail::laws {
+
+/// No cursor going back.
+class MonotoneCursor {
+ public:
+  /// `name` says whose cursor it is, in verdicts.
+  explicit MonotoneCursor(std::string name) : name_(std::move(name)) {}
+
+  Verdict moved_to(Mark cursor);
+
+  [[nodiscard]] std::optional<Mark> latest() const { return latest_; }
+
+ private:
+  std::string name_;
+  std::optional<Mark> latest_;
+};
+
+/// No cursor ahead of durable data, which ends at `durable`.
+Verdict check_cursor_within(std::string_view name, Mark cursor, Mark durable);
+
+/// No loss, no repeat and order, for one consumer of a stream whose events have marks.
+/// Each call takes O(log n), plus the distance from the end for a mark that is owed out of order.
+class OrderedDelivery {
+ public:
+  explicit OrderedDelivery(std::string consumer) : consumer_(std::move(consumer)) {}
+
+  /// The consumer must get this event. It may have it already, if the acknowledgement was slow.
+  Verdict owe(Mark event);
+
+  /// The consumer got this event. It need not be owed: a write that timed out may have landed.
+  Verdict deliver(Mark event);
+
+  /// Nothing up to here is owed: the consumer started here, or was told that it had expired.
+  void excuse_through(Mark mark);
+
+  /// The consumer went back to a saved cursor, or to the start, and is to get all after it again.
+  Verdict resume_after(std::optional<Mark> cursor);
+
+  /// A cursor passes only what was delivered or excused.
+  Verdict check_cursor(Mark cursor) const;
+
+  /// So does pruning.
+  Verdict check_pruned_through(Mark mark) const;
+
+  /// For a settled run: nothing is still owed.
+  Verdict check_caught_up() const;
+
+ private:
+  [[nodiscard]] std::optional<Mark> next_owed(std::optional<Mark> after) const;
+  [[nodiscard]] std::optional<Mark> first_never_delivered() const;
+  [[nodiscard]] bool was_delivered(Mark event) const;
+  [[nodiscard]] std::string gets(Mark event) const;
+
+  std::string consumer_;
+  std::vector<Mark> owed_;       // ascending
+  std::vector<Mark> delivered_;  // ascending
+  std::optional<Mark> position_;
+  std::optional<Mark> excused_;
+};
+
+/// What an event is, wherever in a stream it ends up.
+enum class EventId : std::uint64_t {};
+
+/// No loss and no repeated effect, by identity and in any order, for one place where events take
+/// effect. An attempt whose outcome is unknown, as after a timeout, may take effect or not.
+/// Each call takes O(1).
+class ExactlyOnce {
+ public:
+  explicit ExactlyOnce(std::string place) : place_(std::move(place)) {}
+
+  /// Before each try, retries included.
+  void attempted(EventId event);
+
+  /// A try succeeded, so the event must take effect.
+  void acknowledged(EventId event);
+
+  /// A try was refused for certain. If all were, the event must never take effect.
+  Verdict refused(EventId event);
+
+  Verdict took_effect(EventId event);
+
+  /// The event is no longer owed, as when its expiry was reported.
+  void excuse(EventId event);
+
+  /// For a settled run: every acknowledged event took effect or was excused.
+  Verdict check_none_lost() const;
+
+ private:
+  struct Fate {
+    std::uint64_t unrefused_tries = 0;
+    bool acknowledged = false;
+    bool excused = false;
+    bool took_effect = false;
+
+    [[nodiscard]] bool owed() const { return acknowledged && !excused && !took_effect; }
+  };
+
+  void raise(Fate& fate, bool Fate::* flag);
+  Verdict appeared_though_refused(EventId event) const;
+
+  std::string place_;
+  std::unordered_map<EventId, Fate> fates_;
+  std::size_t owed_ = 0;
+};
+
+}  // namespace derail::laws

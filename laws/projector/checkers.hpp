@@ -1,0 +1,81 @@
+#pragma once
+
+#include <derail/laws/cursor/checkers.hpp>
+#include <derail/model/projector/stores.hpp>
+
+#include <map>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace derail::laws {
+
+/// What must hold between a hot store and one projector's feed: every row is applied, pending or
+/// dead-lettered; the cursor neither goes back nor passes the log's end; nothing needed is pruned;
+/// the feed converges. Tell it of each store call when that takes effect.
+/// A call takes O(log n) for each row or item that it is given, or that has been pruned.
+class FeedLedger {
+ public:
+  explicit FeedLedger(std::string projector,
+                      projector::DeadLetterBit bit = projector::DeadLetterBit::feed);
+
+  /// `put` wrote `content` and answered `change_seq`.
+  Verdict written(projector::RowId id, const projector::Content& content,
+                  projector::ChangeSeq change_seq);
+
+  /// This projector's feed took the row.
+  Verdict applied(const projector::Row& row);
+
+  /// Calls about other projectors' bits are ignored.
+  void marked(projector::RowId id, projector::DeadLetterBit bit);
+  Verdict cleared(projector::RowId id, projector::DeadLetterBit bit);
+
+  Verdict cursor_stored(projector::ChangeSeq cursor);
+
+  /// The hot store holds just these rows, ascending, and the others are pruned. Call it after a
+  /// prune, and after reopening a store, when writes that were reported failed may turn up.
+  Verdict audit(std::span<const projector::Row> rows);
+
+  /// The feed holds this under `key`: a value that was written, and no older than any applied.
+  Verdict check_item(const std::string& key, const std::optional<projector::Item>& item) const;
+
+  /// For a settled run: the latest version of every row is applied.
+  Verdict check_drained() const;
+
+  /// For a settled run: drained, and `items`, the whole feed, has the latest values.
+  Verdict check_converged(const projector::Items& items) const;
+
+ private:
+  using ChangeSeq = projector::ChangeSeq;
+
+  struct Version {
+    ChangeSeq change_seq{};
+    projector::RowId id{};
+    projector::Content content;
+  };
+  struct Live {
+    ChangeSeq change_seq{};
+    bool marked = false;
+  };
+
+  [[nodiscard]] const Version* find_version(ChangeSeq change_seq) const;
+  [[nodiscard]] std::string name_of(ChangeSeq change_seq) const;
+  [[nodiscard]] ChangeSeq head() const;
+  void set_marked(Live& row, bool marked);
+  Verdict check_none_passed() const;
+  Verdict check_prunable(const Live& row) const;
+
+  std::string projector_;
+  projector::DeadLetterBit bit_;
+  MonotoneCursor monotone_;
+  ChangeSeq cursor_{0};
+  std::vector<Version> versions_;  // ascending
+  std::map<projector::RowId, Live> rows_;
+  /// The latest versions that the feed lacks, and those of them that no mark protects.
+  std::set<ChangeSeq> unapplied_;
+  std::set<ChangeSeq> pending_;
+  std::map<std::string, ChangeSeq> newest_applied_;
+};
+
+}  // namespace derail::laws
