@@ -1,0 +1,1 @@
+derail_test(cursor-laws SOURCES cursor_laws_test.cpp LIBRARIES derail::laws)

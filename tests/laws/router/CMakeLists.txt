@@ -1,0 +1,1 @@
+derail_test(router-laws SOURCES router_laws_test.cpp LIBRARIES derail::laws)

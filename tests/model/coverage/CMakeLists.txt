@@ -1,0 +1,1 @@
+derail_test(coverage SOURCES coverage_test.cpp LIBRARIES derail::model)

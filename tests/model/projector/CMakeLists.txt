@@ -1,0 +1,1 @@
+derail_test(projector SOURCES projector_test.cpp LIBRARIES derail::model)

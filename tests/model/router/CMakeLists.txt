@@ -1,0 +1,1 @@
+derail_test(router SOURCES router_test.cpp LIBRARIES derail::model)

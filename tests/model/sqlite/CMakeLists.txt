@@ -1,0 +1,1 @@
+derail_test(sqlite SOURCES database_test.cpp kill_test.cpp LIBRARIES derail::model)
