@@ -32,23 +32,13 @@ struct Causal {
   static constexpr bool release_driven = true;
 
   static bool deliverable(const Progress& progress, StationId sender, const Dep& dep) {
-    return Fifo::deliverable(progress, sender, dep[sender]) &&
-           first_unmet(progress, sender, dep) == dep.end();
+    return Fifo::deliverable(progress, sender, dep[sender]) && !dep.first_lead(progress, sender);
   }
   static bool stale(const Progress& progress, StationId sender, const Dep& dep) {
     return Fifo::stale(progress, sender, dep[sender]);
   }
   static void advance(Progress& progress, StationId /*sender*/, const Dep& dep) {
     progress.merge(dep);
-  }
-
-  /// The first count of another station that progress has yet to reach, or `dep.end()`.
-  static const VersionVector::Entry* first_unmet(const Progress& progress, StationId sender,
-                                                 const Dep& dep) {
-    for (const auto& entry : dep) {
-      if (entry.station != sender && entry.count > progress[entry.station]) return &entry;
-    }
-    return dep.end();
   }
 };
 
@@ -91,7 +81,7 @@ struct Wakeups<Causal> {
                       Marks& marks) {
     Wakeups<Fifo>::awaited(progress, sender, dep[sender], marks);
     if (!Fifo::deliverable(progress, sender, dep[sender])) return;
-    if (const auto* unmet = Causal::first_unmet(progress, sender, dep); unmet != dep.end()) {
+    if (const auto unmet = dep.first_lead(progress, sender)) {
       marks.push_back({static_cast<std::uint64_t>(unmet->station), unmet->count});
     }
   }

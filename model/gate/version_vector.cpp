@@ -13,62 +13,76 @@ VersionVector VersionVector::of(std::initializer_list<std::uint64_t> counts) {
   return vector;
 }
 
-std::size_t VersionVector::search(StationId station) const {
-  const auto before = [station](const Entry& entry) { return entry.station < station; };
-  return std::partition_point(begin(), end(), before) - begin();
+VersionVector::Iterator::Iterator(const VersionVector* vector, std::size_t place)
+    : vector_(vector), place_(place) {
+  while (place_ < low_stations && vector_->low_[place_] == 0) ++place_;
+}
+
+VersionVector::Entry VersionVector::Iterator::operator*() const {
+  if (place_ >= low_stations) return vector_->high_[place_ - low_stations];
+  return {static_cast<StationId>(place_), vector_->low_[place_]};
+}
+
+std::size_t VersionVector::position(StationId station) const {
+  // Most systems number their stations 1, 2, 3..., which spares the search.
+  const std::size_t guess = static_cast<std::size_t>(station) - low_stations;
+  if (guess < high_.size() && high_[guess].station == station) return guess;
+  return std::ranges::lower_bound(high_, station, {}, &Entry::station) - high_.begin();
+}
+
+std::uint64_t VersionVector::high_count(StationId station) const {
+  const std::size_t at = position(station);
+  return at < high_.size() && high_[at].station == station ? high_[at].count : 0;
 }
 
 void VersionVector::raise(StationId station, std::uint64_t count) {
-  if (count == 0) return;
-  const std::size_t at = position(station);
-  if (at < size() && entries_[at].station == station) {
-    entries_[at].count = std::max(entries_[at].count, count);
+  if (count <= (*this)[station]) return;
+  if (const auto id = static_cast<std::size_t>(station); id < low_stations) {
+    low_[id] = count;
+  } else if (const std::size_t at = position(station);
+             at < high_.size() && high_[at].station == station) {
+    high_[at].count = count;
   } else {
-    entries_.insert(entries_.begin() + static_cast<std::ptrdiff_t>(at), Entry{station, count});
+    high_.insert(high_.begin() + static_cast<std::ptrdiff_t>(at), Entry{station, count});
   }
 }
 
 void VersionVector::merge(const VersionVector& other) {
-  const std::size_t known = size();
+  for (std::size_t id = 0; id < low_stations; ++id) low_[id] = std::max(low_[id], other.low_[id]);
+  const std::size_t known = high_.size();
   std::size_t at = 0;
-  for (const Entry& entry : other) {
-    while (at < known && entries_[at].station < entry.station) ++at;
-    if (at < known && entries_[at].station == entry.station) {
-      entries_[at].count = std::max(entries_[at].count, entry.count);
+  for (const Entry& entry : other.high_) {
+    while (at < known && high_[at].station < entry.station) ++at;
+    if (at < known && high_[at].station == entry.station) {
+      high_[at].count = std::max(high_[at].count, entry.count);
     } else {
-      entries_.push_back(entry);
+      high_.push_back(entry);
     }
   }
-  if (size() == known) return;
-  std::sort(entries_.data(), entries_.data() + size(),
-            [](const Entry& a, const Entry& b) { return a.station < b.station; });
+  if (high_.size() == known) return;
+  std::ranges::inplace_merge(high_, high_.begin() + static_cast<std::ptrdiff_t>(known), {},
+                             &Entry::station);
 }
 
-bool VersionVector::operator==(const VersionVector& other) const {
-  return std::equal(begin(), end(), other.begin(), other.end());
+std::optional<VersionVector::Entry> VersionVector::first_high_lead(
+    const VersionVector& other, std::optional<StationId> except) const {
+  auto theirs = other.high_.begin();
+  for (const Entry& mine : high_) {
+    while (theirs != other.high_.end() && theirs->station < mine.station) ++theirs;
+    const bool matched = theirs != other.high_.end() && theirs->station == mine.station &&
+                         theirs->count >= mine.count;
+    if (!matched && mine.station != except) return mine;
+  }
+  return std::nullopt;
 }
 
 std::partial_ordering VersionVector::operator<=>(const VersionVector& other) const {
-  bool leads = false;
-  bool trails = false;
-  const Entry* mine = begin();
-  const Entry* theirs = other.begin();
-  while (mine != end() && theirs != other.end()) {
-    if (mine->station < theirs->station) {
-      leads = true;
-      ++mine;
-    } else if (theirs->station < mine->station) {
-      trails = true;
-      ++theirs;
-    } else {
-      leads |= mine->count > theirs->count;
-      trails |= mine->count < theirs->count;
-      ++mine;
-      ++theirs;
-    }
+  bool leads = !high_.empty() && first_high_lead(other, std::nullopt);
+  bool trails = !other.high_.empty() && other.first_high_lead(*this, std::nullopt);
+  for (std::size_t id = 0; id < low_stations; ++id) {
+    leads |= low_[id] > other.low_[id];
+    trails |= low_[id] < other.low_[id];
   }
-  leads |= mine != end();
-  trails |= theirs != other.end();
   if (leads && trails) return std::partial_ordering::unordered;
   return static_cast<int>(leads) <=> static_cast<int>(trails);
 }

@@ -54,12 +54,26 @@ TEST(VersionVector, MergesManyScatteredStations) {
   }
 }
 
-TEST(VersionVector, KeepsTenStationsInsideItself) {
-  VersionVector vector;
-  for (std::uint32_t id = 1; id <= 10; ++id) vector.raise(StationId{id * 1000}, 1);
-  const std::less<const void*> before;
-  EXPECT_FALSE(before(vector.begin(), &vector));
-  EXPECT_FALSE(before(&vector + 1, vector.end()));
+TEST(VersionVector, TreatsLowAndHighStationsAlike) {
+  constexpr std::array<std::uint32_t, 5> ids{0, 9, 10, 12, 4'000'000'000};
+  const auto from_bits = [&](unsigned bits) {
+    VersionVector vector;
+    for (std::size_t i = ids.size(); i-- > 0;) vector.raise(StationId{ids[i]}, (bits >> i) & 1);
+    return vector;
+  };
+  for (unsigned left = 0; left < 32; ++left) {
+    EXPECT_EQ(std::ranges::distance(from_bits(left)), std::popcount(left));
+    for (unsigned right = 0; right < 32; ++right) {
+      EXPECT_EQ(from_bits(left) <= from_bits(right), (left & ~right) == 0);
+      VersionVector merged = from_bits(left);
+      merged.merge(from_bits(right));
+      EXPECT_EQ(merged, from_bits(left | right));
+      const unsigned leads = left & ~right & ~4U;
+      const auto lead = from_bits(left).first_lead(from_bits(right), StationId{ids[2]});
+      ASSERT_EQ(lead.has_value(), leads != 0);
+      EXPECT_TRUE(!lead || lead->station == StationId{ids[std::countr_zero(leads)]});
+    }
+  }
 }
 
 TEST(Text, ReadsWell) {
