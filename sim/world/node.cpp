@@ -21,9 +21,10 @@ Simulation& sim_of(const Node& node) { return Process::of(node).sim; }
 
 [[gnu::noinline]] std::size_t book_choice(Process& process, Label name, std::uint32_t index,
                                           std::size_t bound, std::size_t rolled) {
-  return process.sim.decider.number(Stream("choice") / process.label / name, index,
-                                    {0, 0, static_cast<std::int64_t>(bound - 1)},
-                                    [&](Dice&) { return static_cast<std::int64_t>(rolled); });
+  detail::Decider& decider = process.sim.decider;
+  return decider.book_number(Stream("choice") / process.label / name, index,
+                             {0, 0, static_cast<std::int64_t>(bound - 1)},
+                             decider.replaying() ? 0 : static_cast<std::int64_t>(rolled));
 }
 
 [[noreturn, gnu::noinline]] void refuse_empty_choice(Label name) {
@@ -127,12 +128,11 @@ std::size_t Node::choose(Label name, std::size_t bound) {
   // A search needs no name for the stream, so it rolls from a key that is cheaper to make.
   const std::uint64_t key = process.choice_key + name.hash();
   const std::uint32_t index = process.draws.take(key);
-  const std::size_t rolled = sim.decider.dice(key, index).below(bound);
-  if (!sim.decider.keeps_books()) [[likely]] {
-    sim.digest.add(rolled);
-    return rolled;
-  }
-  return book_choice(process, name, index, bound, rolled);
+  std::size_t chosen = sim.decider.dice(key, index).below(bound);
+  if (sim.decider.keeps_books()) [[unlikely]]
+    chosen = book_choice(process, name, index, bound, chosen);
+  sim.digest.add(chosen);
+  return chosen;
 }
 
 Duration Node::choose(Label name, Duration least, Duration most) {

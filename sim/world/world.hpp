@@ -123,9 +123,10 @@ class World {
   void call_latency(Duration least, Duration most);
   /// How long faults and operations go on: 100ms to 5s.
   void fault_phase(Duration shortest, Duration longest);
-  /// How long the healed world has to settle, on top of the fault phase's length: 30s.
+  /// How long the healed world has to settle: 30s.
   void settle_within(Duration budget);
-  /// The steps that a run of the longest usual length may take: 1,000,000.
+  /// The steps that a run may take: 1,000,000. Both budgets grow in proportion when a setting
+  /// makes the fault phase longer than the scenario's longest.
   void step_budget(std::uint64_t steps);
   /// Each run draws one of these, the first being the simplest. A mesh unless said here.
   void topology(std::initializer_list<Topology> shapes);

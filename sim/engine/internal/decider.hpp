@@ -45,9 +45,12 @@ class Decider {
   std::int64_t number(const Stream& stream, std::uint32_t index, Bounds bounds, Roll roll) {
     std::int64_t value = rolled(stream, index, bounds.simplest, roll);
     if (keeps_books()) value = book_number(stream, index, bounds, value);
-    digest_.add(static_cast<std::uint64_t>(value));
+    if (value != bounds.simplest) digest_.add(static_cast<std::uint64_t>(value));
     return value;
   }
+
+  /// The bookkeeping half of number(), for a caller that rolls and digests for itself.
+  std::int64_t book_number(const Stream&, std::uint32_t index, Bounds, std::int64_t value);
 
   struct AmountBounds {
     Duration simplest;
@@ -98,7 +101,6 @@ class Decider {
     return roll(own);
   }
 
-  std::int64_t book_number(const Stream&, std::uint32_t index, Bounds, std::int64_t value);
   Duration book_amount(const Stream&, std::uint32_t index, AmountBounds, Duration value);
   Pick book_pick(const Stream&, std::uint32_t index, std::span<const std::string_view>, Pick value);
 

@@ -143,8 +143,8 @@ std::vector<Control> make_controls() {
   std::vector<Control> all{
       span_control("duration", "how long faults and operations go on", &Rules::fault_phase,
                    phase_limits),
-      {"settle", "how long the healed world has to settle, on top of `duration`",
-       single_text(phase_limits), [](const Rules& rules) { return to_string(rules.settle); },
+      {"settle", "how long the healed world has to settle", single_text(phase_limits),
+       [](const Rules& rules) { return to_string(rules.settle); },
        [](Rules& rules, std::string_view key, std::string_view text) {
          rules.settle = parse_single(key, text, phase_limits, parse_duration);
        }},
@@ -152,7 +152,6 @@ std::vector<Control> make_controls() {
        [](const Rules& rules) { return std::to_string(rules.steps); },
        [](Rules& rules, std::string_view key, std::string_view text) {
          rules.steps = parse_single(key, text, step_limits, parse_integer);
-         rules.longest_usual_phase = longest_phase;
        }},
       span_control("latency", "the usual latency of one hop", &Rules::latency, latency_limits),
       span_control("call_latency", "the usual time of a store or disk call", &Rules::call_latency,

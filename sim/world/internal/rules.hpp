@@ -25,7 +25,7 @@ struct Rules {
   Span latency{1ms, 10ms};
   Span call_latency{50us, 2ms};
   Span fault_phase{100ms, 5s};
-  /// A longer run than the scenario's longest gets a larger step budget in proportion.
+  /// A longer run than the scenario's longest gets larger budgets in proportion.
   Duration longest_usual_phase = fault_phase.most;
   Duration settle = 30s;
   std::uint64_t steps = 1'000'000;

@@ -110,8 +110,13 @@ void Simulation::begin() {
   call_grid = LatencyGrid(rules.call_latency, plan.tick);
   const Duration duration = decide_duration();
   heal_at = Time(duration);
-  const std::int64_t usual_runs = (duration - 1ns) / rules.longest_usual_phase + 1;
-  scheduler.set_step_budget(rules.steps * std::min<std::int64_t>(usual_runs, 1'000'000));
+  const std::int64_t usual_runs =
+      std::min<std::int64_t>((duration - 1ns) / rules.longest_usual_phase + 1, 1'000'000);
+  if (!settings.contains("steps")) rules.steps *= usual_runs;
+  if (!settings.contains("settle")) {
+    rules.settle = std::min(rules.settle, longest_duration / usual_runs) * usual_runs;
+  }
+  scheduler.set_step_budget(rules.steps);
 
   network.open();
   for (const auto& process : processes) scheduler.start(*process);
@@ -124,7 +129,7 @@ void Simulation::heal() {
   if (tracer.on()) tracer.add(nullptr, {.kind = StepKind::heal, .text = "the fault phase ends"});
   faults.heal();
   for (const auto& action : heal_actions) action();
-  judge.await_settling(now + rules.settle + heal_at.time_since_epoch());
+  judge.await_settling(now + rules.settle);
 }
 
 std::string_view Simulation::keep_text(std::string_view text) {
