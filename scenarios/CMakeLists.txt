@@ -10,11 +10,6 @@ target_link_libraries(derail_catalog PUBLIC derail::scenarios)
 
 derail_add_subfolders()
 
-# CMake refuses a library with no sources.
-file(CONFIGURE OUTPUT empty.cpp CONTENT "\n")
-target_sources(derail_scenarios PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
-target_sources(derail_catalog PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
-
 add_executable(derail main.cpp)
 derail_own_code(derail)
 target_link_libraries(derail PRIVATE derail_catalog)

@@ -1,0 +1,90 @@
+#include <derail/scenarios/broadcast/broadcast.hpp>
+
+namespace derail::scenarios {
+namespace {
+
+// A gate with epochs drops what an old epoch had yet to deliver, and owes only the last one's.
+Verdict last_epoch_delivered(const Chronicle& chronicle) {
+  const auto last = chronicle.epochs.front();
+  for (std::size_t index = 0; index < chronicle.epochs.size(); ++index) {
+    const auto station = static_cast<gate::StationId>(index + 1);
+    if (chronicle.epochs[index] != last) {
+      return broken("stations are in different epochs", "station 1 in the same epoch as all others",
+                    fmt::format("station 1 in {}, station {} in {}", describe(last), index + 1,
+                                describe(chronicle.epochs[index])));
+    }
+    for (const laws::EventId event : chronicle.graph.lacks(station)) {
+      const auto& of_sender = chronicle.produced[static_cast<std::size_t>(event.sender) - 1];
+      if (of_sender[event.number - 1]->epoch != last) continue;
+      return broken("event of the last epoch never delivered",
+                    fmt::format("station {} delivers {}", index + 1, to_string(event)),
+                    "it has not");
+    }
+  }
+  return {};
+}
+
+StationContext make_context(World& world, const BroadcastParts& parts) {
+  const auto size = [&](const char* name, Range<int> range, const char* help) {
+    return static_cast<std::size_t>(world.parameter(name, range, help));
+  };
+  const std::size_t stations =
+      size("stations", between(3, 9).allowing(2, 500), "how many stations");
+  return {
+      .stations = stations,
+      .capacity =
+          size("capacity", between(1, 32).allowing(1, 10000), "events that a backlog holds"),
+      .window = size("window", between(2, 8).allowing(1, 1000), "events in one retransmission"),
+      .resend_after = world.parameter("resend_after", between(20ms, 60ms).allowing(1ms, 1h),
+                                      "the time between retransmissions"),
+      .event_gap = world.parameter("event_gap", between(25ms, 25ms).allowing(1us, 24h),
+                                   "a station produces at most one event for each such span"),
+      .has_epochs = parts.has_epochs,
+      .chronicle = world.keep<Chronicle>(stations, parts.promise),
+      .backlog_checks =
+          {
+              .gate_laws = world.always("the gate obeys the gate laws"),
+              .lowest_first = world.always("the lowest stamp is released first"),
+              .as_reference = world.always("the backlog does as the reference does"),
+              .full = world.sometimes("a backlog is full"),
+              .refused_but_deliverable = world.sometimes("a full backlog meets the event it needs"),
+              .stale_arrival = world.sometimes("a stale event arrives"),
+              .waited = world.sometimes("an event is released after waiting"),
+              .overtaken_by_epoch = world.sometimes("a new epoch makes a held event stale"),
+          },
+      .order = world.always("events are delivered in the promised order"),
+      .once = world.always("events are delivered once"),
+      .resent = world.sometimes("events are sent again"),
+      .restarted_holding = world.sometimes("a station restarts with held events"),
+      .redelivering = world.sometimes("a restart undoes deliveries"),
+      .rival_epochs = world.sometimes("two epochs of one generation meet"),
+  };
+}
+
+}  // namespace
+
+void broadcast(World& world, const BroadcastParts& parts) {
+  const StationContext& context = *world.keep<StationContext>(make_context(world, parts));
+  world.topology({Topology::mesh, Topology::ring, Topology::star, Topology::line});
+  world.fault_phase(100ms, 2s);
+  world.settle_within(60s);
+  world.step_budget(20'000 * context.stations * context.stations * (context.stations / 8 + 1));
+
+  const auto empty = std::make_shared<const Checkpoint>(
+      Checkpoint{.backlog = parts.make_backlog(context.backlog_checks)->snapshot(),
+                 .intakes = std::vector<Intake>(context.stations)});
+  for (std::size_t number = 1; number <= context.stations; ++number) {
+    const std::string name = fmt::format("s{}", number);
+    // A station's state is on its own machine, where no write outlives the process that made it.
+    const auto store = world.store<SavedState>(name + "-state", empty).never(CallOutcome::late);
+    parts.add_station(world, name, &context, store);
+  }
+
+  world.eventually("every event is delivered everywhere", [&context] {
+    const Chronicle& chronicle = *context.chronicle;
+    return context.has_epochs ? last_epoch_delivered(chronicle)
+                              : chronicle.graph.delivered_everywhere();
+  });
+}
+
+}  // namespace derail::scenarios

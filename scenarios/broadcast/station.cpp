@@ -1,0 +1,230 @@
+#include <derail/scenarios/broadcast/station.hpp>
+
+#include <limits>
+
+namespace derail::scenarios {
+namespace {
+
+constexpr Duration save_delay = 5ms;
+constexpr Duration restart_delay = 10ms;
+constexpr gate::EpochAddress first_epoch{1, gate::StationId{1}, 1};
+
+std::size_t index_of(gate::StationId station) { return static_cast<std::size_t>(station) - 1; }
+
+}  // namespace
+
+void Intake::add(std::uint64_t number) {
+  if (number > through + 1) beyond.insert(number);
+  if (number != through + 1) return;
+  ++through;
+  while (beyond.erase(through + 1) > 0) ++through;
+}
+
+std::string Checkpoint::describe() const { return fmt::format("{} delivered", deliveries); }
+
+std::string Station::Events::describe() const {
+  std::string text;
+  for (const Posting* posting : postings)
+    (text += text.empty() ? "" : " ") += to_string(posting->id);
+  return text;
+}
+
+std::string Station::Ack::describe() const {
+  return fmt::format("through {}{}", through,
+                     generation == 0 ? "" : fmt::format(", generation {}", generation));
+}
+
+Station::Station(Node& self, const StationContext* context, Store<SavedState> store)
+    : self_(self),
+      context_(*context),
+      store_(store),
+      id_(static_cast<gate::StationId>(self.address().index() + 1)),
+      producer_(*gate::Producer::create(id_)),
+      peers_(context->stations) {
+  restore();
+  self.on_operation("produce", context->event_gap, [this](int) { produce(); });
+  self.on<Events>([this](const Events& events, Address from) {
+    take(events);
+    // A busy station lets several events become deliverable before it picks one.
+    if (!self_.rarely("be busy")) deliver_released();
+    schedule_save(from);
+  });
+  self.on<Ack>([this](const Ack& ack, Address from) { acknowledged(ack, from); });
+  if (context->has_epochs) {
+    self.on<Epoch>([this](const Epoch& epoch, Address from) {
+      adopt(epoch.address);
+      schedule_save(from);
+    });
+    self.on_operation("declare an epoch", context->event_gap * 8, [this](int) { declare_epoch(); });
+    if (id_ == first_epoch.station && !epoch_) adopt(first_epoch);
+  }
+  publish_outbox();
+}
+
+void Station::restore() {
+  const auto saved = store_.read("load", [](const SavedState& state) { return state.checkpoint; });
+  const auto outbox = store_.read("load outbox", [](const SavedState& state) {
+    return Events{{state.outbox.begin(), state.outbox.end()}};
+  });
+  if (!saved || !outbox) self_.restart(restart_delay);
+  const Checkpoint& checkpoint = **saved;
+  backlog_ = checkpoint.backlog();
+  producer_ = *gate::Producer::create(id_, checkpoint.knowledge, checkpoint.clock);
+  outbox_.assign(outbox->postings.begin(), outbox->postings.end());
+  intakes_ = checkpoint.intakes;
+  epoch_ = saved_epoch_ = checkpoint.epoch;
+
+  Chronicle& chronicle = *context_.chronicle;
+  context_.restarted_holding.reach_if(backlog_->size() > 0);
+  context_.redelivering.reach_if(checkpoint.deliveries < chronicle.graph.delivery_count(id_));
+  chronicle.graph.rewind(id_, checkpoint.deliveries);
+  chronicle.epochs[index_of(id_)] = epoch_;
+}
+
+std::uint64_t Station::reading() const { return self_.clock().time_since_epoch() / 1ms; }
+
+void Station::produce() {
+  auto event = *producer_.produce(reading(), 0, nullptr);
+  const Posting& posting = context_.chronicle->postings.emplace_back(Posting{
+      {id_, outbox_.size() + 1}, event.stamp, std::move(event.dep), epoch_.value_or(first_epoch)});
+  outbox_.push_back(&posting);
+  backlog_->offer(posting, std::numeric_limits<std::size_t>::max());
+  save(&posting);
+  publish_outbox();
+}
+
+// An event exists once it is saved, so after a crash this may have one to catch up on.
+void Station::publish_outbox() {
+  Chronicle& chronicle = *context_.chronicle;
+  for (auto& known = chronicle.produced[index_of(id_)]; known.size() < outbox_.size();) {
+    known.push_back(outbox_[known.size()]);
+    chronicle.graph.produced(id_);
+    self_.note("produces {}#{}", index_of(id_) + 1, known.size());
+    self_.send(self_.peers(), Events{{known.back()}});
+  }
+  deliver_released();
+  schedule_resend();
+}
+
+void Station::take(const Events& events) {
+  for (const Posting* posting : events.postings) {
+    if (offer(*posting) != Backlog::Answer::refused) mark_taken(*posting);
+  }
+}
+
+Backlog::Answer Station::offer(const Posting& posting) {
+  const Backlog::Answer answer = backlog_->offer(posting, context_.capacity);
+  if (answer == Backlog::Answer::refused) {
+    self_.note("has no room for {}#{}", index_of(posting.id.sender) + 1, posting.id.number);
+  }
+  return answer;
+}
+
+void Station::mark_taken(const Posting& posting) {
+  intakes_[index_of(posting.id.sender)].add(posting.id.number);
+}
+
+void Station::deliver_released() {
+  while (const Posting* posting = backlog_->release()) {
+    self_.note("delivers {}#{}", index_of(posting->id.sender) + 1, posting->id.number);
+    laws::HappensBefore& graph = context_.chronicle->graph;
+    const Law& at_stake = graph.has_delivered(id_, posting->id) ? context_.once : context_.order;
+    at_stake.check(graph.delivered(id_, posting->id));
+    producer_.observe(reading(), posting->stamp, posting->knowledge);
+  }
+}
+
+void Station::adopt(gate::EpochAddress address) {
+  if (epoch_ == address) return;
+  const auto adopted = backlog_->adopt(address);
+  if (adopted) {
+    self_.note("adopts generation {} of station {}", address.generation,
+               index_of(address.station) + 1);
+    context_.chronicle->epochs[index_of(id_)] = epoch_ = address;
+    schedule_save(self_.address());
+    deliver_released();
+  } else if (address.generation == epoch_->generation) {
+    // Of two rivals, the one with the lower number moves on, and all follow.
+    context_.rival_epochs.reach();
+    if (epoch_->station == id_ && id_ < address.station) declare_epoch();
+  }
+}
+
+// The declaration is named by its generation alone, so one that a crash undid is made alike again.
+void Station::declare_epoch() {
+  const std::uint64_t generation = epoch_.value_or(first_epoch).generation + 1;
+  adopt({generation, id_, generation});
+}
+
+void Station::schedule_save(Address sender) {
+  peers_[sender.index()].owed_ack = sender != self_.address();
+  if (std::exchange(save_scheduled_, true)) return;
+  self_.after("save", save_delay, [this] {
+    save_scheduled_ = false;
+    deliver_released();
+    save(nullptr);
+  });
+}
+
+void Station::save(const Posting* produced) {
+  const auto checkpoint = std::make_shared<const Checkpoint>(
+      Checkpoint{backlog_->snapshot(), producer_.knowledge(), producer_.clock(), intakes_, epoch_,
+                 context_.chronicle->graph.delivery_count(id_)});
+  const auto write = [](SavedState& state, const auto& latest, const Events& added) {
+    state.checkpoint = latest;
+    state.outbox.insert(state.outbox.end(), added.postings.begin(), added.postings.end());
+  };
+  // After a failure it cannot know what was saved, so it starts again from whatever was.
+  if (!store_.write("save", write, checkpoint, produced ? Events{{produced}} : Events{})) {
+    self_.restart(restart_delay);
+  }
+  if (std::exchange(saved_epoch_, epoch_) != epoch_) schedule_resend();
+
+  const gate::EpochAddress epoch = epoch_.value_or(gate::EpochAddress{0});
+  for (const Address peer : self_.peers()) {
+    if (!std::exchange(peers_[peer.index()].owed_ack, false)) continue;
+    self_.send(peer, Ack{intakes_[peer.index()].through, epoch.generation, epoch.station});
+  }
+}
+
+void Station::acknowledged(const Ack& ack, Address from) {
+  Peer& peer = peers_[from.index()];
+  peer.acked.through = std::max(peer.acked.through, ack.through);
+  if (ack.generation > peer.acked.generation) {
+    peer.acked.generation = ack.generation;
+    peer.acked.declarer = ack.declarer;
+  }
+  // A peer that is catching up gets its next window at once.
+  if (peer.resent_through != 0 && peer.acked.through >= peer.resent_through) {
+    peer.resent_through = 0;
+    static_cast<void>(resend(from));
+  }
+}
+
+// False if the peer lacks nothing.
+bool Station::resend(Address to) {
+  Peer& peer = peers_[to.index()];
+  const bool lacks_epoch = saved_epoch_ && peer.acked.generation <= saved_epoch_->generation &&
+                           (peer.acked.generation < saved_epoch_->generation ||
+                            peer.acked.declarer != saved_epoch_->station);
+  if (lacks_epoch) self_.send(to, Epoch{*saved_epoch_});
+  if (peer.acked.through == outbox_.size()) return lacks_epoch;
+
+  peer.resent_through = std::min(outbox_.size(), peer.acked.through + context_.window);
+  const auto lacked = std::span(outbox_).first(peer.resent_through).subspan(peer.acked.through);
+  context_.resent.reach();
+  self_.send(to, Events{{lacked.begin(), lacked.end()}});
+  return true;
+}
+
+void Station::schedule_resend() {
+  if (std::exchange(resend_scheduled_, true)) return;
+  self_.after("resend", context_.resend_after, [this] {
+    resend_scheduled_ = false;
+    bool unfinished = false;
+    for (const Address peer : self_.peers()) unfinished |= resend(peer);
+    if (unfinished) schedule_resend();
+  });
+}
+
+}  // namespace derail::scenarios

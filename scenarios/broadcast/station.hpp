@@ -1,0 +1,127 @@
+#pragma once
+
+#include <derail/model/gate/producer.hpp>
+#include <derail/scenarios/broadcast/backlog.hpp>
+#include <derail/sim/sim.hpp>
+
+#include <boost/container/small_vector.hpp>
+
+#include <deque>
+#include <set>
+#include <vector>
+
+namespace derail::scenarios {
+
+/// The truth about a run, which only the laws read.
+struct Chronicle {
+  Chronicle(std::size_t stations, laws::DeliveryPromise promise)
+      : graph(stations, promise), produced(stations), epochs(stations) {}
+
+  laws::HappensBefore graph;
+  /// Every posting made. They never change, so stations and messages share them.
+  std::deque<Posting> postings;
+  /// By station: those that it made durable, and its epoch.
+  std::vector<std::vector<const Posting*>> produced;
+  std::vector<std::optional<gate::EpochAddress>> epochs;
+};
+
+/// Which of one sender's events a station has taken in.
+struct Intake {
+  std::uint64_t through = 0;
+  std::set<std::uint64_t> beyond;
+
+  void add(std::uint64_t number);
+};
+
+/// What a station restarts from.
+struct Checkpoint {
+  Backlog::Snapshot backlog;
+  gate::VersionVector knowledge;
+  gate::HybridClock clock;
+  std::vector<Intake> intakes;
+  std::optional<gate::EpochAddress> epoch;
+  std::size_t deliveries = 0;
+
+  [[nodiscard]] std::string describe() const;
+};
+
+struct SavedState {
+  std::shared_ptr<const Checkpoint> checkpoint;
+  std::vector<const Posting*> outbox;
+};
+
+/// What all stations of a run share.
+struct StationContext {
+  std::size_t stations;
+  std::size_t capacity;
+  std::size_t window;
+  Duration resend_after;
+  Duration event_gap;
+  bool has_epochs;
+  Kept<Chronicle> chronicle;
+  BacklogChecks backlog_checks;
+  Law order, once;
+  Probe resent, restarted_holding, redelivering, rival_epochs;
+};
+
+/// Produces events, sends them to every peer until each has saved them, and delivers what its
+/// backlog releases. It acknowledges only what it has saved, and sends only what it has saved.
+class Station {
+ public:
+  struct Events {
+    boost::container::small_vector<const Posting*, 8> postings;
+    [[nodiscard]] std::string describe() const;
+  };
+  struct Epoch {
+    gate::EpochAddress address;
+  };
+  struct Ack {
+    std::uint64_t through;
+    std::uint64_t generation;
+    gate::StationId declarer;
+    [[nodiscard]] std::string describe() const;
+  };
+
+  Station(Node& self, const StationContext* context, Store<SavedState> store);
+  virtual ~Station() = default;
+
+ protected:
+  /// Offers a message's events to the backlog.
+  virtual void take(const Events& events);
+  Backlog::Answer offer(const Posting& posting);
+  void mark_taken(const Posting& posting);
+
+ private:
+  struct Peer {
+    Ack acked{};
+    std::uint64_t resent_through = 0;
+    bool owed_ack = false;
+  };
+
+  void restore();
+  void produce();
+  void publish_outbox();
+  void deliver_released();
+  void adopt(gate::EpochAddress address);
+  void declare_epoch();
+  void acknowledged(const Ack& ack, Address from);
+  [[nodiscard]] bool resend(Address to);
+  void schedule_resend();
+  void schedule_save(Address sender);
+  void save(const Posting* produced);
+  [[nodiscard]] std::uint64_t reading() const;
+
+  Node& self_;
+  const StationContext& context_;
+  Store<SavedState> store_;
+  gate::StationId id_;
+  std::unique_ptr<Backlog> backlog_;
+  gate::Producer producer_;
+  std::vector<const Posting*> outbox_;
+  std::vector<Intake> intakes_;
+  std::optional<gate::EpochAddress> epoch_, saved_epoch_;
+  std::vector<Peer> peers_;
+  bool save_scheduled_ = false, resend_scheduled_ = false;
+};
+
+}  // namespace derail::scenarios
