@@ -1,0 +1,45 @@
+// What takes thousands of runs to show.
+
+#include <derail/sim/world/outline.hpp>
+
+#include "each_scenario.hpp"
+
+#include <set>
+
+namespace derail::scenarios {
+namespace {
+
+TEST_P(EachScenario, HoldsWhileReachingEveryProbe) {
+  const std::vector<std::string> declared = outline(scenario().setup).probes;
+  std::set<std::string> unreached(declared.begin(), declared.end());
+  for (std::uint64_t seed = 0; seed < 3000 || (!unreached.empty() && seed < 50'000); ++seed) {
+    const RunResult run = run_seed(scenario().setup, {}, find_strategy(), seed);
+    ASSERT_TRUE(holds(run)) << "seed " << seed;
+    for (const ProbeResult& probe : run.probes) {
+      if (probe.reached) unreached.erase(probe.name);
+    }
+  }
+  EXPECT_EQ(unreached, std::set<std::string>{});
+}
+
+TEST_P(EachScenario, ReplaysManySeedsFromTheirDecisions) {
+  const std::uint64_t seeds = scenario().name == "broadcast" ? 10'000 : 1000;
+  for (std::uint64_t seed = 0; seed < seeds; ++seed) {
+    ASSERT_TRUE(replays_from_its_decisions(seed)) << "seed " << seed;
+  }
+}
+
+TEST_P(EachScenario, ShowsEachOfItsBugs) {
+  for (const Bug& bug : scenario().bugs) {
+    std::uint64_t seed = 0;
+    constexpr std::uint64_t most_seeds = 300'000;
+    while (seed < most_seeds && !run_seed(bug.setup, {}, find_strategy(), seed).failure) ++seed;
+    EXPECT_LT(seed, most_seeds) << bug.name;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Catalog, EachScenario, testing::ValuesIn(EachScenario::names()),
+                         EachScenario::name);
+
+}  // namespace
+}  // namespace derail::scenarios

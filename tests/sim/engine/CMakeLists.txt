@@ -1,0 +1,1 @@
+derail_test(engine SOURCES engine_test.cpp LIBRARIES derail::sim)

@@ -1,0 +1,3 @@
+derail_test(world
+  SOURCES crash_test.cpp law_test.cpp network_test.cpp node_test.cpp settings_test.cpp
+  LIBRARIES derail::sim)

@@ -1,0 +1,160 @@
+#include <derail/sim/engine/input_error.hpp>
+
+#include "staging.hpp"
+
+namespace derail::staging {
+namespace {
+
+// At 10ms each node sends a Ping to each other, and notes those that it gets.
+void everyone_pings(World& world) {
+  for (const char* name : {"a", "b", "c", "d"}) {
+    world.add_node(name, [](Node& self) {
+      self.on<Ping>([&self](Ping, Address from) { self.note("from {}", self.name_of(from)); });
+      self.sleep(10ms);
+      self.send(self.peers(), Ping{});
+    });
+  }
+}
+
+Lines heard_by(const std::string& node, const Lines& entries, const Settings& settings = {}) {
+  Lines heard = stage(everyone_pings, entries, settings).notes;
+  std::erase_if(heard, [&](const std::string& line) {
+    return line.find(" " + node + " from") == std::string::npos;
+  });
+  return heard;
+}
+
+TEST(Network, DropsDelaysAndDuplicatesTheListedMessages) {
+  EXPECT_EQ(heard_by("a", {"net/b>a/Ping/drop#0 = dropped", "net/c>a/Ping/latency#0 = 1h",
+                           "net/d>a/Ping/duplicate#0 = copy delayed by 5ms"}),
+            (Lines{"11ms a from d", "15ms a from d", "3600.01s a from c"}));
+}
+
+TEST(Network, OrdersOneTickByArrivalUnlessDecidedOtherwise) {
+  EXPECT_EQ(heard_by("a", {}), (Lines{"11ms a from b", "11ms a from c", "11ms a from d"}));
+  EXPECT_EQ(heard_by("a", {"net/b>a/Ping/order#0 = 1", "net/d>a/Ping/order#0 = -1"}),
+            (Lines{"11ms a from d", "11ms a from c", "11ms a from b"}));
+}
+
+TEST(Network, CutsBothWaysOrOne) {
+  const Lines both{"fault/partition#0 = cut a from b c at 5ms"};
+  EXPECT_EQ(heard_by("a", both), (Lines{"11ms a from d"}));
+  EXPECT_EQ(heard_by("b", both), (Lines{"11ms b from c", "11ms b from d"}));
+  const Lines one_way{"fault/partition#0 = cut a to b at 5ms"};
+  EXPECT_EQ(heard_by("a", one_way).size(), 3);
+  EXPECT_EQ(heard_by("b", one_way).size(), 2);
+}
+
+TEST(Network, LosesWhatIsInFlightWhenALinkIsCutButNothingAfterItMends) {
+  EXPECT_EQ(heard_by("a", {}, {{"script", "at 10.5ms isolate a"}}), Lines{});
+  EXPECT_EQ(heard_by("a", {}, {{"script", "at 1ms isolate a for 5ms"}}).size(), 3);
+  EXPECT_EQ(heard_by("a", {}, {{"script", "at 1ms isolate a; at 2ms mend"}}).size(), 3);
+}
+
+TEST(Network, HoldsMessagesOnACloggedLink) {
+  EXPECT_EQ(heard_by("a", {"fault/clog#0 = clog b to a at 5ms for 95ms"}),
+            (Lines{"11ms a from c", "11ms a from d", "100ms a from b"}));
+}
+
+TEST(Network, LosesMessagesToANodeThatIsDown) {
+  const Staged run = stage(everyone_pings, {"fault/crash/a#0 = crash a at 10.5ms for 1ms"});
+  EXPECT_TRUE(has_line(run, "11ms a misses Ping{0} from b: it is down"));
+}
+
+TEST(Topologies, AddALatencyForEachHop) {
+  EXPECT_EQ(heard_by("a", {}, {{"topology", "line"}}),
+            (Lines{"11ms a from b", "12ms a from c", "13ms a from d"}));
+  EXPECT_EQ(heard_by("a", {}, {{"topology", "Ring"}}),
+            (Lines{"11ms a from b", "11ms a from d", "12ms a from c"}));
+  EXPECT_EQ(heard_by("b", {}, {{"topology", "star"}}),
+            (Lines{"11ms b from a", "12ms b from c", "12ms b from d"}));
+  EXPECT_EQ(heard_by("a", {}, {{"topology", "a d, d c, c b"}}),
+            (Lines{"11ms a from d", "12ms a from c", "13ms a from b"}));
+}
+
+TEST(Topologies, LoseAllThatCrossesACutLink) {
+  EXPECT_EQ(heard_by("a", {"fault/partition#0 = cut b from c at 1ms"}, {{"topology", "line"}}),
+            (Lines{"11ms a from b"}));
+}
+
+TEST(Topologies, MustConnectAllNodes) {
+  EXPECT_THROW(stage(everyone_pings, {}, {{"topology", "a b, c d"}}), InputError);
+}
+
+TEST(Network, RefusesAnAddressThatIsNoNode) {
+  const Staged run = stage([](World& world) {
+    world.add_node("a", [](Node& self) { self.send(Address(7), std::string(100, 'x')); });
+  });
+  EXPECT_EQ(broken_law(run), no_exception_law);
+}
+
+void chatter(World& world) {
+  world.topology({Topology::mesh, Topology::ring, Topology::star, Topology::line});
+  const auto store = world.store<int>("count");
+  const Probe heard = world.sometimes("heard");
+  for (const char* name : {"a", "b", "c", "d"}) {
+    world.add_node(name, [=](Node& self) {
+      self.on<Ping>([=](Ping) { heard.reach(); });
+      for (const int id : self.operations("say", 8)) {
+        self.send(self.peers()[self.choose("peer", 3)], Ping{id});
+        if (self.rarely("nap")) self.sleep(self.choose("length", 1ms, 20ms));
+        static_cast<void>(store.write("add", [](int& count) { return ++count; }));
+        self.note("clock {}", self.clock().time_since_epoch().count());
+      }
+    });
+  }
+}
+
+TEST(Search, FiresEveryKindOfFaultButNoneThatIsOff) {
+  const auto totals = [](const Settings& settings) {
+    PerFault<std::uint64_t> fired;
+    for (std::uint64_t seed = 0; seed < 200; ++seed) {
+      const RunResult run = run_seed(chatter, settings, find_strategy(), seed);
+      for (const FaultInfo& info : all_faults) fired[info.fault] += run.faults[info.fault];
+    }
+    return fired;
+  };
+  const auto usual = totals({});
+  const auto only_loss = totals({{"faults", "off"}, {"faults.loss", "50%"}});
+  for (const FaultInfo& info : all_faults) {
+    EXPECT_EQ(usual[info.fault] > 0, info.fault != Fault::disk) << info.name;
+    EXPECT_EQ(only_loss[info.fault] > 0, info.fault == Fault::loss) << info.name;
+  }
+}
+
+TEST(Search, IsNotChangedByWatchingAndIsReplayedByItsDecisions) {
+  for (const Strategy& strategy : strategies()) {
+    for (std::uint64_t seed = 0; seed < 150; ++seed) {
+      const RunResult plain = run_seed(chatter, {}, strategy, seed);
+      Script script;
+      const RunResult watched =
+          run_seed(chatter, {}, strategy, seed,
+                   {[&](const Decision& decision) { script.decisions.push_back(decision); },
+                    [](const Step&) {}, [](const Site&) {}});
+      ASSERT_EQ(watched.digest, plain.digest) << seed;
+      for (const Matching matching : {Matching::by_index, Matching::by_time}) {
+        script.matching = matching;
+        const RunResult replayed = simulate(chatter, {}, script);
+        ASSERT_EQ(replayed.digest, plain.digest) << seed;
+        ASSERT_EQ(replayed.events, plain.events) << seed;
+        ASSERT_EQ(replayed.faults, plain.faults) << seed;
+        ASSERT_TRUE(replayed.unused.empty()) << seed;
+      }
+    }
+  }
+}
+
+TEST(Search, StrikesWhereItsPlanAims) {
+  std::vector<Site> sites;
+  Plan plan{.seed = 3};
+  simulate(chatter, {}, plan, {.on_site = [&](const Site& site) { sites.push_back(site); }});
+  for (const auto kind : {Site::Kind::message, Site::Kind::write, Site::Kind::probe}) {
+    const auto site = std::ranges::find(sites, kind, &Site::kind);
+    ASSERT_NE(site, sites.end());
+    plan.aims = {*site};
+    EXPECT_NE(simulate(chatter, {}, plan).faults, PerFault<std::uint64_t>{});
+  }
+}
+
+}  // namespace
+}  // namespace derail::staging

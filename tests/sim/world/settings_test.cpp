@@ -1,0 +1,132 @@
+#include <derail/sim/engine/input_error.hpp>
+#include <derail/sim/world/outline.hpp>
+
+#include "staging.hpp"
+
+#include <set>
+
+namespace derail::staging {
+namespace {
+
+struct Drawn {
+  std::set<int> sizes;
+  std::set<std::string> modes;
+};
+
+void configurable(World& world, Drawn& drawn) {
+  const int size = world.parameter("size", between(2, 4).allowing(1, 50), "how many");
+  drawn.sizes.insert(size);
+  drawn.modes.emplace(world.parameter("mode", {"fast", {"safe", 3}, {"odd", 0}}, "how"));
+  world.parameter("wait", between(1ms, 1s), "how long");
+  for (int i = 0; i < size; ++i) {
+    world.add_node("n" + std::to_string(i), [](Node& self) { self.note("up"); });
+  }
+  world.role("the leader", [] { return Address(1); });
+  world.always("safe");
+  world.eventually("live", [] { return true; });
+  if (size == 4) world.sometimes("large");
+}
+
+Drawn drawn_with(const Settings& settings) {
+  Drawn drawn;
+  for (std::uint64_t seed = 0; seed < 100; ++seed) {
+    simulate([&](World& world) { configurable(world, drawn); }, settings, Plan{.seed = seed});
+  }
+  return drawn;
+}
+
+void plain(World& world) {
+  Drawn ignored;
+  configurable(world, ignored);
+}
+
+std::string refusal(std::string_view key, std::string_view value) {
+  static const Outline declared = outline(plain);
+  try {
+    declared.check(key, value);
+  } catch (const InputError& error) {
+    return error.what();
+  }
+  return "";
+}
+
+TEST(Parameters, AreDrawnForEachRunUnlessSet) {
+  EXPECT_EQ(drawn_with({}).sizes, (std::set{2, 3, 4}));
+  EXPECT_EQ(drawn_with({}).modes, (std::set<std::string>{"fast", "safe"}));
+  EXPECT_EQ(drawn_with({{"size", "30"}}).sizes, (std::set{30}));
+  EXPECT_EQ(drawn_with({{"size", "7 .. 8"}}).sizes, (std::set{7, 8}));
+  EXPECT_EQ(drawn_with({{"mode", " ODD "}}).modes, (std::set<std::string>{"odd"}));
+}
+
+TEST(Parameters, AreSimplestInAReplayUnlessListed) {
+  EXPECT_EQ(stage(plain).notes.size(), 2);
+  EXPECT_EQ(stage(plain, {"world/size#0 = 3"}).notes.size(), 3);
+}
+
+TEST(Outlines, KnowWhatAnyRunDeclares) {
+  const Outline declared = outline(plain, {{"size", "not a number"}});
+  EXPECT_EQ(declared.nodes, (Lines{"n0", "n1", "n2", "n3"}));
+  EXPECT_EQ(declared.probes, Lines{"large"});
+  EXPECT_EQ(declared.always, Lines{"safe"});
+  EXPECT_EQ(declared.eventually, Lines{"live"});
+  ASSERT_EQ(declared.parameters.size(), 3);
+  EXPECT_EQ(declared.parameters[0].usual, "2..4");
+}
+
+TEST(Settings, ThatAreWrongSayWhatIsAllowed) {
+  EXPECT_EQ(refusal("size", "51"),
+            "`size` must be a number from 1 to 50, or a range LOW..HIGH, not `51`");
+  EXPECT_EQ(refusal("mode", "slow"), "`mode` must be one or more of fast, safe, odd, not `slow`");
+  EXPECT_EQ(refusal("faults.loss", "5"),
+            "`faults.loss` must be off, auto, or a chance such as 5% or 0.05, not `5`");
+  EXPECT_EQ(refusal("script", "at 1s crash the boss"),
+            "there is no node or role `the boss`. Nodes: n0, n1, n2, n3; roles: the leader");
+  EXPECT_TRUE(refusal("sise", "3")
+                  .starts_with("there is no parameter `sise`. The scenario has: size, mode, wait. "
+                               "All have: duration, "));
+  const Settings wrong{{"wait", "5"},       {"duration", "2s..1s"},     {"latency", "-1ms"},
+                       {"tick", "0"},       {"topology", "tree"},       {"faults", "lots"},
+                       {"steps", "1e6"},    {"script", "crash n0"},     {"faults.crash", "5%"},
+                       {"settle", "9999d"}, {"faults.duplicate", "nan"}};
+  for (const auto& [key, value] : wrong) EXPECT_NE(refusal(key, value), "") << key;
+  EXPECT_EQ(refusal("script", "AT 1s Cut n0, n1 and n2 from the rest for 2 s; at 2s mend"), "");
+  EXPECT_EQ(refusal("faults.loss", " 2.5 %"), "");
+}
+
+TEST(Scripts, ActOnRolesAndStretchTheFaultPhase) {
+  const Staged run = stage(plain, {}, {{"script", "at 20s crash the leader; at 30s restart n1"}});
+  EXPECT_TRUE(has_line(run, "20s n1 crashes"));
+  EXPECT_EQ(run.notes.back(), "30s n1 up");
+  EXPECT_THROW(stage(plain, {}, {{"script", "at 2s crash n0"}, {"duration", "1s"}}), InputError);
+}
+
+TEST(Worlds, RefuseNodesThatCannotBeTold) {
+  const auto idle = [](Node&) {};
+  const std::vector<Build> builds{
+      [&](World& world) { world.add_node("a b", idle); },
+      [&](World& world) { world.add_node("from", idle); },
+      [&](World& world) { world.address("never-added"); },
+      [&](World& world) {
+        world.add_node("a", idle);
+        world.add_node("A", idle);
+      },
+  };
+  for (const Build& build : builds) EXPECT_EQ(broken_law(stage(build)), no_exception_law);
+}
+
+DERAIL_SCENARIO(listed, world, "a summary") { plain(world); }
+DERAIL_BUG(listed, broken, world) {
+  world.eventually("fails", [] { return false; });
+}
+
+TEST(Catalog, FindsScenariosAndBugsOrNamesThose) {
+  const Scenario& scenario = registered_scenarios().find("Listed");
+  EXPECT_EQ(scenario.summary, "a summary");
+  EXPECT_EQ(broken_law(stage(scenario.setup_with("broken"))), "fails");
+  EXPECT_EQ(broken_law(stage(scenario.setup_with("none"))), "");
+  EXPECT_THROW(static_cast<void>(scenario.setup_with("other")), InputError);
+  EXPECT_THROW(static_cast<void>(registered_scenarios().find("other")), InputError);
+}
+
+}  // namespace
+}  // namespace derail::staging
