@@ -1,0 +1,1 @@
+derail_test(storage SOURCES storage_test.cpp LIBRARIES derail::laws)

@@ -1,0 +1,1 @@
+derail_test(disk SOURCES disk_test.cpp sqlite_test.cpp LIBRARIES derail::sim SQLite::SQLite3)
