@@ -57,6 +57,7 @@ void write_rows(Node& self, const Outbox& outbox, Kept<Committed> committed, Law
   std::optional<Connection> db;
   const auto connect = [&] {
     const std::set<std::string> owed = committed->ids;
+    const bool faultless = self.healed();
     db.emplace("outbox.db");
     sqlite3_busy_timeout(db->handle, 200);
     if (db->code == SQLITE_OK &&
@@ -70,10 +71,12 @@ void write_rows(Node& self, const Outbox& outbox, Kept<Committed> committed, Law
       }
       // The check takes a failed read for damage, and says so.
       const std::string& health = db->rows.back();
-      if (self.healed()) law.check_equal("damage", std::string("ok"), health);
+      if (faultless) law.check_equal("damage", std::string("ok"), health);
       return true;
     }
-    if (db->code == SQLITE_CORRUPT || db->code == SQLITE_NOTADB) law.fail("damage", "", "");
+    if (db->code == SQLITE_CORRUPT || db->code == SQLITE_NOTADB) {
+      law.fail("damage", "a database", sqlite3_errmsg(db->handle));
+    }
     return false;
   };
   const auto reconnect = [&] {
@@ -232,6 +235,18 @@ TEST(Sqlite, ACrashInAStatementLeaksNoConnectionAndFreesItsLocks) {
   EXPECT_THAT(trace, Contains(HasSubstr("app gets")).Times(1));
   EXPECT_THAT(trace, Contains(fmt::format("app gets {}", SQLITE_DONE)));
   EXPECT_EQ(sqlite3_memory_used(), before);
+}
+
+TEST(Sqlite, ATornFirstCommitStaysRolledBackThroughTwoMoreCrashes) {
+  bool created = false;
+  replay(one_node([&](Node&) { created = Connection("a.db").run("CREATE TABLE t(x)"); }),
+         {{"disk/app/app/write_db/fault", "crash after for 1ms"},
+          {"disk/app/app/crash", "power cut keeps unsynced"},
+          {"disk/app/a.db/write", "garbage"},
+          {"disk/app/app/truncate_db/fault", "crash after for 1ms"},
+          {"disk/app/app/sync_journal/fault", "crash before for 1ms", 3},
+          {"disk/app/app/crash", "power cut loses unsynced", 2}});
+  EXPECT_TRUE(created);
 }
 
 TEST(Sqlite, AHandlerCanUseADatabase) {

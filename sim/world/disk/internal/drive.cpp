@@ -17,6 +17,10 @@ auto just(std::string_view path) {
 
 }  // namespace
 
+std::string bytes_text(std::uint64_t count) {
+  return fmt::format("{} byte{}", count, count == 1 ? "" : "s");
+}
+
 Drive::Drive(Simulation& simulation, const Label& name)
     : device(simulation, "disk", name, Fault::disk) {
   forbid(device, CallOutcome::late);
@@ -101,7 +105,8 @@ DiskResult<void> Drive::sync_directory(const CallSite& site, std::string_view pa
 DiskResult<void> Drive::read(const CallSite& site, const Inode& file, std::uint64_t offset,
                              std::size_t size, const std::function<void(std::string_view)>& take) {
   const auto arguments = [&] {
-    return fmt::format("{}, {} bytes at {}", file.path, file.slice(offset, size).size(), offset);
+    return fmt::format("{}, {} at {}", file.path, bytes_text(file.slice(offset, size).size()),
+                       offset);
   };
   return call(site, reading, nullptr, arguments, [&](bool) -> DiskResult<void> {
     const std::string_view bytes = file.slice(offset, size);
@@ -118,7 +123,7 @@ DiskResult<void> Drive::write(const CallSite& site, Inode& file,
                         .divisible = bytes.size() > 1,
                         .needs_space = start() + bytes.size() > file.data.size()};
   const auto arguments = [&] {
-    return fmt::format("{}, {} bytes at {}", file.path, bytes.size(), start());
+    return fmt::format("{}, {} at {}", file.path, bytes_text(bytes.size()), start());
   };
   return call(site, shape, &file, arguments, [&](bool partly) -> DiskResult<void> {
     const std::uint64_t at = start();
@@ -140,7 +145,7 @@ DiskResult<void> Drive::write(const CallSite& site, Inode& file,
 }
 
 DiskResult<void> Drive::truncate(const CallSite& site, Inode& file, std::uint64_t size) {
-  const auto arguments = [&] { return fmt::format("{} to {} bytes", file.path, size); };
+  const auto arguments = [&] { return fmt::format("{} to {}", file.path, bytes_text(size)); };
   return call(site, changing, &file, arguments, [&](bool) -> DiskResult<void> {
     if (size > largest_file) return disk_error(std::errc::file_too_large);
     if (size > file.data.size() && size - file.data.size() > room()) {

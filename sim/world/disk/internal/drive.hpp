@@ -14,6 +14,9 @@ struct Process;
 /// SQLite finds the file PATH of the disk NAME under this, then NAME/PATH.
 inline constexpr std::string_view sqlite_root = "/derail-disk/";
 
+/// "1 byte", "12 bytes".
+std::string bytes_text(std::uint64_t count);
+
 /// Who is calling a drive.
 struct CallSite {
   Label label;

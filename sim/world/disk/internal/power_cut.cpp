@@ -162,14 +162,14 @@ class PowerCut {
   static std::string harm_text(std::string_view path, const DataChange& change, Remains remains,
                                std::size_t size_now) {
     if (change.length == 0) {
-      return fmt::format("the truncation of {} to {} bytes is lost", path, change.offset);
+      return fmt::format("the truncation of {} to {} is lost", path, bytes_text(change.offset));
     }
     const std::string state = remains == Remains::lost ? "is lost"
                               : remains == Remains::cut_short
                                   ? fmt::format("is cut short after {}", size_now - change.offset)
                                   : fmt::format("is torn ({})", remains_names[place(remains)]);
-    return fmt::format("the write of {} bytes at {} of {} {}", change.length, change.offset, path,
-                       state);
+    return fmt::format("the write of {} at {} of {} {}", bytes_text(change.length), change.offset,
+                       path, state);
   }
 
   void trace() {

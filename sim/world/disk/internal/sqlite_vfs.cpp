@@ -1,6 +1,8 @@
 #include <derail/sim/world/disk/internal/sqlite_file.hpp>
 #include <derail/sim/world/internal/simulation.hpp>
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <cstring>
 #include <limits>
@@ -11,6 +13,7 @@ namespace {
 
 /// The Julian day of 1970-01-01, in milliseconds.
 constexpr sqlite3_int64 unix_epoch = 210'866'760'000'000;
+constexpr std::string_view journal_suffix = "-journal";
 
 // Null on a thread that is in no run, whose calls all go on to the real VFS.
 thread_local SqliteVfs* running = nullptr;
@@ -82,18 +85,27 @@ int open_file(sqlite3_vfs* /*self*/, const char* name, sqlite3_file* file, int f
   return SQLITE_OK;
 }
 
+// SQLite removes the journal of an empty database without syncing the rollback that emptied it.
+// It relies on the file system to save the two in their order, as journalling ones do.
+void save_emptied_database(const FileTree& tree, std::string_view journal) {
+  const auto database = tree.find(journal.substr(0, journal.size() - journal_suffix.size()));
+  if (database && (*database)->data.empty()) (*database)->sync();
+}
+
 int delete_file(sqlite3_vfs* /*self*/, const char* name, int sync_directory) {
   const std::optional<Location> location = locate(name);
   if (!location) return SQLITE_IOERR_DELETE;
   const auto [drive, path] = *location;
   if (drive == nullptr) return real->xDelete(real, name, sync_directory);
 
+  const bool is_journal = path.ends_with(journal_suffix);
+  if (is_journal) save_emptied_database(drive->tree, path);
   const BelowSqlite scope(running->sim);
   if (const auto removed = drive->remove({"remove", sqlite_thinning}, path); !removed) {
     return removed.error() == std::errc::no_such_file_or_directory ? SQLITE_IOERR_DELETE_NOENT
                                                                    : SQLITE_IOERR_DELETE;
   }
-  const bool commits = path.ends_with("-journal") && !drive->options.sqlite_needs_extra_sync;
+  const bool commits = is_journal && !drive->options.sqlite_needs_extra_sync;
   if (sync_directory == 0 && !commits) return SQLITE_OK;
   return drive->sync_directory({"sync_directory", sqlite_thinning}, parent_of(path))
              ? SQLITE_OK
@@ -142,6 +154,16 @@ int tell_time(sqlite3_vfs* /*self*/, sqlite3_int64* julian_milliseconds) {
       node != nullptr ? node->clock().time_since_epoch() : running->sim.now.time_since_epoch();
   *julian_milliseconds = unix_epoch + now / 1ms;
   return SQLITE_OK;
+}
+
+// A connection takes some 300 KB. Left alone, glibc hands that back after each run and faults it
+// in again for the next, which costs as much as SQLite's own work.
+void keep_freed_memory() {
+#ifdef __GLIBC__
+  constexpr int kept = 16 << 20;
+  [[maybe_unused]] static const int once =
+      mallopt(M_TRIM_THRESHOLD, 2 * kept) + mallopt(M_MMAP_THRESHOLD, kept);
+#endif
 }
 
 int on_connection(sqlite3* connection, char** /*error*/, const sqlite3_api_routines* /*api*/) {
@@ -223,6 +245,7 @@ void SqliteVfs::end() {
 
 // SQLite has no hook for closing, but that is when it destroys a connection's functions.
 void SqliteVfs::watch(sqlite3* connection) {
+  keep_freed_memory();
   connections_.push_back(new Connection{connection, this});
   sqlite3_create_function_v2(
       connection, "derail_simulated", 0, SQLITE_UTF8, connections_.back(),
