@@ -46,9 +46,10 @@ std::uint64_t stream_key(std::string_view stream);
 /// How a replay finds the draw that a listed decision belongs to.
 enum class Matching {
   by_index,
-  /// By the first draw of its stream at or after `taken_at`. Removing an operation shifts the
-  /// indexes of later messages and calls but not their times, so recording such a replay
-  /// renumbers a case. Operations and timed faults still go by index.
+  /// By the first draw of its stream at or after `taken_at`, unless a later decision names that
+  /// draw's very moment. Removing an operation shifts the indexes of later messages and calls
+  /// but not their times, so recording such a replay renumbers a case. Operations and timed
+  /// faults still go by index.
   by_time,
 };
 

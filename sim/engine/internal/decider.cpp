@@ -91,12 +91,19 @@ class Decider::Books {
     if (script_->matching == Matching::by_index || state.next_by_time == state.listed.size()) {
       return std::nullopt;
     }
-    const std::size_t position = state.listed[state.next_by_time];
-    const Decision& next = script_->decisions[position];
-    if (std::pair(now_, state.draws_before) < std::pair(next.taken_at, next.draws_before)) {
-      return std::nullopt;
+    const auto moment_of = [&](std::size_t position) {
+      const Decision& listed = script_->decisions[position];
+      return std::pair(listed.taken_at, listed.draws_before);
+    };
+    const std::pair moment(now_, state.draws_before);
+    const auto waiting = std::span(state.listed).subspan(state.next_by_time);
+    if (moment < moment_of(waiting.front())) return std::nullopt;
+    // Entries before one for this very moment belonged to draws that are gone.
+    const auto exact = std::ranges::lower_bound(waiting, moment, {}, moment_of);
+    if (exact != waiting.end() && moment_of(*exact) == moment) {
+      state.next_by_time += exact - waiting.begin();
     }
-    ++state.next_by_time;
+    const std::size_t position = state.listed[state.next_by_time++];
     state.matched.emplace(index, position);
     return position;
   }
