@@ -1,11 +1,21 @@
 target_sources(derail_sim PRIVATE
   case.cpp
   child.cpp
+  investigation.cpp
   strategy.cpp
   target.cpp
   internal/atomic_file.cpp
+  internal/delete_passes.cpp
+  internal/edits.cpp
   internal/last_words.cpp
+  internal/repair_passes.cpp
+  internal/repeat.cpp
+  internal/runner.cpp
   internal/scenario_file.cpp
+  internal/shrinker.cpp
+  internal/simplicity.cpp
   internal/toml_file.cpp
   internal/typed_settings.cpp
-  internal/watchdog.cpp)
+  internal/value_passes.cpp
+  internal/watchdog.cpp
+  internal/world_passes.cpp)

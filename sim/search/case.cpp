@@ -85,6 +85,8 @@ void read_entry(const TomlFile& file, const TomlFile::Entry& entry, Case& found)
     *text->second = file.single(entry);
   } else if (entry.key == "decisions") {
     read_decisions(file, entry, found);
+  } else if (detail::loose_key(entry.key) == "allow_unreached") {
+    found.allow_unreached = file.count(entry);
   } else if (entry.key == "origin.seed") {
     found.origin.seed = file.count(entry);
   } else if (entry.key == "origin.decisions") {
@@ -95,10 +97,11 @@ void read_entry(const TomlFile& file, const TomlFile::Entry& entry, Case& found)
     found.settings[setting.key] = setting.value();
   } else if (detail::loose_key(entry.key) != version_key) {
     file.place(entry.line)
-        .refuse(fmt::format("a case has no key `{}`. It has: {}, scenario, bug, law, cause, "
-                            "expected, actual, decisions, [settings], and [origin] with seed, "
-                            "strategy and decisions",
-                            entry.key, version_key));
+        .refuse(fmt::format(
+            "a case has no key `{}`. It has: {}, scenario, bug, law, cause, "
+            "expected, actual, decisions, allow_unreached, [settings], and [origin] with seed, "
+            "strategy and decisions",
+            entry.key, version_key));
   }
 }
 
@@ -162,6 +165,8 @@ std::string to_toml(const Case& found) {
   text += assignment("actual", clipped(found.violation.actual));
   text += "\n# All else is at its simplest: no other operation or fault, and the least latency.\n";
   text += fmt::format("decisions = [\n{}]\n", decision_lines(found.decisions));
+  if (found.allow_unreached > 0)
+    text += fmt::format("allow_unreached = {}\n", found.allow_unreached);
 
   if (!found.settings.empty()) text += "\n[settings]\n";
   for (const auto& [key, value] : found.settings) {

@@ -36,6 +36,8 @@ struct Case {
   std::string law;
   Violation violation;  ///< A case is about its `cause`; the rest is for the reader.
   std::vector<Decision> decisions;
+  /// How many of them a regression test lets go unreached, because the fix took their place away.
+  std::uint64_t allow_unreached = 0;
   Origin origin;
   Source source;
 

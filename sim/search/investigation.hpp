@@ -31,7 +31,7 @@ struct ShrinkOptions {
   /// Gets the first recording, then the best so far a few times a second. Save it here.
   std::function<void(const Finding&)> on_progress;
   /// Asked between reruns, and a few times a second during one. True ends the work soon, with
-  /// the best so far.
+  /// the best so far, unverified. Before the first on_progress, that has no decisions yet.
   std::function<bool()> should_stop;
 };
 
@@ -49,7 +49,7 @@ std::optional<Finding> shrink(const Target& target, const Case& start,
 /// Runs a seed in a fresh process, and again in one with a shuffled heap that has made other
 /// runs. Gives a failure of `determinism_law`, naming the first step that differs, if the two
 /// differ from each other or from `digest`, which an earlier run of the seed gave.
-/// It costs two forks, two traced runs and two plain ones.
+/// It costs two forks, three traced runs and a plain one.
 std::optional<Failure> check_determinism(const Target& target, std::uint64_t seed,
                                          std::optional<std::uint64_t> digest = std::nullopt,
                                          const Limits& limits = {});

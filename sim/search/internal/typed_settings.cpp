@@ -1,4 +1,5 @@
 #include <derail/sim/engine/text.hpp>
+#include <derail/sim/search/internal/edits.hpp>
 #include <derail/sim/search/internal/typed_settings.hpp>
 #include <derail/sim/world/outline.hpp>
 
@@ -9,8 +10,6 @@
 
 namespace derail::detail {
 namespace {
-
-constexpr std::string_view script_key = "script";
 
 std::optional<std::string> known_key(const Outline& outline, std::string_view typed) {
   const std::string wanted = loose_key(typed);

@@ -1,0 +1,132 @@
+// Passes for a draft from which no one decision can go. Often a decision matters only because it
+// makes another one land in the right place, so these delete one and aim the others anew.
+
+#include <derail/sim/engine/dice.hpp>
+#include <derail/sim/search/internal/edits.hpp>
+#include <derail/sim/search/internal/shrinker.hpp>
+
+#include <algorithm>
+
+namespace derail::detail {
+namespace {
+
+constexpr std::size_t instants_each_way = 5;
+
+// The instants of a run that lie around `time`, nearest first.
+std::vector<Time> instants_near(const std::vector<Time>& instants, Time time) {
+  const std::size_t middle = std::ranges::lower_bound(instants, time) - instants.begin();
+  std::vector<Time> near;
+  for (std::size_t distance = 0; distance < instants_each_way; ++distance) {
+    if (distance < middle) near.push_back(instants[middle - distance - 1]);
+    if (middle + distance < instants.size()) near.push_back(instants[middle + distance]);
+  }
+  return near;
+}
+
+bool has_address(const Draft& draft, const std::string& stream, std::uint32_t index) {
+  return std::ranges::any_of(draft.decisions, [&](const Decision& decision) {
+    return decision.index == index && decision.stream == stream;
+  });
+}
+
+// Drafts in which one decision is aimed a little differently.
+std::vector<Draft> reaimed(const Draft& base, std::size_t position,
+                           const std::vector<Time>& instants) {
+  const Decision& decision = base.decisions[position];
+  const Outcome& outcome = decision.outcome;
+  std::vector<Draft> drafts;
+  const auto copy = [&]() -> Decision& { return drafts.emplace_back(base).decisions[position]; };
+
+  if (outcome.at) {
+    for (const Time instant : instants_near(instants, *outcome.at)) {
+      copy().outcome.at = instant;
+      drafts.push_back(warped(base, *outcome.at, instant));
+    }
+  } else if (is_drawn(decision)) {
+    for (const std::int64_t step : {-1, 1, -2, 2, -3}) {
+      const auto index =
+          static_cast<std::uint32_t>(std::max<std::int64_t>(0, decision.index + step));
+      if (!has_address(base, decision.stream, index)) copy().index = index;
+    }
+  }
+  // One longer outage or delay may do the work of two. A parameter's limits are not known here.
+  for (const auto part : {&Outcome::length, &Outcome::amount}) {
+    if (!(outcome.*part) || !(part == &Outcome::length || aspect_of(decision) == "latency"))
+      continue;
+    for (const Duration longer :
+         {*(outcome.*part) + 1ms, *(outcome.*part) * 2, *(outcome.*part) * 5}) {
+      if (longer <= 1s) copy().outcome.*part = longer;
+    }
+  }
+  return drafts;
+}
+
+bool repair(Shrinker& shrinker, const Draft& base) {
+  const std::vector<Time> instants = shrinker.instants(base);
+  for (std::size_t position = base.decisions.size(); position-- > 0 && !shrinker.is_tired();) {
+    for (const Draft& draft : reaimed(base, position, instants)) {
+      if (shrinker.attempt(draft, Matching::by_index)) return true;
+    }
+  }
+  return false;
+}
+
+// What an operation sent is gone with it, so later messages and calls have lower indexes.
+Draft with_lower_indexes(Draft draft, Time from) {
+  for (Decision& decision : draft.decisions) {
+    if (is_drawn(decision) && decision.taken_at >= from && decision.index > 0) --decision.index;
+  }
+  return draft;
+}
+
+bool delete_one(Shrinker& shrinker, std::size_t position) {
+  const Decision gone = shrinker.decisions()[position];
+  const Draft base = without(shrinker.best(), position);
+  if (shrinker.attempt(with_lower_indexes(base, time_of(gone)), Matching::by_index)) return true;
+  for (std::size_t other = 0; other < position && !shrinker.is_tired(); ++other) {
+    if (shrinker.attempt(without(base, other))) return true;
+  }
+  return repair(shrinker, base);
+}
+
+}  // namespace
+
+void delete_and_repair(Shrinker& shrinker) {
+  if (std::ranges::count_if(shrinker.decisions(), is_jitter) > 1 &&
+      repair(shrinker, without(shrinker.best(), is_jitter))) {
+    return;
+  }
+  shrinker.rest();
+  for (std::size_t position = shrinker.size(); position-- > 0 && !shrinker.is_tired();) {
+    if (position < shrinker.size()) delete_one(shrinker, position);
+  }
+}
+
+// Walks among drafts that fail alike and are no longer, and tries deletions from each. The dice
+// are fixed, so the walk is the same each time.
+void wander(Shrinker& shrinker) {
+  constexpr std::size_t short_enough = 4;
+  constexpr std::size_t most_steps_per_decision = 200;
+  const std::size_t size = shrinker.size();
+  if (size <= short_enough) return;
+  Dice dice(hash_name("wander"), size);
+  Draft here = shrinker.best();
+  std::vector<Time> instants = shrinker.instants(here);
+  for (std::size_t step = 0; step < most_steps_per_decision * size && !shrinker.is_tired();
+       ++step) {
+    const std::vector<Draft> moves = reaimed(here, dice.below(size), instants);
+    if (moves.empty()) continue;
+    std::optional<Draft> next =
+        shrinker.explore(moves[dice.below(moves.size())], Matching::by_index);
+    if (shrinker.size() < size) return;
+    if (!next || next->decisions.size() != size) continue;
+    here = std::move(*next);
+    for (std::size_t position = 0; position < size; ++position) {
+      shrinker.attempt(without(here, position), Matching::by_index);
+      if (shrinker.size() < size) return;
+    }
+    instants = shrinker.instants(here);
+  }
+}
+
+}  // namespace derail::detail

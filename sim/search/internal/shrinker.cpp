@@ -1,0 +1,128 @@
+#include <derail/sim/engine/hash.hpp>
+#include <derail/sim/search/internal/edits.hpp>
+#include <derail/sim/search/internal/shrinker.hpp>
+
+#include <algorithm>
+#include <array>
+#include <span>
+
+namespace derail::detail {
+namespace {
+
+using Pass = void (*)(Shrinker&);
+
+// Each stage runs only once those before it find nothing.
+constexpr std::array<Pass, 5> deleting{simplify_settings, delete_kinds, lower_parameters,
+                                       delete_nodes_and_streams, delete_chunks};
+constexpr std::array<Pass, 6> lowering{merge_faults,  shorten_cuts,   close_gaps,
+                                       lower_indexes, lower_outcomes, move_to_earlier_nodes};
+constexpr std::array<Pass, 1> repairing{delete_and_repair};
+constexpr std::array<Pass, 1> wandering{wander};
+constexpr std::array<std::span<const Pass>, 4> stages{deleting, lowering, repairing, wandering};
+
+// In events. What a run and a listed decision cost besides is counted as so many.
+constexpr std::uint64_t most_effort = 1'000'000;
+constexpr std::uint64_t effort_of_a_run = 300;
+constexpr std::uint64_t effort_of_a_decision = 10;
+
+std::uint64_t fingerprint(const Draft& draft, Matching matching) {
+  Digest digest;
+  const auto add_text = [&](std::string_view text) {
+    digest.add(std::hash<std::string_view>{}(text));
+  };
+  for (const auto& [key, value] : draft.settings) {
+    add_text(key);
+    add_text(value);
+  }
+  for (const Decision& decision : draft.decisions) {
+    const Outcome& outcome = decision.outcome;
+    add_text(decision.stream);
+    add_text(outcome.what);
+    digest.add(decision.index);
+    digest.add(outcome.number.value_or(-1));
+    digest.add(outcome.amount.value_or(-1ns).count());
+    digest.add(outcome.length.value_or(-1ns).count());
+    digest.add(outcome.at.value_or(Time::min()).time_since_epoch().count());
+    if (matching == Matching::by_time && is_drawn(decision)) {
+      digest.add(decision.taken_at.time_since_epoch().count() + decision.draws_before);
+    }
+  }
+  return digest.value();
+}
+
+}  // namespace
+
+Shrinker::Shrinker(Draft start, Trial trial, Oracle oracle,
+                   std::function<void(const Shrinker&)> improved)
+    : best_(std::move(start)),
+      trial_(std::move(trial)),
+      complexity_(complexity_of(best_)),
+      oracle_(std::move(oracle)),
+      improved_(std::move(improved)),
+      tried_{fingerprint(best_, Matching::by_index), fingerprint(best_, Matching::by_time)} {}
+
+void Shrinker::run() {
+  for (std::size_t stage = 0; stage < stages.size();) {
+    const std::uint64_t before = improvements_;
+    rest();
+    for (const Pass pass : stages[stage]) pass(*this);
+    stage = improvements_ == before ? stage + 1 : 0;
+  }
+}
+
+bool Shrinker::attempt(const Draft& draft) {
+  // `draft` may be best_ itself, but is not read again after a success.
+  return attempt(draft, Matching::by_time) || attempt(draft, Matching::by_index);
+}
+
+bool Shrinker::attempt(const Draft& draft, Matching matching) {
+  const std::uint64_t before = improvements_;
+  explore(draft, matching);
+  return improvements_ != before;
+}
+
+std::optional<Draft> Shrinker::explore(const Draft& draft, Matching matching) {
+  if (!tried_.insert(fingerprint(draft, matching)).second) return std::nullopt;
+  Trial trial = run_job({draft, matching});
+  if (!fails_alike(trial)) return std::nullopt;
+  Draft recorded{draft.settings, std::move(trial.taken)};
+  Complexity complexity = complexity_of(recorded);
+  if (complexity >= complexity_) return recorded;
+
+  // A recording can run differently: what was never reached may have set the fault phase's end.
+  const std::uint64_t print = fingerprint(recorded, Matching::by_index);
+  if (print != fingerprint(draft, matching)) {
+    tried_.insert(print);
+    trial = run_job({recorded});
+    if (!fails_alike(trial)) return std::nullopt;
+  }
+  if (complexity.entries < complexity_.entries) rest();
+  best_ = recorded;
+  trial_ = std::move(trial);
+  complexity_ = std::move(complexity);
+  ++improvements_;
+  improved_(*this);
+  return recorded;
+}
+
+std::vector<Time> Shrinker::instants(const Draft& draft) {
+  return run_job({.draft = draft, .traced = true}).instants;
+}
+
+bool Shrinker::is_tired() const { return effort_ > most_effort; }
+
+Trial Shrinker::run_job(const Job& job) {
+  Trial trial = oracle_(job);
+  effort_ += trial.events + effort_of_a_run + effort_of_a_decision * job.draft.decisions.size();
+  return trial;
+}
+
+// A run that is stuck must not become one that is merely slow, which a fix would not cure.
+bool Shrinker::fails_alike(const Trial& trial) const {
+  const Failure& wanted = failure();
+  return trial.failure && trial.failure->law == wanted.law &&
+         trial.failure->violation.cause == wanted.violation.cause &&
+         (wanted.kind != Failure::Kind::stuck || trial.failure->kind == wanted.kind);
+}
+
+}  // namespace derail::detail

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <derail/sim/world/run.hpp>
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace derail::detail {
+
+/// The part of a case that shrinking changes.
+struct Draft {
+  Settings settings;
+  std::vector<Decision> decisions;
+};
+
+/// One run to make.
+struct Job {
+  Draft draft;
+  Matching matching = Matching::by_index;
+  std::optional<std::uint64_t> seed;  ///< Rolls the decisions instead.
+  bool traced = false;
+  bool record_always = false;  ///< Otherwise only a run that fails gives its decisions and cast.
+};
+
+/// What a world allows, so that shrinking invents no fault that a search could not have made.
+struct Cast {
+  struct Member {
+    std::string name;
+    bool spared = false;
+  };
+
+  std::vector<Member> nodes;
+  bool may_partition = false;
+};
+
+/// What came of a Job.
+struct Trial {
+  std::optional<Failure> failure;
+  std::vector<Decision> taken;
+  std::vector<UnusedDecision> unused;
+  Cast cast;
+  std::vector<Time> instants;  ///< Of a traced run: when its steps were.
+  std::uint64_t events = 0;
+  std::string refusal;  ///< Why the world would not run with these settings, if so.
+};
+
+/// Called before each run and now and then during one. It throws to give the run up.
+using Checkpoint = std::function<void()>;
+
+}  // namespace derail::detail
