@@ -29,7 +29,7 @@ void add_scenario(ScenarioResults& sum, const ScenarioResults& part, const std::
     if (!cause.page_path.empty()) cause.page_path = path_in(folder, cause.page_path);
     if (!cause.case_path.empty()) {
       cause.case_path = path_in(folder, cause.case_path);
-      cause.replay = shell_quoted(program) + " replay " + shell_quoted(cause.case_path);
+      cause.replay = case_command(program, cause.case_path);
     }
     add_cause(sum.causes, std::move(cause));
   }
@@ -78,10 +78,20 @@ std::vector<std::string> Results::unreached() const {
   return names;
 }
 
-bool Results::failed() const {
-  return std::ranges::any_of(scenarios, [](const ScenarioResults& scenario) {
-    return std::ranges::any_of(scenario.causes, [](const Cause& c) { return !c.known_until; });
-  });
+bool ScenarioResults::failed() const {
+  return std::ranges::any_of(causes, [](const Cause& cause) { return !cause.known_until; });
+}
+
+bool Results::failed() const { return std::ranges::any_of(scenarios, &ScenarioResults::failed); }
+
+std::string case_command(const std::string& program, const std::string& case_path) {
+  return shell_quoted(program) + " replay " + shell_quoted(case_path);
+}
+
+std::uint64_t ShardRecord::runs() const {
+  std::uint64_t sum = 0;
+  for (const TargetRecord& target : targets) sum += target.results.totals.runs;
+  return sum;
 }
 
 void count_probe(std::vector<ProbeCount>& probes, std::string_view name, std::uint64_t runs) {

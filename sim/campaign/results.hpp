@@ -59,6 +59,9 @@ struct ScenarioResults {
   Totals totals;
   std::vector<ProbeCount> probes;  ///< All that it declares, reached or not.
   std::vector<Cause> causes;
+
+  /// Whether any cause is not excused as known.
+  [[nodiscard]] bool failed() const;
 };
 
 /// One `run` request with all its resumptions, or one `merge`.

@@ -1,7 +1,14 @@
 target_sources(derail_sim PRIVATE
+  internal/figures.cpp
+  internal/junit.cpp
   internal/parser.cpp
+  internal/progress.cpp
+  internal/summary.cpp
+  internal/verdict.cpp
   list_command.cpp
-  main.cpp)
+  main.cpp
+  merge_command.cpp
+  run_command.cpp)
 
 # It lies outside derail_sim's archive, so that only one tiny file follows the commit.
 set(version_file ${CMAKE_CURRENT_BINARY_DIR}/version.cpp)

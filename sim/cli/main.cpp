@@ -1,6 +1,8 @@
 #include <derail/sim/cli/internal/parser.hpp>
 #include <derail/sim/cli/list_command.hpp>
 #include <derail/sim/cli/main.hpp>
+#include <derail/sim/cli/merge_command.hpp>
+#include <derail/sim/cli/run_command.hpp>
 #include <derail/sim/engine/input_error.hpp>
 
 #include <fmt/core.h>
@@ -15,6 +17,8 @@ namespace {
 std::vector<Command> built_in_commands(const Program& program) {
   std::vector<Command> commands;
   commands.push_back(list_command(program));
+  commands.push_back(run_command(program));
+  commands.push_back(merge_command());
   return commands;
 }
 

@@ -1,11 +1,14 @@
 #include <derail/sim/campaign/internal/folder.hpp>
 #include <derail/sim/engine/input_error.hpp>
+#include <derail/sim/search/internal/atomic_file.hpp>
 
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include <filesystem>
+#include <fstream>
+#include <sstream>
 
 namespace derail::campaign {
 namespace {
@@ -34,6 +37,14 @@ std::string path_in(const std::string& folder, std::string_view relative) {
 bool is_file(const std::string& path) {
   std::error_code ignored;
   return std::filesystem::is_regular_file(path, ignored);
+}
+
+void copy_file(const std::string& from, const std::string& to) {
+  const std::ifstream file(from, std::ios::binary);
+  if (!file) throw std::system_error(errno, std::generic_category(), "cannot read " + from);
+  std::ostringstream contents;
+  contents << file.rdbuf();
+  detail::replace_file(to, contents.view());
 }
 
 std::string cases_folder(std::int64_t campaign) { return fmt::format("cases/{}", campaign); }

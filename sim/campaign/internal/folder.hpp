@@ -12,6 +12,9 @@ std::string path_in(const std::string& folder, std::string_view relative);
 /// Whether there is a regular file.
 bool is_file(const std::string& path);
 
+/// Makes the folder of `to`. Throws std::system_error.
+void copy_file(const std::string& from, const std::string& to);
+
 /// The folder of one campaign's cases, relative to the folder of all.
 std::string cases_folder(std::int64_t campaign);
 

@@ -31,6 +31,8 @@ struct ShardRecord {
   Seconds elapsed{};
   bool finished = false;
   std::vector<TargetRecord> targets;
+
+  [[nodiscard]] std::uint64_t runs() const;
 };
 
 struct CampaignRecord {
@@ -45,6 +47,9 @@ void count_probe(std::vector<ProbeCount>& probes, std::string_view name, std::ui
 
 /// Null if there is none.
 Cause* find_cause(std::vector<Cause>& causes, std::string_view law, std::string_view label);
+
+/// The command that replays a case.
+std::string case_command(const std::string& program, const std::string& case_path);
 
 /// Such as "2/8".
 std::string to_string(Share share);

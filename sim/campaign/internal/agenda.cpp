@@ -1,0 +1,101 @@
+#include <derail/sim/campaign/internal/agenda.hpp>
+
+#include <algorithm>
+#include <utility>
+
+namespace derail::campaign {
+namespace {
+
+/// Batches start short, so that a short campaign is fair, and grow to keep messages rare.
+constexpr Seconds shortest_slice = 5ms, longest_slice = 200ms;
+/// After its time, a campaign has this long to run the seeds that it skipped.
+constexpr Seconds gap_grace = 500ms;
+
+// Each is the most that its work may take, as a share of the time spent searching.
+constexpr double first_inquiry_share = 0.25, further_inquiry_share = 0.1, audit_share = 0.005;
+
+/// A target's first audit waits for this many batches, to have a run worth auditing.
+constexpr int batches_before_audit = 3;
+
+}  // namespace
+
+Agenda::Agenda(const Request& request, SeedQueue& seeds, Casebook& casebook)
+    : request_(request), seeds_(seeds), casebook_(casebook), samples_(request.targets.size()) {}
+
+Seconds Agenda::time_left(Seconds elapsed) const {
+  return request_.time.value_or(longest_duration) - elapsed;
+}
+
+bool Agenda::search_is_over(Seconds elapsed) const {
+  return time_left(elapsed) < -gap_grace || (request_.fail_fast && casebook_.failed());
+}
+
+// Every cause gets a case. When causes are many or time is up, it is shrunk less.
+Seconds Agenda::first_budget(Seconds elapsed) const {
+  const Seconds earned = searching_ * first_inquiry_share;
+  Seconds budget = std::min<Seconds>(std::clamp<Seconds>(earned, 10s, 60s),
+                                     std::max<Seconds>(30s + earned - shrinking_, 250ms));
+  if (request_.time) {
+    const Seconds overtime = std::clamp<Seconds>(*request_.time / 5, 1s, 10s);
+    budget = std::min(budget, time_left(elapsed) + overtime);
+    if (!request_.fail_fast) budget = std::min(budget, std::max<Seconds>(*request_.time / 2, 1s));
+  }
+  return std::max<Seconds>(budget, 0s);
+}
+
+std::optional<Audit> Agenda::next_audit(bool last_chance) {
+  const bool affordable = !last_chance && auditing_ < 50ms + searching_ * audit_share;
+  Samples* chosen = nullptr;
+  for (Samples& samples : samples_) {
+    const bool ripe = last_chance || samples.offered >= batches_before_audit;
+    if (!samples.best || !ripe || (samples.audits > 0 && !affordable)) continue;
+    if (chosen == nullptr || samples.audits < chosen->audits) chosen = &samples;
+  }
+  if (chosen == nullptr) return std::nullopt;
+  ++chosen->audits;
+  return Audit{static_cast<std::size_t>(chosen - samples_.data()),
+               *std::exchange(chosen->best, std::nullopt)};
+}
+
+std::optional<Task> Agenda::next(Seconds elapsed) {
+  if (auto inquiry = casebook_.open_first_inquiry()) {
+    inquiry->budget = first_budget(elapsed);
+    return *inquiry;
+  }
+  if (request_.fail_fast && casebook_.failed()) return std::nullopt;
+
+  const Seconds left = time_left(elapsed);
+  if (left <= 0s) seeds_.narrow(SeedQueue::Scope::gaps);
+  if (search_is_over(elapsed)) seeds_.narrow(SeedQueue::Scope::first_runs);
+  const bool ending = left <= 0s || seeds_.empty();
+  if (const auto audit = next_audit(ending)) return *audit;
+
+  const Seconds spare = searching_ * further_inquiry_share - shrinking_;
+  if (!ending && spare > 0s) {
+    if (auto inquiry = casebook_.open_further_inquiry()) {
+      inquiry->budget = std::min(left, std::clamp<Seconds>(spare, 1s, 60s));
+      return *inquiry;
+    }
+  }
+
+  const Seconds slice = std::clamp(std::min(elapsed / 20, left), shortest_slice, longest_slice);
+  if (const auto batch = seeds_.take(slice)) return *batch;
+  return std::nullopt;
+}
+
+void Agenda::charge(const Task& task, Seconds took) {
+  if (std::holds_alternative<Batch>(task)) searching_ += took;
+  if (std::holds_alternative<Inquiry>(task)) shrinking_ += took;
+  if (std::holds_alternative<Audit>(task)) auditing_ += took;
+}
+
+void Agenda::offer(std::size_t target, const Sample& sample) {
+  Samples& samples = samples_[target];
+  if (casebook_.has_broken(target, determinism_law)) return samples.best.reset();
+  samples.offered = std::min(samples.offered + 1, batches_before_audit);
+  if (!samples.best || samples.audits > 0 || sample.events > samples.best->events) {
+    samples.best = sample;
+  }
+}
+
+}  // namespace derail::campaign

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <derail/sim/campaign/internal/casebook.hpp>
+#include <derail/sim/campaign/internal/seed_queue.hpp>
+
+#include <variant>
+
+namespace derail::campaign {
+
+using Task = std::variant<Batch, Inquiry, Audit>;
+
+/// Divides a campaign's time among searching, shrinking and checking that runs repeat.
+/// `elapsed` is always the campaign's time on the wall clock, over all its resumptions.
+class Agenda {
+ public:
+  Agenda(const Request& request, SeedQueue& seeds, Casebook& casebook);
+
+  /// What an idle job should do, if anything.
+  std::optional<Task> next(Seconds elapsed);
+  /// A job has spent this long on a task.
+  void charge(const Task& task, Seconds took);
+  /// A run that could be audited.
+  void offer(std::size_t target, const Sample& sample);
+
+  /// Whether no more seeds are to be run, not even the rest of a batch.
+  [[nodiscard]] bool search_is_over(Seconds elapsed) const;
+
+ private:
+  struct Samples {
+    std::optional<Sample> best;
+    int offered = 0;
+    int audits = 0;
+  };
+
+  [[nodiscard]] Seconds time_left(Seconds elapsed) const;
+  [[nodiscard]] Seconds first_budget(Seconds elapsed) const;
+  std::optional<Audit> next_audit(bool last_chance);
+
+  const Request& request_;
+  SeedQueue& seeds_;
+  Casebook& casebook_;
+  std::vector<Samples> samples_;
+  Seconds searching_{}, shrinking_{}, auditing_{};
+};
+
+}  // namespace derail::campaign

@@ -1,0 +1,189 @@
+#include <derail/sim/campaign/internal/casebook.hpp>
+#include <derail/sim/campaign/internal/folder.hpp>
+#include <derail/sim/engine/hash.hpp>
+#include <derail/sim/search/internal/atomic_file.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace derail::campaign {
+namespace {
+
+constexpr int most_tries = 4;
+/// A case this small is not worth another seed.
+constexpr std::uint64_t few_decisions = 3;
+
+bool is_finished(const Cause& cause) { return !cause.page_path.empty(); }
+
+std::string slug(std::string_view text) {
+  std::string words;
+  for (const char any_case : text.substr(0, 32)) {
+    const char c = lower_case(any_case);
+    if ((c >= 'a' && c <= 'z') || (c >= '0' && c <= '9')) {
+      words += c;
+    } else if (!words.empty() && !words.ends_with('-')) {
+      words += '-';
+    }
+  }
+  return words.empty() || words.ends_with('-') ? words : words + '-';
+}
+
+}  // namespace
+
+Casebook::Casebook(const Request& request, CampaignRecord& campaign)
+    : request_(request), campaign_(campaign) {
+  for (std::size_t target = 0; target < request.targets.size(); ++target) {
+    request.known.judge_all(results(target));
+    for (Cause& cause : results(target).causes) {
+      if (!is_file(path_in(request.folder, cause.case_path))) cause.case_path.clear();
+      if (cause.case_path.empty() || !is_file(path_in(request.folder, cause.page_path))) {
+        cause.page_path.clear();
+        leads_[{target, cause.law, cause.label}].untried =
+            Sighting{.seed = cause.seed,
+                     .law = cause.law,
+                     .violation = {cause.label, cause.expected, cause.actual}};
+      }
+    }
+  }
+}
+
+ScenarioResults& Casebook::results(std::size_t target) const {
+  return campaign_.shards.front().targets[target].results;
+}
+
+Cause* Casebook::find(const Key& key) const {
+  const auto& [target, law, label] = key;
+  return find_cause(results(target).causes, law, label);
+}
+
+Casebook::Key Casebook::key_of(std::size_t target, const std::string& law,
+                               const std::string& label) const {
+  Key key{target, law, label};
+  if (results(target).causes.size() >= most_causes && !leads_.contains(key) && !find(key)) {
+    return {target, law, std::string(other_causes)};
+  }
+  return key;
+}
+
+Cause& Casebook::find_or_add(const Key& key, const Sighting& sighting) {
+  if (Cause* const known = find(key)) return *known;
+  const auto& [target, law, label] = key;
+  Cause& cause = results(target).causes.emplace_back(
+      Cause{.law = law,
+            .label = label,
+            .seed = sighting.seed,
+            .expected = sighting.violation.expected,
+            .actual = sighting.violation.actual,
+            .replay = replay_command(request_.targets[target], sighting.seed, request_.program)});
+  request_.known.judge(results(target), cause);
+  return cause;
+}
+
+const Cause* Casebook::note(std::size_t target, Sighting sighting) {
+  const Key seen = key_of(target, sighting.law, sighting.violation.cause);
+  Lead& lead = leads_[seen];
+  Cause& cause = find_or_add(lead.turned_out.value_or(seen), sighting);
+  const bool is_new = cause.count == 0;
+  cause.count += sighting.count;
+  if (!lead.turned_out && (!lead.untried || sighting.events < lead.untried->events)) {
+    lead.untried = std::move(sighting);
+  }
+  return is_new ? &cause : nullptr;
+}
+
+Inquiry Casebook::open(const Key& key, Lead& lead) {
+  lead.open = true;
+  ++lead.tries;
+  return {std::get<0>(key), *std::exchange(lead.untried, std::nullopt)};
+}
+
+std::optional<Inquiry> Casebook::open_first_inquiry() {
+  for (auto& [key, lead] : leads_) {
+    if (lead.untried && lead.tries == 0 && !is_finished(*find(key))) return open(key, lead);
+  }
+  return std::nullopt;
+}
+
+std::optional<Inquiry> Casebook::open_further_inquiry() {
+  for (auto& [key, lead] : leads_) {
+    if (!lead.untried || lead.open || lead.tries >= most_tries) continue;
+    const Cause& cause = *find(key);
+    const bool costly = cause.law == no_hang_law || cause.law == memory_law;
+    if (!is_finished(cause) || (cause.decisions > few_decisions && !costly)) return open(key, lead);
+  }
+  return std::nullopt;
+}
+
+// A cause that a fresh process has shown stays, and loses only the one run that did not repeat.
+void Casebook::recount(const Key& seen, const Key& found, const Sighting& sighting) {
+  Cause& doubted = *find(seen);
+  const std::uint64_t moved = doubted.case_path.empty() ? doubted.count : doubted.count > 1;
+  doubted.count -= moved;
+  if (doubted.count == 0) {
+    std::erase_if(results(std::get<0>(seen)).causes, [](const Cause& c) { return c.count == 0; });
+    leads_[seen] = {.turned_out = found};
+  }
+  leads_[found].turned_out.reset();
+  Cause& cause = find_or_add(found, sighting);
+  cause.count = std::max<std::uint64_t>(cause.count + moved, 1);
+}
+
+void Casebook::file(const Inquiry& inquiry, const Report& report) {
+  const Sighting& sighting = inquiry.sighting;
+  const bool last = !report.page.empty();
+  const Key seen = key_of(inquiry.target, sighting.law, sighting.violation.cause);
+  const Key key = key_of(inquiry.target, report.law, report.violation.cause);
+  if (key != seen) {
+    if (!last) return;
+    recount(seen, key, sighting);
+  }
+
+  Cause& cause = *find(key);
+  if (is_finished(cause) && (!last || report.decisions >= cause.decisions)) return;
+  const std::string stem = file_stem(key);
+  detail::replace_file(path_in(request_.folder, stem + ".toml"), report.case_text);
+  cause.case_path = stem + ".toml";
+  cause.seed = sighting.seed;
+  cause.expected = report.violation.expected;
+  cause.actual = report.violation.actual;
+  cause.decisions = report.decisions;
+  cause.replay = replay_command(request_.targets[inquiry.target], cause.seed, request_.program);
+  if (!last) return;
+  detail::replace_file(path_in(request_.folder, stem + ".html"), report.page);
+  cause.page_path = stem + ".html";
+  cause.story = report.story;
+}
+
+void Casebook::close(const Inquiry& inquiry) {
+  const Sighting& sighting = inquiry.sighting;
+  leads_[key_of(inquiry.target, sighting.law, sighting.violation.cause)].open = false;
+}
+
+// Readable, and with a hash for the causes that read alike.
+std::string Casebook::file_stem(const Key& key) const {
+  const auto& [target, law, label] = key;
+  const std::string& fingerprint = campaign_.shards.front().targets[target].fingerprint;
+  Digest digest;
+  for (const char c : fmt::format("{}\n{}\n{}", fingerprint, law, label)) digest.add(c);
+  return fmt::format("{}/{}{}{:06x}", cases_folder(campaign_.number),
+                     slug(results(target).scenario), slug(label), digest.value() >> 40);
+}
+
+std::string Casebook::command_for(std::size_t target, const std::string& law,
+                                  const std::string& label) const {
+  const std::string stem = file_stem(key_of(target, law, label));
+  return case_command(request_.program, path_in(request_.folder, stem + ".toml"));
+}
+
+bool Casebook::failed() const {
+  return std::ranges::any_of(campaign_.shards.front().targets,
+                             [](const TargetRecord& target) { return target.results.failed(); });
+}
+
+bool Casebook::has_broken(std::size_t target, std::string_view law) const {
+  return std::ranges::count(results(target).causes, law, &Cause::law) > 0;
+}
+
+}  // namespace derail::campaign

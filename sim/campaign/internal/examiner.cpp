@@ -1,0 +1,89 @@
+#include <derail/sim/campaign/internal/examiner.hpp>
+#include <derail/sim/report/failure_page.hpp>
+#include <derail/sim/report/story.hpp>
+#include <derail/sim/search/internal/journal.hpp>
+#include <derail/sim/search/investigation.hpp>
+
+namespace derail {
+
+static void fields(auto& archive, Step& step) {
+  archive(step.number, step.time, step.kind, step.node, step.peer, step.subject, step.text,
+          step.cause, step.fault, step.side, step.other_side, step.digest);
+}
+
+}  // namespace derail
+
+namespace derail::campaign {
+
+using detail::packed;
+using detail::Unpacker;
+
+void fields(auto& archive, Report& report) {
+  archive(report.law, report.violation.cause, report.violation.expected, report.violation.actual,
+          report.decisions, report.case_text, report.story, report.page);
+}
+
+namespace {
+
+Report report_of(const Finding& finding) {
+  return {.law = finding.failure.law,
+          .violation = finding.failure.violation,
+          .decisions = finding.smallest.decisions.size(),
+          .case_text = to_toml(finding.smallest)};
+}
+
+// The steps of a case up to its end, which may be the end of its process.
+TraceLog trace_of(const Target& target, const Case& found, Limits limits) {
+  TraceLog trace;
+  if (found.law == determinism_law) return trace;  // No one run shows it.
+  if (found.law == no_hang_law) limits.hang = std::min(limits.hang, known_hang_limit);
+  detail::Journal<Step> steps;
+  Child([&](const Channel& /*parent*/) {
+    const Watchdog watchdog(limits);
+    simulate(target.setup(), found.settings, found.script(),
+             {.on_step = [&](const Step& step) { steps.add(step); }});
+  }).wait();
+  for (Unpacker rest = steps.reader(); !rest.empty();) trace.add(rest.take<Step>());
+  return trace;
+}
+
+void inquire(const Channel& supervisor, const Request& request, const Inquiry& inquiry,
+             const Examiner::CommandFor& command_for) {
+  const Target& target = request.targets[inquiry.target];
+  const Sighting& seen = inquiry.sighting;
+  const Finding finding = investigate(
+      target, seen.seed, {.law = seen.law, .violation = seen.violation},
+      {.limits = request.limits,
+       .budget = std::chrono::duration_cast<Duration>(inquiry.budget),
+       .on_progress = [&](const Finding& so_far) { supervisor.send(packed(report_of(so_far))); }});
+
+  Report report = report_of(finding);
+  const TraceLog trace = trace_of(target, finding.smallest, request.limits);
+  report.story = story(trace, finding.failure, {.colour = true});
+  report.page = failure_page(trace, finding.failure,
+                             {.title = target.scenario->name,
+                              .command = command_for(report.law, report.violation.cause),
+                              .case_text = report.case_text});
+  supervisor.send(packed(report));
+}
+
+}  // namespace
+
+Examiner::Examiner(const Request& request, const Inquiry& inquiry, const CommandFor& command_for)
+    : child_([&](const Channel& parent) { inquire(parent, request, inquiry, command_for); }) {}
+
+Examiner::Examiner(const Request& request, const Audit& audit)
+    : child_([&](const Channel& parent) {
+        const auto failure = check_determinism(request.targets[audit.target], audit.sample.seed,
+                                               audit.sample.digest, request.limits);
+        if (failure) parent.send(packed(Report{failure->law, failure->violation}));
+      }) {}
+
+std::optional<Report> Examiner::next() {
+  if (const auto message = child_.channel().receive()) return Unpacker(*message).take<Report>();
+  const Ending ending = child_.wait();
+  if (ending.kind == Ending::Kind::returned) return std::nullopt;
+  throw Unfinished(ending.failure ? ending.failure->violation.actual : "its process was killed");
+}
+
+}  // namespace derail::campaign

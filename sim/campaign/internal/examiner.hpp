@@ -1,0 +1,54 @@
+#pragma once
+
+#include <derail/sim/campaign/internal/worker.hpp>
+
+namespace derail::campaign {
+
+/// Confirm a failure, shrink it and explain it.
+struct Inquiry {
+  std::size_t target = 0;
+  Sighting sighting;
+  Seconds budget{};
+};
+
+/// See that a run repeats in fresh processes.
+struct Audit {
+  std::size_t target = 0;
+  Sample sample;
+};
+
+/// An inquiry's best case so far, or an audit's failure, which has no case yet.
+struct Report {
+  std::string law;
+  Violation violation;
+  std::uint64_t decisions = 0;
+  std::string case_text;
+  /// An inquiry's last report has these. The page says how to replay the case at `case_path`.
+  std::string story, page;
+};
+
+/// A process for work that takes many runs of one seed, so that the campaign goes on meanwhile.
+/// It is forked from the supervisor, which makes no runs, so its own children start clean.
+class Examiner {
+ public:
+  /// Gives the command that will replay the case of a failure with this law and label.
+  using CommandFor = std::function<std::string(const std::string& law, const std::string& label)>;
+
+  /// Its process was killed, or crashed.
+  class Unfinished : public std::runtime_error {
+    using std::runtime_error::runtime_error;
+  };
+
+  Examiner(const Request& request, const Inquiry& inquiry, const CommandFor& command_for);
+  Examiner(const Request& request, const Audit& audit);
+
+  /// Readable when next() has something to say.
+  [[nodiscard]] int descriptor() const { return child_.channel().descriptor(); }
+  /// Nothing once it has ended. Throws Unfinished, or what the examiner threw.
+  std::optional<Report> next();
+
+ private:
+  Child child_;
+};
+
+}  // namespace derail::campaign

@@ -1,0 +1,173 @@
+#include <derail/sim/campaign/internal/merge.hpp>
+#include <derail/sim/campaign/internal/signals.hpp>
+#include <derail/sim/campaign/internal/store.hpp>
+#include <derail/sim/engine/input_error.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+namespace derail::campaign {
+namespace {
+
+struct Part {
+  std::string folder, label, commit;
+  ShardRecord shard;
+
+  [[nodiscard]] std::string name() const {
+    return shard.share.count == 1 ? folder
+                                  : fmt::format("{} (shard {})", folder, to_string(shard.share));
+  }
+};
+
+// A folder stands for its latest campaign, with any other shards of that request run there.
+std::vector<Part> parts_in(const std::string& folder) {
+  std::vector<CampaignRecord> campaigns = Store(folder, Store::Access::read).load_all();
+  std::ranges::reverse(campaigns);
+  const CampaignRecord latest = campaigns.front();
+  const ShardRecord& first = latest.shards.front();
+  std::set<Share> shares;
+  std::vector<Part> parts;
+  for (CampaignRecord& campaign : campaigns) {
+    const ShardRecord& shard = campaign.shards.front();
+    const bool sibling = !latest.merged && !campaign.merged && shard.request == first.request &&
+                         shard.share.count == first.share.count &&
+                         shares.insert(shard.share).second;
+    if (!sibling && campaign.number != latest.number) continue;
+    for (ShardRecord& each : campaign.shards) {
+      parts.push_back({folder, campaign.label, campaign.commit, std::move(each)});
+    }
+  }
+  return parts;
+}
+
+/// Null if the shard has no such target.
+const TargetRecord* counterpart(const ShardRecord& shard, const TargetRecord& target) {
+  const auto found =
+      std::ranges::find(shard.targets, target.fingerprint, &TargetRecord::fingerprint);
+  return found == shard.targets.end() ? nullptr : &*found;
+}
+
+void require_alike(const Part& one, const Part& other) {
+  const auto refuse = [&](std::string_view what) {
+    throw InputError(
+        fmt::format("{} and {} cannot be merged: they are {}", one.name(), other.name(), what));
+  };
+  if (one.shard.build != other.shard.build) refuse("from different builds");
+  const auto in_other = [&](const TargetRecord& t) {
+    return counterpart(other.shard, t) != nullptr;
+  };
+  if (one.shard.targets.size() != other.shard.targets.size() ||
+      !std::ranges::all_of(one.shard.targets, in_other)) {
+    refuse("of different scenarios, settings, bugs or strategies");
+  }
+}
+
+// The same seeds again, or an earlier state of the same request, as a killed job leaves.
+bool repeats(const ShardRecord& lesser, const ShardRecord& greater) {
+  return lesser.share == greater.share &&
+         std::ranges::all_of(lesser.targets, [&](const TargetRecord& target) {
+           const SpanSet& more = counterpart(greater, target)->done;
+           return more.includes(target.done) &&
+                  (lesser.request == greater.request || target.done.includes(more));
+         });
+}
+
+void require_apart(const Part& one, const Part& other) {
+  for (const TargetRecord& target : one.shard.targets) {
+    if (overlap(one.shard.share, target.done, other.shard.share,
+                counterpart(other.shard, target)->done)) {
+      throw InputError(fmt::format(
+          "{} and {} overlap in part: some seeds of {} are in both, and would count twice",
+          one.name(), other.name(), target.results.name));
+    }
+  }
+}
+
+std::vector<Part> distinct_parts(std::vector<Part> given, std::vector<std::string>& notices) {
+  // The fullest comes first, so that it is the one kept.
+  std::ranges::stable_sort(given, std::greater(), [](const Part& part) {
+    return std::pair(part.shard.runs(), part.shard.finished);
+  });
+  std::vector<Part> kept;
+  for (Part& part : given) {
+    if (!kept.empty()) require_alike(kept.front(), part);
+    const auto fuller = std::ranges::find_if(
+        kept, [&](const Part& other) { return repeats(part.shard, other.shard); });
+    if (fuller != kept.end()) {
+      notices.push_back(
+          fmt::format("{} repeats {}, and counts once.", part.name(), fuller->name()));
+      continue;
+    }
+    for (const Part& other : kept) require_apart(other, part);
+    kept.push_back(std::move(part));
+  }
+  std::ranges::sort(kept, {}, [](const Part& part) {
+    return std::pair(part.shard.share, part.shard.first_seed);
+  });
+  return kept;
+}
+
+void copy_cases(Part& part, const std::string& out, const std::string& subfolder) {
+  const auto copy = [&](std::string& path) {
+    const std::string from = path_in(part.folder, std::exchange(path, ""));
+    if (!is_file(from)) return;
+    path = subfolder + from.substr(from.rfind('/'));
+    copy_file(from, path_in(out, path));
+  };
+  for (TargetRecord& target : part.shard.targets) {
+    for (Cause& cause : target.results.causes) {
+      copy(cause.case_path);
+      copy(cause.page_path);
+    }
+  }
+}
+
+// Merging again, once a late shard has come, must not show as a second night.
+std::vector<std::int64_t> superseded_by(const std::vector<Part>& parts, Store& store) {
+  const auto is_covered = [&](const ShardRecord& shard) {
+    return std::ranges::any_of(parts, [&](const Part& part) {
+      return part.shard.id == shard.id && part.shard.runs() >= shard.runs();
+    });
+  };
+  std::vector<std::int64_t> numbers;
+  for (const CampaignRecord& campaign : store.load_all()) {
+    if (campaign.merged && std::ranges::all_of(campaign.shards, is_covered)) {
+      numbers.push_back(campaign.number);
+    }
+  }
+  return numbers;
+}
+
+}  // namespace
+
+Merged merge(const MergeRequest& request) {
+  std::vector<Part> parts;
+  for (const std::string& folder : request.folders) {
+    std::ranges::move(parts_in(folder), std::back_inserter(parts));
+  }
+  Merged merged;
+  parts = distinct_parts(std::move(parts), merged.notices);
+
+  const SignalTrap signals;
+  Store store(request.out, Store::Access::write);
+  const std::vector<std::int64_t> obsolete = superseded_by(parts, store);
+  CampaignRecord campaign{.number = obsolete.empty() ? store.next_number() : obsolete.back(),
+                          .label = request.label.value_or(parts.front().label),
+                          .commit = parts.front().commit,
+                          .merged = true};
+  for (Part& part : parts) {
+    copy_cases(part, request.out, cases_folder(campaign.number) + "/" + part.shard.id);
+    for (TargetRecord& target : part.shard.targets) {
+      if (request.known) request.known->judge_all(target.results);
+    }
+    campaign.shards.push_back(std::move(part.shard));
+  }
+  store.save(campaign, obsolete);
+  merged.results = results_of(campaign, request.out);
+  return merged;
+}
+
+}  // namespace derail::campaign

@@ -1,0 +1,289 @@
+#include <derail/sim/campaign/internal/agenda.hpp>
+#include <derail/sim/campaign/internal/signals.hpp>
+#include <derail/sim/campaign/internal/store.hpp>
+#include <derail/sim/campaign/internal/supervisor.hpp>
+#include <derail/sim/campaign/internal/usage.hpp>
+
+#include <fmt/core.h>
+#include <poll.h>
+
+#include <algorithm>
+#include <deque>
+
+namespace derail::campaign {
+namespace {
+
+constexpr int tick_milliseconds = 50;
+/// How long a stopped campaign waits for the runs under way.
+constexpr Seconds stop_grace = 500ms;
+/// Saves are this many times as far apart as they are long, within these bounds.
+constexpr double save_spacing = 100;
+constexpr Seconds soonest_save = 200ms, latest_save = 5s;
+/// A seed whose worker is killed this often must be what the kernel kills it for.
+constexpr int most_kills = 3;
+
+/// One core's worth of work. Its worker waits while an examiner runs in its place.
+struct Job {
+  std::optional<Worker> worker;
+  std::optional<Examiner> examiner;
+  std::optional<Task> task;
+  Seconds began{};
+};
+
+class Supervisor {
+ public:
+  Supervisor(const Request& request, const Listener& listener, Store& store,
+             CampaignRecord& campaign, const SignalTrap& signals)
+      : request_(request),
+        listener_(listener),
+        store_(store),
+        campaign_(campaign),
+        signals_(signals),
+        jobs_(request.jobs) {}
+
+  void run() {
+    while (signals_.caught() == 0 && assign_tasks()) tick();
+
+    const bool interrupted = signals_.caught() != 0;
+    *stop_ = true;
+    const Seconds give_up = wall_clock() + stop_grace;
+    while (std::ranges::any_of(jobs_, is_searching) && wall_clock() < give_up) tick();
+    // Those last runs may have failed in new ways.
+    while (signals_.caught() == 0 && assign_tasks()) tick();
+    jobs_.clear();
+
+    shard_.finished = shard_.finished || (!interrupted && signals_.caught() == 0);
+    share_out_other_cpu();
+    save();
+  }
+
+ private:
+  static bool is_searching(const Job& job) { return job.task && !job.examiner; }
+
+  [[nodiscard]] Seconds elapsed() const { return wall_clock() - origin_; }
+
+  /// False if there is nothing left to wait for.
+  bool assign_tasks() {
+    *stop_ = *stop_ || agenda_.search_is_over(elapsed());
+    for (Job& job : jobs_) {
+      if (job.task) continue;
+      job.task = agenda_.next(elapsed());
+      if (!job.task) break;
+      job.began = wall_clock();
+      std::visit([&](const auto& task) { begin(job, task); }, *job.task);
+    }
+    // A run that is under way when the time ends may be an endless loop, so it is waited for.
+    const bool has_answer = request_.fail_fast && casebook_.failed();
+    return std::ranges::any_of(
+        jobs_, [&](const Job& job) { return job.examiner || (job.task && !has_answer); });
+  }
+
+  void begin(Job& job, const Batch& batch) {
+    if (!job.worker) job.worker.emplace(request_, *stop_);
+    job.worker->begin(batch);
+  }
+
+  void begin(Job& job, const Audit& audit) { job.examiner.emplace(request_, audit); }
+
+  void begin(Job& job, const Inquiry& inquiry) {
+    job.examiner.emplace(request_, inquiry, [&](const std::string& law, const std::string& label) {
+      return casebook_.command_for(inquiry.target, law, label);
+    });
+  }
+
+  void tick() {
+    std::vector<pollfd> waits;
+    for (const Job& job : jobs_) {
+      const int descriptor = job.examiner ? job.examiner->descriptor()
+                             : job.task   ? job.worker->descriptor()
+                                          : -1;
+      waits.push_back({descriptor, POLLIN, 0});
+    }
+    poll(waits.data(), waits.size(), tick_milliseconds);
+    for (std::size_t i = 0; i < waits.size(); ++i) {
+      if (waits[i].revents == 0) continue;
+      Job& job = jobs_[i];
+      if (!std::visit([&](const auto& task) { return hear(job, task); }, *job.task)) continue;
+      agenda_.charge(*job.task, wall_clock() - job.began);
+      job.task.reset();
+    }
+    if (wall_clock() >= next_save_) {
+      if (!*stop_) assign_tasks();  // So that no job stands idle while the disk syncs.
+      save();
+    }
+    shard_.elapsed = elapsed();
+    listener_.on_progress(shard_);
+  }
+
+  // Each `hear` takes one message from a job, and says whether its task has ended.
+
+  bool hear(Job& job, const Batch& batch) {
+    auto result = job.worker->finish();
+    const Span done = std::visit([&](auto& what) { return count(job, batch, what); }, result);
+    shard_.targets[batch.target].done.add(done);
+    seeds_.settle(batch, done, wall_clock() - job.began);
+    return true;
+  }
+
+  bool hear(Job& job, const Inquiry& inquiry) {
+    const auto report = next_report(job, inquiry.target, inquiry.sighting.seed);
+    if (report) {
+      casebook_.file(inquiry, *report);
+    } else {
+      casebook_.close(inquiry);
+    }
+    return !report;
+  }
+
+  bool hear(Job& job, const Audit& audit) {
+    const auto report = next_report(job, audit.target, audit.sample.seed);
+    if (report) {
+      note(audit.target,
+           {1, audit.sample.seed, audit.sample.events, report->law, report->violation});
+    }
+    return !report;
+  }
+
+  std::optional<Report> next_report(Job& job, std::size_t target, std::uint64_t seed) {
+    const Seconds before = cpu_used(RUSAGE_CHILDREN);
+    try {
+      if (auto report = job.examiner->next()) return report;
+    } catch (const Examiner::Unfinished& error) {
+      listener_.on_notice(fmt::format("Could not look into seed {} of {}: {}", seed,
+                                      results(target).name, error.what()));
+    }
+    job.examiner.reset();
+    add_totals(target, {.cpu = cpu_used(RUSAGE_CHILDREN) - before});
+    return std::nullopt;
+  }
+
+  // Each `count` records how a batch ended, and gives the seeds that are now done.
+
+  Span count(Job& job, const Batch& batch, Tally& tally) {
+    add_totals(batch.target, tally.totals);
+    for (const ProbeCount& probe : tally.probes) {
+      count_probe(results(batch.target).probes, probe.name, probe.runs);
+    }
+    for (Sighting& sighting : tally.sightings) note(batch.target, std::move(sighting));
+    agenda_.offer(batch.target, tally.sample);
+    if (tally.worn_out) job.worker.reset();
+    return {batch.positions.begin, batch.positions.begin + tally.totals.runs};
+  }
+
+  Span count(Job& job, const Batch& batch, Death& death) {
+    job.worker.reset();
+    const std::uint64_t position =
+        std::clamp(death.position, batch.positions.begin, batch.positions.end - 1);
+    const std::uint64_t seed = shard_.share.seed_at(position);
+    if (!death.failure && ++kills_[{batch.target, seed}] >= most_kills) {
+      death.failure = {.law = std::string(memory_law),
+                       .violation = {std::string(memory_cause), "a run that fits in memory",
+                                     "its process was killed, again and again"}};
+    } else if (!death.failure || (death.failure->law == memory_law && !death.in_first_run)) {
+      // What earlier runs leaked may have used the memory up, so this one gets another chance.
+      return {position, position};
+    }
+    if (death.failure->law == no_hang_law) seeds_.expect_hangs(batch.target);
+    add_totals(batch.target, {.runs = 1});
+    note(batch.target,
+         {.seed = seed, .law = death.failure->law, .violation = death.failure->violation});
+    return {position, position + 1};
+  }
+
+  void note(std::size_t target, Sighting sighting) {
+    const Cause* const cause = casebook_.note(target, std::move(sighting));
+    if (cause == nullptr) return;
+    listener_.on_notice(fmt::format("{} {}: \"{}\" broke at seed {} ({})",
+                                    cause->known_until ? "Known failure in" : "Failure in",
+                                    results(target).name, cause->law, cause->seed, cause->label));
+    next_save_ = 0s;
+  }
+
+  ScenarioResults& results(std::size_t target) { return shard_.targets[target].results; }
+
+  void add_totals(std::size_t target, const Totals& totals) {
+    results(target).totals += totals;
+    cpu_counted_ += totals.cpu;
+  }
+
+  // That of the supervisor itself, and of workers between their last tally and their end.
+  void share_out_other_cpu() {
+    const Seconds other = std::max<Seconds>(cpu_used_with_children() - cpu_counted_, 0s);
+    for (TargetRecord& target : shard_.targets) {
+      target.results.totals.cpu += other / shard_.targets.size();
+    }
+  }
+
+  void save() {
+    const Seconds began = wall_clock();
+    shard_.elapsed = elapsed();
+    store_.save(campaign_);
+    const Seconds now = wall_clock();
+    // However slow the disk, a kill loses only a small part of the work so far.
+    const Seconds spacing = std::min((now - began) * save_spacing, (now - resumed_) / 3);
+    next_save_ = now + std::clamp(spacing, soonest_save, latest_save);
+  }
+
+  const Request& request_;
+  const Listener& listener_;
+  Store& store_;
+  CampaignRecord& campaign_;
+  const SignalTrap& signals_;
+  ShardRecord& shard_ = campaign_.shards.front();
+
+  SeedQueue seeds_{request_, shard_};
+  Casebook casebook_{request_, campaign_};
+  Agenda agenda_{request_, seeds_, casebook_};
+  Shared<std::atomic<bool>> stop_;
+  std::deque<Job> jobs_;
+  std::map<std::pair<std::size_t, std::uint64_t>, int> kills_;
+
+  Seconds resumed_ = wall_clock();
+  Seconds origin_ = resumed_ - shard_.elapsed;
+  Seconds next_save_ = resumed_ + soonest_save;
+  Seconds cpu_counted_ = cpu_used_with_children();
+};
+
+// A finished campaign of fixed seeds would only come to the same again. A timed one would not.
+CampaignRecord begin_or_resume(const Request& request, const Listener& listener, Store& store) {
+  ShardRecord fresh = new_shard(request);
+  auto earlier = store.load_latest(fresh.request, fresh.share);
+  const bool finished = earlier && earlier->shards.front().finished;
+  if (earlier && !(finished && (request.time || earlier->label != request.label))) {
+    ShardRecord& shard = earlier->shards.front();
+    listener.on_notice(
+        finished
+            ? fmt::format("{} already holds these runs of this build.", request.folder)
+            : fmt::format("Resuming the campaign in {}, which began at seed {}, after {} runs.",
+                          request.folder, shard.first_seed, shard.runs()));
+    if (!request.label.empty()) earlier->label = request.label;
+    shard.program = request.program;
+    for (std::size_t i = 0; i < shard.targets.size(); ++i) {
+      shard.targets[i].results.name = fresh.targets[i].results.name;
+    }
+    return std::move(*earlier);
+  }
+
+  listener.on_start(fresh.first_seed);
+  const auto probes = declared_probes(request);
+  for (std::size_t i = 0; i < probes.size(); ++i) {
+    for (const std::string& name : probes[i]) count_probe(fresh.targets[i].results.probes, name, 0);
+  }
+  CampaignRecord campaign{store.next_number(), request.label, request.commit};
+  campaign.shards.push_back(std::move(fresh));
+  store.save(campaign);
+  return campaign;
+}
+
+}  // namespace
+
+Conclusion run_campaign(const Request& request, const Listener& listener) {
+  const SignalTrap signals;
+  Store store(request.folder, Store::Access::write);
+  CampaignRecord campaign = begin_or_resume(request, listener, store);
+  Supervisor(request, listener, store, campaign, signals).run();
+  return {results_of(campaign, request.folder), campaign.shards.front().first_seed,
+          signals.caught()};
+}
+
+}  // namespace derail::campaign

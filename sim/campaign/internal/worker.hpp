@@ -1,0 +1,82 @@
+#pragma once
+
+#include <derail/sim/campaign/internal/request.hpp>
+
+#include <atomic>
+#include <optional>
+#include <variant>
+
+namespace derail::campaign {
+
+/// Each endless loop costs a whole limit, so a target that has shown one gets this shorter one.
+inline constexpr Duration known_hang_limit = 500ms;
+
+/// Consecutive seeds of one target.
+struct Batch {
+  std::size_t target = 0;
+  Span positions;
+  Seconds time{};  ///< The worker starts no run after this long.
+  Limits limits;
+};
+
+/// The failures of one batch that have one cause, and the shortest run among them.
+struct Sighting {
+  std::uint64_t count = 1;
+  std::uint64_t seed = 0;
+  std::uint64_t events = 0;
+  std::string law;
+  Violation violation;
+};
+
+/// A run whose digest a fresh process must give again.
+struct Sample {
+  std::uint64_t seed = 0;
+  std::uint64_t digest = 0;
+  std::uint64_t events = 0;
+};
+
+/// What came of the first `totals.runs` seeds of a batch, which is at least one.
+struct Tally {
+  Totals totals;
+  std::vector<ProbeCount> probes;
+  std::vector<Sighting> sightings;
+  Sample sample;
+  /// The process has grown, so runs leak, and it should be replaced.
+  bool worn_out = false;
+};
+
+/// A worker's end in the middle of a batch. It takes the tally of the earlier seeds with it.
+struct Death {
+  std::uint64_t position = 0;
+  std::optional<Failure> failure;  ///< None if something else killed it.
+  bool in_first_run = false;       ///< Of the process, so no other run can have had a part in it.
+};
+
+/// A process that runs batches, one at a time.
+class Worker {
+ public:
+  /// Setting `stop`, in shared memory, ends a batch after the current run.
+  Worker(const Request& request, const std::atomic<bool>& stop);
+
+  void begin(const Batch& batch);
+  /// Readable when the batch has ended.
+  [[nodiscard]] int descriptor() const { return child_.channel().descriptor(); }
+  /// Throws what the worker threw, such as InputError for a bad setting.
+  std::variant<Tally, Death> finish();
+
+ private:
+  struct Whereabouts {
+    std::atomic<std::uint64_t> position;
+  };
+
+  Shared<Whereabouts> whereabouts_;
+  Child child_;
+  std::uint64_t first_position_ = 0;
+  std::uint64_t batches_ = 0;
+};
+
+/// The probes that each target declares, found in a child process since it runs their set-up.
+/// Gives none from the first target whose set-up crashes: its runs will report that.
+std::vector<std::vector<std::string>> declared_probes(const Request& request);
+
+}  // namespace derail::campaign

@@ -1,0 +1,93 @@
+#include <derail/sim/cli/internal/verdict.hpp>
+#include <derail/sim/engine/text.hpp>
+#include <derail/sim/report/story.hpp>
+
+#include <boost/property_tree/detail/xml_parser_utils.hpp>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace derail::cli {
+namespace {
+
+using namespace campaign;
+
+// XML cannot hold control characters or invalid UTF-8 even as entities, so those are spelled out.
+std::string escaped(std::string_view text) {
+  return boost::property_tree::xml_parser::encode_char_entities(inert(text));
+}
+
+std::string escaped_lines(std::string_view text) {
+  std::string lines;
+  for (std::size_t end = 0; !text.empty(); text.remove_prefix(std::min(end + 1, text.size()))) {
+    end = std::min(text.find('\n'), text.size());
+    lines += escaped(text.substr(0, end)) + "\n";
+  }
+  return lines;
+}
+
+struct Test {
+  std::string name;
+  std::string_view problem;  ///< "failure", "error" or "skipped"; empty if it passed.
+  std::string message, details;
+};
+
+Test test_of(const Cause& cause) {
+  const std::string counts = fmt::format("{} runs, such as seed {}", cause.count, cause.seed);
+  Test test{
+      .name = fmt::format("{} ({})", cause.law, cause.label),
+      .problem = "failure",
+      .message = fmt::format("expected {}, got {}", cause.expected, cause.actual),
+      .details = fmt::format("{}\n{}\n{}", without_colour(cause.story), counts, cause.replay)};
+  if (cause.known_until) {
+    test.problem = "skipped";
+    test.message = fmt::format("known until {}: {}", *cause.known_until, counts);
+  }
+  return test;
+}
+
+std::vector<Test> tests_of(const ScenarioResults& scenario, bool fail_unreached) {
+  std::vector<Test> tests;
+  if (!scenario.failed()) tests.push_back({"the laws hold"});
+  for (const Cause& cause : scenario.causes) tests.push_back(test_of(cause));
+  for (const ProbeCount& probe : scenario.probes) {
+    Test& test = tests.emplace_back(Test{"probe: " + probe.name, "", "no run reached it"});
+    if (probe.runs == 0) test.problem = fail_unreached ? "failure" : "skipped";
+  }
+  return tests;
+}
+
+std::string suite(const std::string& name, const std::vector<Test>& tests, Seconds time) {
+  const auto count = [&](std::string_view kind) {
+    return std::ranges::count(tests, kind, &Test::problem);
+  };
+  std::string xml = fmt::format(
+      R"(  <testsuite name="{}" tests="{}" failures="{}" errors="{}" skipped="{}" time="{:.3f}">)"
+      "\n",
+      escaped(name), tests.size(), count("failure"), count("error"), count("skipped"),
+      time.count());
+  for (const Test& test : tests) {
+    xml +=
+        fmt::format(R"(    <testcase classname="{}" name="{}")", escaped(name), escaped(test.name));
+    xml += test.problem.empty()
+               ? "/>\n"
+               : fmt::format(">\n      <{0} message=\"{1}\">{2}</{0}>\n    </testcase>\n",
+                             test.problem, escaped(test.message), escaped_lines(test.details));
+  }
+  return xml + "  </testsuite>\n";
+}
+
+}  // namespace
+
+std::string junit_xml(const Judged& judged) {
+  std::string xml = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"derail\">\n";
+  for (const ScenarioResults& scenario : judged.results.scenarios) {
+    xml += suite(scenario.name, tests_of(scenario, judged.fail_unreached), scenario.totals.cpu);
+  }
+  if (!judged.results.finished) {
+    xml += suite("campaign", {{"it is complete", "error", judged.shortfall()}}, {});
+  }
+  return xml + "</testsuites>\n";
+}
+
+}  // namespace derail::cli

@@ -1,0 +1,225 @@
+#include <derail/sim/cli/internal/figures.hpp>
+#include <derail/sim/cli/internal/verdict.hpp>
+#include <derail/sim/engine/text.hpp>
+#include <derail/sim/report/internal/wording.hpp>
+#include <derail/sim/report/story.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+namespace derail::cli {
+namespace {
+
+using namespace campaign;
+using detail::counted;
+using detail::with_commas;
+
+/// Further failures get only their law, and their pages tell the rest.
+constexpr std::size_t most_stories = 3;
+constexpr std::size_t line_width = 80;
+
+std::string paint(std::string_view code, std::string_view text) {
+  return fmt::format("\x1b[{}m{}\x1b[0m", code, text);
+}
+std::string red(std::string_view text) { return paint("1;31", text); }
+std::string green(std::string_view text) { return paint("1;32", text); }
+std::string yellow(std::string_view text) { return paint("1;33", text); }
+std::string faint(std::string_view text) { return paint("2", text); }
+
+std::string title_of(const ScenarioResults& scenario) {
+  return inert(scenario.bug.empty() ? scenario.name : scenario.name + " with " + scenario.bug);
+}
+
+std::string failure(const ScenarioResults& scenario, const Cause& cause, bool with_story) {
+  std::string text =
+      fmt::format("{} {}: {} of {}, such as seed {}\n", red("FAILED"), title_of(scenario),
+                  with_commas(cause.count), counted(scenario.totals.runs, "run"), cause.seed);
+  if (with_story && !cause.story.empty()) {
+    text += cause.story + "\n";
+  } else {
+    const Failure bare{.law = cause.law, .violation = {cause.label, cause.expected, cause.actual}};
+    text += story(TraceLog(), bare, {.colour = true});
+  }
+  if (!cause.case_path.empty()) {
+    text += fmt::format("  case      {} ({})\n", inert(cause.case_path),
+                        counted(cause.decisions, "decision"));
+  }
+  if (!cause.page_path.empty()) text += fmt::format("  page      {}\n", inert(cause.page_path));
+  return text + fmt::format("  replay    {}\n\n", inert(cause.replay));
+}
+
+std::string failures(const Results& results) {
+  std::string text;
+  std::size_t told = 0;
+  for (const ScenarioResults& scenario : results.scenarios) {
+    for (const Cause& cause : scenario.causes) {
+      if (!cause.known_until) text += failure(scenario, cause, told++ < most_stories);
+    }
+  }
+  return text;
+}
+
+std::string state_of(const ScenarioResults& scenario) {
+  if (scenario.failed()) return red("FAILED");
+  if (!scenario.causes.empty()) return yellow("known");
+  return scenario.totals.runs > 0 ? green("ok") : yellow("not run");
+}
+
+std::string table(const Results& results) {
+  std::size_t width = 8;
+  for (const ScenarioResults& scenario : results.scenarios) {
+    width = std::max(width, title_of(scenario).size());
+  }
+  const auto row = [&](const std::array<std::string, 5>& cells) {
+    return fmt::format("{:{}} {:>13} {:>8} {:>11} {:>8}", cells[0], width, cells[1], cells[2],
+                       cells[3], cells[4]);
+  };
+  std::string text = faint(row({"scenario", "runs", "events", "simulated", "probes"})) + "\n";
+  for (const ScenarioResults& scenario : results.scenarios) {
+    const Totals& totals = scenario.totals;
+    const std::size_t probes = scenario.probes.size();
+    const std::size_t unreached = std::ranges::count(scenario.probes, 0U, &ProbeCount::runs);
+    text += row({title_of(scenario), with_commas(totals.runs),
+                 rough(static_cast<double>(totals.events)), rough(totals.simulated),
+                 probes == 0 ? "-" : fmt::format("{}/{}", probes - unreached, probes)});
+    text += "   " + state_of(scenario) + "\n";
+  }
+  return text + "\n";
+}
+
+constexpr std::size_t label_width = 15;
+
+// A label, and lines that start in one column after it.
+std::string section(std::string_view label, const std::vector<std::string>& lines) {
+  std::string text;
+  for (const std::string& line : lines) {
+    text += faint(fmt::format("{:{}}", std::exchange(label, ""), label_width)) + line + "\n";
+  }
+  return text;
+}
+
+std::vector<std::string> flowed(const std::vector<std::string>& items) {
+  std::vector<std::string> lines;
+  for (const std::string& item : items) {
+    if (!lines.empty()) lines.back() += ',';
+    if (lines.empty() || label_width + lines.back().size() + item.size() + 2 > line_width) {
+      lines.push_back(item);
+    } else {
+      lines.back() += " " + item;
+    }
+  }
+  return lines;
+}
+
+std::string reach(const Results& results) {
+  const Totals totals = results.totals();
+  std::vector<std::string> fired, idle;
+  for (const FaultInfo& info : all_faults) {
+    if (const std::uint64_t count = totals.faults[info.fault]) {
+      fired.push_back(fmt::format("{} {}", info.name, rough(static_cast<double>(count))));
+    } else {
+      idle.emplace_back(info.name);
+    }
+  }
+  std::vector<std::string> unreached = results.unreached();
+  for (std::string& probe : unreached) probe = inert(probe);
+  return section("Faults fired", flowed(fired)) + section("Never fired", flowed(idle)) +
+         section("Never reached", unreached);
+}
+
+std::string known_causes(const Judged& judged) {
+  const auto& scenarios = judged.results.scenarios;
+  std::vector<std::string> excused, expired, unseen;
+  for (const ScenarioResults& scenario : scenarios) {
+    for (const Cause& cause : scenario.causes) {
+      if (!cause.known_until) continue;
+      excused.push_back(
+          inert(fmt::format("{}: \"{}\" ({}) in {}, until {}", scenario.name, cause.law,
+                            cause.label, counted(cause.count, "run"), *cause.known_until)));
+      excused.push_back("  " + inert(cause.replay));
+    }
+  }
+  for (const KnownCause& entry : judged.known.entries) {
+    const bool seen = std::ranges::any_of(scenarios, [&](const ScenarioResults& scenario) {
+      return std::ranges::any_of(
+          scenario.causes, [&](const Cause& cause) { return entry.matches(scenario, cause); });
+    });
+    if (entry.expired) {
+      expired.push_back(inert(fmt::format("[{}] was known until {}", entry.name, entry.until)));
+    } else if (!seen) {
+      unseen.push_back(inert(fmt::format("[{}]", entry.name)));
+    }
+  }
+  return section("Known", excused) + section("Known, unseen", flowed(unseen)) +
+         section("Expired", expired);
+}
+
+std::string headline(const Judged& judged) {
+  const Results& results = judged.results;
+  const std::string runs = counted(results.totals().runs, "run");
+  std::uint64_t failed = 0, causes = 0, known = 0;
+  for (const ScenarioResults& scenario : results.scenarios) {
+    for (const Cause& cause : scenario.causes) {
+      (cause.known_until ? known : failed) += cause.count;
+      causes += cause.known_until ? 0 : 1;
+    }
+  }
+  if (causes > 0) {
+    return red(fmt::format("{} of {} failed, with {}.", with_commas(failed), runs,
+                           counted(causes, "cause")));
+  }
+  if (judged.lacks_probes()) {
+    return red(
+        fmt::format("{} never reached {}.", runs, counted(results.unreached().size(), "probe")));
+  }
+  const std::string held =
+      fmt::format("{} in {}.", known > 0 ? "Nothing new broke" : "Every law held", runs);
+  return results.finished ? green(held) : yellow(held);
+}
+
+std::string verdict(const Judged& judged) {
+  const Results& results = judged.results;
+  const Totals totals = results.totals();
+  const double speed = static_cast<double>(totals.events) / std::max(results.elapsed.count(), 1e-3);
+  std::string text = fmt::format("{} Simulated {} in {}, at {} events/s.\n", headline(judged),
+                                 rough(totals.simulated), rough(results.elapsed), rough(speed));
+  if (!results.finished) {
+    text += fmt::format("{} {}.{}\n", yellow("Incomplete:"), judged.shortfall(),
+                        judged.first_seed ? " The same command resumes it." : "");
+  }
+  const std::string start =
+      judged.first_seed ? fmt::format(", from seed {}", *judged.first_seed) : "";
+  return text +
+         faint(fmt::format("Digest {:016x}{}. Results are in {}.", totals.digest, start,
+                           inert(results.folder))) +
+         "\n";
+}
+
+}  // namespace
+
+std::string without_colour(std::string_view text) {
+  std::string plain;
+  bool in_code = false;
+  for (const char c : text) {
+    in_code = in_code || c == '\x1b';
+    if (!in_code) plain += c;
+    in_code = in_code && c != 'm';
+  }
+  return plain;
+}
+
+std::string summary(const Judged& judged, bool colour) {
+  const Results& results = judged.results;
+  std::string text = "\n" + failures(results);
+  // What a search had reached by its first failure says nothing.
+  if (!judged.fail_fast || !results.failed()) {
+    text += table(results) + reach(results) + known_causes(judged) + "\n";
+  }
+  text += verdict(judged);
+  return colour ? text : without_colour(text);
+}
+
+}  // namespace derail::cli

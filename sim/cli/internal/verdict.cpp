@@ -1,0 +1,101 @@
+#include <derail/sim/cli/internal/json_text.hpp>
+#include <derail/sim/cli/internal/verdict.hpp>
+#include <derail/sim/engine/text.hpp>
+#include <derail/sim/report/story.hpp>
+#include <derail/sim/search/internal/atomic_file.hpp>
+
+namespace derail::cli {
+namespace {
+
+using namespace campaign;
+
+Json path_or_null(const std::string& path) { return path.empty() ? Json() : Json(path); }
+
+// A digest is text, since many JSON readers round numbers past 2^53.
+void add_totals(Json& object, const Totals& totals) {
+  object["runs"] = totals.runs;
+  object["events"] = totals.events;
+  object["cpu_seconds"] = totals.cpu.count();
+  object["digest"] = fmt::format("{:016x}", totals.digest);
+  object["simulated_seconds"] = totals.simulated.count();
+  for (const FaultInfo& info : all_faults) {
+    object["faults"][std::string(info.name)] = totals.faults[info.fault];
+  }
+}
+
+Json to_json(const ScenarioResults& scenario, const Cause& cause) {
+  Json object{{"scenario", scenario.scenario}, {"law", cause.law},
+              {"cause", cause.label},          {"seed", cause.seed},
+              {"count", cause.count},          {"case", path_or_null(cause.case_path)},
+              {"decisions", cause.decisions},  {"expected", cause.expected},
+              {"actual", cause.actual},        {"page", path_or_null(cause.page_path)},
+              {"replay", cause.replay}};
+  if (cause.known_until) object["until"] = *cause.known_until;
+  return object;
+}
+
+Json to_json(const Judged& judged) {
+  const Results& results = judged.results;
+  Json failures = Json::array(), known = Json::array(), scenarios = Json::array();
+  for (const ScenarioResults& scenario : results.scenarios) {
+    for (const Cause& cause : scenario.causes) {
+      (cause.known_until ? known : failures).push_back(to_json(scenario, cause));
+    }
+    Json entry{{"name", scenario.name}, {"probes", Json::object()}};
+    for (const ProbeCount& probe : scenario.probes) entry["probes"][probe.name] = probe.runs;
+    add_totals(entry, scenario.totals);
+    scenarios.push_back(std::move(entry));
+  }
+
+  Json object;
+  add_totals(object, results.totals());
+  object["elapsed_seconds"] = results.elapsed.count();
+  object["finished"] = results.finished;
+  if (judged.first_seed) {
+    object["first_seed"] = *judged.first_seed;
+  } else {
+    object["missing_shards"] = results.missing_shards;
+    object["unfinished_shards"] = results.unfinished_shards;
+  }
+  object["unreached"] = results.unreached();
+  object["failures"] = failures;
+  object["known_failures"] = known;
+  object["scenarios"] = scenarios;
+  return object;
+}
+
+}  // namespace
+
+void VerdictArguments::add_to(std::vector<Option>& options) {
+  options.push_back(
+      {"--known", "FILE", "Let the causes listed there pass, until they expire", &known});
+  options.push_back({"--fail-unreached", "", "Fail if no run reached some probe", &fail_unreached});
+  options.push_back({"--junit", "FILE", "Write the results as JUnit XML too", &junit});
+  options.push_back({"--json", "", "Print one JSON object", &json});
+}
+
+std::string Judged::shortfall() const {
+  std::vector<std::string> reasons;
+  const auto add = [&](const std::vector<std::string>& shards, std::string_view state) {
+    if (shards.empty()) return;
+    reasons.push_back(shards.size() == 1 ? fmt::format("shard {} is {}", shards.front(), state)
+                                         : fmt::format("shards {} are {}", joined(shards), state));
+  };
+  add(results.missing_shards, "missing");
+  add(results.unfinished_shards, "unfinished");
+  if (reasons.empty() && !results.finished) return "the campaign was stopped early";
+  return joined(reasons, ", and ");
+}
+
+ExitStatus announce(const Judged& judged, const VerdictArguments& arguments) {
+  if (arguments.json) {
+    print_json(to_json(judged));
+  } else {
+    fmt::print("{}", summary(judged, style_for(stdout).colour));
+  }
+  if (arguments.junit) detail::replace_file(*arguments.junit, junit_xml(judged));
+  if (judged.results.failed() || judged.lacks_probes()) return ExitStatus::law_broke;
+  return judged.results.finished ? ExitStatus::held : ExitStatus::bad_input;
+}
+
+}  // namespace derail::cli

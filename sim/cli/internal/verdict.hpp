@@ -1,0 +1,47 @@
+#pragma once
+
+#include <derail/sim/campaign/internal/known_causes.hpp>
+#include <derail/sim/cli/command.hpp>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+// How `run` and `merge` end.
+namespace derail::cli {
+
+/// The options that both have.
+struct VerdictArguments {
+  std::optional<std::string> known, junit;
+  bool fail_unreached = false;
+  bool json = false;
+
+  void add_to(std::vector<Option>& options);
+};
+
+/// A campaign's results, and what they are held against.
+struct Judged {
+  campaign::Results results;
+  campaign::KnownCauses known;
+  bool fail_unreached = false;
+  std::optional<std::uint64_t> first_seed;  ///< None for a merge.
+  bool fail_fast = false;
+
+  [[nodiscard]] bool lacks_probes() const { return fail_unreached && !results.unreached().empty(); }
+  /// Why the results are incomplete; empty if they are not.
+  [[nodiscard]] std::string shortfall() const;
+};
+
+/// For a terminal: the failures, a table of the scenarios, and the verdict.
+std::string summary(const Judged& judged, bool colour);
+
+/// A suite for each scenario, with a test for each cause.
+std::string junit_xml(const Judged& judged);
+
+/// Prints the summary or the JSON, and writes the JUnit file.
+ExitStatus announce(const Judged& judged, const VerdictArguments& arguments);
+
+/// `text` without its escape codes for colours.
+std::string without_colour(std::string_view text);
+
+}  // namespace derail::cli

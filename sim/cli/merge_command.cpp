@@ -1,0 +1,54 @@
+#include <derail/sim/campaign/internal/merge.hpp>
+#include <derail/sim/cli/internal/verdict.hpp>
+#include <derail/sim/cli/merge_command.hpp>
+#include <derail/sim/engine/input_error.hpp>
+
+#include <fmt/core.h>
+
+#include <memory>
+
+namespace derail::cli {
+namespace {
+
+struct Arguments {
+  std::vector<std::string> folders;
+  std::optional<std::string> out, label;
+  VerdictArguments verdict;
+};
+
+ExitStatus merge(const Arguments& arguments) {
+  if (arguments.folders.empty() || !arguments.out) {
+    throw InputError("merge takes the shards' folders, and --out DIR for the result");
+  }
+  campaign::MergeRequest request{arguments.folders, *arguments.out, arguments.label};
+  if (arguments.verdict.known)
+    request.known = campaign::read_known_causes(*arguments.verdict.known);
+
+  campaign::Merged merged = campaign::merge(request);
+  for (const std::string& notice : merged.notices) fmt::print(stderr, "{}\n", notice);
+  const Judged judged{std::move(merged.results), request.known.value_or(campaign::KnownCauses()),
+                      arguments.verdict.fail_unreached};
+  const ExitStatus status = announce(judged, arguments.verdict);
+  if (status == ExitStatus::bad_input) throw InputError(judged.shortfall());
+  return status;
+}
+
+}  // namespace
+
+Command merge_command() {
+  const auto arguments = std::make_shared<Arguments>();
+  Command command{
+      .name = "merge",
+      .summary = "Join the shards of a campaign",
+      .examples = {"merge shard-0 shard-1 shard-2 --out night",
+                   "merge shards/* --out night --known known.toml --junit night.xml"},
+      .options = {{"folder", "DIR", "Where a shard keeps its results", &arguments->folders},
+                  {"--out", "DIR", "Where to keep the joined results and cases", &arguments->out},
+                  {"--label", "TEXT", "Its name in the dashboard [the shards']",
+                   &arguments->label}},
+      .run = [arguments] { return merge(*arguments); }};
+  arguments->verdict.add_to(command.options);
+  return command;
+}
+
+}  // namespace derail::cli

@@ -1,0 +1,189 @@
+#include <derail/sim/campaign/internal/supervisor.hpp>
+#include <derail/sim/cli/internal/progress.hpp>
+#include <derail/sim/cli/internal/verdict.hpp>
+#include <derail/sim/cli/run_command.hpp>
+#include <derail/sim/engine/input_error.hpp>
+#include <derail/sim/engine/text.hpp>
+
+#include <fmt/core.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdlib>
+#include <memory>
+#include <set>
+
+namespace derail::cli {
+namespace {
+
+using campaign::Share;
+
+constexpr Duration usual_time = 5s, usual_time_for_a_bug = 1min;
+constexpr std::uint64_t most_jobs = 1024;
+
+struct Arguments {
+  std::vector<std::string> names, sets;
+  std::optional<std::uint64_t> seed, seeds, jobs, memory_limit;
+  std::optional<Duration> time, hang_limit;
+  std::optional<std::string> bug, strategy, shard, out, label, commit;
+  bool fail_fast = false;
+  VerdictArguments verdict;
+};
+
+std::uint64_t within(std::string_view option, std::uint64_t value, std::uint64_t most) {
+  if (value >= 1 && value <= most) return value;
+  throw InputError(fmt::format("{} takes a number from 1 to {}, not {}", option, most, value));
+}
+
+Duration positive(std::string_view option, Duration value) {
+  if (value > 0s) return value;
+  throw InputError(fmt::format("{} must be longer than 0", option));
+}
+
+// The cores that this process may use, which under Slurm or taskset are not all that there are.
+std::uint64_t usable_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+Share parse_share(const std::string& text) {
+  const std::size_t slash = std::min(text.find('/'), text.size());
+  const auto number = [](std::string_view digits) {
+    return static_cast<std::uint64_t>(parse_integer(digits).value_or(-1));
+  };
+  const Share share{number(text.substr(0, slash)),
+                    number(text.substr(std::min(slash + 1, text.size())))};
+  if (share.is_valid()) return share;
+  throw InputError(fmt::format(
+      "--shard takes I/N, with I from 0 to N-1 and N up to {}, such as 0/4; not `{:.40}`",
+      Share::most, text));
+}
+
+Share share_from_slurm() {
+  const auto variable = [](const std::string& name) {
+    const char* const text = std::getenv(("SLURM_ARRAY_TASK_" + name).c_str());
+    return parse_integer(text != nullptr ? text : "");
+  };
+  const auto id = variable("ID");
+  if (!id) return {};
+  const std::int64_t lowest = variable("MIN").value_or(0);
+  const std::int64_t step = std::max<std::int64_t>(variable("STEP").value_or(1), 1);
+  const std::int64_t count = variable("COUNT").value_or(0);
+  const Share share{static_cast<std::uint64_t>((*id - lowest) / step),
+                    static_cast<std::uint64_t>(count)};
+  const auto highest = variable("MAX");
+  if (share.is_valid() && (!highest || (*highest - lowest) / step + 1 == count)) return share;
+  throw InputError(
+      "Slurm's array variables do not describe one even range of tasks, such as "
+      "--array=0-7. Give --shard I/N");
+}
+
+std::vector<Target> targets_of(const Program& program, const Arguments& arguments) {
+  std::vector<Target> targets =
+      resolve_targets(program.catalog, {arguments.names, arguments.sets, arguments.bug.value_or(""),
+                                        arguments.strategy.value_or("")});
+  // A file that changes nothing, named beside its scenario, would count each run twice.
+  std::set<std::string> seen;
+  std::erase_if(targets, [&](const Target& target) {
+    return !seen.insert(campaign::fingerprint_of(target)).second;
+  });
+  return targets;
+}
+
+campaign::Request request_of(const Program& program, const Arguments& arguments) {
+  campaign::Request request{
+      .targets = targets_of(program, arguments),
+      .first_seed = arguments.seed,
+      .share = arguments.shard ? parse_share(*arguments.shard) : share_from_slurm(),
+      .fail_fast = arguments.fail_fast,
+      .jobs = within("--jobs", arguments.jobs.value_or(usable_cores()), most_jobs),
+      .folder = arguments.out.value_or("derail-out"),
+      .label = arguments.label.value_or(""),
+      .commit = arguments.commit.value_or(program.commit),
+      .program = program.name};
+  if (arguments.seeds) request.seeds = within("--seeds", *arguments.seeds, seed_limit);
+  if (arguments.time) request.time = positive("--time", *arguments.time);
+  if (!request.seeds && !request.time) {
+    const bool hunts_a_bug = arguments.bug && !request.targets.front().bug.empty();
+    request.time = hunts_a_bug ? usual_time_for_a_bug : usual_time;
+    request.fail_fast = request.fail_fast || hunts_a_bug;
+  }
+  if (arguments.hang_limit) request.limits.hang = positive("--hang-limit", *arguments.hang_limit);
+  if (arguments.memory_limit) {
+    request.limits.memory = within("--memory-limit", *arguments.memory_limit, 1 << 24) << 20;
+  }
+  if (arguments.verdict.known)
+    request.known = campaign::read_known_causes(*arguments.verdict.known);
+  return request;
+}
+
+campaign::Conclusion search(const campaign::Request& request) {
+  Progress progress(request);
+  return run_campaign(request, {std::bind_front(&Progress::start, &progress),
+                                std::bind_front(&Progress::notice, &progress),
+                                std::bind_front(&Progress::update, &progress)});
+}
+
+ExitStatus run(const Program& program, const Arguments& arguments) {
+  const campaign::Request request = request_of(program, arguments);
+  campaign::Conclusion conclusion = search(request);
+  const ExitStatus status =
+      announce({std::move(conclusion.results), request.known, arguments.verdict.fail_unreached,
+                conclusion.first_seed, request.fail_fast},
+               arguments.verdict);
+  if (conclusion.signal != 0) {
+    // Only an end by the signal itself tells a calling script to stop too.
+    std::fflush(stdout);
+    std::signal(conclusion.signal, SIG_DFL);
+    std::raise(conclusion.signal);
+  }
+  return status;
+}
+
+std::vector<Option> options_for(Arguments& arguments) {
+  const Limits usual;
+  std::vector<Option> options{
+      {"scenario", "NAME", "Scenarios or scenario files to search [all]", &arguments.names},
+      {"--time", "TIME",
+       fmt::format("How long to search, such as 10m or 8h [{}]", to_string(usual_time)),
+       &arguments.time},
+      {"--seeds", "N", "How many seeds to run of each scenario", &arguments.seeds},
+      {"--seed", "FIRST", "The first seed [0 with --seeds alone, or else a fresh one]",
+       &arguments.seed},
+      {"--jobs", "J", "How many worker processes to use [one for each core]", &arguments.jobs},
+      {"--set", "KEY=VALUE", "Fix a parameter, in the scenarios that have it", &arguments.sets},
+      {"--bug", "NAME", "Plant this bug. With no --time or --seeds, stop once it is found",
+       &arguments.bug},
+      {"--fail-fast", "", "Stop at the first failure, once it is shrunk", &arguments.fail_fast},
+      {"--strategy", "NAME", fmt::format("How to choose faults [{}]", find_strategy().name),
+       &arguments.strategy},
+      {"--shard", "I/N", "Run only this part of the seeds, I from 0 [Slurm's array task]",
+       &arguments.shard},
+      {"--out", "DIR", "Where to keep results and cases [derail-out]", &arguments.out},
+      {"--label", "TEXT", "The campaign's name in the dashboard", &arguments.label},
+      {"--commit", "TEXT", "The commit of the code under test, for the dashboard",
+       &arguments.commit},
+      {"--hang-limit", "TIME",
+       fmt::format("How long one step may take [{}]", to_string(usual.hang)),
+       &arguments.hang_limit},
+      {"--memory-limit", "MB",
+       fmt::format("How much memory one run may take [{}]", usual.memory >> 20),
+       &arguments.memory_limit}};
+  arguments.verdict.add_to(options);
+  return options;
+}
+
+}  // namespace
+
+Command run_command(const Program& program) {
+  const auto arguments = std::make_shared<Arguments>();
+  return {.name = "run",
+          .summary = "Search for failures, and shrink each one to a small case",
+          .examples = {"run --time 10m", "run SCENARIO --seeds 10000 --set duration=2s",
+                       "run --time 8h --shard 0/4 --out shard-0 --junit shard-0.xml"},
+          .options = options_for(*arguments),
+          .run = [&program, arguments] { return run(program, *arguments); }};
+}
+
+}  // namespace derail::cli
