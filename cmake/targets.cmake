@@ -14,7 +14,9 @@ function(derail_own_code target)
     -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wnon-virtual-dtor
     -Wno-missing-field-initializers $<$<BOOL:${DERAIL_WERROR}>:-Werror>
     # g++ 12 reports overlaps that cannot happen inside std::string's operator+.
-    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
+    # clang 19 blames callers for the deprecated call inside libstdc++ 12's stable_sort.
+    $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 endfunction()
 
 # Declares the library derail::NAME. Each folder adds its files with target_sources.
