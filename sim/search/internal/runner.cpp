@@ -5,13 +5,7 @@
 
 #include <stdexcept>
 
-namespace derail {
-
-static void fields(auto& archive, UnusedDecision& unused) {
-  archive(unused.position, unused.misfit);
-}
-
-namespace detail {
+namespace derail::detail {
 
 static void fields(auto& archive, Job& job) {
   archive(job.draft.settings, job.draft.decisions, job.matching, job.seed, job.traced);
@@ -143,5 +137,4 @@ Failure cause_of_death(Child& child) {
   return std::move(*ending.failure);
 }
 
-}  // namespace detail
-}  // namespace derail
+}  // namespace derail::detail

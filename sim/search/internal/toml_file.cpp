@@ -1,14 +1,11 @@
 #include <derail/sim/engine/text.hpp>
+#include <derail/sim/search/internal/read_file.hpp>
 #include <derail/sim/search/internal/toml_file.hpp>
 
 #include <fmt/core.h>
 #include <toml++/toml.h>
 
 #include <algorithm>
-#include <array>
-#include <cerrno>
-#include <cstring>
-#include <fstream>
 #include <set>
 #include <sstream>
 
@@ -120,16 +117,7 @@ TomlFile::TomlFile(std::string_view text, std::string name) : name_(std::move(na
 }
 
 TomlFile TomlFile::read(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  std::string text;
-  std::array<char, 1 << 16> block;
-  while (file && text.size() <= largest_toml_file) {
-    file.read(block.data(), block.size());
-    text.append(block.data(), file.gcount());
-  }
-  if (!file && !file.eof())
-    throw InputError(fmt::format("cannot read {}: {}", path, std::strerror(errno)));
-  return {text, path};
+  return {read_file(path, largest_toml_file), path};
 }
 
 const Entry* TomlFile::find(std::string_view key) const {
