@@ -8,6 +8,8 @@ target_sources(derail_sim PRIVATE
   list_command.cpp
   main.cpp
   merge_command.cpp
+  replay_command.cpp
+  report_command.cpp
   run_command.cpp)
 
 # It lies outside derail_sim's archive, so that only one tiny file follows the commit.

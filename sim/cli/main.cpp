@@ -2,6 +2,8 @@
 #include <derail/sim/cli/list_command.hpp>
 #include <derail/sim/cli/main.hpp>
 #include <derail/sim/cli/merge_command.hpp>
+#include <derail/sim/cli/replay_command.hpp>
+#include <derail/sim/cli/report_command.hpp>
 #include <derail/sim/cli/run_command.hpp>
 #include <derail/sim/engine/input_error.hpp>
 
@@ -18,7 +20,9 @@ std::vector<Command> built_in_commands(const Program& program) {
   std::vector<Command> commands;
   commands.push_back(list_command(program));
   commands.push_back(run_command(program));
+  commands.push_back(replay_command(program));
   commands.push_back(merge_command());
+  commands.push_back(report_command());
   return commands;
 }
 

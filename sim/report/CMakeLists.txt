@@ -1,17 +1,36 @@
 include(web/embed.cmake)
+find_file(DERAIL_CHART_JS chart.min.js PATH_SUFFIXES share/javascript/chart.js REQUIRED
+  DOC "Chart.js 3, which the dashboard embeds (Debian: libjs-chart.js)")
 
+set(shared_scripts shared/dom.js shared/format.js shared/theme.js)
 derail_embed_page(failure_source failure
   STYLES shared/base.css failure/page.css
-  SCRIPTS shared/dom.js shared/format.js shared/theme.js failure/run.js failure/view.js
-          failure/diagram.js failure/timeline.js failure/panels.js failure/main.js)
+  SCRIPTS ${shared_scripts} failure/run.js failure/view.js failure/diagram.js
+          failure/timeline.js failure/panels.js failure/main.js)
+derail_embed_page(dashboard_source dashboard
+  LIBRARY ${DERAIL_CHART_JS}
+  STYLES shared/base.css dashboard/page.css
+  SCRIPTS ${shared_scripts} dashboard/data.js dashboard/parts.js dashboard/charts.js
+          dashboard/verdict.js dashboard/failures.js dashboard/trends.js dashboard/benchmarks.js
+          dashboard/scores.js dashboard/main.js)
 
 target_sources(derail_sim PRIVATE
+  dashboard.cpp
   failure_page.cpp
+  isolated_run.cpp
+  measurements.cpp
   story.cpp
   trace_log.cpp
+  internal/benchmark_series.cpp
+  internal/case_outcome.cpp
+  internal/debugger.cpp
   internal/messages.cpp
   internal/moments.cpp
+  internal/nights.cpp
+  internal/output_file.cpp
   internal/plot.cpp
   internal/slice.cpp
+  internal/trace_printer.cpp
   internal/wording.cpp
+  ${dashboard_source}
   ${failure_source})

@@ -212,7 +212,8 @@ export class Diagram {
     const at = this.at(step.lane, step);
     if (step.kind === "call") {
       const store = this.at(step.peer, step);
-      const caller = step.lane < 0 ? [] : [segment(`call ${classes}`, at, store), dot(classes, at, 3.5)];
+      const caller =
+        step.lane < 0 ? [] : [segment(`call ${classes}`, at, store), dot(classes, at, 3.5)];
       return [...caller, square(`store ${classes}`, store)];
     }
     if (step.lane < 0) {

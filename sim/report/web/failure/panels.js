@@ -83,7 +83,8 @@ export function showDetails(run, step, choose) {
   /** @param {Step} other */
   const sentence = (other) => `${run.nodeOf(other)} ${other.text}`.trim();
   /** @param {Step} other */
-  const link = (other) => button("link", () => choose(other), `${other.number}: ${sentence(other)}`);
+  const link = (other) =>
+    button("link", () => choose(other), `${other.number}: ${sentence(other)}`);
   const effects = step.effects.slice(0, MOST_EFFECTS_LISTED).map(link);
   const took = step.cause && isArrival(step) ? step.time - step.cause.time : 0;
   const role = step.inStory ? "in the story" : step.inSlice ? "in the causal slice" : "unrelated";

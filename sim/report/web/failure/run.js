@@ -10,7 +10,9 @@
  * @property {string[]} waits
  */
 
-/** @typedef {{place: number, tone: string, actor: string, text: string, aside: string}} StoryLine */
+/**
+ * @typedef {{place: number, tone: string, actor: string, text: string, aside: string}} StoryLine
+ */
 /** @typedef {{clog: boolean, side: number[], otherSide: number[]}} Cut */
 
 /**

@@ -1,0 +1,224 @@
+#include <derail/sim/cli/internal/json_text.hpp>
+#include <derail/sim/cli/replay_command.hpp>
+#include <derail/sim/engine/input_error.hpp>
+#include <derail/sim/report/failure_page.hpp>
+#include <derail/sim/report/internal/case_outcome.hpp>
+#include <derail/sim/report/internal/debugger.hpp>
+#include <derail/sim/report/internal/output_file.hpp>
+#include <derail/sim/report/internal/trace_printer.hpp>
+#include <derail/sim/report/internal/wording.hpp>
+#include <derail/sim/report/isolated_run.hpp>
+#include <derail/sim/report/story.hpp>
+#include <derail/sim/search/investigation.hpp>
+
+#include <memory>
+
+namespace derail::cli {
+namespace {
+
+struct Arguments {
+  std::optional<std::string> what, bug, strategy, json_lines, html;
+  std::optional<std::uint64_t> seed, break_at;
+  std::vector<std::string> sets, nodes;
+  bool trace = false;
+  bool json = false;
+
+  [[nodiscard]] bool json_lines_to_stdout() const { return json_lines == "-"; }
+};
+
+/// The one run that was asked for.
+struct Subject {
+  Target target;
+  std::optional<Case> found;
+  std::uint64_t seed = 0;
+  std::string command;
+
+  [[nodiscard]] RunResult run(const Observers& observers) const {
+    return found ? simulate(target.setup(), target.settings, found->script(), observers)
+                 : run_seed(target.setup(), target.settings, *target.strategy, seed, observers);
+  }
+};
+
+void check(const Arguments& arguments) {
+  if (!arguments.what) throw InputError("replay takes a case file, or a scenario and --seed");
+  if (arguments.break_at == 0) throw InputError("--break-at takes a step's number, from 1 up");
+  if (arguments.seed >= seed_limit) throw InputError("--seed must be below 2^53");
+  if (arguments.json && arguments.json_lines_to_stdout()) {
+    throw InputError("--json and `--jsonl -` cannot share standard output: give --jsonl a file");
+  }
+  if (arguments.html) detail::check_output_file("--html", *arguments.html);
+  if (arguments.json_lines && !arguments.json_lines_to_stdout()) {
+    detail::check_output_file("--jsonl", *arguments.json_lines);
+  }
+}
+
+Subject case_subject(const Program& program, const Arguments& arguments,
+                     const TargetRequest& request) {
+  if (arguments.seed || arguments.strategy) {
+    throw InputError(fmt::format("{} is a case, which lists its decisions, so it takes no {}",
+                                 *arguments.what, arguments.seed ? "--seed" : "--strategy"));
+  }
+  Case found = read_case(*arguments.what);
+  std::string command = shell_quoted(program.name) + " replay " + shell_quoted(*arguments.what);
+  if (arguments.bug) command += " --bug " + shell_quoted(*arguments.bug);
+  for (const std::string& set : arguments.sets) command += " --set " + shell_quoted(set);
+  return {target_of(program.catalog, found, request), std::move(found), 0, command};
+}
+
+Subject subject_of(const Program& program, const Arguments& arguments) {
+  const std::string& what = *arguments.what;
+  const TargetRequest request{
+      {what}, arguments.sets, arguments.bug.value_or(""), arguments.strategy.value_or("")};
+  if (is_case_file(what)) return case_subject(program, arguments, request);
+
+  const std::vector<Target> targets = resolve_targets(program.catalog, request);
+  if (!arguments.seed) throw InputError(fmt::format("{} is not a case, so it needs --seed", what));
+  const auto command = [&](const Target& target) {
+    return derail::replay_command(target, *arguments.seed, program.name);
+  };
+  if (targets.size() > 1) {
+    throw InputError(fmt::format("{} names {} scenarios. Replay one, as in: {}", what,
+                                 targets.size(), command(targets.front())));
+  }
+  return {targets.front(), std::nullopt, *arguments.seed, command(targets.front())};
+}
+
+void stop_before(const Step& step) {
+  fmt::print(stderr, "Stopped at step {}: {} {}\nSet breakpoints in your code, then `continue`.\n",
+             step.number, step.node, inert(step.text));
+  std::fflush(nullptr);
+  detail::stop_in_debugger();
+}
+
+RunResult observe(const Subject& subject, const Arguments& arguments, const StepReader& on_step) {
+  const bool debugged = detail::is_being_debugged();
+  if (arguments.break_at && !debugged) {
+    fmt::print(stderr,
+               "No debugger is attached, so this run will not stop. Start one with:\n"
+               "  gdb -ex run --args {} --break-at {}\n\n",
+               subject.command, *arguments.break_at);
+  }
+  // A case that is known to kill its process can be explained only from another.
+  if (!debugged && subject.found && is_process_law(subject.found->law)) {
+    RunResult result =
+        trace_isolated([&](const Observers& observers) { return subject.run(observers); }, on_step);
+    if (subject.found->law == determinism_law) {
+      result.failure = replay_isolated(subject.target, *subject.found).failure;
+    }
+    return result;
+  }
+  return subject.run({.on_step = [&](const Step& step) {
+    on_step(step);
+    if (debugged && step.number == arguments.break_at) stop_before(step);
+  }});
+}
+
+std::string digest_text(const RunResult& result) { return fmt::format("{:016x}", result.digest); }
+
+Json to_json(const Subject& subject, const RunResult& result, const TraceLog& trace) {
+  Json unused = Json::array();
+  for (const auto& [position, misfit] : result.unused) {
+    unused.push_back({{"decision", to_string(subject.found->decisions[position])},
+                      {"allowed", misfit.empty() ? Json() : Json(misfit)}});
+  }
+  Json json{{"scenario", subject.target.scenario->name},
+            {"digest", digest_text(result)},
+            {"law", nullptr},
+            {"unused_decisions", result.unused.size()},
+            {"unused", unused},
+            {"steps", trace.total()},
+            {"events", result.events}};
+  if (const auto& failure = result.failure) {
+    json.update({{"law", failure->law},
+                 {"cause", failure->violation.cause},
+                 {"expected", failure->violation.expected},
+                 {"actual", failure->violation.actual},
+                 {"waits", failure->waits}});
+    if (subject.found) json["same_failure"] = subject.found->is_about(*failure);
+  }
+  return json;
+}
+
+std::string account(const Subject& subject, const RunResult& result, const TraceLog& trace,
+                    const StoryStyle& style) {
+  std::string text = result.failure ? story(trace, *result.failure, style) + "\n" : "";
+  if (subject.found) {
+    text += detail::case_outcome(*subject.found, result);
+  } else if (!result.failure) {
+    text += "Every law held.\n";
+  }
+  return text + fmt::format("{} in {}, digest {}\n", detail::counted(trace.total(), "step"),
+                            to_string(result.simulated), digest_text(result));
+}
+
+RunSource source_of(const Subject& subject) {
+  const Target& target = subject.target;
+  std::string title = target.scenario->name + (target.bug.empty() ? "" : " with " + target.bug);
+  if (subject.found) return {title, subject.command, to_toml(*subject.found)};
+  return {fmt::format("{}, seed {}", title, subject.seed), subject.command};
+}
+
+ExitStatus replay(const Program& program, const Arguments& arguments) {
+  check(arguments);
+  const Subject subject = subject_of(program, arguments);
+
+  std::FILE* const prose = arguments.json || arguments.json_lines_to_stdout() ? stderr : stdout;
+  const bool as_text = arguments.trace || (!arguments.nodes.empty() && !arguments.json_lines);
+  const bool to_file = arguments.json_lines && !arguments.json_lines_to_stdout();
+  const auto file = to_file ? detail::open_output_file(*arguments.json_lines) : nullptr;
+  detail::TracePrinter printer(as_text ? prose : nullptr,
+                               arguments.json_lines_to_stdout() ? stdout : file.get(),
+                               arguments.nodes);
+  TraceLog trace;
+  const RunResult result = observe(subject, arguments, [&](const Step& step) {
+    printer.print(step);
+    trace.add(step);
+  });
+  printer.check();
+
+  if (arguments.json) {
+    print_json(to_json(subject, result, trace));
+  } else {
+    fmt::print(prose, "{}{}", as_text ? "\n" : "",
+               account(subject, result, trace, style_for(prose)));
+  }
+  if (arguments.break_at > trace.total()) {
+    fmt::print(stderr, "The run ended at step {}, before step {}.\n", trace.total(),
+               *arguments.break_at);
+  }
+  if (arguments.html) {
+    detail::write_output_file(*arguments.html,
+                              failure_page(trace, result.failure, source_of(subject)));
+    if (!arguments.json) fmt::print(prose, "Wrote {}\n", inert(*arguments.html));
+  }
+  return result.failure ? ExitStatus::law_broke : ExitStatus::held;
+}
+
+}  // namespace
+
+Command replay_command(const Program& program) {
+  const auto arguments = std::make_shared<Arguments>();
+  return {
+      .name = "replay",
+      .summary = "Run one case or seed in this process, and explain what happens",
+      .examples = {"replay CASE.toml", "replay CASE.toml --bug none",
+                   "replay SCENARIO --seed 7 --html run.html",
+                   "replay CASE.toml --trace --node server"},
+      .options =
+          {{"case", "CASE", "A case file; or a scenario or its file, with --seed",
+            &arguments->what},
+           {"--seed", "S", "The seed to run", &arguments->seed},
+           {"--set", "KEY=VALUE", "Fix a parameter; may be repeated", &arguments->sets},
+           {"--strategy", "NAME", "The strategy that the seed was run with", &arguments->strategy},
+           {"--bug", "NAME", "Plant this bug; `none` takes a case's bug out", &arguments->bug},
+           {"--trace", "", "Print every step as it is taken", &arguments->trace},
+           {"--jsonl", "FILE", "Write the trace as JSON Lines; `-` is standard output",
+            &arguments->json_lines},
+           {"--node", "NAME", "Trace only this node or store; may be repeated", &arguments->nodes},
+           {"--html", "FILE", "Draw the run on one offline page", &arguments->html},
+           {"--break-at", "STEP", "Under gdb, stop just before this step", &arguments->break_at},
+           {"--json", "", "Print one JSON object", &arguments->json}},
+      .run = [&program, arguments] { return replay(program, *arguments); }};
+}
+
+}  // namespace derail::cli

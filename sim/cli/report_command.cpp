@@ -1,0 +1,84 @@
+#include <derail/sim/cli/report_command.hpp>
+#include <derail/sim/engine/input_error.hpp>
+#include <derail/sim/engine/text.hpp>
+#include <derail/sim/report/dashboard.hpp>
+#include <derail/sim/report/internal/output_file.hpp>
+#include <derail/sim/report/internal/wording.hpp>
+#include <derail/sim/report/story.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iterator>
+#include <memory>
+
+namespace derail::cli {
+namespace {
+
+struct Arguments {
+  std::vector<std::string> folders, benchmarks, scores;
+  std::optional<std::string> out;
+  bool fail_on_regression = false;
+};
+
+ExitStatus report(const Arguments& arguments) {
+  if (arguments.folders.empty() && arguments.benchmarks.empty() && arguments.scores.empty()) {
+    throw InputError("report takes at least one campaign's folder, --bench FILE or --score FILE");
+  }
+  if (!arguments.out) throw InputError("report needs --out FILE.html");
+  detail::check_output_file("--out", *arguments.out);
+
+  Measurements measurements;
+  for (const std::string& file : arguments.benchmarks) measurements.read(file);
+  for (const std::string& file : arguments.scores) measurements.read(file);
+  std::vector<campaign::Results> campaigns;
+  for (const std::string& path : arguments.folders) {
+    // `--bench *.json` gives the option only the first file.
+    if (normalized(path).ends_with(".json")) {
+      measurements.read(path);
+    } else {
+      std::ranges::move(campaign::read_results(path), std::back_inserter(campaigns));
+    }
+  }
+  if (arguments.fail_on_regression && measurements.benchmarks.empty()) {
+    throw InputError("--fail-on-regression has nothing to judge: give it --bench files");
+  }
+
+  const Dashboard dashboard = make_dashboard(campaigns, std::move(measurements), *arguments.out);
+  detail::write_output_file(*arguments.out, dashboard.html);
+  if (dashboard.nights > 0) {
+    fmt::print("{}. Failures in the latest: {} new, {} still there, {} gone.\n",
+               detail::counted(dashboard.nights, "night"), dashboard.fresh, dashboard.still_there,
+               dashboard.gone);
+  }
+  for (const auto& [benchmark, slower, noise] : dashboard.regressions) {
+    fmt::print("Regression: {} is {:.0f}% slower, with noise of {:.0f}%.\n", inert(benchmark),
+               100 * slower, 100 * noise);
+  }
+  fmt::print("Wrote {}\n", inert(*arguments.out));
+  const bool fails = arguments.fail_on_regression && !dashboard.regressions.empty();
+  return fails ? ExitStatus::law_broke : ExitStatus::held;
+}
+
+}  // namespace
+
+Command report_command() {
+  const auto arguments = std::make_shared<Arguments>();
+  return {
+      .name = "report",
+      .summary = "Make one offline dashboard of campaigns, benchmarks and scores",
+      .examples = {"report derail-out --out dashboard.html",
+                   "report nights/* --bench bench/*.json --out index.html --fail-on-regression"},
+      .options = {{"folder", "DIR", "Folders that run or merge wrote", &arguments->folders},
+                  {"--bench", "FILE", "Google Benchmark's JSON; may be repeated",
+                   &arguments->benchmarks},
+                  {"--score", "FILE", "The output of `score --json`; may be repeated",
+                   &arguments->scores},
+                  {"--out", "FILE", "The page to write", &arguments->out},
+                  {"--fail-on-regression", "",
+                   "Exit with status 1 if a benchmark has slowed beyond its noise",
+                   &arguments->fail_on_regression}},
+      .run = [arguments] { return report(*arguments); }};
+}
+
+}  // namespace derail::cli

@@ -1,0 +1,49 @@
+#include <derail/sim/report/internal/case_outcome.hpp>
+#include <derail/sim/report/internal/wording.hpp>
+#include <derail/sim/report/story.hpp>
+
+#include <fmt/core.h>
+
+namespace derail::detail {
+namespace {
+
+constexpr std::size_t most_listed = 20;
+
+std::string list(const Case& found, const RunResult& result, bool misfits) {
+  std::string lines;
+  std::size_t count = 0;
+  for (const auto& [position, misfit] : result.unused) {
+    if (misfit.empty() == misfits || ++count > most_listed) continue;
+    const auto& numbers = found.source.decision_lines;
+    lines += fmt::format(
+        "  {}{}\n", position < numbers.size() ? fmt::format("line {}: ", numbers[position]) : "",
+        inert(to_string(found.decisions[position])));
+    if (misfits) lines += fmt::format("    allowed: {}\n", inert(misfit));
+  }
+  if (count == 0) return "";
+  if (count > most_listed) lines += fmt::format("  and {} more\n", count - most_listed);
+  return (misfits ? "These decisions do not fit:\n" : "These decisions were never reached:\n") +
+         lines;
+}
+
+}  // namespace
+
+std::string case_outcome(const Case& found, const RunResult& result) {
+  const std::string unused = list(found, result, false) + list(found, result, true);
+  if (!result.failure) {
+    if (unused.empty()) return "The case holds, and every decision was used.\n";
+    return fmt::format(
+        "No law broke, but the run used only {} of the case's {}, so it may not test what the "
+        "case was made for.\n{}",
+        found.decisions.size() - result.unused.size(), counted(found.decisions.size(), "decision"),
+        unused);
+  }
+  if (found.law.empty() || found.is_about(*result.failure)) return unused;
+  const std::string& cause = found.violation.cause;
+  return fmt::format("{}: the case is about \"{}\"{}.\n{}",
+                     result.failure->law == found.law ? "The law broke for a different cause"
+                                                      : "A different law broke",
+                     inert(found.law), cause.empty() ? "" : " (" + inert(cause) + ")", unused);
+}
+
+}  // namespace derail::detail

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <derail/sim/search/case.hpp>
+#include <derail/sim/world/run.hpp>
+
+#include <string>
+
+namespace derail::detail {
+
+/// How a replay compares with its case: whether it fails as the case says, and which decisions it
+/// never reached or could not take. Whole lines.
+std::string case_outcome(const Case& found, const RunResult& result);
+
+}  // namespace derail::detail

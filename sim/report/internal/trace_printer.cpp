@@ -1,0 +1,83 @@
+#include <derail/sim/engine/input_error.hpp>
+#include <derail/sim/engine/text.hpp>
+#include <derail/sim/report/internal/trace_printer.hpp>
+#include <derail/sim/report/story.hpp>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <cerrno>
+#include <system_error>
+
+namespace derail::detail {
+namespace {
+
+constexpr int trace_version = 1;
+
+}  // namespace
+
+std::string trace_line(const Step& step) {
+  return fmt::format("{} {:>6}  {:>12}  {}{}{}\n", step.fault ? '!' : ' ', step.number,
+                     to_string(step.time), step.node, step.node.empty() ? "" : " ",
+                     inert(step.text));
+}
+
+std::string json_line(const Step& step) {
+  nlohmann::ordered_json line{{"version", trace_version},
+                              {"step", step.number},
+                              {"time_ns", step.time.time_since_epoch().count()},
+                              {"kind", name_of(step.kind)},
+                              {"node", step.node},
+                              {"peer", step.peer},
+                              {"subject", step.subject},
+                              {"text", step.text},
+                              {"cause", nullptr},
+                              {"fault", step.fault},
+                              {"digest", fmt::format("{:016x}", step.digest)}};
+  if (step.cause != no_step) line["cause"] = step.cause;
+  if (!step.side.empty()) line["sides"] = std::vector{step.side, step.other_side};
+  return line.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
+}
+
+TracePrinter::TracePrinter(std::FILE* text, std::FILE* json_lines,
+                           std::span<const std::string> nodes)
+    : text_(text), json_lines_(json_lines) {
+  for (const std::string& list : nodes) {
+    for (const std::string_view node : split(list, ", ")) wanted_.push_back(normalized(node));
+  }
+}
+
+void TracePrinter::print(const Step& step) {
+  if (error_ != 0 || !wants(step)) return;
+  if (text_ != nullptr) write(text_, trace_line(step));
+  if (json_lines_ != nullptr) write(json_lines_, json_line(step));
+}
+
+void TracePrinter::check() const {
+  if (error_ != 0) {
+    throw std::system_error(error_, std::generic_category(), "cannot write the trace");
+  }
+  for (const std::string& node : wanted_) {
+    if (seen_.contains(node)) continue;
+    throw InputError(fmt::format("--node: this run has no node or store `{:.80}`. It has: {:.2000}",
+                                 inert(node), joined(seen_)));
+  }
+}
+
+// A node's own steps, the cuts that it is on a side of, and the calls to a store.
+bool TracePrinter::wants(const Step& step) {
+  if (wanted_.empty()) return true;
+  const auto is_wanted = [&](const std::string& name) {
+    return !name.empty() && std::ranges::count(wanted_, *seen_.insert(normalized(name)).first) > 0;
+  };
+  const bool at_store = step.kind == StepKind::call && is_wanted(step.peer);
+  return is_wanted(step.node) || at_store || std::ranges::any_of(step.side, is_wanted) ||
+         std::ranges::any_of(step.other_side, is_wanted);
+}
+
+void TracePrinter::write(std::FILE* stream, const std::string& line) {
+  if (std::fputs(line.c_str(), stream) < 0 || std::fflush(stream) != 0) error_ = errno;
+}
+
+}  // namespace derail::detail

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+// The JSON files that Google Benchmark and `derail score` write, as plain values.
+namespace derail {
+
+/// When and of what a file's measurements were taken, as far as it says.
+struct Provenance {
+  std::string file;
+  std::optional<std::chrono::sys_seconds> time;
+  std::string commit;
+};
+
+/// One benchmark over its repetitions, in nanoseconds for each item or iteration.
+struct Timing {
+  std::string name;
+  bool per_item = false;
+  double median = 0;
+  double low = 0, high = 0;  ///< The extremes; with aggregates only, one deviation either way.
+  double deviation = 0;
+  std::uint64_t repetitions = 1;
+};
+
+struct BenchmarkRun {
+  Provenance from;
+  std::vector<Timing> timings;
+  std::vector<std::string> errors;  ///< The benchmarks that reported one, with its message.
+};
+
+struct BugScore {
+  std::string name;
+  std::string scenario;
+  std::uint64_t found = 0, trials = 0;
+  std::optional<double> median_cpu_seconds, median_decisions;
+};
+
+struct ScoreRun {
+  Provenance from;
+  std::string strategy;
+  std::vector<BugScore> bugs;
+};
+
+struct Measurements {
+  std::vector<BenchmarkRun> benchmarks;
+  std::vector<ScoreRun> scores;
+
+  /// Adds a file of either kind. Throws InputError, naming the file and the cause.
+  void read(const std::string& file);
+};
+
+}  // namespace derail

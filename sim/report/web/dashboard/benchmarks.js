@@ -1,0 +1,163 @@
+// Timings with their spread, ratios to peers, and regressions.
+
+import { button, html, svg } from "../shared/dom.js";
+import { duration, rough } from "../shared/format.js";
+import { chartOf, seriesColour } from "./charts.js";
+import { data, dateOf } from "./data.js";
+import { badge, chartCard, fillSection, percent, tableOf } from "./parts.js";
+
+/** @import {Plot} from "./charts.js" */
+/** @import {Benchmark} from "./data.js" */
+
+const SPARK = { width: 120, height: 22, points: 60 };
+
+/** @param {Benchmark} benchmark */
+const latestOf = ({ points }) => points[points.length - 1];
+
+/** @param {string} name */
+const peerName = (name) => (name === "ns3" ? "ns-3" : name);
+
+/** @param {number} ratio */
+const times = (ratio) => `${rough(ratio)}×`;
+
+/** @param {Benchmark} benchmark */
+function timeOf(benchmark) {
+  const unit = html("small", "muted", benchmark.perItem ? " / item" : " / iteration");
+  return html("span", {}, duration(latestOf(benchmark)[1]), unit);
+}
+
+/** @param {Benchmark} benchmark */
+function spreadOf(benchmark) {
+  const [, median, low, high] = latestOf(benchmark);
+  const title = `${duration(low)} to ${duration(high)}`;
+  return html("span", { title }, high > low ? `±${percent((high - low) / 2 / median)}` : "–");
+}
+
+/** @param {Benchmark} benchmark */
+function changeOf(benchmark) {
+  const [run, , , , slower, noise] = latestOf(benchmark);
+  if (!benchmark.current)
+    return html("span", "muted", `last timed ${dateOf(data.benchmarkRuns[run])}`);
+  if (slower === null) return "–";
+  const faster = 1 / (1 + slower) - 1;
+  let change = html("span", "muted", `${slower < 0 ? "−" : "+"}${percent(slower)}`);
+  if (benchmark.regressed) change = badge("bad", `Regression: ${percent(slower)} slower`);
+  if (faster > noise && !benchmark.isPeer) change = badge("good", `${percent(faster)} faster`);
+  change.title = `Against the runs before it, whose noise is ${percent(noise)}`;
+  return change;
+}
+
+/** @param {Benchmark} benchmark */
+function ratiosOf({ peers }) {
+  const texts = peers.map(
+    ({ name, ratios }) => `${times(ratios[ratios.length - 1][1])} ${peerName(name)}`,
+  );
+  return texts.join(", ");
+}
+
+/** @param {Benchmark} benchmark */
+function sparkline({ points, regressed }) {
+  const medians = points.slice(-SPARK.points).map(([, median]) => median);
+  if (medians.length < 2) return null;
+  // At least a fifth of the height is kept in view, so that noise looks like noise.
+  const [least, most] = [Math.min(...medians), Math.max(...medians)];
+  const span = Math.max(most - least, most / 5);
+  const corners = medians.map((median, i) => [
+    3 + (i / (medians.length - 1)) * (SPARK.width - 6),
+    SPARK.height / 2 - ((median - (least + most) / 2) / span) * (SPARK.height - 6),
+  ]);
+  const [cx, cy] = corners[corners.length - 1];
+  return svg(
+    "svg",
+    { class: regressed ? "spark bad" : "spark", width: SPARK.width, height: SPARK.height },
+    svg("polyline", { points: corners.join(" ") }),
+    svg("circle", { cx, cy, r: 2.5 }),
+  );
+}
+
+/**
+ * @param {Benchmark} benchmark
+ * @returns {Plot}
+ */
+function historyOf({ points }) {
+  const median = {
+    label: "Median",
+    colour: "accent",
+    values: points.map((point) => point[1]),
+    band: [points.map((point) => point[2]), points.map((point) => point[3])],
+    flagged: points.map((point) => point[6]),
+  };
+  const stamps = points.map(([run]) => data.benchmarkRuns[run]);
+  return { stamps, lines: [median], shape: "levels", format: duration };
+}
+
+/** @param {string} peer */
+function ratioCard(peer) {
+  const pairs = data.benchmarks.flatMap(({ name, peers }) =>
+    peers
+      .filter((one) => one.name === peer)
+      .map(({ ratios }) => ({ name, byRun: new Map(ratios) })),
+  );
+  const runs = [...data.benchmarkRuns.keys()].filter((run) =>
+    pairs.some(({ byRun }) => byRun.has(run)),
+  );
+  const lines = pairs.map(({ name, byRun }, i) => ({
+    label: name.replace(/\/derail(?=\/|$)/, ""),
+    colour: seriesColour(i),
+    values: runs.map((run) => byRun.get(run) ?? null),
+  }));
+  const latest = lines.flatMap(({ values }) => values.at(-1) ?? []);
+  const range = new Set([times(Math.min(...latest)), times(Math.max(...latest))]);
+  const stamps = runs.map((run) => data.benchmarkRuns[run]);
+  const title = `Speed against ${peerName(peer)}`;
+  return chartCard(
+    title,
+    [[...range].join(" to "), html("small", {}, "its time over ours")],
+    chartOf(title, () => ({ stamps, lines, shape: "ratios", format: times })).nodes,
+  );
+}
+
+export function showBenchmarks() {
+  const errors = data.benchmarkErrors.map((error) =>
+    html("p", "missed warn", `Did not run: ${error}`),
+  );
+  if (errors.length > 0) fillSection("benchmarks", ...errors);
+  if (data.benchmarks.length === 0) return;
+  /** @param {Benchmark} one */
+  const rank = (one) => (one.regressed ? 0 : !one.current ? 3 : one.isPeer ? 2 : 1);
+  const rows = [...data.benchmarks].sort((a, b) => rank(a) - rank(b));
+
+  let [chosen] = rows;
+  const [title, figure] = [html("span"), html("span")];
+  const history = chartOf("The chosen benchmark over time", () => {
+    title.textContent = chosen.name;
+    figure.replaceChildren(timeOf(chosen), html("small", {}, "the band is the spread"));
+    names.forEach((node, row) => node.setAttribute("aria-pressed", `${row === chosen}`));
+    return historyOf(chosen);
+  });
+  const historyCard = chartCard(title, [figure], history.nodes);
+  /** @param {Benchmark} row */
+  const choose = (row) => {
+    chosen = row;
+    history.redraw();
+    historyCard.scrollIntoView({ block: "nearest" });
+  };
+  const names = new Map(rows.map((row) => [row, button({}, () => choose(row), row.name)]));
+
+  const peers = new Set(data.benchmarks.flatMap((one) => one.peers.map(({ name }) => name)));
+  fillSection(
+    "benchmarks",
+    html("div", "grid halves", ...[...peers].map(ratioCard), historyCard),
+    tableOf(
+      [
+        ["Benchmark", "name", (row) => names.get(row) ?? null],
+        ["Median", "figures", timeOf],
+        ["Spread", "figures", spreadOf],
+        ["Change", "figures", changeOf],
+        ["Speed against peer", "figures", ratiosOf],
+        ["Trend", "figures", sparkline],
+      ],
+      rows,
+    ),
+  );
+}

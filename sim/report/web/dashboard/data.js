@@ -1,0 +1,118 @@
+// What dashboard.cpp wrote, and how its points in time are named.
+
+import { pageData } from "../shared/dom.js";
+
+/**
+ * @typedef {object} Stamp
+ * @property {number | null} time In seconds since 1970.
+ * @property {string} commit
+ * @property {string} label
+ */
+
+/**
+ * @typedef {object} Figures
+ * @property {number} runs
+ * @property {number} events
+ * @property {number} cpu In seconds.
+ * @property {number} simulated In seconds.
+ * @property {number[]} faults In the order of `faultNames`.
+ * @property {number} probes
+ * @property {number} reached
+ * @property {number} causes Of failure, without the known ones.
+ * @property {number} known
+ */
+
+/** @typedef {Stamp & Figures & {finished: boolean, missingShards: string[]}} Night */
+/** @typedef {Figures & {name: string, bug: string, unreached: string[]}} Scenario */
+
+/**
+ * @typedef {object} Failure Its details are those of the last night that saw it.
+ * @property {"new" | "still" | "unchecked" | "gone" | "old"} status
+ * @property {string} scenario
+ * @property {string} bug
+ * @property {string} law
+ * @property {string} cause
+ * @property {string} expected
+ * @property {string} actual
+ * @property {number} count
+ * @property {number} runs
+ * @property {number} decisions
+ * @property {string} replay
+ * @property {string | null} page A path from this page.
+ * @property {string | null} caseFile
+ * @property {string | null} knownUntil
+ * @property {number[]} nights In which it was seen.
+ */
+
+/**
+ * Times are in nanoseconds, and `slower` and `noise` are shares.
+ * @typedef {[run: number, median: number, low: number, high: number, slower: number | null,
+ *   noise: number, regression: boolean]} Timing
+ */
+
+/**
+ * @typedef {object} Benchmark
+ * @property {string} name
+ * @property {boolean} perItem
+ * @property {boolean} isPeer
+ * @property {boolean} current
+ * @property {boolean} regressed
+ * @property {Timing[]} points
+ * @property {{name: string, ratios: [run: number, ratio: number][]}[]} peers
+ */
+
+/**
+ * @typedef {object} BugScore
+ * @property {string} name
+ * @property {string} scenario
+ * @property {number} found
+ * @property {number} trials
+ * @property {number | null} seconds
+ * @property {number | null} decisions
+ */
+
+/** @typedef {Stamp & {strategy: string, bugs: BugScore[]}} Score */
+
+/**
+ * @type {{nights: Night[], scenarios: Scenario[], failures: Failure[], faultNames: string[],
+ *   benchmarkRuns: Stamp[], benchmarkErrors: string[], benchmarks: Benchmark[], scores: Score[]}}
+ */
+export const data = pageData();
+
+const SHORT_COMMIT = 9;
+const dayFormat = new Intl.DateTimeFormat("en", {
+  month: "short",
+  day: "numeric",
+  timeZone: "UTC",
+});
+
+/** @param {number} time */
+const isoText = (time) => new Date(time * 1000).toISOString();
+
+/** @param {Stamp} stamp */
+export const dateOf = ({ time, label }) => (time === null ? label : isoText(time).slice(0, 10));
+
+/** @param {Stamp} stamp */
+export function titleOf({ time, commit, label }) {
+  const when = time === null ? "" : isoText(time).slice(0, 16).replace("T", " ");
+  const short = commit.replace(/^[0-9a-f]{20,}/, (hash) => hash.slice(0, SHORT_COMMIT));
+  return [when, short, label].filter(Boolean).join(" · ");
+}
+
+/**
+ * Labels for an axis: days, or times of day if all are on one day.
+ * @param {Stamp[]} stamps
+ */
+export function ticksOf(stamps) {
+  const oneDay = stamps.length > 1 && stamps.every((one) => dateOf(one) === dateOf(stamps[0]));
+  return stamps.map(({ time, label }) => {
+    if (time === null) return label;
+    return oneDay ? isoText(time).slice(11, 16) : dayFormat.format(time * 1000);
+  });
+}
+
+/** @param {number[]} values */
+export const sum = (values) => values.reduce((total, value) => total + value, 0);
+
+/** @param {Figures} figures */
+export const eventRate = ({ events, cpu }) => (cpu > 0 ? events / cpu : 0);
