@@ -30,7 +30,7 @@ function timeOf(benchmark) {
 function spreadOf(benchmark) {
   const [, median, low, high] = latestOf(benchmark);
   const title = `${duration(low)} to ${duration(high)}`;
-  return html("span", { title }, high > low ? `±${percent((high - low) / 2 / median)}` : "–");
+  return high > low && html("span", { title }, `±${percent((high - low) / 2 / median)}`);
 }
 
 /** @param {Benchmark} benchmark */
@@ -38,7 +38,7 @@ function changeOf(benchmark) {
   const [run, , , , slower, noise] = latestOf(benchmark);
   if (!benchmark.current)
     return html("span", "muted", `last timed ${dateOf(data.benchmarkRuns[run])}`);
-  if (slower === null) return "–";
+  if (slower === null) return null;
   const faster = 1 / (1 + slower) - 1;
   let change = html("span", "muted", `${slower < 0 ? "−" : "+"}${percent(slower)}`);
   if (benchmark.regressed) change = badge("bad", `Regression: ${percent(slower)} slower`);
@@ -117,6 +117,30 @@ function ratioCard(peer) {
   );
 }
 
+/**
+ * A chart of one benchmark, and for each of them a button that chooses it.
+ * @param {Benchmark[]} rows
+ */
+function historyBrowser(rows) {
+  let [chosen] = rows;
+  const [title, figure] = [html("span"), html("span")];
+  const history = chartOf("The chosen benchmark over time", () => {
+    title.textContent = chosen.name;
+    figure.replaceChildren(timeOf(chosen), html("small", {}, "with its spread"));
+    names.forEach((node, row) => node.setAttribute("aria-pressed", `${row === chosen}`));
+    return historyOf(chosen);
+  });
+  const card = chartCard(title, [figure], history.nodes);
+  /** @param {Benchmark} row */
+  const choose = (row) => {
+    chosen = row;
+    history.redraw();
+    card.scrollIntoView({ block: "nearest" });
+  };
+  const names = new Map(rows.map((row) => [row, button({}, () => choose(row), row.name)]));
+  return { card, names };
+}
+
 export function showBenchmarks() {
   const errors = data.benchmarkErrors.map((error) =>
     html("p", "missed warn", `Did not run: ${error}`),
@@ -127,30 +151,14 @@ export function showBenchmarks() {
   const rank = (one) => (one.regressed ? 0 : !one.current ? 3 : one.isPeer ? 2 : 1);
   const rows = [...data.benchmarks].sort((a, b) => rank(a) - rank(b));
 
-  let [chosen] = rows;
-  const [title, figure] = [html("span"), html("span")];
-  const history = chartOf("The chosen benchmark over time", () => {
-    title.textContent = chosen.name;
-    figure.replaceChildren(timeOf(chosen), html("small", {}, "the band is the spread"));
-    names.forEach((node, row) => node.setAttribute("aria-pressed", `${row === chosen}`));
-    return historyOf(chosen);
-  });
-  const historyCard = chartCard(title, [figure], history.nodes);
-  /** @param {Benchmark} row */
-  const choose = (row) => {
-    chosen = row;
-    history.redraw();
-    historyCard.scrollIntoView({ block: "nearest" });
-  };
-  const names = new Map(rows.map((row) => [row, button({}, () => choose(row), row.name)]));
-
+  const browser = rows.some(({ points }) => points.length > 1) ? historyBrowser(rows) : null;
   const peers = new Set(data.benchmarks.flatMap((one) => one.peers.map(({ name }) => name)));
   fillSection(
     "benchmarks",
-    html("div", "grid halves", ...[...peers].map(ratioCard), historyCard),
+    html("div", "grid halves", ...[...peers].map(ratioCard), browser && browser.card),
     tableOf(
       [
-        ["Benchmark", "name", (row) => names.get(row) ?? null],
+        ["Benchmark", "name", (row) => browser?.names.get(row) ?? row.name],
         ["Median", "figures", timeOf],
         ["Spread", "figures", spreadOf],
         ["Change", "figures", changeOf],

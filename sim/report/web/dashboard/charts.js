@@ -64,7 +64,8 @@ function datasetsOf({ shape, lines }, { label, values, colour, band, flagged }, 
   const solid = resolved(colour);
   if (asBars) {
     const borderRadius = lines.length === 1 ? 2 : 0;
-    return [{ label, data, backgroundColor: solid, maxBarThickness: 26, borderRadius }];
+    const maxBarThickness = data.length === 1 ? 44 : 26;
+    return [{ label, data, backgroundColor: solid, maxBarThickness, borderRadius }];
   }
   const red = resolved("bad");
   const flags = flagged?.slice(-pointsShown) ?? [];
@@ -75,7 +76,7 @@ function datasetsOf({ shape, lines }, { label, values, colour, band, flagged }, 
     data,
     borderColor: solid,
     backgroundColor: resolved(colour, piled ? 0.85 : 0.12),
-    fill: shape === "counts" && (piled ? "stack" : "origin"),
+    fill: piled ? "stack" : lines.length === 1 && shape !== "ratios" && !band && "origin",
     borderWidth: piled ? 0 : few ? 2 : 1.5,
     spanGaps: true,
     pointRadius: data.map((_, i) => (flags[i] ? 4 : few ? 2.5 : 0)),
@@ -89,7 +90,7 @@ function datasetsOf({ shape, lines }, { label, values, colour, band, flagged }, 
     fill: i === 1 && "-1",
     borderWidth: 0,
     spanGaps: true,
-    pointRadius: data.length === 1 ? 3 : 0,
+    pointRadius: 0,
   }));
   return [main, ...edges];
 }
@@ -101,13 +102,13 @@ function datasetsOf({ shape, lines }, { label, values, colour, band, flagged }, 
 function configurationOf(plot) {
   const stamps = plot.stamps.slice(-pointsShown);
   const stacked = plot.shape === "counts";
-  const asBars = stacked && stamps.length <= MOST_BARS;
+  const asBars = stamps.length <= (stacked ? MOST_BARS : 1);
   const color = resolved("muted");
   const font = { family: getComputedStyle(document.body).fontFamily, size: 11 };
-  /** @param {string | number} value */
-  const tick = (value) => {
+  /** @type {(value: string | number, index: number, all: unknown[]) => string | null} */
+  const tick = (value, _index, all) => {
     const isRound = /^[125]0*$|^0\.0*[125]$/.test(String(value));
-    return plot.shape !== "ratios" || isRound ? plot.format(Number(value)) : null;
+    return plot.shape !== "ratios" || isRound || all.length < 4 ? plot.format(Number(value)) : null;
   };
   return {
     type: asBars ? "bar" : "line",
@@ -136,7 +137,8 @@ function configurationOf(plot) {
                 ticks: { color, font, padding: 8, callback: tick },
               }
             : {
-                beginAtZero: true,
+                // A spread is too narrow to see on an axis from zero.
+                beginAtZero: !plot.lines[0]?.band,
                 ticks: {
                   color,
                   font,

@@ -24,20 +24,21 @@ export const badge = (tone, text) => html("span", `badge ${tone}`, text);
 export const percent = (share) => `${rough(Number((Math.abs(share) * 100).toFixed(1)))}%`;
 
 /**
+ * Columns in which no row has anything are left out.
  * @template Row
  * @param {[title: string, classes: string, cell: (row: Row) => Child][]} columns
  * @param {Row[]} rows
  */
 export function tableOf(columns, rows) {
-  const heads = columns.map(([title, classes]) => html("th", classes, title));
-  /** @param {Row} row */
-  const cells = (row) => columns.map(([, classes, cell]) => html("td", classes, cell(row)));
-  const body = html("tbody", {}, ...rows.map((row) => html("tr", {}, ...cells(row))));
-  return html(
-    "div",
-    "card table",
-    html("table", {}, html("thead", {}, html("tr", {}, ...heads)), body),
+  const filled = columns
+    .map(([title, classes, cell]) => ({ title, classes, cells: rows.map(cell) }))
+    .filter(({ cells }) => cells.some(Boolean));
+  const heads = filled.map(({ title, classes }) => html("th", classes, title));
+  const lines = rows.map((_, row) =>
+    html("tr", {}, ...filled.map(({ classes, cells }) => html("td", classes, cells[row]))),
   );
+  const head = html("thead", {}, html("tr", {}, ...heads));
+  return html("div", "card table", html("table", {}, head, html("tbody", {}, ...lines)));
 }
 
 /**

@@ -3,7 +3,6 @@
 /** @type {[nanoseconds: number, unit: string][]} */
 const TIME_UNITS = [
   [3600e9, "h"],
-  [60e9, "min"],
   [1e9, "s"],
   [1e6, "ms"],
   [1e3, "µs"],
