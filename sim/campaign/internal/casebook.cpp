@@ -40,6 +40,7 @@ Casebook::Casebook(const Request& request, CampaignRecord& campaign)
       if (!is_file(path_in(request.folder, cause.case_path))) cause.case_path.clear();
       if (cause.case_path.empty() || !is_file(path_in(request.folder, cause.page_path))) {
         cause.page_path.clear();
+        if (cause.label == other_causes) continue;  // How its seed failed is not on record.
         leads_[{target, cause.law, cause.label}].untried =
             Sighting{.seed = cause.seed,
                      .law = cause.law,
@@ -67,6 +68,13 @@ Casebook::Key Casebook::key_of(std::size_t target, const std::string& law,
   return key;
 }
 
+Casebook::Key Casebook::key_of(const Inquiry& inquiry, const Report& report) const {
+  const Sighting& seen = inquiry.sighting;
+  const bool confirmed = report.law == seen.law && report.violation.cause == seen.violation.cause;
+  return confirmed ? Key{inquiry.target, seen.law, inquiry.label}
+                   : key_of(inquiry.target, report.law, report.violation.cause);
+}
+
 Cause& Casebook::find_or_add(const Key& key, const Sighting& sighting) {
   if (Cause* const known = find(key)) return *known;
   const auto& [target, law, label] = key;
@@ -84,7 +92,9 @@ Cause& Casebook::find_or_add(const Key& key, const Sighting& sighting) {
 const Cause* Casebook::note(std::size_t target, Sighting sighting) {
   const Key seen = key_of(target, sighting.law, sighting.violation.cause);
   Lead& lead = leads_[seen];
-  Cause& cause = find_or_add(lead.turned_out.value_or(seen), sighting);
+  Key counted = seen;
+  while (const auto& other = leads_[counted].turned_out) counted = *other;
+  Cause& cause = find_or_add(counted, sighting);
   const bool is_new = cause.count == 0;
   cause.count += sighting.count;
   if (!lead.turned_out && (!lead.untried || sighting.events < lead.untried->events)) {
@@ -96,7 +106,7 @@ const Cause* Casebook::note(std::size_t target, Sighting sighting) {
 Inquiry Casebook::open(const Key& key, Lead& lead) {
   lead.open = true;
   ++lead.tries;
-  return {std::get<0>(key), *std::exchange(lead.untried, std::nullopt)};
+  return {std::get<0>(key), std::get<2>(key), *std::exchange(lead.untried, std::nullopt)};
 }
 
 std::optional<Inquiry> Casebook::open_first_inquiry() {
@@ -133,8 +143,8 @@ void Casebook::recount(const Key& seen, const Key& found, const Sighting& sighti
 void Casebook::file(const Inquiry& inquiry, const Report& report) {
   const Sighting& sighting = inquiry.sighting;
   const bool last = !report.page.empty();
-  const Key seen = key_of(inquiry.target, sighting.law, sighting.violation.cause);
-  const Key key = key_of(inquiry.target, report.law, report.violation.cause);
+  const Key seen{inquiry.target, sighting.law, inquiry.label};
+  const Key key = key_of(inquiry, report);
   if (key != seen) {
     if (!last) return;
     recount(seen, key, sighting);
@@ -157,8 +167,7 @@ void Casebook::file(const Inquiry& inquiry, const Report& report) {
 }
 
 void Casebook::close(const Inquiry& inquiry) {
-  const Sighting& sighting = inquiry.sighting;
-  leads_[key_of(inquiry.target, sighting.law, sighting.violation.cause)].open = false;
+  leads_[{inquiry.target, inquiry.sighting.law, inquiry.label}].open = false;
 }
 
 // Readable, and with a hash for the causes that read alike.
@@ -171,9 +180,8 @@ std::string Casebook::file_stem(const Key& key) const {
                      slug(results(target).scenario), slug(label), digest.value() >> 40);
 }
 
-std::string Casebook::command_for(std::size_t target, const std::string& law,
-                                  const std::string& label) const {
-  const std::string stem = file_stem(key_of(target, law, label));
+std::string Casebook::command_for(const Inquiry& inquiry, const Report& report) const {
+  const std::string stem = file_stem(key_of(inquiry, report));
   return case_command(request_.program, path_in(request_.folder, stem + ".toml"));
 }
 

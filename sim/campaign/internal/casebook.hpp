@@ -28,8 +28,8 @@ class Casebook {
   void file(const Inquiry& inquiry, const Report& report);
   void close(const Inquiry& inquiry);
 
-  [[nodiscard]] std::string command_for(std::size_t target, const std::string& law,
-                                        const std::string& label) const;
+  /// The command that will replay the case of this report, once it is filed.
+  [[nodiscard]] std::string command_for(const Inquiry& inquiry, const Report& report) const;
   /// Whether any cause is not excused as known.
   [[nodiscard]] bool failed() const;
   [[nodiscard]] bool has_broken(std::size_t target, std::string_view law) const;
@@ -48,6 +48,7 @@ class Casebook {
 
   [[nodiscard]] Key key_of(std::size_t target, const std::string& law,
                            const std::string& label) const;
+  [[nodiscard]] Key key_of(const Inquiry& inquiry, const Report& report) const;
   [[nodiscard]] ScenarioResults& results(std::size_t target) const;
   [[nodiscard]] Cause* find(const Key& key) const;
   Cause& find_or_add(const Key& key, const Sighting& sighting);

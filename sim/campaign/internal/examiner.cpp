@@ -62,7 +62,7 @@ void inquire(const Channel& supervisor, const Request& request, const Inquiry& i
   report.story = story(trace, finding.failure, {.colour = true});
   report.page = failure_page(trace, finding.failure,
                              {.title = target.scenario->name,
-                              .command = command_for(report.law, report.violation.cause),
+                              .command = command_for(report),
                               .case_text = report.case_text});
   supervisor.send(packed(report));
 }

@@ -7,6 +7,7 @@ namespace derail::campaign {
 /// Confirm a failure, shrink it and explain it.
 struct Inquiry {
   std::size_t target = 0;
+  std::string label;  ///< That it is counted under.
   Sighting sighting;
   Seconds budget{};
 };
@@ -23,7 +24,7 @@ struct Report {
   Violation violation;
   std::uint64_t decisions = 0;
   std::string case_text;
-  /// An inquiry's last report has these. The page says how to replay the case at `case_path`.
+  /// An inquiry's last report has these.
   std::string story, page;
 };
 
@@ -31,8 +32,8 @@ struct Report {
 /// It is forked from the supervisor, which makes no runs, so its own children start clean.
 class Examiner {
  public:
-  /// Gives the command that will replay the case of a failure with this law and label.
-  using CommandFor = std::function<std::string(const std::string& law, const std::string& label)>;
+  /// Gives the command that will replay the case of a report, for its page.
+  using CommandFor = std::function<std::string(const Report&)>;
 
   /// Its process was killed, or crashed.
   class Unfinished : public std::runtime_error {

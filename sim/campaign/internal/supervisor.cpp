@@ -42,6 +42,8 @@ class Supervisor {
         jobs_(request.jobs) {}
 
   void run() {
+    // What --fail-fast ended has more to do if its cause has since become known.
+    shard_.finished = shard_.finished && (seeds_.empty() || agenda_.search_is_over(elapsed()));
     while (signals_.caught() == 0 && assign_tasks()) tick();
 
     const bool interrupted = signals_.caught() != 0;
@@ -86,8 +88,8 @@ class Supervisor {
   void begin(Job& job, const Audit& audit) { job.examiner.emplace(request_, audit); }
 
   void begin(Job& job, const Inquiry& inquiry) {
-    job.examiner.emplace(request_, inquiry, [&](const std::string& law, const std::string& label) {
-      return casebook_.command_for(inquiry.target, law, label);
+    job.examiner.emplace(request_, inquiry, [&](const Report& report) {
+      return casebook_.command_for(inquiry, report);
     });
   }
 

@@ -1,8 +1,8 @@
+#include <derail/sim/campaign/internal/folder.hpp>
 #include <derail/sim/cli/internal/json_text.hpp>
 #include <derail/sim/cli/internal/verdict.hpp>
 #include <derail/sim/engine/text.hpp>
 #include <derail/sim/report/story.hpp>
-#include <derail/sim/search/internal/atomic_file.hpp>
 
 namespace derail::cli {
 namespace {
@@ -93,7 +93,7 @@ ExitStatus announce(const Judged& judged, const VerdictArguments& arguments) {
   } else {
     fmt::print("{}", summary(judged, style_for(stdout).colour));
   }
-  if (arguments.junit) detail::replace_file(*arguments.junit, junit_xml(judged));
+  if (arguments.junit) write_file(*arguments.junit, junit_xml(judged));
   if (judged.results.failed() || judged.lacks_probes()) return ExitStatus::law_broke;
   return judged.results.finished ? ExitStatus::held : ExitStatus::bad_input;
 }
