@@ -32,6 +32,7 @@ template <class Subject>
 void exercise(Node& self, int lane, bool sync, Kept<Ledger> ledger, Law law) {
   std::optional<Subject> subject;
   const auto open = [&] {
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): others add to it meanwhile
     const Ledger before = *ledger;
     subject.emplace(self, sync);
     const std::optional<Ids> found = *subject ? subject->ids() : std::nullopt;

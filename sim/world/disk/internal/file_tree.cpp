@@ -3,6 +3,7 @@
 #include <boost/container/small_vector.hpp>
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -117,11 +118,11 @@ void Inode::drop_unsynced() {
 
 std::vector<DataChange> Inode::roll_back() {
   std::vector<DataChange> undone = std::exchange(changes, {});
-  for (auto change = undone.rbegin(); change != undone.rend(); ++change) {
-    std::string written(slice(change->offset, change->length));
-    overwrite(change->offset, change->bytes);
-    data.resize(change->old_size);
-    change->bytes = std::move(written);
+  for (DataChange& change : std::views::reverse(undone)) {
+    std::string written(slice(change.offset, change.length));
+    overwrite(change.offset, change.bytes);
+    data.resize(change.old_size);
+    change.bytes = std::move(written);
   }
   return undone;
 }
