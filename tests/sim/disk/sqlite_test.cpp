@@ -25,7 +25,7 @@ class Connection {
   bool run(const std::string& sql) {
     rows.clear();
     const auto add = [](void* to, int, char** values, char**) {
-      static_cast<Rows*>(to)->emplace_back(values[0]);
+      static_cast<Rows*>(to)->emplace_back(values[0] != nullptr ? values[0] : "NULL");
       return 0;
     };
     code = sqlite3_exec(handle, sql.c_str(), add, &rows, nullptr);
