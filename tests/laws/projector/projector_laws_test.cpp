@@ -14,7 +14,7 @@ using namespace projector;
 constexpr DeadLetterBit own_bit = DeadLetterBit::feed;
 
 /// Two final rows with one key are written, and neither is applied.
-class Ledger : public testing::Test {
+class TwoRows : public testing::Test {
  protected:
   void SetUp() override { EXPECT_HOLDS(ledger.audit(Rows{first, second})); }
 
@@ -23,14 +23,14 @@ class Ledger : public testing::Test {
   FeedLedger ledger{"feed"};
 };
 
-TEST_F(Ledger, TheCursorPassesOnlyRowsAppliedOrMarked) {
+TEST_F(TwoRows, TheCursorPassesOnlyRowsAppliedOrMarked) {
   ledger.marked(first.id, DeadLetterBit::peer);
   EXPECT_EQ(told(ledger.cursor_stored(ChangeSeq{1})),
             "row lost: row 7 (change 1) is applied, pending or dead-lettered; "
             "it is none of them: feed's cursor is at 1");
 }
 
-TEST_F(Ledger, AMarkIsClearedOnlyAfterTheApply) {
+TEST_F(TwoRows, AMarkIsClearedOnlyAfterTheApply) {
   ledger.marked(first.id, own_bit);
   EXPECT_HOLDS(ledger.cursor_stored(ChangeSeq{1}));
   EXPECT_HOLDS(ledger.cleared(first.id, DeadLetterBit::peer));
@@ -38,14 +38,14 @@ TEST_F(Ledger, AMarkIsClearedOnlyAfterTheApply) {
   EXPECT_EQ(cause_of(ledger.cleared(first.id, own_bit)), cause::row_lost);
 }
 
-TEST_F(Ledger, TheCursorStaysWithinTheLogAndNeverGoesBack) {
+TEST_F(TwoRows, TheCursorStaysWithinTheLogAndNeverGoesBack) {
   EXPECT_HOLDS(ledger.applied(first));
   EXPECT_HOLDS(ledger.cursor_stored(ChangeSeq{1}));
   EXPECT_EQ(cause_of(ledger.cursor_stored(ChangeSeq{0})), cause::cursor_back);
   EXPECT_EQ(cause_of(ledger.cursor_stored(ChangeSeq{3})), cause::cursor_ahead);
 }
 
-TEST_F(Ledger, WritesAreNumberedUpwardsAndKept) {
+TEST_F(TwoRows, WritesAreNumberedUpwardsAndKept) {
   EXPECT_HOLDS(ledger.written(first.id, {"k", "old", false}, ChangeSeq{1}));
   EXPECT_EQ(cause_of(ledger.written(first.id, {"k", "other"}, ChangeSeq{1})), cause::number_reused);
   EXPECT_HOLDS(ledger.written(second.id, {"k", "newer"}, ChangeSeq{4}));
@@ -54,7 +54,7 @@ TEST_F(Ledger, WritesAreNumberedUpwardsAndKept) {
       "acknowledged write lost: the hot store holds row 8 (change 4); it is back at change 2");
 }
 
-TEST_F(Ledger, NothingNeededIsPruned) {
+TEST_F(TwoRows, NothingNeededIsPruned) {
   const auto pruning_first = [&] { return told(FeedLedger(ledger).audit(Rows{second})); };
   const std::string kept = "pruned before consumed: row 7 (change 1) is kept until ";
   EXPECT_EQ(pruning_first(), kept + "feed has applied it; it is gone");
@@ -75,7 +75,7 @@ TEST(FeedLedger, OnlyFinalRowsArePruned) {
   EXPECT_EQ(cause_of(ledger.audit({})), cause::pruned_early);
 }
 
-TEST_F(Ledger, TheFeedConvergesToTheLatestValues) {
+TEST_F(TwoRows, TheFeedConvergesToTheLatestValues) {
   const Items latest{{"k", {"new", ChangeSeq{2}}}};
   EXPECT_HOLDS(ledger.applied(second));
   EXPECT_EQ(told(ledger.check_converged(latest)),
