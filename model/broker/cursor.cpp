@@ -8,10 +8,10 @@ namespace derail::broker {
 std::optional<Cursor> parse_cursor(std::string_view text) {
   text = internal::skip_white_space(text);
   if (text.starts_with('+')) text.remove_prefix(1);
-  const char* const end = text.data() + text.size();
   Cursor cursor;
-  const auto [rest, error] = std::from_chars(text.data(), end, cursor.value);
-  if (error != std::errc{} || !internal::is_blank({rest, end})) return std::nullopt;
+  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), cursor.value);
+  if (error != std::errc{} || !internal::is_blank({rest, text.data() + text.size()}))
+    return std::nullopt;
   return cursor;
 }
 

@@ -167,8 +167,8 @@ Settings decode_settings(const Json& request, Settings base) {
   }
   update(base.journal.segment_bytes, byte_limit(request, "segment_bytes"));
   update(base.journal.segment_age, duration<seconds>(request, "segment_s"));
-  update(base.journal.keep_age, duration<seconds>(request, "keep_s"));
-  update(base.journal.keep_bytes, byte_limit(request, "keep_bytes"));
+  if (const auto age = duration<seconds>(request, "keep_s")) base.journal.keep_age = age;
+  if (const auto bytes = byte_limit(request, "keep_bytes")) base.journal.keep_bytes = bytes;
   return base;
 }
 

@@ -28,30 +28,30 @@ constexpr std::int64_t most_seconds = std::numeric_limits<std::int64_t>::max() /
 
 std::uint32_t checksum(std::string_view bytes) { return static_cast<std::uint32_t>(hash(bytes)); }
 
-std::uint32_t header_checksum(const char* header) {
-  return checksum({header + version_at, header + header_size});
+std::uint32_t header_checksum(std::string_view header) {
+  return checksum(header.substr(version_at, header_size - version_at));
 }
 
 bool starts_with_header(std::string_view bytes) {
   return bytes.size() >= header_size &&
-         load<std::uint32_t>(bytes.data() + header_checksum_at) == header_checksum(bytes.data());
+         load<std::uint32_t>(&bytes[header_checksum_at]) == header_checksum(bytes);
 }
 
-std::size_t record_size(const char* header) {
-  return header_size + load<std::uint32_t>(header + body_size_at);
+std::size_t record_size(std::string_view header) {
+  return header_size + load<std::uint32_t>(&header[body_size_at]);
 }
 
-std::optional<Record> decode(const char* header, std::string_view body) {
-  const Cursor sequence{load<std::uint64_t>(header + sequence_at)};
-  const auto seconds = load<std::int64_t>(header + written_at);
+std::optional<Record> decode(std::string_view header, std::string_view body) {
+  const Cursor sequence{load<std::uint64_t>(&header[sequence_at])};
+  const auto seconds = load<std::int64_t>(&header[written_at]);
   if (sequence.value == 0 || seconds < -most_seconds || seconds > most_seconds) return std::nullopt;
   const std::chrono::sys_seconds written{std::chrono::seconds(seconds)};
 
-  const auto kind = load<std::uint16_t>(header + kind_at);
+  const auto kind = load<std::uint16_t>(&header[kind_at]);
   if (kind == event_kind) {
     if (auto event = Event::from_bytes(body)) return Record{sequence, written, std::move(*event)};
   } else if (kind == revocation_kind && body.size() == sizeof(std::uint64_t)) {
-    const Cursor revoked{load<std::uint64_t>(body.data())};
+    const Cursor revoked{load<std::uint64_t>(&body.front())};
     if (revoked < sequence) return Record{sequence, written, Revocation{revoked}};
   }
   return std::nullopt;
@@ -76,19 +76,19 @@ void encode(const Record& record, std::string& bytes) {
   store(header + body_checksum_at, checksum(body));
   store(header + sequence_at, record.sequence.value);
   store<std::int64_t>(header + written_at, record.written.time_since_epoch().count());
-  store(header + header_checksum_at, header_checksum(header));
+  store(header + header_checksum_at, header_checksum(bytes));
 }
 
 Result<Record, Flaw> take_record(std::string_view& bytes) {
   if (!starts_with_header(bytes)) return fail(Flaw::unreadable);
-  const char* const header = bytes.data();
-  if (const auto version = load<std::uint16_t>(header + version_at); version != format_version) {
+  const std::string_view header = bytes.substr(0, header_size);
+  if (const auto version = load<std::uint16_t>(&header[version_at]); version != format_version) {
     return fail(version > format_version ? Flaw::newer_format : Flaw::malformed);
   }
   const std::size_t size = record_size(header);
   if (size > bytes.size()) return fail(Flaw::unreadable);
   const std::string_view body = bytes.substr(header_size, size - header_size);
-  if (checksum(body) != load<std::uint32_t>(header + body_checksum_at)) {
+  if (checksum(body) != load<std::uint32_t>(&header[body_checksum_at])) {
     return fail(Flaw::unreadable);
   }
   std::optional<Record> record = decode(header, body);
@@ -98,16 +98,16 @@ Result<Record, Flaw> take_record(std::string_view& bytes) {
 }
 
 bool skip_record(std::string_view& bytes) {
-  if (!starts_with_header(bytes) || record_size(bytes.data()) > bytes.size()) return false;
-  bytes.remove_prefix(record_size(bytes.data()));
+  if (!starts_with_header(bytes) || record_size(bytes) > bytes.size()) return false;
+  bytes.remove_prefix(record_size(bytes));
   return true;
 }
 
 bool is_last_write(std::string_view tail, Cursor sequence) {
-  if (starts_with_header(tail)) return record_size(tail.data()) >= tail.size();
+  if (starts_with_header(tail)) return record_size(tail) >= tail.size();
   // Its size is lost, so a later record could start at any byte.
   for (std::string_view rest = tail; rest.size() >= header_size; rest.remove_prefix(1)) {
-    const auto later = load<std::uint64_t>(rest.data() + sequence_at);
+    const auto later = load<std::uint64_t>(&rest[sequence_at]);
     const bool plausible = later > sequence.value && later - sequence.value < tail.size();
     if (plausible && starts_with_header(rest)) return false;
   }

@@ -61,7 +61,7 @@ class Packed {
   /// The strings that untrusted `bytes` start with, if their table is sound.
   static std::optional<Packed> checked(std::string_view bytes) {
     if (bytes.size() < table_size) return std::nullopt;
-    const Packed packed(bytes.data());
+    const Packed packed(&bytes.front());
     for (std::size_t i = 1; i < count; ++i) {
       if (packed.end_of(i) < packed.end_of(i - 1)) return std::nullopt;
     }
@@ -111,6 +111,6 @@ using Label = Packed<LabelField>;
 enum class ContentField { source, datacontenttype, time, subject_id, actor_id, data, count };
 using Content = Packed<ContentField>;
 
-inline Label label_of(const Event& event) { return Label(event.bytes().data()); }
+inline Label label_of(const Event& event) { return Label(&event.bytes().front()); }
 
 }  // namespace derail::broker::internal

@@ -95,7 +95,7 @@ TEST_F(Durable, ALateWriteIsRevokedAndAudited) {
   trouble.during_append = [&] { now += 2000ms; };
   publish({"in time"});
   trouble.during_append = [&] { now += 2001ms; };
-  const Error error = broker->publish(event("late")).error();
+  const Error error = error_of(broker->publish(event("late")));
   EXPECT_EQ(to_string(error), "JournalWriteTimeout: the write took more than 2000 ms");
   EXPECT_TRUE(error.outcome_unknown);
   trouble.revocation_fails = true;
@@ -120,7 +120,7 @@ TEST_F(Durable, PruningPastASubscriberIsReported) {
   EXPECT_EQ(must(broker->prune()), 2U);
   EXPECT_EQ(poll(id), "CursorExpired 2");
   EXPECT_EQ(poll(id, 0), "-> 0");
-  EXPECT_EQ(to_string(broker->subscribe({created, "1"}).error()),
+  EXPECT_EQ(to_string(error_of(broker->subscribe({created, "1"}))),
             "CursorExpired: order.created: the oldest cursor is 2");
   EXPECT_EQ(poll(subscribe()), "c@3 -> 3");
 }
@@ -152,6 +152,7 @@ void expect_each_event_once_and_in_order(const Site& site, std::size_t events,
   const std::size_t expected = share_ids ? events : events * publishers;
   std::atomic<std::size_t> publishing = publishers;
   std::vector<std::jthread> threads;
+  threads.reserve(2 + publishers);
   for (int i = 0; i < 2; ++i) {
     threads.emplace_back([&, id = site.subscribe()] {
       std::set<std::string> seen;

@@ -81,10 +81,10 @@ TEST_F(InProcess, RefusesZeroLimits) {
 }
 
 TEST_F(InProcess, PublishesOnlyActiveTypes) {
-  EXPECT_EQ(to_string(broker->publish(event("a", "x.added")).error()),
+  EXPECT_EQ(to_string(error_of(broker->publish(event("a", "x.added")))),
             "UnregisteredEventType: x.added");
   must(catalog.register_type({.type = "x.added", .status = Status::draft}));
-  EXPECT_EQ(to_string(broker->publish(event("a", "x.added")).error()),
+  EXPECT_EQ(to_string(error_of(broker->publish(event("a", "x.added")))),
             "LifecycleViolation: x.added is a draft");
   EXPECT_EQ(verdict(catalog.register_type({.type = "x.added"})), "LifecycleViolation");
   EXPECT_EQ(verdict(broker->subscribe({"x.added"})), "ok");
@@ -181,7 +181,7 @@ TEST_F(InProcess, EnforcementQuarantinesWhatMigrationOnlyReports) {
 
   settings.broker.mode = Mode::enforcement;
   start();
-  EXPECT_EQ(to_string(broker->publish(event("")).error()), "ValidationRejected: EVP-001");
+  EXPECT_EQ(to_string(error_of(broker->publish(event("")))), "ValidationRejected: EVP-001");
   const Records records = broker->records(all_rows);
   EXPECT_EQ(records.quarantine.latest.size(), 1U);
   EXPECT_EQ(records.telemetry.latest.at(0).outcome, "rejected");

@@ -85,7 +85,8 @@ class FragileFiles final : public ForwardingFiles {
  private:
   template <class Effect>
   FileResult<void> change(Effect effect) {
-    const bool strikes = ++calls_ >= first_ && calls_ <= last_;
+    ++calls_;
+    const bool strikes = calls_ >= first_ && calls_ <= last_;
     if (strikes && fault_ == Fault::crash) throw Crash{};
     FileResult<void> result;
     if (!strikes || fault_ == Fault::done_but_failed) result = effect();
@@ -229,11 +230,11 @@ TEST(JournalFaults, AWriteThatCannotBeUndoneIsInDoubtUntilItIs) {
   must(journal->append(event("a")));
 
   disk.plan(Fault::refused, 2, 4);
-  const Error in_doubt = journal->append(event("b")).error();
+  const Error in_doubt = error_of(journal->append(event("b")));
   EXPECT_EQ(to_string(in_doubt),
             "JournalWrite: cannot write 00000000000000000001.journal: Input/output error");
   EXPECT_TRUE(in_doubt.outcome_unknown);
-  EXPECT_FALSE(journal->append(event("c")).error().outcome_unknown);
+  EXPECT_FALSE(error_of(journal->append(event("c"))).outcome_unknown);
   EXPECT_EQ(replay_all(*journal), "a@1 -> 1");
 
   must(journal->append(event("d")));

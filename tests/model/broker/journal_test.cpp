@@ -165,7 +165,7 @@ TEST_F(JournalTest, ATornSegmentThatIsNotTheNewestIsCorrupt) {
   config.segment_bytes = 1;
   append({"a", "b"});
   files.contents().at(name(1)).pop_back();
-  EXPECT_EQ(to_string(open().error()),
+  EXPECT_EQ(to_string(error_of(open())),
             "Corrupt: 00000000000000000001.journal at byte 0: record 1 is damaged");
   EXPECT_EQ(replay_all(*journal), "JournalRead");
 }
@@ -205,7 +205,7 @@ TEST_F(JournalTest, ARecordFromANewerVersionSaysSoAndIsKept) {
   std::string& bytes = files.contents().at(name(1));
   bytes[4] = 2;
   internal::store(bytes.data(), static_cast<std::uint32_t>(internal::hash(bytes.substr(4, 28))));
-  EXPECT_EQ(to_string(open().error()),
+  EXPECT_EQ(to_string(error_of(open())),
             "NewerFormat: 00000000000000000001.journal is in a format newer than version 1, the "
             "latest that this program reads");
   EXPECT_EQ(files.contents().at(name(1)).size(), record_size());

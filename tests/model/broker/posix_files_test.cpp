@@ -28,9 +28,9 @@ struct RealDisk : testing::Test {
 TEST_F(RealDisk, FilesBehaveAsThoseInMemoryDo) {
   const std::unique_ptr<Files> kinds[] = {open(), std::make_unique<MemoryFiles>()};
   for (const std::unique_ptr<Files>& files : kinds) {
-    EXPECT_TRUE(files->append("a", "x").error() == std::errc::no_such_file_or_directory);
+    EXPECT_TRUE(error_of(files->append("a", "x")) == std::errc::no_such_file_or_directory);
     ASSERT_TRUE(files->create("a") && files->append("a", "hello") && files->truncate("a", 4));
-    EXPECT_TRUE(files->create("a").error() == std::errc::file_exists);
+    EXPECT_TRUE(error_of(files->create("a")) == std::errc::file_exists);
     ASSERT_TRUE(files->append("a", "!") && files->sync("a") && files->sync_directory());
     EXPECT_EQ(files->read("a", 1, 100).value(), "ell!");
     EXPECT_EQ(files->read("a", 9, 1).value(), "");
@@ -44,10 +44,11 @@ TEST_F(RealDisk, FilesBehaveAsThoseInMemoryDo) {
 
 TEST_F(RealDisk, ADirectoryHasOneOwnerAtATime) {
   auto first = open();
-  EXPECT_TRUE(open_posix_files(folder + "/journal").error() == std::errc::device_or_resource_busy);
+  EXPECT_TRUE(error_of(open_posix_files(folder + "/journal")) ==
+              std::errc::device_or_resource_busy);
   first.reset();
   EXPECT_TRUE(open());
-  EXPECT_TRUE(open_posix_files(folder + "/no/parent").error() ==
+  EXPECT_TRUE(error_of(open_posix_files(folder + "/no/parent")) ==
               std::errc::no_such_file_or_directory);
 }
 
@@ -104,7 +105,7 @@ TEST_F(RealDisk, KillingTheWriterAgainAndAgainLosesNothingAcknowledged) {
     ASSERT_GE(child, 0);
     if (child == 0) {
       ::close(pipe[0]);
-      if (by_size_limit) die_when_a_file_reaches(round * 1201);
+      if (by_size_limit) die_when_a_file_reaches(rlim_t{round} * 1201);
       publish_forever(*open(), last.value + 1, pipe[1]);
     }
     ::close(pipe[1]);

@@ -48,6 +48,13 @@ Value must(Outcome<Value> outcome) {
   if constexpr (!std::is_void_v<Value>) return std::move(*outcome);
 }
 
+/// The error, or an exception that fails the test.
+template <class Value, class Failure>
+Failure error_of(const Result<Value, Failure>& result) {
+  if (result) throw std::runtime_error("the call succeeded");
+  return result.error();
+}
+
 /// "ok", or the error's name with the oldest cursor if it has one.
 template <class Value>
 std::string verdict(const Outcome<Value>& outcome) {
