@@ -38,7 +38,7 @@ class BrokerSubject final : public wire::Subject {
   explicit BrokerSubject(RigFactory make_rig) : make_rig_(std::move(make_rig)) {}
 
   Json answer(const Json& request) override {
-    check_nesting(request);
+    wire::bound_nesting(request);
     if (!request.is_object()) wire::refuse("request", "an object", request);
     const auto name = field<std::string>(request, "op");
     if (name == "reset") return reset(request);

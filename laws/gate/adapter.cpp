@@ -13,17 +13,6 @@ using wire::Json;
   wire::refuse(argument.name, allowed, argument.value);
 }
 
-/// Quoting a value in an error recurses, so its depth must be bounded first.
-void refuse_deep_nesting(const Json& value, int depth = 0) {
-  constexpr int deepest = 64;
-  if (!value.is_structured()) return;
-  if (depth == deepest) {
-    throw wire::MalformedRequest("a request may nest " + std::to_string(deepest) +
-                                 " levels at most");
-  }
-  for (const Json& part : value) refuse_deep_nesting(part, depth + 1);
-}
-
 Argument argument_of(const Json& request, const char* name) {
   return {wire::require(request, name), name};
 }
@@ -116,7 +105,7 @@ class GateSubject final : public wire::Subject {
   explicit GateSubject(std::vector<Starter> starters) : starters_(std::move(starters)) {}
 
   Json answer(const Json& request) override {
-    refuse_deep_nesting(request);
+    wire::bound_nesting(request);
     if (!request.is_object()) refuse({request, "request"}, "an object");
     const auto op = wire::field<std::string>(request, "op");
     if (op == "reset") return reset(request);

@@ -8,16 +8,6 @@
 // The steps that the wire adapters have in common.
 namespace derail::laws::wire {
 
-/// Quoting a value in an error recurses, so its depth must be bounded first.
-inline void bound_nesting(const Json& value, int depth = 0) {
-  constexpr int deepest = 64;
-  if (!value.is_structured()) return;
-  if (depth == deepest) {
-    throw MalformedRequest("a request may nest " + std::to_string(deepest) + " levels at most");
-  }
-  for (const Json& part : value) bound_nesting(part, depth + 1);
-}
-
 /// The op of a request to `component`: "reset" or, once a case has `started`, any other text.
 inline std::string read_op(const Json& request, const std::string& component, bool started) {
   bound_nesting(request);

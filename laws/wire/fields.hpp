@@ -18,6 +18,9 @@ namespace derail::laws::wire {
 /// Throws MalformedRequest: "`name` must be `allowed`, not `value`".
 [[noreturn]] void refuse(std::string_view name, std::string_view allowed, const Json& value);
 
+/// Throws MalformedRequest past `deepest_nesting`. Call it before anything that may quote a value.
+void bound_nesting(const Json& request, int depth = 0);
+
 /// The argument `name`, of any type. Throws MalformedRequest if it is absent.
 const Json& require(const Json& request, std::string_view name);
 

@@ -8,6 +8,9 @@ namespace derail::laws::wire {
 
 using Json = nlohmann::json;
 
+/// How deep a request may nest. Copying, comparing and printing a value take stack for each level.
+inline constexpr int deepest_nesting = 128;
+
 /// A request that the protocol does not define: an unknown op, or an argument that is missing,
 /// of the wrong type or out of range. The message names which.
 class MalformedRequest : public std::runtime_error {

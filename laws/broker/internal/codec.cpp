@@ -12,13 +12,6 @@ using wire::optional_field;
 
 constexpr std::string_view default_type = "a.created";
 
-bool nests_within(const Json& value, int levels) {
-  if (!value.is_structured()) return true;
-  return levels > 0 && std::all_of(value.begin(), value.end(), [&](const Json& item) {
-           return nests_within(item, levels - 1);
-         });
-}
-
 /// A view into the request.
 std::string_view text(const Json& value, std::string_view name) {
   if (!value.is_string()) wire::refuse(name, "a string", value);
@@ -147,12 +140,6 @@ Rows<Row> last_of(std::vector<Row> rows, std::size_t last) {
 }
 
 }  // namespace
-
-void check_nesting(const Json& request) {
-  if (nests_within(request, max_nesting)) return;
-  throw wire::MalformedRequest("a request may nest at most " + std::to_string(max_nesting) +
-                               " levels deep");
-}
 
 Settings decode_settings(const Json& request, Settings base) {
   using std::chrono::milliseconds;

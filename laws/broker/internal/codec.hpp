@@ -12,10 +12,6 @@ namespace derail::laws::broker_wire {
 
 using wire::Json;
 
-/// How deep the JSON of a request may nest. Printing or copying it takes stack for each level.
-inline constexpr int max_nesting = 256;
-void check_nesting(const Json& request);
-
 /// `base`, with what a `reset` or `restart` overrides. It leaves `durable` alone.
 broker::Settings decode_settings(const Json& request, broker::Settings base);
 broker::CatalogEntry decode_catalog_entry(const Json& request);

@@ -13,7 +13,6 @@
 namespace derail::laws::wire {
 
 inline constexpr std::size_t longest_line = std::size_t{16} << 20;
-inline constexpr int deepest_nesting = 128;
 
 /// Cuts bytes into lines, in bounded memory. A line past `longest_line` is given as soon as it is
 /// known to be too long, cut short but still over the limit; the rest of it is dropped.
@@ -62,7 +61,7 @@ std::string to_text(const Json& value);
 /// `text` as a JSON string.
 std::string quote(std::string_view text);
 
-/// As `to_text`, but with `op` first, and then the reply under "expect" if one is given.
+/// As `to_text`, but in reading order: `op`, the arguments, and any reply under "expect".
 std::string request_text(const Json& request, const Json* reply = nullptr);
 
 /// Exact equality. To `==`, -1 is 2^64-1 and an integer is the double nearest to it.

@@ -108,7 +108,7 @@ TEST(BrokerSubject, NamesWhatIsMalformedAndChangesNothing) {
       {R"({"op":"publish","id":"a","subject":"u"})", "`publish` takes no `subject`"},
       {R"({"op":"publish","id":"a","write":"late","cursor":1})",
        "`cursor` must be a string, not 1"},
-      {deep, "a request may nest at most 256 levels deep"},
+      {deep, "the JSON nests more than 128 deep"},
       {R"({"op":"subscribe","consumer":"c"})", "`consumer` is not for a durable broker"},
       {R"({"op":"inspect"})", "`what` is missing"},
       {R"({"op":"advance","ms":-9223372036854775808})"},
