@@ -16,9 +16,6 @@ constexpr int kept_rows = 10'000;
 
 constexpr std::array record_kinds = {"telemetry", "lineage", "evidence", "quarantine",
                                      "metrics",   "catalog", "audit"};
-constexpr std::array required_texts = {"source", "datacontenttype", "time", "owner"};
-constexpr std::array nullable_texts = {"deduplication_id", "ordering_scope", "correlation_id",
-                                       "causation_id"};
 constexpr std::array zeroable_settings = {"retention_ms", "max_queue", "segment_bytes",
                                           "segment_s",    "keep_s",    "keep_bytes"};
 
@@ -30,19 +27,23 @@ enum class Marathon { none, past_default_poll, past_default_queue, past_kept_row
 
 Marathon marathon_of(std::uint64_t case_number) {
   if (case_number % 128 == 30) return Marathon::past_default_poll;
-  if (case_number % 2048 == 150) return Marathon::past_kept_rows;
-  if (case_number % 1024 == 350) return Marathon::past_default_queue;
+  if (case_number % 2048 == 90) return Marathon::past_kept_rows;
+  if (case_number % 1024 == 200) return Marathon::past_default_queue;
   return Marathon::none;
 }
 
 Mix mix_for(Draw& draw, Theme theme) {
-  // publish, subscribe, poll, advance, inspect, cancel, floor, restart, prune, register, excursion
-  if (theme == Theme::text) return {draw, {40, 18, 10, 2, 8, 2, 6, 1, 0, 6, 1}};
-  if (theme == Theme::buffer) return {draw, {30, 14, 22, 14, 4, 2, 4, 2, 1, 1, 4}};
-  return {draw, {30, 12, 20, 16, 3, 2, 1, 4, 10, 1, 3}};
+  // In the order of the cases in `next`.
+  if (theme == Theme::text) return {draw, {40, 18, 10, 2, 5, 2, 6, 1, 0, 6, 1, 0}};
+  if (theme == Theme::buffer) return {draw, {30, 14, 22, 14, 3, 2, 5, 3, 1, 1, 4, 0}};
+  return {draw, {24, 14, 20, 12, 2, 2, 1, 5, 6, 1, 4, 12}};
 }
 
-std::int64_t start_of_second(std::int64_t ms) { return ms - (ms % 1000 + 1000) % 1000; }
+// A time whose whole second is `seconds` after that of `since`, or just short of it.
+std::int64_t around(Draw& draw, std::int64_t since, std::int64_t seconds) {
+  const std::int64_t start_of_second = since - (since % 1000 + 1000) % 1000;
+  return start_of_second + 1000 * seconds + draw.pick({-1000, -1, -1, 0, 0, 0, 500});
+}
 
 class BrokerMachine final : public Machine {
  public:
@@ -60,26 +61,30 @@ class BrokerMachine final : public Machine {
         flaw_rate_(theme_ == Theme::text ? draw.pick({30, 60, 90}) : draw.rate() / 3),
         odd_cursor_rate_(theme_ == Theme::text ? 75 : draw.rate() / 3),
         stray_rate_(theme_ == Theme::text ? draw.pick({10, 30}) : draw.rate() / 4),
-        subject_rate_(draw.pick({0, 0, 40, 80})),
-        repeat_rate_(draw.rate() / 2 + 4),
+        subject_rate_(draw.pick({0, 0, 50, 90})),
+        repeat_rate_(draw.rate() / 2 + 8),
         given_cursor_rate_(theme_ == Theme::text ? 30 : draw.rate()),
         fault_rate_(durable_ ? draw.pick({0, 10, 20, 40}) : draw.rate() / 4),
         rewind_rate_(draw.rate()) {}
 
   Requests opening(Draw& draw) const override {
     if (marathon_ != Marathon::none) return marathon(draw);
-    Json reset = op("reset", "component", "broker");
-    if (durable_ || draw.percent(5)) reset["durable"] = durable_;
-    configure(draw, reset, 100);
-    Requests requests = just(std::move(reset));
-    if (spoil(draw, requests[0])) return requests;
+    Requests requests;
+    // A refused `reset` is a whole case, so such cases ride in front of others.
+    while (draw.percent(30)) spoil(draw, requests.emplace_back(reset(draw)));
+    requests.push_back(reset(draw));
+    if (!durable_ && draw.percent(10)) requests.back()[draw.pick({"segment_s", "keep_bytes"})] = 0;
     for (const std::string& type : types_) requests.push_back(typed("register", type));
-    if (draw.percent(30)) {
-      requests.push_back(
-          op("advance", "ms",
-             draw.pick<std::int64_t>({1, 500, 999, -1, -500, -1500, -5000, 1'800'000'000'500})));
+    if (draw.percent(stray_rate_ * 4)) {
+      requests.emplace_back(typed("register", "c.drafted"))["status"] = "draft";
+      requests.emplace_back(typed("register", "d.retired"))["status"] = "deprecated";
     }
-    if (draw.percent(35)) requests.push_back(subscribe(draw));
+    if (draw.percent(theme_ == Theme::journal ? 55 : 25)) {
+      requests.push_back(op("advance", "ms",
+                            draw.pick<std::int64_t>({1, 500, 999, -1, -500, -1500, -5001, -900'500,
+                                                     1'800'000'000'500})));
+    }
+    if (draw.percent(45)) requests.push_back(subscribe(draw));
     return requests;
   }
 
@@ -89,14 +94,15 @@ class BrokerMachine final : public Machine {
       case 1: return just(subscribe(draw));
       case 2:
         return just(view_.subscriptions.empty() && draw.percent(85) ? subscribe(draw) : poll(draw));
-      case 3: return just(op("advance", "ms", moment(draw) - view_.now));
+      case 3: return advance(draw);
       case 4: return just(inspect(draw));
       case 5: return just(op("cancel", "sub", subscription(draw)));
-      case 6: return just(op("floor", "cursor", spell(draw, cursor(draw))));
-      case 7: return just(restart(draw));
-      case 8: return just(op("prune"));
+      case 6: return floors(draw);
+      case 7: return restarts(draw);
+      case 8: return prune(draw, {});
       case 9: return just(registration(draw));
-      default: return excursion(draw);
+      case 10: return excursion(draw);
+      default: return segments(draw);
     }
   }
 
@@ -107,10 +113,11 @@ class BrokerMachine final : public Machine {
       requests.push_back(op("poll", "sub", open[open.size() - 1 - i]));
     }
     for (const std::string_view what : record_kinds) {
-      // The metrics count the rows of the others, so a case can skip the ones that it left empty.
+      // The metrics would show any rows in the kinds that this case should have left empty.
       if (flaw_rate_ == 0 && (what == "evidence" || what == "quarantine")) continue;
       if (what != "audit" || fault_rate_ > 0) requests.push_back(listing(what));
     }
+    requests.push_back(op("subscribe", "from", "1"));
     if (view_.durable) requests.push_back(op("prune"));
     return requests;
   }
@@ -143,20 +150,34 @@ class BrokerMachine final : public Machine {
       request["mode"] = draw.pick({"enforcement", "enforcement", "migration"});
   }
 
-  // Now and then makes some settings 0, which may end the case.
-  static bool spoil(Draw& draw, Json& request) {
-    if (!draw.percent(10)) return false;
+  Json reset(Draw& draw) const {
+    Json request = op("reset", "component", "broker");
+    if (durable_ || draw.percent(5)) request["durable"] = durable_;
+    configure(draw, request, 100);
+    return request;
+  }
+
+  // Makes some settings 0, which may end the case.
+  static void spoil(Draw& draw, Json& request) {
     for (int count = draw.pick({1, 1, 2}); count > 0; --count)
       request[draw.among(zeroable_settings)] = 0;
-    return true;
   }
 
   Json restart(Draw& draw) const {
     Json request = op("restart");
-    if (draw.percent(35)) configure(draw, request, 40);
+    if (draw.percent(40)) configure(draw, request, 60);
     if (draw.percent(view_.durable ? 35 : 5)) request["torn"] = draw.percent(90);
-    spoil(draw, request);
+    if (draw.percent(8)) spoil(draw, request);
     return request;
+  }
+
+  // A second restart shows whether the overrides of the first persist.
+  Requests restarts(Draw& draw) const {
+    Requests requests = just(restart(draw));
+    const auto is_zero = [&](const char* name) { return requests[0].value(name, Json()) == 0; };
+    if (std::ranges::none_of(zeroable_settings, is_zero) && draw.percent(25))
+      requests.push_back(op("restart"));
+    return requests;
   }
 
   std::string type(Draw& draw) const {
@@ -181,29 +202,6 @@ class BrokerMachine final : public Machine {
 
   std::string spell(Draw& draw, std::uint64_t number) const {
     return draw.percent(odd_cursor_rate_) ? odd_cursor(draw, number) : std::to_string(number);
-  }
-
-  void add_flaws(Draw& draw, Json& request) const {
-    const int rate = draw.pick({0, 12, 12, 40});
-    if (draw.percent(rate)) request["id"] = nearly_blank(draw);
-    for (const char* name : required_texts) {
-      if (draw.percent(rate)) request[name] = nearly_blank(draw);
-    }
-    for (const char* name : nullable_texts) {
-      if (draw.percent(rate)) request[name] = draw.percent(25) ? Json() : Json(nearly_blank(draw));
-    }
-    if (draw.percent(rate == 0 ? 100 : 60)) request["version"] = odd_version(draw);
-  }
-
-  // Fields that no rule reads, and that must come back as they went in.
-  static void add_cargo(Draw& draw, Json& request) {
-    if (draw.percent(60)) request["data"] = Json::parse(odd_data(draw));
-    if (draw.percent(30)) request["actor_id"] = draw.pick<Json>({"act", "", nullptr});
-    if (draw.percent(30))
-      request["lifecycle_status"] = draw.pick({"draft", "deprecated", "active"});
-    if (draw.percent(30)) request["version"] = "2.1.0";
-    if (draw.percent(40)) request[draw.among(required_texts)] = "other";
-    if (draw.percent(40)) request[draw.among(nullable_texts)] = "other";
   }
 
   std::string event_id(Draw& draw, std::uint64_t number) const {
@@ -293,27 +291,86 @@ class BrokerMachine final : public Machine {
              draw.pick<std::int64_t>({0, 1, window / 2, window / 2 + 1, window + 1, 999, 1000});
     }
     const std::int64_t since = draw.recent(view_.publish_times);
-    if (!draw.percent(theme_ == Theme::journal ? 60 : 0))
-      return since + window + draw.pick({-1, 0, 0, 1, 1, 1});
-    const std::int64_t segment = view_.setting("segment_s", default_segment_seconds);
-    const std::int64_t keep = view_.setting("keep_s", segment - 1) + 1;
-    const std::int64_t limit = draw.pick({segment, keep});
-    return start_of_second(since) + 1000 * limit + draw.pick({-1000, -1, -1, 0, 0, 500});
+    if (theme_ == Theme::journal && draw.percent(40)) {
+      const std::int64_t limit = draw.pick({segment_seconds(), keep_seconds() + 1});
+      return around(draw, since, limit);
+    }
+    return since + window + draw.pick({-1, 0, 0, 1, 1, 1});
+  }
+
+  std::int64_t segment_seconds() const {
+    return view_.setting("segment_s", default_segment_seconds);
+  }
+  std::int64_t keep_seconds() const { return view_.setting("keep_s", 1); }
+
+  // Time passes, and often something then looks at what it did.
+  Requests advance(Draw& draw) const {
+    Requests requests = just(op("advance", "ms", moment(draw) - view_.now));
+    if (draw.percent(50)) requests.push_back(observer(draw));
+    return requests;
+  }
+
+  Json observer(Draw& draw) const {
+    return view_.subscriptions.empty() || draw.percent(35) ? subscribe(draw) : poll(draw);
+  }
+
+  // The floor shows only in a later refusal.
+  Requests floors(Draw& draw) const {
+    Requests requests;
+    do {
+      requests.push_back(op("floor", "cursor", spell(draw, cursor(draw))));
+    } while (draw.percent(35));
+    if (draw.percent(60))
+      requests.emplace_back(typed("subscribe", draw.among(types_)))["from"] = "1";
+    return requests;
+  }
+
+  Requests prune(Draw& draw, Requests requests) const {
+    requests.push_back(op("prune"));
+    while (draw.percent(55)) requests.push_back(observer(draw));
+    return requests;
+  }
+
+  // Records that just do or just do not share a segment, pruned when one of them comes of age.
+  Requests segments(Draw& draw) const {
+    Requests requests;
+    std::vector<std::int64_t> times = {view_.now};
+    const auto go_to = [&](std::int64_t time) {
+      requests.push_back(op("advance", "ms", time - times.back()));
+      times.push_back(time);
+    };
+    for (int left = draw.between(2, 4); left > 0; --left) {
+      requests.push_back(publish(draw, view_.publishes + left));
+      const std::int64_t since = draw.among(times);
+      const std::int64_t segment = segment_seconds();
+      const std::int64_t seconds =
+          left == 1
+              ? keep_seconds() + 1
+              : draw.pick<std::int64_t>({segment, segment, segment, 1, 2, -keep_seconds() - 1});
+      go_to(around(draw, since, left == 1 && draw.percent(12) ? -seconds : seconds));
+      if (left > 1 && draw.percent(10)) requests.push_back(op("restart"));
+    }
+    if (draw.percent(15)) requests.push_back(op("restart"));
+    return prune(draw, std::move(requests));
   }
 
   // One request made late, with the clock then put back: it shows whether that request ran Expire.
   Requests excursion(Draw& draw) const {
     const std::int64_t away = view_.setting("retention_ms", default_window) + 1;
-    Requests requests = just(op("advance", "ms", away));
-    switch (draw.below(5)) {
-      case 0: requests.push_back(publish(draw, view_.publishes + 1)); break;
-      case 1: requests.push_back(subscribe(draw)); break;
-      case 2: requests.push_back(poll(draw)); break;
-      case 3: requests.push_back(op("subscribe", "from", odd_cursor(draw, 1))); break;
-      default: requests.push_back(draw.percent(50) ? inspect(draw) : op("prune"));
+    Requests requests;
+    for (const std::uint64_t number : {view_.publishes + 1, view_.publishes + 2}) {
+      if (draw.percent(70)) requests.push_back(op("publish", "id", "e" + std::to_string(number)));
+    }
+    requests.push_back(op("advance", "ms", away));
+    switch (draw.below(6)) {
+      case 0: requests.push_back(publish(draw, view_.publishes + 3)); break;
+      case 1: requests.push_back(op("subscribe", "from", odd_cursor(draw, 1))); break;
+      case 2: requests.push_back(draw.percent(50) ? inspect(draw) : op("prune")); break;
+      default: requests.push_back(observer(draw));
     }
     requests.push_back(op("advance", "ms", -away));
-    requests.push_back(op("subscribe", "from", "1"));
+    requests.push_back(
+        op("subscribe", "from", std::to_string(view_.durable ? draw.recent(view_.cursors) : 1)));
     return requests;
   }
 
@@ -374,7 +431,7 @@ Grammar broker_grammar() {
                   {"publish", "max_queue"},
                   {"publish", "max"}},
       .renumber = renumber_subscriptions,
-      .variants = {with_merged_advances}};
+      .variants = {with_live_subscriptions, with_merged_advances}};
   for (const auto& fields : {required_texts, nullable_texts}) {
     std::ranges::copy(fields, std::back_inserter(grammar.optional_arguments));
     std::ranges::copy(fields, std::back_inserter(grammar.text_arguments));

@@ -1,11 +1,12 @@
 #include <derail/laws/machines/internal/broker_texts.hpp>
 
-#include <array>
+#include <nlohmann/json.hpp>
 
 namespace derail::laws::machines {
 namespace {
 
 using namespace std::string_literals;
+using wire::Json;
 
 // Mostly White_Space; otherwise what some language's `trim` takes for it.
 std::string space(Draw& draw) {
@@ -25,33 +26,7 @@ std::string dotted(Draw& draw, std::initializer_list<const char*> identifiers) {
   return text;
 }
 
-}  // namespace
-
-std::string nearly_blank(Draw& draw) {
-  const std::string first = space(draw);
-  const std::string second = space(draw);
-  return draw.pick<std::string>({"", "", first, first, first, first, first + second,
-                                 first + "x" + second, "0", "\u00e9\U0001f600"});
-}
-
-std::string odd_cursor(Draw& draw, std::uint64_t cursor) {
-  const std::string digits = std::to_string(cursor);
-  const std::string pad = space(draw);
-  switch (draw.below(5)) {
-    case 0: return draw.pick({pad + digits, digits + pad, pad + "+" + digits + pad});
-    case 1: return draw.pick({"+", "+", "0", "00", "+0", "000000000000000000000"}) + digits;
-    case 2:
-      return draw.pick<std::string>({"++", "-", "-", "+-", "+ ", "0x", "0_", "0 ", "0+"}) + digits;
-    case 3:
-      return draw.pick<std::string>({"", pad, "+", "-0", "x", "\uff11", "\u0661", "\u00b2",
-                                     digits + ".0", digits + "e0", digits + "x"});
-    default:
-      return draw.pick({"18446744073709551615", "18446744073709551616", "18446744073709551616",
-                        "+018446744073709551615", "18446744073709551617", "9223372036854775808",
-                        "36893488147419103233", "99999999999999999999", "100000000000000000000"});
-  }
-}
-
+// A SemVer version, or one with a single flaw.
 std::string odd_version(Draw& draw) {
   std::array<std::string, 3> core = {"1", "0", "0"};
   std::string& number = core.at(draw.below(3));
@@ -81,16 +56,64 @@ std::string odd_version(Draw& draw) {
   return before + core[0] + "." + core[1] + "." + core[2] + after;
 }
 
+const char* odd_data(Draw& draw) {
+  return draw.pick({"null", "0", "1", "-1", "1.5", "false", "true", R"("")", R"("null")", "[]",
+                    "{}", "18446744073709551615", "-9223372036854775808", "9007199254740993",
+                    "[1,null,[true]]", R"({"b":{"a":null},"a":"\u00e9\"\\\n\u0000\ud83d\ude00"})"});
+}
+
+}  // namespace
+
+std::string nearly_blank(Draw& draw) {
+  const std::string first = space(draw);
+  const std::string second = space(draw);
+  return draw.pick<std::string>({"", "", first, first, first, first, first + second,
+                                 first + "x" + second, "0", "\u00e9\U0001f600"});
+}
+
+std::string odd_cursor(Draw& draw, std::uint64_t cursor) {
+  const std::string digits = std::to_string(cursor);
+  const std::string pad = space(draw);
+  switch (draw.below(5)) {
+    case 0: return draw.pick({pad + digits, digits + pad, pad + "+" + digits + pad});
+    case 1: return draw.pick({"+", "+", "0", "00", "+0", "000000000000000000000"}) + digits;
+    case 2:
+      return draw.pick<std::string>({"++", "-", "-", "+-", "+ ", "0x", "0_", "0 ", "0+"}) + digits;
+    case 3:
+      return draw.pick<std::string>({"", pad, "+", "-0", "x", "\uff11", "\u0661", "\u00b2",
+                                     digits + ".0", digits + "e0", digits + "x"});
+    default:
+      return draw.pick({"18446744073709551615", "18446744073709551616", "18446744073709551616",
+                        "+018446744073709551615", "18446744073709551617", "9223372036854775808",
+                        "36893488147419103233", "99999999999999999999", "100000000000000000000"});
+  }
+}
+
 std::string odd_type(Draw& draw) {
   return draw.pick({"", "created", "ed", ".ed", "a.ed", "a.ED", "A.created", "a.created ",
                     " a.created", "a.created.", "a.edit", "a.send", "a.create", "a.e.d",
                     "a.b.c.moved", "ed.x", "\u00e9.used"});
 }
 
-const char* odd_data(Draw& draw) {
-  return draw.pick({"null", "0", "1", "-1", "1.5", "false", "true", R"("")", R"("null")", "[]",
-                    "{}", "18446744073709551615", "-9223372036854775808", "9007199254740993",
-                    "[1,null,[true]]", R"({"b":{"a":null},"a":"\u00e9\"\\\n\u0000\ud83d\ude00"})"});
+void add_flaws(Draw& draw, Json& request) {
+  const int rate = draw.pick({0, 12, 12, 40});
+  if (draw.percent(rate)) request["id"] = nearly_blank(draw);
+  for (const char* name : required_texts) {
+    if (draw.percent(rate)) request[name] = nearly_blank(draw);
+  }
+  for (const char* name : nullable_texts) {
+    if (draw.percent(rate)) request[name] = draw.percent(25) ? Json() : Json(nearly_blank(draw));
+  }
+  if (draw.percent(rate == 0 ? 100 : 60)) request["version"] = odd_version(draw);
+}
+
+void add_cargo(Draw& draw, Json& request) {
+  if (draw.percent(60)) request["data"] = Json::parse(odd_data(draw));
+  if (draw.percent(30)) request["actor_id"] = draw.pick<Json>({"act", "", nullptr});
+  if (draw.percent(30)) request["lifecycle_status"] = draw.pick({"draft", "deprecated", "active"});
+  if (draw.percent(30)) request["version"] = "2.1.0";
+  if (draw.percent(40)) request[draw.among(required_texts)] = "other";
+  if (draw.percent(40)) request[draw.among(nullable_texts)] = "other";
 }
 
 }  // namespace derail::laws::machines

@@ -37,7 +37,10 @@ void BrokerView::observe(const Json& request, const Json& reply) {
   if (name == "publish") observe_publish(*this, request, reply);
   if (reply.contains("oldest")) cursors.push_back(leading_number(reply["oldest"]));
   if (!succeeded(reply)) return;
-  if (name == "reset") durable = request.value("durable", false);
+  if (name == "reset") {
+    durable = request.value("durable", false);
+    settings.clear();
+  }
   if (name == "reset" || name == "restart") {
     settings.update(request);
     highest.clear();
@@ -78,6 +81,23 @@ void renumber_subscriptions(Case& original, std::vector<bool>& dropped) {
       }
     }
   }
+}
+
+std::vector<Requests> with_live_subscriptions(const Case& original) {
+  constexpr std::string_view prefix = "durable-";
+  Requests renamed = original.requests;
+  for (Json& request : renamed) {
+    const std::string id = request.value("sub", "");
+    if (id.starts_with(prefix)) request["sub"] = id.substr(prefix.size());
+  }
+  std::vector<Requests> simpler;
+  if (renamed == original.requests) return simpler;
+  simpler.emplace_back(renamed)[0].erase("durable");
+  for (std::size_t i = 1; i + 1 < renamed.size(); ++i) {
+    const std::string& name = op_of(renamed[i]);
+    if (name == "restart" || name == "advance") simpler.push_back(without(renamed, i));
+  }
+  return simpler;
 }
 
 std::vector<Requests> with_merged_advances(const Case& original) {

@@ -1,6 +1,5 @@
 #include <derail/laws/machines/check.hpp>
 #include <derail/laws/machines/internal/shrinker.hpp>
-#include <derail/laws/wire/fields.hpp>
 #include <derail/laws/wire/internal/lines.hpp>
 
 #include <fmt/core.h>
@@ -63,7 +62,7 @@ class SubjectRunner final : public Runner {
       try {
         return subject_.answer(tried.requests[i]);
       } catch (const std::exception& error) {
-        return wire::err("NoReply", {{"message", fmt::format("it threw: {}", error.what())}});
+        return wire::no_reply("exception", fmt::format("it threw: {}", error.what()));
       }
     });
   }
@@ -92,8 +91,10 @@ class ProgramRunner final : public Runner {
   // One request at a time: a program that dies may take unflushed replies with it, and after a
   // wrong reply there is then nothing left to wait for.
   std::optional<Failure> rerun(const Case& tried, const Json& original) override {
-    auto failure = in_lockstep(tried, Program::Patience::brief);
-    if (failure && wire::is_no_reply(failure->got) != wire::is_no_reply(original)) return {};
+    const std::string cause = wire::no_reply_cause(original);
+    auto failure =
+        in_lockstep(tried, cause == "timeout" ? Program::Patience::brief : Program::Patience::full);
+    if (failure && wire::no_reply_cause(failure->got) != cause) return {};
     return failure;
   }
 
@@ -130,8 +131,8 @@ class Investigation {
     result.requests_before_shrinking = found.cut.requests.size();
     result.error_output = runner_.error_output();
     // With no earlier case, a first line has already failed as plainly as anything can.
-    const bool plain =
-        cases.size() == 1 && found.cut.requests.size() == 1 && wire::is_no_reply(found.got);
+    const bool plain = cases.size() == 1 && found.cut.requests.size() == 1 &&
+                       !wire::no_reply_cause(found.got).empty();
     const std::optional<Failure> confirmed = plain ? std::nullopt : isolate(found, cases);
     if (confirmed) result.error_output = runner_.error_output();
     result.repeatable = plain || confirmed.has_value();

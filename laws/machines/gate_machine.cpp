@@ -31,9 +31,12 @@ Json to_wire(const Vector& vector) {
 // up.
 Numbers pool(Draw& draw, std::size_t size, std::uint64_t lowest, std::uint64_t highest) {
   Numbers values = {lowest, lowest + 1, lowest + 2, lowest + 3, lowest + 4};
-  if (draw.percent(35)) {
-    const std::uint64_t edge = std::min(draw.edge(), highest - 2);
+  if (draw.percent(45)) {
+    std::uint64_t edge = draw.edge();
+    while (edge > highest) edge = draw.edge();
+    edge = std::min(edge, highest - 2);
     values = draw.pick<Numbers>({{edge + 1, edge + 2, edge, lowest, edge - 1},
+                                 {edge, edge + 1, edge + 2, edge - 1, lowest},
                                  {lowest + 1, edge + 2, lowest, highest, edge},
                                  {1, edge + 2, 2, edge + 1, highest}});
   }
@@ -49,14 +52,15 @@ class GateMachine final : public Machine {
         physicals_(pool(draw, draw.pick({1, 1, 2, 3, 5}), 0, u64_max)),
         logicals_(pool(draw, draw.pick({1, 1, 2, 3}), 0, 0xffff)),
         tags_(pool(draw, draw.pick({1, 1, 2, 3}), 0, 0xffff)),
-        generations_(pool(draw, draw.pick({2, 3, 5, 5}), 1, u64_max)),
+        generations_(pool(draw, draw.pick({2, 3, 5, 5, 5}), 1, u64_max)),
         counters_(pool(draw, 2, 1, u64_max)),
-        wild_rate_(draw.rate() / 3),
+        wild_rate_(draw.rate() / 3 + 1),
         copy_rate_(draw.rate() / 2 + 3),
         cause_rate_(draw.pick({10, 50, 90})),
         id_scramble_(draw.pick<std::uint64_t>({0, 0, 5, 63, 0x7fff'ffff'ffff'ffc0})) {
-    for (int parts = draw.pick({0, 0, 1, 1, 1, 1, 1, 2, 2, 2}); parts > 0; --parts) {
-      rules_.push_back(draw.pick({Rule::causal, Rule::causal, Rule::fifo, Rule::quorum}));
+    for (int parts = draw.pick({0, 0, 1, 1, 1, 1, 2, 2, 2}); parts > 0; --parts) {
+      rules_.push_back(draw.pick({Rule::causal, Rule::causal, Rule::causal, Rule::fifo, Rule::fifo,
+                                  Rule::quorum, Rule::quorum}));
     }
   }
 
@@ -137,7 +141,7 @@ class GateMachine final : public Machine {
     fresh[2] = draw.among(counters_);
     if (!adopted_ || draw.percent(30)) return fresh;
     Address close = *adopted_;
-    const std::size_t changed = draw.below(5);
+    const std::size_t changed = draw.pick({0, 0, 1, 2, 2, 2, 3, 3, 3});
     if (changed < close.size()) close[changed] = fresh[changed];
     return close;
   }
@@ -145,7 +149,7 @@ class GateMachine final : public Machine {
   std::uint64_t wild_or(Draw& draw, std::uint64_t number) const {
     if (!draw.percent(wild_rate_)) return number;
     const std::uint64_t edge = draw.edge();
-    return draw.pick<std::uint64_t>({0, edge, edge + 1 + number});
+    return draw.pick<std::uint64_t>({0, edge, edge + 1 + number, edge + 1 + number});
   }
 
   // A dep whose own number is `ahead` of `progress`.
@@ -220,11 +224,12 @@ class GateMachine final : public Machine {
 
   // Two values of progress, usually the second at or above the first.
   std::array<Vector, 2> progress_pair(Draw& draw) const {
-    const std::uint64_t base = draw.percent(35) ? draw.pick({u64_max, draw.edge()}) - 2 : 0;
+    const std::uint64_t base =
+        draw.percent(45) ? draw.pick({u64_max, u64_max, draw.edge()}) - 2 : 0;
     const int rise_rate = draw.pick({0, 50, 100});
     std::array<Vector, 2> pair;
     for (const std::uint64_t station : stations_) {
-      const std::uint64_t count = base + draw.below(3);
+      const std::uint64_t count = base + draw.pick({0, 1, 2, 2});
       const bool rises = count != u64_max && draw.percent(rise_rate);
       std::array counts = {count, rises ? count + 1 : count};
       if (draw.percent(15)) counts[0] = 0;

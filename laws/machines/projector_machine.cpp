@@ -33,7 +33,7 @@ Texts lookalike_texts(Draw& draw) {
 class ProjectorMachine final : public Machine {
  public:
   ProjectorMachine(Draw& draw, std::uint64_t case_number)
-      : mix_(draw, {22, 36, 6, 4, 8, 7, 14, 4}),
+      : mix_(draw, {22, 30, 5, 4, 8, 7, 14, 6, 6}),
         keys_(lookalike_texts(draw)),
         values_(lookalike_texts(draw)),
         limits_(draw.pick<Ids>({{1}, {2}, {1, 2}, {8}, {0, 1, 2}, {0, 1, 2, 3, 8, 256}, {2, 3}})),
@@ -42,8 +42,8 @@ class ProjectorMachine final : public Machine {
         flake_rate_(draw.rate() + 5),
         steady_rate_(draw.pick({10, 50, 90})),
         long_backlog_(case_number % 128 == 60) {
-    if (draw.percent(85)) attempts_ = draw.pick({0, 1, 1, 1, 1, 2, 2, 2, 3, 3, 4, 7});
-    if (draw.percent(85))
+    if (draw.percent(85)) attempts_ = draw.pick({0, 0, 1, 1, 1, 2, 2, 2, 2, 3, 3, 4, 7});
+    if (draw.percent(75))
       interval_ = draw.pick<std::int64_t>({0, 0, 0, 0, 1, 10, 1000, 0x1'0000'0000});
     const std::uint64_t first_id =
         draw.percent(80) ? 1 : draw.pick<std::uint64_t>({0, 0xffff'fffe, 1ULL << 53, i64_max - 8});
@@ -79,7 +79,8 @@ class ProjectorMachine final : public Machine {
       case 4: return just(prune(draw));
       case 5: return just(peer_mark(draw));
       case 6: return just(op("inspect"));
-      default: return dead_letters(draw);
+      case 7: return retries(draw);
+      default: return sweeps(draw);
     }
   }
 
@@ -95,6 +96,7 @@ class ProjectorMachine final : public Machine {
   }
 
  private:
+  std::int64_t interval() const { return interval_.value_or(default_interval); }
   int attempts() const { return std::max(1, attempts_.value_or(default_attempts)); }
 
   Json fresh_put(Draw& draw, std::uint64_t id) const {
@@ -119,11 +121,10 @@ class ProjectorMachine final : public Machine {
 
   // Near the moment when a sweep falls due, counted from an earlier pass or from 0.
   std::int64_t now(Draw& draw) const {
-    const std::int64_t interval = interval_.value_or(default_interval);
-    if (draw.percent(steady_rate_)) return std::min(times_.back() + interval, latest_time);
+    const std::int64_t due = interval();
+    if (draw.percent(steady_rate_)) return std::min(times_.back() + due, latest_time);
     const std::int64_t since = draw.percent(10) ? 0 : draw.recent(times_);
-    const auto wait = draw.pick<std::int64_t>(
-        {interval - 1, interval, interval + 1, interval / 2, 0, 1, -1, -interval});
+    const auto wait = draw.pick<std::int64_t>({due - 1, due, due + 1, due / 2, 0, 1, -1, -due});
     return std::clamp<std::int64_t>(since + wait, 0, latest_time);
   }
 
@@ -148,7 +149,44 @@ class ProjectorMachine final : public Machine {
     return request;
   }
 
-  // Writes some rows and fails them until all are dead letters, for sweeps to work on.
+  // Passes over one row that keeps failing, broken by all that may or may not end its streak.
+  Requests retries(Draw& draw) const {
+    const std::uint64_t id = draw.among(ids_);
+    Requests requests = just(pass(draw, 256, {}));
+    if (draw.percent(60)) requests.push_back(fresh_put(draw, draw.among(ids_)));
+    requests.push_back(fresh_put(draw, id));
+    for (int passes = attempts() + draw.between(1, 3); passes > 0; --passes) {
+      const bool fails = draw.percent(75);
+      const std::uint64_t limit = draw.percent(12) ? 0 : 8;
+      Json& request = requests.emplace_back(pass(draw, limit, fails ? Ids{id} : Ids{}));
+      // Unless its cursor is refused, a pass that succeeds leaves the row behind.
+      if (!fails || draw.percent(40)) request["fail"].push_back("set_cursor");
+      if (draw.percent(20)) request["fail"].push_back("mark");
+      if (draw.percent(10)) requests.push_back(draw.percent(50) ? op("restart") : put(draw));
+    }
+    requests.push_back(op("inspect"));
+    return requests;
+  }
+
+  // Dead letters, then sweeps that each fall due and page through them.
+  Requests sweeps(Draw& draw) const {
+    Requests requests = draw.percent(70) ? dead_letters(draw) : Requests();
+    const std::uint64_t usual_limit = draw.pick({1, 1, 2});
+    std::int64_t time = times_.back();
+    for (int count = draw.between(3, 6); count > 0; --count) {
+      const std::uint64_t limit = draw.percent(70) ? usual_limit : draw.below(4);
+      Json& request =
+          requests.emplace_back(draw.percent(75) ? pass(draw, limit, ids_) : project(draw));
+      time = std::min(time + interval() - draw.pick({0, 0, 0, 0, 0, 0, 1}), latest_time);
+      request["now_ms"] = time = std::max<std::int64_t>(time, 0);
+      if (draw.percent(15)) request["fail"] = Texts{"read_dead_letters"};
+      if (draw.percent(12)) requests.push_back(draw.percent(60) ? op("restart") : put(draw));
+    }
+    requests.push_back(op("inspect"));
+    return requests;
+  }
+
+  // Writes some rows and fails them until all are dead letters.
   Requests dead_letters(Draw& draw) const {
     Requests requests;
     for (const std::uint64_t id : ids_) {
@@ -156,7 +194,9 @@ class ProjectorMachine final : public Machine {
         requests.push_back(fresh_put(draw, id));
     }
     const std::size_t passes = requests.size() * (attempts() - 1) + 1;
-    requests.insert(requests.end(), passes, pass(draw, 256, ids_));
+    Json failing = pass(draw, 256, ids_);
+    failing["now_ms"] = times_.back();
+    requests.insert(requests.end(), passes, failing);
     return requests;
   }
 

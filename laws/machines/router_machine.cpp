@@ -78,8 +78,9 @@ class RouterMachine final : public Machine {
     for (std::uint64_t& part : origin_) {
       const std::uint64_t edge = draw.percent(30) ? u64_max : draw.edge();
       const std::uint64_t step = draw.below(3);
-      part = draw.percent(35) ? edge - step : step;
+      part = draw.percent(40) ? edge - step : step;
     }
+    latest_ = origin_;
   }
 
   Requests opening(Draw& draw) const override {
@@ -97,6 +98,7 @@ class RouterMachine final : public Machine {
     if (state_ == "Draining" && draw.percent(40)) {
       return just(with_failures(draw, op(draw.pick({"promote", "demote", "drain"}))));
     }
+    if (state_ == "Draining" && draw.percent(15)) return just(auto_promote(draw));
     if (state_ == "Draining" && draw.percent(35)) return just(op("restart"));
     switch (mix_.choose(draw, step)) {
       case 0: return just(dispatch(draw));
@@ -124,7 +126,7 @@ class RouterMachine final : public Machine {
           {request["tick"], request["sequence"]}, request["type"], request["payload"]};
       sent_.push_back(event);
       if (succeeded(reply) && (!cursor_ || cursor_->at != event.at)) {
-        origin_ = event.at;
+        latest_ = event.at;
         cursor_ = event;
         pin_.reset();
       } else if (reply.contains("message") || reply.value("err", "") == "MissingRow") {
@@ -157,7 +159,7 @@ class RouterMachine final : public Machine {
     }
     if (observes.size() > 2) std::swap(observes[0], observes[draw.below(observes.size())]);
     Json request = op("register", "observes", observes);
-    if (draw.percent(head_start_rate_)) request["last_applied"] = close_to(draw, origin_);
+    if (draw.percent(head_start_rate_)) request["last_applied"] = close_to(draw, latest_);
     if (draw.percent(untracked_rate_)) request["tracks"] = draw.percent(15);
     return request;
   }
@@ -180,16 +182,22 @@ class RouterMachine final : public Machine {
   // What a sound feeder sends next.
   Event in_order(Draw& draw) const {
     if (pin_) return *pin_;
-    if (!cursor_) return fresh(draw, draw.percent(50) ? origin_ : close_to(draw, origin_));
+    if (!cursor_) {
+      const Position anchor = draw.pick({origin_, latest_});
+      return fresh(draw, draw.percent(50) ? anchor : close_to(draw, anchor));
+    }
     const auto [tick, sequence] = cursor_->at;
-    if (!draw.percent(new_tick_rate_)) return fresh(draw, {tick, sequence + 1});
+    // A high sequence is only reached by starting there, so it is not given up soon.
+    if (!draw.percent(sequence > 100 && sequence != u64_max ? 8 : new_tick_rate_))
+      return fresh(draw, {tick, sequence + 1});
     const std::uint64_t far = std::max(draw.edge(), tick) + 1;
     return fresh(draw, {draw.pick({tick + 1, tick + 1, tick + 1, tick + 2, tick + 100, far}), 0});
   }
 
   Event out_of_order(Draw& draw) const {
     Event event = pin_ && (!cursor_ || draw.percent(55)) ? *pin_ : *cursor_;
-    switch (draw.below(10)) {
+    const auto [tick, sequence] = event.at;
+    switch (draw.below(12)) {
       case 0:
       case 1: return event;
       case 2: event.type = draw.among(codes_); return event;
@@ -203,6 +211,13 @@ class RouterMachine final : public Machine {
         return event;
       }
       case 7: return fresh(draw, close_to(draw, event.at));
+      case 8:
+      case 9:
+        return fresh(draw, draw.pick<Position>({{tick, sequence + 2},
+                                                {tick, sequence + 2},
+                                                {tick + 1, sequence + 1},
+                                                {tick + 1, 1},
+                                                {tick - 1, 0}}));
       default: event.at = close_to(draw, event.at); return event;
     }
   }
@@ -225,8 +240,9 @@ class RouterMachine final : public Machine {
   int new_tick_rate_;
   int untracked_rate_;
   int head_start_rate_;
+  Position origin_{};
 
-  Position origin_{};  // Where the stream starts, and then the last position accepted.
+  Position latest_{};  // Unlike the cursor, it survives a restart.
   std::string_view state_ = "Passive";
   std::uint64_t projections_ = 0;
   std::optional<Event> cursor_;

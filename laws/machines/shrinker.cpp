@@ -10,6 +10,7 @@ namespace derail::laws::machines {
 namespace {
 
 // Passes whose cost grows faster than the case wait until it is this short.
+constexpr std::size_t long_case = 200;
 constexpr std::size_t short_case = 40;
 constexpr std::size_t very_short_case = 12;
 
@@ -43,7 +44,8 @@ std::vector<Part> parts_of(Requests& requests) {
 std::vector<std::uint64_t> numbers_below(std::uint64_t number) {
   std::vector<std::uint64_t> lower = {0, 1};
   // A large number that matters is nearly always a boundary, which no search would move.
-  if (number <= 10'000) lower.insert(lower.end(), {number / 2, number - 1});
+  if (number <= 10'000)
+    lower.insert(lower.end(), {number / 2, number <= 20 ? number - 1 : number / 100 * 100});
   std::erase_if(lower, [&](std::uint64_t other) { return other >= number; });
   return lower;
 }
@@ -186,7 +188,7 @@ class Shrinker {
   void try_variants() {
     const auto succeeds = [&](Requests& variant) { return attempt(std::move(variant)); };
     for (const auto variants_of : grammar_.variants) {
-      while (size() <= short_case) {
+      while (size() <= long_case) {
         std::vector<Requests> variants = variants_of(best_.cut);
         if (std::ranges::none_of(variants, succeeds)) break;
       }

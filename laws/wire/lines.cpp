@@ -12,7 +12,13 @@ namespace {
 
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
-// Copying, comparing and printing a value recurse, so depth is bounded before there is a value.
+// The order in which a person expects to read them. The others follow alphabetically.
+constexpr auto leading_arguments = std::to_array<std::string_view>(
+    {"component", "sink",     "topic",  "partition", "start",  "tick",  "sequence", "type",
+     "payload",   "observes", "policy", "id",        "stamp",  "lower", "upper",    "sender",
+     "dep",       "key",      "value",  "limit",     "now_ms", "sub",   "what"});
+
+// On the bytes, so that a line of brackets is refused before any memory is spent on it.
 bool nests_too_deep(std::string_view line) {
   int depth = 0;
   bool in_string = false;
@@ -137,8 +143,14 @@ std::string quote(std::string_view text) { return to_text(Json(text)); }
 
 std::string request_text(const Json& request, const Json* reply) {
   std::string text = "{\"op\":" + to_text(request.at("op"));
+  for (const std::string_view name : leading_arguments) {
+    if (const auto found = request.find(name); found != request.end()) {
+      text += fmt::format(R"(,"{}":{})", name, to_text(*found));
+    }
+  }
   for (const auto& [name, value] : request.get_ref<const Json::object_t&>()) {
-    if (name != "op") text += fmt::format(",{}:{}", quote(name), to_text(value));
+    if (name == "op" || std::ranges::count(leading_arguments, name) != 0) continue;
+    text += fmt::format(",{}:{}", quote(name), to_text(value));
   }
   if (reply != nullptr) text += ",\"expect\":" + to_text(*reply);
   return text + '}';

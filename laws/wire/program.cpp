@@ -82,13 +82,15 @@ Json Program::receive(Patience patience) {
   Duration waited{};
   std::optional<std::string_view> line;
   while (!(line = process_->replies.next())) {
-    if (process_->child.output().number() < 0) return give_up(why_output_ended());
+    if (process_->child.output().number() < 0) return give_up("exit", why_output_ended());
     if (waited >= limit) {
       const std::string_view begun = process_->replies.unfinished();
-      return give_up(fmt::format(
-          "the program gave no reply within {}: {}", to_string(limit),
-          begun.empty() ? "it hangs, or does not flush its output after each line"
-                        : "it printed " + excerpt(begun) + " and did not end the line"));
+      return give_up(
+          "timeout",
+          fmt::format("the program gave no reply within {}: {}", to_string(limit),
+                      begun.empty()
+                          ? "it hangs, or does not flush its output after each line"
+                          : "it printed " + excerpt(begun) + " and did not end the line"));
     }
     move_bytes(limit - waited);
     waited = Clock::now() - start;
@@ -98,7 +100,8 @@ Json Program::receive(Patience patience) {
   try {
     return parse_line(*line);
   } catch (const MalformedRequest& error) {
-    return give_up(fmt::format("the program printed {}: {}", excerpt(*line), error.what()));
+    return give_up("garbage",
+                   fmt::format("the program printed {}: {}", excerpt(*line), error.what()));
   }
 }
 
@@ -134,7 +137,9 @@ void Program::collect_errors() {
 }
 
 std::string Program::why_output_ended() {
-  const std::optional<int> status = process_->child.wait(time_to_exit);
+  const std::optional<int> status =
+      process_->child.wait(std::chrono::ceil<std::chrono::milliseconds>(
+          std::min<Duration>(timeout_, default_reply_timeout)));
   if (!status) return "the program closed its standard output";
   if (WIFSIGNALED(*status)) {
     return fmt::format("the program was killed by signal {} ({})", WTERMSIG(*status),
@@ -152,14 +157,20 @@ std::string Program::why_output_ended() {
                      begun.empty() ? "" : " after the unended line " + excerpt(begun));
 }
 
-Json Program::give_up(const std::string& message) {
+Json Program::give_up(std::string_view cause, const std::string& message) {
   stop();
-  return err("NoReply", {{"message", message}});
+  return no_reply(cause, message);
 }
 
-bool is_no_reply(const Json& reply) {
-  const auto name = reply.find("err");
-  return name != reply.end() && *name == "NoReply";
+Json no_reply(std::string_view cause, const std::string& message) {
+  return err("NoReply", {{"cause", cause}, {"message", message}});
+}
+
+std::string no_reply_cause(const Json& reply) {
+  const auto cause = reply.find("cause");
+  if (cause == reply.end() || !cause->is_string() || reply.value("err", Json()) != "NoReply")
+    return {};
+  return *cause;
 }
 
 }  // namespace derail::laws::wire

@@ -5,6 +5,7 @@
 
 #include <memory>
 #include <string>
+#include <string_view>
 
 namespace derail::laws::wire {
 
@@ -14,7 +15,8 @@ inline constexpr Duration default_reply_timeout = 4s;
 /// starts outlives this object or this process.
 ///
 /// If it exits, hangs, floods or prints what is not a JSON object, it is stopped and the reply is
-/// `{"err":"NoReply","message":...}`. A command that the shell cannot run is an InputError.
+/// `no_reply`, with the cause "exit", "timeout" or "garbage". A command that the shell cannot run
+/// is an InputError.
 class Program final : public Subject {
  public:
   enum class Patience {
@@ -47,7 +49,7 @@ class Program final : public Subject {
   void move_bytes(Duration longest_wait);
   void collect_errors();
   std::string why_output_ended();
-  Json give_up(const std::string& message);
+  Json give_up(std::string_view cause, const std::string& message);
 
   std::string command_;
   Duration timeout_;
@@ -57,7 +59,10 @@ class Program final : public Subject {
   std::unique_ptr<Process> process_;
 };
 
-/// Whether `reply` stands for one that never came.
-bool is_no_reply(const Json& reply);
+/// Stands for a reply that never came: `{"err":"NoReply","cause":...,"message":...}`.
+Json no_reply(std::string_view cause, const std::string& message);
+
+/// The cause, if `reply` is a `no_reply`, and otherwise empty.
+std::string no_reply_cause(const Json& reply);
 
 }  // namespace derail::laws::wire

@@ -36,7 +36,9 @@ void serve(Subject& subject, std::istream& input, std::ostream& output) {
   while (const auto line = lines.next()) {
     Json reply;
     try {
-      reply = subject.answer(parse_line(*line));
+      Json request = parse_line(*line);
+      request.erase("expect");
+      reply = subject.answer(request);
     } catch (const MalformedRequest& error) {
       reply = err("MalformedRequest", {{"message", error.what()}});
     }
