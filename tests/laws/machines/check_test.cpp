@@ -1,0 +1,143 @@
+#include <derail/laws/machines/gtest.hpp>
+
+#include "laws/machines/peer.hpp"
+
+#include <gmock/gmock.h>
+#include <nlohmann/json.hpp>
+
+#include <functional>
+
+namespace derail::laws {
+namespace {
+
+using testing::HasSubstr;
+using wire::Json;
+
+// A reference model whose replies pass through `tamper`.
+class Tampered final : public wire::Subject {
+ public:
+  using Tamper = std::function<void(const Json& request, Json& reply)>;
+
+  Tampered(Component component, Tamper tamper)
+      : reference_(reference_subject(component)), tamper_(std::move(tamper)) {}
+
+  Json answer(const Json& request) override {
+    Json reply = reference_->answer(request);
+    tamper_(request, reply);
+    return reply;
+  }
+
+ private:
+  std::unique_ptr<wire::Subject> reference_;
+  Tamper tamper_;
+};
+
+Counterexample failure_of(Component component, Tampered::Tamper tamper) {
+  Tampered subject(component, std::move(tamper));
+  return check(component, subject, {.shrink_time = 60s}).failure.value();
+}
+
+// A coverage store in Python, from the docs, with one piece of its source replaced.
+Counterexample failure_of_example(const std::string& sed_script, Duration timeout = 20s) {
+  wire::Program program("python3 -S -c \"$(sed '" + sed_script +
+                            "' '" PEER_FOLDER "/../../../docs/examples/coverage_store.py')\"",
+                        timeout);
+  return check(Component::coverage, program, {.shrink_time = 60s}).failure.value();
+}
+
+class EachComponent : public testing::TestWithParam<Component> {};
+
+INSTANTIATE_TEST_SUITE_P(Machines, EachComponent, testing::ValuesIn(components),
+                         component_test_name);
+
+TEST_P(EachComponent, MatchesItsReferenceOnEveryBackend) {
+  for (const Backend& backend : backends(GetParam())) {
+    EXPECT_TRUE(matches_reference(GetParam(), *backend.make(), {.requests = 2'500}))
+        << backend.name;
+  }
+}
+
+TEST_P(EachComponent, SendsTheSameRequestsForTheSameSeed) {
+  const auto sent = [&](std::uint64_t seed) {
+    std::string text;
+    Tampered recorder(GetParam(), [&](const Json& request, Json&) { text += request.dump(); });
+    check(GetParam(), recorder, {.seed = seed, .requests = 100});
+    return text;
+  };
+  EXPECT_EQ(sent(1), sent(1));
+  EXPECT_NE(sent(1), sent(2));
+}
+
+TEST(Shrinking, RenumbersSubscriptionsAndDropsOptionalArguments) {
+  const Counterexample failure =
+      failure_of(Component::broker, [](const Json& request, Json& reply) {
+        if (request["op"] == "poll" && reply.contains("ok") && reply["ok"]["events"].size() > 1) {
+          reply["ok"]["events"].erase(0);
+        }
+      });
+  EXPECT_EQ(failure.difference.line, 6) << failure.history;
+  EXPECT_EQ(failure.difference.request, R"({"op":"poll","sub":"sub-1"})");
+  EXPECT_THAT(failure.history,
+              testing::StartsWith(R"({"op":"reset","component":"broker","expect")"));
+}
+
+TEST(Shrinking, RenumbersProjectionsAndLowersValues) {
+  const Counterexample failure =
+      failure_of(Component::router, [](const Json& request, Json& reply) {
+        if (request["op"] == "demote" && reply.contains("message")) reply["message"] = "?";
+      });
+  EXPECT_EQ(failure.history, R"({"op":"reset","component":"router","expect":{"ok":null}}
+{"op":"register","observes":[],"expect":{"ok":null}}
+{"op":"demote","fail":[0],"expect":{"err":"Storage","message":"?"}}
+)");
+  EXPECT_EQ(failure.difference.expected, R"({"err":"Storage","message":"injected"})");
+}
+
+TEST(Check, TakesAnExceptionForAWrongReply) {
+  Tampered subject(Component::projector, [](const Json& request, Json&) {
+    if (request["op"] == "prune") throw std::out_of_range("no such row");
+  });
+  const testing::AssertionResult result = matches_reference(Component::projector, subject);
+  EXPECT_FALSE(result);
+  EXPECT_THAT(result.message(), HasSubstr(R"(line 2: {"op":"prune"})"));
+  EXPECT_THAT(result.message(), HasSubstr("it threw: no such row"));
+}
+
+TEST(Check, SaysWhenAFailureDoesNotRepeat) {
+  const Counterexample failure =
+      failure_of(Component::gate, [calls = 0](const Json&, Json& reply) mutable {
+        if (++calls == 100) reply["ok"] = "once";
+      });
+  EXPECT_FALSE(failure.repeatable);
+  EXPECT_THAT(to_string(failure), HasSubstr("passed when sent again"));
+}
+
+TEST(CheckProgram, ShrinksACrashAndShowsItsErrorOutput) {
+  const Counterexample failure =
+      failure_of_example(R"(s/return {"err": "InvalidSpan"}/raise KeyError/)");
+  EXPECT_EQ(failure.difference.line, 2);
+  EXPECT_THAT(failure.difference.got, HasSubstr("exited with status 1"));
+  EXPECT_THAT(to_string(failure), HasSubstr("  | KeyError"));
+}
+
+TEST(CheckProgram, ShrinksAHang) {
+  const Counterexample failure = failure_of_example(
+      R"(s/return {"err": "InvalidSpan"}/__import__("signal").pause()/)", 1500ms);
+  EXPECT_LE(failure.difference.line, 2);
+  EXPECT_THAT(failure.difference.got, HasSubstr("no reply within 1.5s"));
+}
+
+TEST(CheckProgram, KeepsAnEarlierCaseThatResetDidNotClear) {
+  const Counterexample failure = failure_of_example("s/store.clear()/pass/");
+  EXPECT_TRUE(failure.repeatable);
+  EXPECT_EQ(failure.difference.line, 4) << failure.history;
+}
+
+TEST(CheckProgram, BlamesTheFirstLineIfNothingIsFlushed) {
+  const Counterexample failure = failure_of_example(R"(s/print(\(.*\), flush=True)/\1/)", 200ms);
+  EXPECT_EQ(failure.difference.line, 1);
+  EXPECT_THAT(failure.difference.got, HasSubstr("does not flush"));
+}
+
+}  // namespace
+}  // namespace derail::laws
