@@ -101,6 +101,12 @@ Row row_of(const Step& step, const PlotLine& line) {
           .aside = line.aside};
 }
 
+std::string ending_of(const Failure& failure) {
+  if (failure.kind == Failure::Kind::stuck) return "the law is still unmet";
+  if (failure.kind == Failure::Kind::out_of_budget) return "the budget runs out";
+  return failure.node.empty() ? "the law breaks" : "breaks the law";
+}
+
 }  // namespace
 
 StoryStyle style_for(std::FILE* stream) {
@@ -125,10 +131,8 @@ std::string story(const TraceLog& trace, const Failure& failure, const StoryStyl
   }
   const Step& last = steps.back();
   if (last.kind == StepKind::violation) {
-    const std::string_view text = last.node.empty() ? "the law breaks" : "breaks the law";
     rows.push_back({"✗", bold_red, std::to_string(last.number), to_string(last.time),
-                    abridged(inert(last.node), widest_actor),
-                    failure.waits.empty() ? std::string(text) : "the law is still unmet"});
+                    abridged(inert(last.node), widest_actor), ending_of(failure)});
     told.back() = true;
   }
   printer.table(rows);

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { statSync, writeFileSync } from "node:fs";
+import { copyFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { backgroundOf, folder, inBrowser, overflowsSideways, runProgram } from "./harness.js";
 
@@ -24,23 +24,7 @@ const crowd = (nodes, lasts) =>
     ...["crowd", "--seed", "0", "--set", `nodes=${nodes}`, "--set", `lasts=${lasts}`],
   );
 
-writeFileSync(
-  join(folder, "case.toml"),
-  `derail_case = 1
-scenario = "counter"
-bug = "no_dedup"
-law = "each put counts once"
-cause = "put repeated"
-decisions = [
-  "fault/partition #0: cut server from watcher at 10ms for 35ms",
-  "fault/crash #0: crash watcher at 50ms for 35ms",
-  "fault/pause #0: pause client at 60ms for 30ms",
-  "net/server>watcher/Heartbeat/duplicate #2: copy delayed by 5ms",
-  "op/client/put #7: at 130ms",
-  "net/server>client/Ack/drop #0: dropped",
-]
-`,
-);
+copyFileSync(new URL("every_fault.toml", import.meta.url), join(folder, "case.toml"));
 const faulty = pageOf("faulty", "case.toml");
 
 /** @param {Page} page */
@@ -62,7 +46,7 @@ inBrowser({
   async "draws every kind of fault"(open) {
     const page = await open(faulty, { viewport: { width: 1360, height: 2000 } });
     assert.deepEqual(await page.locator("#lanes button").allInnerTexts(), [
-      ...["bystander-a", "bystander-b", "client", "server", "watcher", "ledger"],
+      ...["bystander-a", "bystander-b", "client", "server", "ledger", "watcher"],
     ]);
     for (const shape of [".message.told", ".lost", ".copy", ".down", ".paused", ".wall", ".call"]) {
       assert.ok(await page.locator(`#drawing ${shape}`).count(), shape);

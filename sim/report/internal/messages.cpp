@@ -1,6 +1,6 @@
 #include <derail/sim/report/internal/messages.hpp>
 
-#include <string>
+#include <algorithm>
 
 namespace derail::detail {
 
@@ -33,17 +33,31 @@ Envelope envelope_of(const Step& step) {
   return envelope;
 }
 
-std::vector<Place> find_arrivals(const TraceLog& trace) {
-  const auto steps = trace.steps();
-  std::vector<Place> arrivals(steps.size(), nowhere);
-  for (Place place = 0; place < steps.size(); ++place) {
-    const Step& step = steps[place];
+Journeys::Journeys(const TraceLog& trace)
+    : steps_(trace.steps()), arrivals_(steps_.size(), nowhere) {
+  constexpr int long_factor = 5;
+  std::vector<Duration> latencies;
+  for (Place place = 0; place < steps_.size(); ++place) {
+    const Step& step = steps_[place];
     if (step.kind != StepKind::deliver && step.kind != StepKind::loss) continue;
-    if (const Place departure = cause_of(trace, step); departure != nowhere) {
-      arrivals[departure] = place;
-    }
+    const Place departure = cause_of(trace, step);
+    if (departure == nowhere) continue;
+    arrivals_[departure] = place;
+    if (step.kind == StepKind::loss) continue;
+    latest_delivered_[step.node] = std::max(latest_delivered_[step.node], departure);
+    if (!step.fault) latencies.push_back(step.time - steps_[departure].time);
   }
-  return arrivals;
+  if (latencies.empty()) return;
+  const auto middle = latencies.begin() + (std::ssize(latencies) - 1) / 2;
+  std::ranges::nth_element(latencies, middle);
+  longest_usual_ = *middle * long_factor;
+}
+
+bool Journeys::is_overdue(Place send) const {
+  if (arrivals_[send] != nowhere) return false;
+  const auto latest = latest_delivered_.find(steps_[send].peer);
+  const bool overtaken = latest != latest_delivered_.end() && latest->second > send;
+  return overtaken || is_long(steps_.back().time - steps_[send].time);
 }
 
 }  // namespace derail::detail

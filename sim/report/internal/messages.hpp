@@ -2,6 +2,7 @@
 
 #include <derail/sim/report/trace_log.hpp>
 
+#include <map>
 #include <string_view>
 #include <vector>
 
@@ -25,7 +26,24 @@ struct Envelope {
 };
 Envelope envelope_of(const Step& step);
 
-/// For each send and duplicate, the delivery or loss that ended it.
-std::vector<Place> find_arrivals(const TraceLog& trace);
+/// What became of the messages of a trace.
+class Journeys {
+ public:
+  explicit Journeys(const TraceLog& trace);
+
+  /// The delivery or loss that ended a send or a duplicate.
+  [[nodiscard]] Place arrival_of(Place departure) const { return arrivals_[departure]; }
+  /// Whether that is far longer than most messages of this run took.
+  [[nodiscard]] bool is_long(Duration latency) const { return latency > longest_usual_; }
+  /// Whether a send has not arrived by the end, though a later one to its node has, or though it
+  /// was long ago.
+  [[nodiscard]] bool is_overdue(Place send) const;
+
+ private:
+  std::span<const Step> steps_;
+  std::vector<Place> arrivals_;
+  Duration longest_usual_{};
+  std::map<std::string_view, Place> latest_delivered_;  ///< A send, for each receiver.
+};
 
 }  // namespace derail::detail

@@ -15,8 +15,8 @@ Weight weight_of(const Step& step) {
   switch (step.kind) {
     case StepKind::timer: return Weight::timer;
     case StepKind::call: return Weight::call;
-    case StepKind::note:
-    case StepKind::probe: return Weight::note;
+    case StepKind::probe: return Weight::probe;
+    case StepKind::note: return Weight::note;
     case StepKind::operation: return Weight::operation;
     case StepKind::loss:
     case StepKind::crash: return Weight::mishap;
@@ -31,20 +31,7 @@ Weight weight_of(const Step& step) {
 class Narrator {
  public:
   Narrator(const TraceLog& trace, const Slice& slice)
-      : trace_(trace), steps_(trace.steps()), slice_(slice), arrivals_(find_arrivals(trace)) {
-    std::vector<Duration> latencies;
-    for (Place place = 0; place < steps_.size(); ++place) {
-      if (arrivals_[place] == nowhere) continue;
-      const Step& arrival = steps_[arrivals_[place]];
-      if (arrival.kind == StepKind::deliver && !arrival.fault) {
-        latencies.push_back(arrival.time - steps_[place].time);
-      }
-    }
-    if (latencies.empty()) return;
-    const auto middle = latencies.begin() + (std::ssize(latencies) - 1) / 2;
-    std::ranges::nth_element(latencies, middle);
-    overdue_after_ = *middle * overdue_factor;
-  }
+      : trace_(trace), steps_(trace.steps()), slice_(slice), journeys_(trace) {}
 
   [[nodiscard]] std::optional<Moment> moment_at(Place place) const {
     const Step& step = steps_[place];
@@ -65,23 +52,24 @@ class Narrator {
   }
 
  private:
-  static constexpr int overdue_factor = 5;
-
   // "Runs its heartbeat timer" adds nothing to the heartbeat.
   [[nodiscard]] bool is_told_by_its_message(Place place) const {
     const Step& step = steps_[place];
-    return step.kind == StepKind::timer && step.text.starts_with("runs") &&
-           place + 1 < steps_.size() && steps_[place + 1].kind == StepKind::send &&
-           steps_[place + 1].node == step.node;
+    if (step.kind != StepKind::timer || !step.text.starts_with("runs")) return false;
+    const auto later = steps_.subspan(place + 1);
+    const auto next =
+        std::ranges::find_if(later, [](const Step& one) { return one.kind != StepKind::probe; });
+    return next != later.end() && next->kind == StepKind::send && next->node == step.node;
   }
 
   // A message is told where it ends, which is where it has its effect.
   [[nodiscard]] std::optional<Moment> tell_message(Moment moment) const {
     const Step& step = steps_[moment.place];
-    if (step.kind == StepKind::duplicate || arrivals_[moment.place] != nowhere) return std::nullopt;
+    if (step.kind == StepKind::duplicate || journeys_.arrival_of(moment.place) != nowhere)
+      return std::nullopt;
     const Envelope envelope = envelope_of(step);
     if (step.kind == StepKind::send) {
-      const bool overdue = steps_.back().time - step.time > overdue_after_;
+      const bool overdue = journeys_.is_overdue(moment.place);
       if (!overdue && !moment.in_chain) return std::nullopt;
       if (overdue) {
         moment.weight = Weight::mishap;
@@ -102,7 +90,7 @@ class Narrator {
     const bool copy = moment.send != nowhere && steps_[moment.send].kind == StepKind::duplicate;
     if (copy) moment.send = cause_of(trace_, steps_[moment.send]);
     const Duration took = moment.send == nowhere ? 0ns : step.time - steps_[moment.send].time;
-    const bool late = (step.fault && !copy) || took > overdue_after_;
+    const bool late = (step.fault && !copy) || journeys_.is_long(took);
 
     if (step.kind == StepKind::loss) {
       const bool down = envelope.why_lost == "it is down";
@@ -122,8 +110,7 @@ class Narrator {
   const TraceLog& trace_;
   std::span<const Step> steps_;
   const Slice& slice_;
-  std::vector<Place> arrivals_;
-  Duration overdue_after_{};
+  Journeys journeys_;
 };
 
 }  // namespace

@@ -11,6 +11,7 @@ namespace derail::detail {
 /// What a reader takes for one event: a step, or a message from its sending to its end.
 struct Moment {
   enum class Weight {
+    probe,
     timer,
     message,
     call,

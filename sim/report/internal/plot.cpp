@@ -18,15 +18,18 @@ namespace {
 
 using Weight = Moment::Weight;
 
-constexpr std::size_t fewest_repeats = 3;     // Of one text, before they fold.
-constexpr std::size_t fewest_alike = 6;       // Of one kind of text.
-constexpr std::size_t most_folds_alike = 3;   // More, such as one for each link, become one.
-constexpr std::size_t latest_kept_apart = 2;  // Of operations and notes.
-constexpr std::size_t most_uses_of_a_clue = 40;
+constexpr std::size_t fewest_repeats = 3;       // Of one text, before they fold.
+constexpr std::size_t fewest_alike = 6;         // Of one kind of text.
+constexpr std::ptrdiff_t most_folds_alike = 3;  // More, such as one for each link, become one.
+constexpr std::size_t latest_kept_apart = 2;    // Of operations and notes.
+constexpr std::size_t most_texts_with_a_clue = 10;
+constexpr std::ptrdiff_t most_scarce_faults = 8;  // A shrunk case has few, and needs them all.
 
 // In the order of Moment::Weight.
-constexpr std::array points_by_weight{25, 35, 42, 60, 70, 75, 85, 110};
+constexpr std::array points_by_weight{15, 25, 35, 42, 60, 70, 70, 80, 85};
 constexpr int points_for_chain = 200;
+constexpr int points_for_scarce_fault = 100;
+constexpr int points_for_noted_effect = 30;
 constexpr int points_for_clue = 45;
 constexpr int points_for_interruption = 35;
 constexpr int points_for_folding = -10;
@@ -40,7 +43,8 @@ bool is_digit(char character) { return character >= '0' && character <= '9'; }
 bool can_fold(const Step& step) {
   return is_message(step) || step.kind == StepKind::timer || step.kind == StepKind::call ||
          step.kind == StepKind::note || step.kind == StepKind::operation ||
-         step.kind == StepKind::rare || step.kind == StepKind::probe;
+         step.kind == StepKind::rare || step.kind == StepKind::probe ||
+         step.kind == StepKind::clock;
 }
 
 struct Candidate {
@@ -49,6 +53,7 @@ struct Candidate {
   std::string family;
   bool has_clue = false;     ///< It names an id that the violation or the chain names.
   bool interrupted = false;  ///< It is its node's last act before a crash or a pause.
+  bool noted = false;        ///< It is a message at which its receiver made a note.
 };
 
 using Group = std::vector<const Candidate*>;
@@ -62,7 +67,7 @@ class Plotter {
       candidates_.push_back({std::move(moment), std::move(family)});
     }
     mark_clues(failure.violation);
-    mark_interruptions();
+    mark_effects();
   }
 
   [[nodiscard]] std::vector<PlotLine> best(std::size_t most) const {
@@ -70,10 +75,13 @@ class Plotter {
     std::ranges::sort(groups, {}, [](const Group& group) {
       return std::pair(nearest(group), ~group.back()->moment.place);
     });
+    const auto faults = std::ranges::count(
+        groups, Weight::fault, [](const Group& group) { return group.front()->moment.weight; });
     std::map<std::string_view, std::size_t> told;
     std::vector<std::pair<int, std::size_t>> ranking;
     for (std::size_t i = 0; i < groups.size(); ++i) {
-      ranking.emplace_back(-points(groups[i], told[groups[i].front()->family]++), i);
+      const std::size_t nearer_alike = told[groups[i].front()->family]++;
+      ranking.emplace_back(-points(groups[i], nearer_alike, faults <= most_scarce_faults), i);
     }
     std::ranges::sort(ranking);
     ranking.resize(std::min(most, ranking.size()));
@@ -87,14 +95,14 @@ class Plotter {
   [[nodiscard]] std::string family_of(const Moment& moment) const {
     const Step& step = steps_[moment.place];
     std::string subject = step.subject;
-    if (step.kind == StepKind::note) {
-      subject = step.text.substr(0, step.text.find_first_of("0123456789[{(\""));
+    if (step.kind == StepKind::note || step.kind == StepKind::clock) {
+      subject = step.text.substr(0, step.text.find_first_of("-0123456789[{(\""));
     }
     return fmt::format("{} {} {} {}", name_of(step.kind), static_cast<int>(moment.weight), subject,
                        moment.fate);
   }
 
-  // A clue is a word with a digit in it that few moments use. The violation's own are best.
+  // A clue is a word with a digit in it, from the violation or the chain, that few texts have.
   void mark_clues(const Violation& violation) {
     const auto ids_in = [](std::string_view text) {
       std::vector<std::string_view> words = words_of(text);
@@ -115,22 +123,33 @@ class Plotter {
         }
       }
     }
-    for (const auto& [id, found] : users) {
+    std::erase_if(users, [](const auto& entry) {
       std::set<std::string_view> texts;
-      for (const Candidate* candidate : found) texts.insert(candidate->moment.text);
-      if (texts.size() > most_uses_of_a_clue / 4 && found.size() > most_uses_of_a_clue) continue;
+      for (const Candidate* candidate : entry.second) texts.insert(candidate->moment.text);
+      return texts.empty() || texts.size() > most_texts_with_a_clue;
+    });
+    // Beside an id such as 1#3, a bare number is more likely to be a count.
+    const auto is_bare = [](const auto& entry) {
+      return std::ranges::all_of(entry.first, is_digit);
+    };
+    if (!std::ranges::all_of(users, is_bare)) std::erase_if(users, is_bare);
+    for (const auto& [id, found] : users) {
       for (Candidate* candidate : found) candidate->has_clue = true;
     }
   }
 
-  void mark_interruptions() {
+  void mark_effects() {
     std::map<std::string_view, Candidate*> latest;
     for (Candidate& candidate : candidates_) {
       const Step& step = steps_[candidate.moment.place];
+      if (step.kind == StepKind::probe) continue;
       Candidate* const before = std::exchange(latest[step.node], &candidate);
-      if (before != nullptr && (step.kind == StepKind::crash || step.kind == StepKind::pause)) {
-        before->interrupted = before->moment.weight != Weight::timer;
-      }
+      if (before == nullptr) continue;
+      const Step& earlier = steps_[before->moment.place];
+      before->interrupted = (step.kind == StepKind::crash || step.kind == StepKind::pause) &&
+                            earlier.kind != StepKind::timer;
+      before->noted = step.kind == StepKind::note && earlier.kind == StepKind::deliver &&
+                      earlier.time == step.time;
     }
   }
 
@@ -142,7 +161,9 @@ class Plotter {
           !can_fold(steps_[candidate.moment.place])) {
         groups.push_back({&candidate});
       } else {
-        alike[{candidate.family, candidate.moment.actor}].push_back(&candidate);
+        const bool of_any_node = steps_[candidate.moment.place].kind == StepKind::clock;
+        const std::string_view actor = candidate.moment.actor;
+        alike[{candidate.family, of_any_node ? "" : actor}].push_back(&candidate);
       }
     }
     for (auto& [key, members] : alike) fold_alike(std::move(members), groups);
@@ -181,11 +202,15 @@ class Plotter {
     std::map<std::pair<std::string_view, bool>, std::vector<Group>> families;
     for (Group& group : folded) {
       const Candidate& first = *group.front();
-      (group.size() == 1 ? groups : families[{first.family, first.has_clue}])
+      const Weight weight = first.moment.weight;
+      const bool stands_out = first.moment.in_chain || first.interrupted || first.has_clue ||
+                              weight == Weight::operation || weight == Weight::note;
+      (group.size() == 1 && stands_out ? groups : families[{first.family, first.has_clue}])
           .push_back(std::move(group));
     }
     for (auto& [key, members] : families) {
-      if (members.size() <= most_folds_alike) {
+      const auto is_fold = [](const Group& group) { return group.size() > 1; };
+      if (std::ranges::count_if(members, is_fold) <= most_folds_alike) {
         std::ranges::move(members, std::back_inserter(groups));
         continue;
       }
@@ -202,11 +227,13 @@ class Plotter {
     return distance;
   }
 
-  static int points(const Group& group, std::size_t nearer_alike) {
+  static int points(const Group& group, std::size_t nearer_alike, bool few_faults) {
     const Candidate& first = *group.front();
     return points_by_weight[static_cast<std::size_t>(first.moment.weight)] +
            (first.moment.in_chain ? points_for_chain : 0) + (first.has_clue ? points_for_clue : 0) +
            (first.interrupted ? points_for_interruption : 0) +
+           (first.noted ? points_for_noted_effect : 0) +
+           (few_faults && first.moment.weight == Weight::fault ? points_for_scarce_fault : 0) +
            (group.size() > 1 ? points_for_folding : 0) +
            points_per_doubled_distance * doublings(nearest(group) / Slice::one_link) +
            points_per_doubled_repeats * doublings(nearer_alike);
@@ -226,13 +253,15 @@ class Plotter {
     }
     line.text = common_form(texts) + (first.fate.empty() ? "" : " " + first.fate);
     if (actors.size() > 1) {
-      line.actor = counted(actors.size(), is_message(steps_[first.place]) ? "link" : "node");
+      line.actor = is_message(steps_[first.place]) ? counted(actors.size(), "link")
+                                                   : "each of " + counted(actors.size(), "node");
     }
     if (group.size() > 1) {
-      line.tone = PlotLine::Tone::routine;
-      line.aside = fmt::format("x{} until {}", group.size(),
-                               to_string(steps_[group.back()->moment.place].time));
+      const Time until = steps_[group.back()->moment.place].time;
+      line.aside = fmt::format("x{}", group.size());
+      if (until != steps_[first.place].time) line.aside += " until " + to_string(until);
     }
+    if (group.size() > 1 || first.weight == Weight::probe) line.tone = PlotLine::Tone::routine;
     if (first.weight == Weight::operation) line.tone = PlotLine::Tone::operation;
     if (first.weight == Weight::fault || first.weight == Weight::mishap) {
       line.tone = PlotLine::Tone::fault;

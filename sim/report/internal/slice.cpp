@@ -66,7 +66,7 @@ class Slicer {
       : trace_(trace),
         steps_(trace.steps()),
         failure_(failure),
-        arrivals_(find_arrivals(trace)),
+        journeys_(trace),
         previous_(steps_.size(), nowhere) {}
 
   Slice slice() {
@@ -130,7 +130,8 @@ class Slicer {
         if (cause != nowhere) tie(cause, place, direct);  // A fault is told with its end.
         break;
       case StepKind::send:
-        if (arrivals_[place] == nowhere || steps_[arrivals_[place]].fault) {
+        if (const Place arrival = journeys_.arrival_of(place);
+            arrival == nowhere ? journeys_.is_overdue(place) : steps_[arrival].fault) {
           lane(step.peer).missed.push_back(place);
         }
         break;
@@ -239,7 +240,7 @@ class Slicer {
         return steps_[other].node == step.node && steps_[other].text == step.text;
       });
       if (loops) break;
-      chain.push_back(place);
+      if (step.kind != StepKind::probe) chain.push_back(place);
       if (wakes_node(step) || step.kind == StepKind::duplicate || step.node.empty()) {
         place = cause_of(trace_, step);
         continue;
@@ -255,7 +256,7 @@ class Slicer {
   const TraceLog& trace_;
   std::span<const Step> steps_;
   const Failure& failure_;
-  std::vector<Place> arrivals_;
+  Journeys journeys_;
   std::vector<Place> previous_;  ///< On the same node.
   std::vector<bool> routine_;
   std::map<std::string_view, Lane> lanes_;

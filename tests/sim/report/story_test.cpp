@@ -128,6 +128,27 @@ TEST(Story, TellsOfLateAndDuplicatedMessages) {
       HasSubstr("Put{0} arrives as a duplicate"));
 }
 
+TEST(Story, TellsOfAMessageThatWasOvertakenAndNotOfOneJustSent) {
+  TraceLog trace;
+  for (const int id : {1, 2, 3}) {
+    trace.add({.number = static_cast<StepNumber>(id),
+               .kind = StepKind::send,
+               .node = "a",
+               .peer = "b",
+               .text = "sends Put{" + std::to_string(id) + "} to b"});
+  }
+  trace.add({.number = 4,
+             .time = Time(1ms),
+             .kind = StepKind::deliver,
+             .node = "b",
+             .peer = "a",
+             .text = "receives Put{2} from a",
+             .cause = 2});
+  EXPECT_THAT(
+      story(trace, {.law = "in order", .node = "b"}),
+      AllOf(HasSubstr("Put{1} has not arrived"), HasSubstr("Put{2}\n"), Not(HasSubstr("Put{3}"))));
+}
+
 TEST(Story, FitsOneScreenForAnySeed) {
   int failures = 0;
   for (const auto* setup : {&world("counter", "no_dedup"), &world("mail"), &world("takeover")}) {
@@ -145,6 +166,16 @@ TEST(Story, FoldsTheHeartbeatsOfManyLinksIntoOneLine) {
   const std::string text = replay(world("crowd"), {}, {{"nodes", "12"}}).text();
   EXPECT_THAT(text, ContainsRegex("12 links +Heartbeat"));
   EXPECT_LE(count_lines(text), 16) << text;
+}
+
+TEST(Story, FoldsTheSkewedClocksOfManyNodes) {
+  std::vector<Decision> skews;
+  for (int node = 0; node < 9; ++node) {
+    skews.push_back(
+        decide("clock/node-" + std::to_string(node) + "/skew", 0, to_string(2s + 1s * node)));
+  }
+  EXPECT_THAT(replay(world("crowd"), skews, {{"nodes", "9"}}).text(),
+              ContainsRegex("9 nodes +has a clock that is off by … and drifts 0 ppm  \\(x9\\)"));
 }
 
 TEST(Story, LeadsToTheLastStepOfAProcessThatDied) {

@@ -102,7 +102,7 @@ export function showDetails(run, step, choose) {
       ["Cause", step.cause ? link(step.cause) : null],
       ["Leads to", effects.length > 0 && html("div", {}, ...effects)],
     ]),
-    run.command && commandLine(`gdb --args ${run.command} --break-at ${step.number}`),
+    run.command && commandLine(`gdb -ex run --args ${run.command} --break-at ${step.number}`),
   );
   for (const line of byId("story").querySelectorAll("button")) {
     line.setAttribute("aria-current", `${line.dataset.place === String(step.place)}`);

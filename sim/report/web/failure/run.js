@@ -126,18 +126,41 @@ export function toneOf(step) {
   return recovers || step.kind === "mend" || step.kind === "heal" ? "good" : "";
 }
 
+/**
+ * Nodes by name, each followed by the stores that only it calls, and then the shared stores.
+ * @param {string[]} names
+ * @param {Step[]} steps
+ */
+function orderLanes(names, steps) {
+  /** @type {Map<number, number>} Each store's only caller, or -1. */
+  const callers = new Map();
+  for (const { kind, lane, peer } of steps) {
+    if (kind !== "call" || (lane < 0 && callers.has(peer))) continue;
+    callers.set(peer, (callers.get(peer) ?? lane) === lane ? lane : -1);
+  }
+  const { compare } = new Intl.Collator("en", { numeric: true });
+  /** @type {(store: {id: number}) => string | undefined} */
+  const anchorOf = ({ id }) => names[callers.get(id) ?? id];
+  return names
+    .map((name, id) => ({ id, name, store: callers.has(id) }))
+    .sort(
+      (a, b) =>
+        Number(!anchorOf(a)) - Number(!anchorOf(b)) ||
+        compare(anchorOf(a) ?? "", anchorOf(b) ?? "") ||
+        Number(a.store) - Number(b.store) ||
+        compare(a.name, b.name),
+    );
+}
+
 /** @param {RunData} data */
 export function readRun(data) {
   const steps = unpack(data);
-  const stores = new Set(steps.filter(({ kind }) => kind === "call").map(({ peer }) => peer));
-  const { compare } = new Intl.Collator("en", { numeric: true });
-  const lanes = data.lanes.map((name, id) => ({ id, name, store: stores.has(id) }));
   const last = steps.at(-1);
   return {
     ...data,
     steps,
     spells: findSpells(steps),
-    lanes: lanes.sort((a, b) => Number(a.store) - Number(b.store) || compare(a.name, b.name)),
+    lanes: orderLanes(data.lanes, steps),
     violation: last?.kind === "violation" ? last : undefined,
     /** @param {Step} step */
     nodeOf: (step) => data.lanes[step.lane] ?? "",

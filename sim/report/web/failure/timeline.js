@@ -12,6 +12,7 @@ const SPARE_ROWS = 8;
 const DIGIT_WIDTH = 7;
 const LETTER_WIDTH = 7.6;
 const NARROWEST_LANE = 20;
+const NARROWEST_LEVEL_HEAD = 64;
 const WIDEST_LANE = 120;
 const LANES_SHARE = 0.52;
 const OVERVIEW_SLOTS = 200;
@@ -112,7 +113,7 @@ export class Timeline {
     const fair = Math.floor(room / Math.max(1, lanes.length));
     this.laneWidth = Math.max(NARROWEST_LANE, Math.min(WIDEST_LANE, fair));
     const longest = lanes.reduce((most, { name }) => Math.max(most, name.length), 0);
-    const needed = Math.min(WIDEST_LANE, longest * LETTER_WIDTH + 16);
+    const needed = Math.min(NARROWEST_LEVEL_HEAD, longest * LETTER_WIDTH + 8);
     this.heads.classList.toggle("upright", this.laneWidth < needed);
     const sizes = {
       row: ROW_HEIGHT,

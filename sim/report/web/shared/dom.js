@@ -61,7 +61,9 @@ export function button(attributes, action, ...children) {
 
 /** @param {string} command */
 export function commandLine(command) {
-  const code = html("code", {}, command);
+  // Each word is a box, so that a line does not break inside an option.
+  const words = command.split(/( )/).map((word) => (word === " " ? word : html("span", {}, word)));
+  const code = html("code", {}, ...words);
   const copy = async () => {
     getSelection()?.selectAllChildren(code);
     await navigator.clipboard.writeText(command);
