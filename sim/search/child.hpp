@@ -46,7 +46,7 @@ class Channel {
   ~Channel();
 
   /// False if the other side has ended.
-  bool send(std::string_view message) const;  // NOLINT(modernize-use-nodiscard): often no matter
+  bool send(std::string_view message) const;
   /// Waits for a message. Gives nothing once the other side has ended.
   [[nodiscard]] std::optional<std::string> receive() const;
   /// Whether receive() would answer at once. Waits for that, up to `patience` or a signal.

@@ -28,10 +28,14 @@ bool alike(const std::optional<Failure>& one, const Failure& other) {
 
 // Candidates that hang or eat memory must not use up the budget. The result is then verified
 // under the real limits.
-Limits hasty(const Limits& limits, Duration longest_step) {
-  constexpr std::uint64_t enough_memory = std::uint64_t{64} << 20;
-  return {std::min<Duration>(limits.hang, 30ms + 4 * longest_step),
-          std::min(limits.memory, enough_memory)};
+Limits hasty(Limits limits, const Failure& failure, Duration longest_step) {
+  constexpr std::uint64_t least_memory = std::uint64_t{8} << 20;
+  limits.hang =
+      std::min(limits.hang, (failure.law == no_hang_law ? 30ms : 100ms) + 4 * longest_step);
+  if (failure.law == memory_law) {
+    limits.memory = std::min(limits.memory, std::max(limits.memory / 64, least_memory));
+  }
+  return limits;
 }
 
 // The work on one failure. `finding` is always the best that is known.
@@ -78,7 +82,8 @@ class Investigation {
     adopt(recorded, *first.failure);
     report();
     deadline_ = Clock::now() + options_.budget;
-    for (const Limits& limits : {hasty(options_.limits, longest_step_), options_.limits}) {
+    for (const Limits& limits :
+         {hasty(options_.limits, *first.failure, longest_step_), options_.limits}) {
       shrink_under(limits, recorded, first);
       if (verify()) return;
       const bool shrunk = std::exchange(shrunk_, false);

@@ -2,6 +2,7 @@
 #include <derail/sim/search/internal/edits.hpp>
 
 #include <algorithm>
+#include <map>
 
 namespace derail::detail {
 namespace {
@@ -65,6 +66,14 @@ Draft warped(Draft draft, Time from, Time to) {
     if (outcome.length) resize(*outcome.length, time_of(decision));
     if (outcome.at) outcome.at = moved(*outcome.at);
     decision.taken_at = moved(decision.taken_at);
+  }
+  return draft;
+}
+
+Draft renumbered(Draft draft, bool (*which)(const Decision&)) {
+  std::map<std::string, std::uint32_t> next;
+  for (Decision& decision : draft.decisions) {
+    if (which(decision)) decision.index = next[decision.stream]++;
   }
   return draft;
 }

@@ -19,6 +19,7 @@ std::string_view aspect_of(const Decision& decision);
 
 inline bool is_parameter(const Decision& decision) { return family_of(decision) == "world"; }
 inline bool is_timed_fault(const Decision& decision) { return family_of(decision) == "fault"; }
+inline bool is_timed(const Decision& decision) { return decision.outcome.at.has_value(); }
 /// Taken at some message, call or visit of the run, which its index names.
 bool is_drawn(const Decision& decision);
 /// A latency, an order or a clock's error. Most of a recording is these, and few of them matter.
@@ -34,6 +35,9 @@ Draft without(Draft draft, std::size_t position);
 
 /// Moves everything from `from` on so that it begins at `to`. What lasts across changes length.
 Draft warped(Draft draft, Time from, Time to);
+
+/// Numbers those decisions of each stream 0, 1, 2... in the draft's order.
+Draft renumbered(Draft draft, bool (*which)(const Decision&));
 
 /// The parts of its stream's name and the words of its outcome: where nodes are named.
 std::vector<std::string_view> words_of(const Decision& decision);

@@ -18,9 +18,7 @@ void fields(auto& archive, Failure& failure) {
           failure.violation.actual, failure.time, failure.node, failure.waits);
 }
 
-void fields(auto& archive, UnusedDecision& unused) {
-  archive(unused.position, unused.misfit);
-}
+void fields(auto& archive, UnusedDecision& unused) { archive(unused.position, unused.misfit); }
 
 /// What a child notes as it goes, which its parent can read even if it crashes.
 template <class T>

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <span>
 
 namespace derail::detail {
@@ -50,6 +51,14 @@ std::uint64_t fingerprint(const Draft& draft, Matching matching) {
   return digest.value();
 }
 
+// A replay would take both, but a case file cannot hold them.
+bool repeats_an_address(const Draft& draft) {
+  std::set<std::pair<std::string_view, std::uint32_t>> seen;
+  return std::ranges::any_of(draft.decisions, [&](const Decision& decision) {
+    return is_timed(decision) && !seen.emplace(decision.stream, decision.index).second;
+  });
+}
+
 }  // namespace
 
 Shrinker::Shrinker(Draft start, Trial trial, Oracle oracle,
@@ -86,6 +95,7 @@ std::optional<Draft> Shrinker::explore(const Draft& draft, Matching matching) {
   Trial trial = run_job({draft, matching});
   if (!fails_alike(trial)) return std::nullopt;
   Draft recorded{draft.settings, std::move(trial.taken)};
+  if (repeats_an_address(recorded)) return std::nullopt;
   Complexity complexity = complexity_of(recorded);
   if (complexity >= complexity_) return recorded;
 

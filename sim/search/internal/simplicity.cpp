@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <unordered_set>
 
 namespace derail::detail {
 namespace {
@@ -46,7 +47,12 @@ Complexity complexity_of(const Draft& draft) {
     total.world += std::abs(parse_integer(value).value_or(0));
   }
   total.entries = total.settings + draft.decisions.size();
-  for (const Decision& decision : draft.decisions) add(total, decision);
+  std::unordered_set<std::string_view> streams;
+  for (const Decision& decision : draft.decisions) {
+    add(total, decision);
+    streams.insert(decision.stream);
+  }
+  total.streams = streams.size();
   total.name_length = total.names.size();
   return total;
 }

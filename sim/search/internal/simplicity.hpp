@@ -15,6 +15,7 @@ struct Complexity {
   std::size_t settings = 0;  ///< With the steps.
   __uint128_t world = 0;     ///< The sum of the parameters that are numbers, such as nodes.
   std::size_t words = 0;     ///< In outcomes: each node of a cut, each `for` and `by`.
+  std::size_t streams = 0;   ///< So that fewer nodes and links take part.
   std::uint64_t indexes = 0;
   std::uint64_t clutter = 0;  ///< How large, and how far from round, the times are.
   __uint128_t magnitude = 0;  ///< The sum of all numbers and times.

@@ -2,6 +2,7 @@
 #include <derail/sim/search/internal/read_file.hpp>
 #include <derail/sim/search/internal/toml_file.hpp>
 
+#include <boost/locale/encoding_utf.hpp>
 #include <fmt/core.h>
 #include <toml++/toml.h>
 
@@ -166,9 +167,10 @@ void TomlFile::check_version(std::string_view key, std::uint64_t newest) const {
 
 std::string toml_quoted(std::string_view text) {
   std::ostringstream out;
-  // The space keeps toml++ from leaving the quotes off a single word.
-  out << toml::toml_formatter(toml::value(std::string(text) + ' '),
-                              toml::format_flags::allow_unicode_strings);
+  // toml++ writes bad UTF-8 in a form that it cannot read, so that is left out. The space keeps
+  // it from leaving the quotes off a single word.
+  const std::string valid = boost::locale::conv::utf_to_utf<char>(std::string(text) + ' ');
+  out << toml::toml_formatter(toml::value(valid), toml::format_flags::allow_unicode_strings);
   std::string quoted = out.str();
   return quoted.erase(quoted.size() - 2, 1);
 }

@@ -113,20 +113,6 @@ bool close_gap(Shrinker& shrinker, Time begin, Time end) {
          move_to(std::chrono::floor<std::chrono::milliseconds>(end));
 }
 
-// Operations and timed faults are numbered 0, 1, 2... in each stream.
-void renumber(Shrinker& shrinker) {
-  for (const bool operations_too : {true, false}) {
-    Draft draft = shrinker.best();
-    std::map<std::string, std::uint32_t> next;
-    for (Decision& decision : draft.decisions) {
-      if (operations_too ? decision.outcome.at.has_value() : is_timed_fault(decision)) {
-        decision.index = next[decision.stream]++;
-      }
-    }
-    if (shrinker.attempt(draft, Matching::by_index)) return;
-  }
-}
-
 // A run of faults on one stream, such as three lost retries, can only move as a whole.
 void lower_streams(Shrinker& shrinker) {
   std::map<std::string, std::vector<std::uint32_t>> indexes;
@@ -177,7 +163,9 @@ void close_gaps(Shrinker& shrinker) {
 }
 
 void lower_indexes(Shrinker& shrinker) {
-  renumber(shrinker);
+  for (const auto which : {is_timed, is_timed_fault}) {
+    shrinker.attempt(renumbered(shrinker.best(), which), Matching::by_index);
+  }
   lower_streams(shrinker);
   for (std::size_t position = 0; position < shrinker.size(); ++position) {
     Editor editor(shrinker, shrinker.decisions()[position]);

@@ -15,6 +15,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <stdexcept>
+#include <utility>
 
 namespace derail {
 namespace {
@@ -23,6 +24,7 @@ using detail::LastWords;
 using Reason = LastWords::Reason;
 
 constexpr std::chrono::microseconds tick = 10ms;
+constexpr std::uint64_t fast_growth = 256 << 10;  // Bytes in one tick.
 constexpr off_t most_output = off_t{1} << 20;
 
 struct {
@@ -31,7 +33,7 @@ struct {
   std::atomic<bool> waiting = false;
   std::uint64_t pulse = 0;
   Duration stalled{};
-  std::uint64_t memory_at_start = 0;
+  std::uint64_t memory_at_start = 0, memory = 0;
 } self;
 
 std::uint64_t peak_memory() {
@@ -50,8 +52,11 @@ void set_timer(std::chrono::microseconds period) {
 void on_tick(int /*signal*/) {
   const int saved_errno = errno;
   LastWords& words = *self.words;
-  if (peak_memory() - self.memory_at_start > words.limits.memory) detail::end_child(Reason::memory);
-  if (const auto pulse = detail::Pulse::read(); pulse != self.pulse || self.waiting) {
+  const std::uint64_t memory = peak_memory();
+  if (memory - self.memory_at_start > words.limits.memory) detail::end_child(Reason::memory);
+  // A loop that eats memory must end at the memory limit, however slow the machine is.
+  const bool growing = memory - std::exchange(self.memory, memory) >= fast_growth;
+  if (const auto pulse = detail::Pulse::read(); pulse != self.pulse || self.waiting || growing) {
     self.pulse = pulse;
     words.longest_step = std::max(words.longest_step, self.stalled);
     self.stalled = {};
@@ -102,7 +107,7 @@ Watchdog::Watchdog(const Limits& limits) {
   if (self.words == nullptr) throw std::logic_error("a Watchdog works only inside a Child");
   self.words->limits = limits;
   self.stalled = {};
-  self.memory_at_start = peak_memory();
+  self.memory_at_start = self.memory = peak_memory();
   set_timer(tick);
 }
 

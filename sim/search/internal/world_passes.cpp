@@ -103,15 +103,19 @@ bool move_node(Shrinker& shrinker, const std::string& from, const std::string& t
   const auto replaced = [&](std::string_view word) {
     return std::string(word == from ? to : word);
   };
-  // router2 goes with its log2. Other nodes stay, since they may be spared.
+  // router2 goes with router2-state and log2. Other nodes stay, since they may be spared.
   const auto swapped_with_stores = [&](std::string_view word) {
     if (is_node(shrinker.cast(), word)) return swapped(word);
+    const std::size_t gap = std::min(word.find_last_of("-_."), word.size());
+    if (is_node(shrinker.cast(), word.substr(0, gap))) {
+      return swapped(word.substr(0, gap)).append(word.substr(gap));
+    }
     const std::string_view stem = stem_of(word), suffix = word.substr(stem.size());
     return std::string(stem).append(suffix == one ? other : suffix == other ? one : suffix);
   };
   return shrinker.attempt(renamed(shrinker.best(), swapped)) ||
          shrinker.attempt(renamed(shrinker.best(), swapped_with_stores)) ||
-         shrinker.attempt(renamed(shrinker.best(), replaced));
+         shrinker.attempt(renumbered(renamed(shrinker.best(), replaced), is_timed));
 }
 
 }  // namespace
