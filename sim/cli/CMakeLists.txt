@@ -10,7 +10,8 @@ target_sources(derail_sim PRIVATE
   merge_command.cpp
   replay_command.cpp
   report_command.cpp
-  run_command.cpp)
+  run_command.cpp
+  shrink_command.cpp)
 
 # It lies outside derail_sim's archive, so that only one tiny file follows the commit.
 set(version_file ${CMAKE_CURRENT_BINARY_DIR}/version.cpp)

@@ -1,0 +1,154 @@
+#include <derail/sim/cli/internal/json_text.hpp>
+#include <derail/sim/cli/shrink_command.hpp>
+#include <derail/sim/engine/input_error.hpp>
+#include <derail/sim/report/internal/case_outcome.hpp>
+#include <derail/sim/report/internal/wording.hpp>
+#include <derail/sim/report/story.hpp>
+#include <derail/sim/search/internal/simplicity.hpp>
+#include <derail/sim/search/investigation.hpp>
+
+#include <filesystem>
+#include <memory>
+
+namespace derail::cli {
+namespace {
+
+constexpr Duration usual_budget = 1min;
+
+struct Arguments {
+  std::optional<std::string> file, out;
+  std::optional<Duration> time;
+  bool json = false;
+};
+
+bool is_simpler(const Case& one, const Case& other) {
+  return detail::complexity_of({one.settings, one.decisions}) <
+         detail::complexity_of({other.settings, other.decisions});
+}
+
+// Saves each simpler case. A file that is shrunk in place is copied first, with its comments.
+class Saver {
+ public:
+  Saver(const Arguments& arguments, Case start)
+      : path(arguments.out.value_or(*arguments.file)),
+        saved(std::move(start)),
+        original_(*arguments.file) {
+    std::error_code missing;
+    in_place_ = std::filesystem::equivalent(path, original_, missing);
+    if (!in_place_ && std::filesystem::exists(path) && !is_case_file(path)) {
+      throw InputError(fmt::format("--out {} would replace something that is not a case", path));
+    }
+  }
+
+  void offer(const Case& found) {
+    if (!is_simpler(found, saved)) return;
+    if (in_place_ && backup.empty()) keep_original();
+    write(found);
+  }
+
+  /// Leaves `found` in the file, unless that would only reformat the original.
+  void finish(const Case& found) {
+    if (!in_place_ || !backup.empty()) return write(found);
+    offer(found);
+  }
+
+  std::string path, backup;
+  Case saved;
+
+ private:
+  void keep_original() {
+    backup = original_ + ".orig";
+    for (int number = 2; std::filesystem::exists(backup); ++number) {
+      backup = fmt::format("{}.orig{}", original_, number);
+    }
+    std::filesystem::copy_file(original_, backup);
+  }
+
+  void write(const Case& found) {
+    write_case(path, found);
+    saved = found;
+  }
+
+  std::string original_;
+  bool in_place_ = false;
+};
+
+ExitStatus nothing_to_shrink(const Arguments& arguments, const Target& target, const Case& start) {
+  const Replayed replayed = replay_isolated(target, start);
+  if (arguments.json) {
+    print_json({{"case", *arguments.file},
+                {"law", replayed.failure ? Json(replayed.failure->law) : Json()},
+                {"decisions", start.decisions.size()},
+                {"same_failure", false}});
+  } else {
+    fmt::print(
+        "{}There is nothing to shrink.\n",
+        detail::case_outcome(start, {.failure = replayed.failure, .unused = replayed.unused}));
+  }
+  return replayed.failure ? ExitStatus::law_broke : ExitStatus::held;
+}
+
+void print_summary(const Case& start, const Finding& finding, const Saver& saver) {
+  for (const Decision& decision : saver.saved.decisions) {
+    fmt::print("  {}\n", inert(to_string(decision)));
+  }
+  const std::string reruns = detail::counted(finding.reruns, "rerun");
+  if (is_simpler(saver.saved, start)) {
+    fmt::print("Found a simpler case, with {} where there were {}, in {}: {}\n",
+               detail::counted(saver.saved.decisions.size(), "decision"), start.decisions.size(),
+               reruns, inert(saver.path));
+  } else {
+    fmt::print("Found nothing simpler in {}: {}\n", reruns, inert(saver.path));
+  }
+  if (!saver.backup.empty()) fmt::print("The original is now {}\n", inert(saver.backup));
+  if (!finding.verified) {
+    fmt::print("The failure does not come back in every fresh process.\n");
+  } else if (!finding.minimal) {
+    fmt::print("Time ran out. Run this again to go on, or give it more --time.\n");
+  }
+}
+
+ExitStatus shrink_file(const Program& program, const Arguments& arguments) {
+  if (!arguments.file) throw InputError("shrink takes a case file");
+  if (arguments.time && *arguments.time <= 0ns) throw InputError("--time must be more than 0");
+  const Case start = read_case(*arguments.file);
+  const Target target = target_of(program.catalog, start);
+  Saver saver(arguments, start);
+  const auto finding =
+      shrink(target, start,
+             {.budget = arguments.time.value_or(usual_budget),
+              .on_progress = [&](const Finding& so_far) { saver.offer(so_far.smallest); }});
+  if (!finding) return nothing_to_shrink(arguments, target, start);
+
+  const bool stands = finding->verified && start.is_about(finding->failure);
+  saver.finish(stands ? finding->smallest : start);
+  if (arguments.json) {
+    print_json({{"case", saver.path},
+                {"law", saver.saved.law},
+                {"decisions", saver.saved.decisions.size()},
+                {"same_failure", true},
+                {"decisions_before", start.decisions.size()},
+                {"reruns", finding->reruns},
+                {"minimal", finding->minimal},
+                {"verified", finding->verified}});
+  } else {
+    print_summary(start, *finding, saver);
+  }
+  return ExitStatus::law_broke;
+}
+
+}  // namespace
+
+Command shrink_command(const Program& program) {
+  const auto arguments = std::make_shared<Arguments>();
+  return {.name = "shrink",
+          .summary = "Make a case smaller while the same law breaks for the same cause",
+          .examples = {"shrink CASE.toml", "shrink CASE.toml --time 10m --out smaller.toml"},
+          .options = {{"case", "CASE", "A case file", &arguments->file},
+                      {"--time", "DURATION", "Stop after this long (default 1m)", &arguments->time},
+                      {"--out", "FILE", "Write here, rather than over CASE", &arguments->out},
+                      {"--json", "", "Print one JSON object", &arguments->json}},
+          .run = [&program, arguments] { return shrink_file(program, *arguments); }};
+}
+
+}  // namespace derail::cli

@@ -1,0 +1,1 @@
+target_sources(derail_sim PRIVATE checks.cpp)

@@ -1,0 +1,170 @@
+#include <derail/sim/engine/input_error.hpp>
+#include <derail/sim/engine/text.hpp>
+#include <derail/sim/report/internal/case_outcome.hpp>
+#include <derail/sim/report/internal/wording.hpp>
+#include <derail/sim/report/isolated_run.hpp>
+#include <derail/sim/report/story.hpp>
+#include <derail/sim/search/internal/runner.hpp>
+#include <derail/sim/search/investigation.hpp>
+#include <derail/sim/testing/checks.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+namespace derail {
+namespace {
+
+struct Sighting {
+  std::uint64_t seed = 0;
+  Failure failure;
+};
+
+const Catalog& catalog_of(const TestOptions& options) {
+  return options.catalog != nullptr ? *options.catalog : registered_scenarios();
+}
+
+std::optional<Sighting> search(const Target& target, const TestOptions& options) {
+  const Shared<std::uint64_t> seed;
+  Child child([&](const Channel& parent) {
+    const Watchdog watchdog(options.limits);
+    std::optional<Failure> failure;
+    for (std::uint64_t done = 0; done < options.seeds && !failure; ++done) {
+      *seed = options.first_seed + done;
+      failure = run_seed(target.setup(), target.settings, *target.strategy, *seed).failure;
+    }
+    parent.send(detail::packed(failure));
+  });
+  const auto answer = child.channel().receive();
+  const auto failure = answer ? detail::Unpacker(*answer).take<std::optional<Failure>>()
+                              : detail::cause_of_death(child);
+  if (failure) return Sighting{*seed, *failure};
+
+  constexpr std::uint64_t most_rechecked = 3;
+  for (std::uint64_t done = 0; done < std::min(options.seeds, most_rechecked); ++done) {
+    const std::uint64_t again = options.first_seed + done;
+    if (auto difference = check_determinism(target, again, std::nullopt, options.limits)) {
+      return Sighting{again, std::move(*difference)};
+    }
+  }
+  return std::nullopt;
+}
+
+std::string story_of(const Target& target, const Case& found, const Failure& failure,
+                     const Limits& limits) {
+  TraceLog trace;
+  trace_isolated(
+      [&](const Observers& observers) {
+        return simulate(target.setup(), found.settings, found.script(), observers);
+      },
+      [&](const Step& step) { trace.add(step); }, limits);
+  return story(trace, failure);
+}
+
+TestResult check_target(const Target& target, const TestOptions& options) {
+  const auto seen = search(target, options);
+  if (!seen) {
+    return {true, fmt::format("{} held for {}\n", target.scenario->name,
+                              detail::counted(options.seeds, "seed"))};
+  }
+  const Finding finding = investigate(target, seen->seed, seen->failure,
+                                      {.limits = options.limits, .budget = options.shrink_time});
+  return {false,
+          fmt::format("{} fails at seed {}.\n\n{}\nSave this as a .toml file to keep it:\n\n{}",
+                      target.scenario->name, seen->seed,
+                      story_of(target, finding.smallest, finding.failure, options.limits),
+                      to_toml(finding.smallest))};
+}
+
+std::vector<std::string> case_files(const std::string& path) {
+  if (!std::filesystem::is_directory(path)) return {path};
+  std::vector<std::string> files;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(path)) {
+    const std::string name = normalized(entry.path().filename().string());
+    if (name.ends_with(".toml") && !name.starts_with('.')) files.push_back(entry.path());
+  }
+  if (files.empty()) throw InputError(path + " holds no .toml files");
+  std::ranges::sort(files);
+  return files;
+}
+
+std::string outcome_of(const Case& found, const Replayed& replayed) {
+  return detail::case_outcome(found, {.failure = replayed.failure, .unused = replayed.unused});
+}
+
+// Empty if nothing is.
+std::string what_is_wrong(const Case& found, const TestOptions& options) {
+  const Catalog& catalog = catalog_of(options);
+  const bool planted = !found.bug.empty();
+  if (planted) {
+    const Replayed buggy = replay_isolated(target_of(catalog, found), found, options.limits);
+    if (!buggy.failure || !found.is_about(*buggy.failure)) {
+      return fmt::format("it no longer catches the bug {}.\n{}", found.bug,
+                         outcome_of(found, buggy));
+    }
+  }
+  const Target sound = target_of(catalog, found, {.bug = "none"});
+  const Replayed replayed = replay_isolated(sound, found, options.limits);
+  if (replayed.failure) {
+    return fmt::format("it fails{}.\n\n{}{}", planted ? " even without its planted bug" : "",
+                       story_of(sound, found, *replayed.failure, options.limits),
+                       outcome_of(found, replayed));
+  }
+  if (planted || replayed.unused.size() <= found.allow_unreached) return "";
+  return fmt::format(
+      "{}If a name has changed, edit the case. If the fix itself took those places away, add "
+      "`allow_unreached = {}` above its decisions.\n",
+      outcome_of(found, replayed), replayed.unused.size());
+}
+
+TestResult check_case(const std::string& file, const TestOptions& options) {
+  const std::string wrong = what_is_wrong(read_case(file), options);
+  return {wrong.empty(), fmt::format("{}: {}", file, wrong.empty() ? "passes\n" : wrong)};
+}
+
+TestResult guarded(const std::function<TestResult()>& check) {
+  try {
+    return check();
+  } catch (const InputError& error) {
+    return {false, std::string(error.what()) + "\n"};
+  }
+}
+
+// Checks every item. If any fails, the report is of those that do.
+template <class Item>
+TestResult check_each(const std::vector<Item>& items, const TestOptions& options,
+                      TestResult (*check)(const Item&, const TestOptions&)) {
+  std::string passes, failures;
+  for (const Item& item : items) {
+    const TestResult result = guarded([&] { return check(item, options); });
+    (result.passed ? passes : failures) += result.report;
+  }
+  return {failures.empty(), failures.empty() ? passes : failures};
+}
+
+}  // namespace
+
+TestResult check_seeds(const std::string& scenario, const TestOptions& options) {
+  return guarded([&] {
+    if (options.seeds == 0 || options.seeds > seed_limit ||
+        options.first_seed > seed_limit - options.seeds) {
+      throw InputError("a test needs at least one seed, and seeds must be below 2^53");
+    }
+    const TargetRequest request{{scenario}, options.set, options.bug, options.strategy};
+    return check_each(resolve_targets(catalog_of(options), request), options, check_target);
+  });
+}
+
+TestResult check_seeds(const Setup& setup, const TestOptions& options) {
+  const Catalog catalog{{{.name = "test", .setup = setup}}};
+  TestOptions own = options;
+  own.catalog = &catalog;
+  return check_seeds("test", own);
+}
+
+TestResult check_cases(const std::string& path, const TestOptions& options) {
+  return guarded([&] { return check_each(case_files(path), options, check_case); });
+}
+
+}  // namespace derail

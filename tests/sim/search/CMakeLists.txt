@@ -1,0 +1,3 @@
+derail_test(search
+  SOURCES files_test.cpp investigation_test.cpp usage_test.cpp worlds.cpp
+  LIBRARIES derail::sim)
