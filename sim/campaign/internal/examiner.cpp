@@ -1,17 +1,9 @@
 #include <derail/sim/campaign/internal/examiner.hpp>
 #include <derail/sim/report/failure_page.hpp>
+#include <derail/sim/report/isolated_run.hpp>
 #include <derail/sim/report/story.hpp>
-#include <derail/sim/search/internal/journal.hpp>
+#include <derail/sim/search/internal/packet.hpp>
 #include <derail/sim/search/investigation.hpp>
-
-namespace derail {
-
-static void fields(auto& archive, Step& step) {
-  archive(step.number, step.time, step.kind, step.node, step.peer, step.subject, step.text,
-          step.cause, step.fault, step.side, step.other_side, step.digest);
-}
-
-}  // namespace derail
 
 namespace derail::campaign {
 
@@ -37,13 +29,10 @@ TraceLog trace_of(const Target& target, const Case& found, Limits limits) {
   TraceLog trace;
   if (found.law == determinism_law) return trace;  // No one run shows it.
   if (found.law == no_hang_law) limits.hang = std::min(limits.hang, known_hang_limit);
-  detail::Journal<Step> steps;
-  Child([&](const Channel& /*parent*/) {
-    const Watchdog watchdog(limits);
-    simulate(target.setup(), found.settings, found.script(),
-             {.on_step = [&](const Step& step) { steps.add(step); }});
-  }).wait();
-  for (Unpacker rest = steps.reader(); !rest.empty();) trace.add(rest.take<Step>());
+  const auto run = [&](const Observers& observers) {
+    return simulate(target.setup(), found.settings, found.script(), observers);
+  };
+  trace_isolated(run, [&](const Step& step) { trace.add(step); }, limits);
   return trace;
 }
 
