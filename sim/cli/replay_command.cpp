@@ -141,7 +141,13 @@ Json to_json(const Subject& subject, const RunResult& result, const TraceLog& tr
 
 std::string account(const Subject& subject, const RunResult& result, const TraceLog& trace,
                     const StoryStyle& style) {
-  std::string text = result.failure ? story(trace, *result.failure, style) + "\n" : "";
+  std::string text;
+  if (result.failure) {
+    // No one run's steps show why two runs differ.
+    const TraceLog no_steps;
+    const bool differs = result.failure->law == determinism_law;
+    text = story(differs ? no_steps : trace, *result.failure, style) + "\n";
+  }
   if (subject.found) {
     text += detail::case_outcome(*subject.found, result);
   } else if (!result.failure) {

@@ -25,6 +25,7 @@ import { ticksOf, titleOf } from "./data.js";
 
 const MOST_BARS = 45;
 const MOST_DOTS = 31;
+const MOST_TICKS = 6;
 const SERIES_COLOURS = 8;
 
 const { Chart } = /** @type {{Chart: typeof import("chart.js").Chart}} */ (
@@ -108,7 +109,9 @@ function configurationOf(plot) {
   /** @type {(value: string | number, index: number, all: unknown[]) => string | null} */
   const tick = (value, _index, all) => {
     const isRound = /^[125]0*$|^0\.0*[125]$/.test(String(value));
-    return plot.shape !== "ratios" || isRound || all.length < 4 ? plot.format(Number(value)) : null;
+    return plot.shape !== "ratios" || isRound || all.length <= MOST_TICKS
+      ? plot.format(Number(value))
+      : null;
   };
   return {
     type: asBars ? "bar" : "line",
@@ -125,7 +128,7 @@ function configurationOf(plot) {
           stacked,
           offset: asBars || stamps.length <= MOST_DOTS,
           grid: { display: false, borderColor: resolved("line-strong") },
-          ticks: { color, font, maxRotation: 0, maxTicksLimit: 6, autoSkipPadding: 16 },
+          ticks: { color, font, maxRotation: 0, maxTicksLimit: MOST_TICKS, autoSkipPadding: 16 },
         },
         y: {
           stacked,

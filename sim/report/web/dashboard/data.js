@@ -80,6 +80,7 @@ import { pageData } from "../shared/dom.js";
 export const data = pageData();
 
 const SHORT_COMMIT = 9;
+const LONGEST_TICK = 16;
 const dayFormat = new Intl.DateTimeFormat("en", {
   month: "short",
   day: "numeric",
@@ -100,13 +101,14 @@ export function titleOf({ time, commit, label }) {
 }
 
 /**
- * Labels for an axis: days, or times of day if all are on one day.
+ * Labels for an axis: days. If all are on one day, their own labels or else their times.
  * @param {Stamp[]} stamps
  */
 export function ticksOf(stamps) {
   const oneDay = stamps.length > 1 && stamps.every((one) => dateOf(one) === dateOf(stamps[0]));
+  const named = oneDay && new Set(stamps.map(({ label }) => label)).size === stamps.length;
   return stamps.map(({ time, label }) => {
-    if (time === null) return label;
+    if (time === null || named) return label.slice(0, LONGEST_TICK);
     return oneDay ? isoText(time).slice(11, 16) : dayFormat.format(time * 1000);
   });
 }
