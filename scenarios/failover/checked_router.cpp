@@ -1,0 +1,181 @@
+#include <derail/model/router/projection_router.hpp>
+#include <derail/model/router/reference.hpp>
+#include <derail/scenarios/failover/checked_router.hpp>
+#include <derail/scenarios/failover/observer.hpp>
+
+namespace derail::scenarios::routing {
+namespace {
+
+using router::Context;
+using router::Event;
+using router::Position;
+using router::State;
+using router::Status;
+
+/// One call from a router to a projection.
+struct Visit {
+  std::size_t observer = 0;
+  std::variant<Event, State> subject;
+
+  bool operator==(const Visit&) const = default;
+  [[nodiscard]] std::string describe() const {
+    const Event* const event = std::get_if<Event>(&subject);
+    if (event == nullptr) {
+      return fmt::format("p{} hears {}", observer, to_string(std::get<State>(subject)));
+    }
+    return fmt::format("p{} gets {} \"{}\"", observer, to_string(event->position),
+                       event->payload.bytes());
+  }
+};
+
+/// What both routers did in the call under way.
+struct Minutes {
+  std::vector<Visit> actual, expected;
+  bool is_reference = false;
+};
+
+/// Registered with both routers. It passes the first one's calls on to a projection, and shows
+/// the reference that projection as the first one found it.
+class Tap final : public router::Projection {
+ public:
+  Tap(std::shared_ptr<Projection> real, std::size_t index, Minutes& minutes)
+      : real_(std::move(real)), index_(index), minutes_(minutes) {}
+
+  void begin_call() {
+    applied_before_ = real_->last_applied();
+    answer_ = {};
+  }
+
+  [[nodiscard]] std::vector<router::TypeCode> observes() const override {
+    return real_->observes();
+  }
+  Status on_event(const Event& event, const Context& context) override {
+    if (visited({index_, event})) answer_ = real_->on_event(event, context);
+    return answer_;
+  }
+  Status on_state_change(State target) override {
+    if (visited({index_, target})) answer_ = real_->on_state_change(target);
+    return answer_;
+  }
+  [[nodiscard]] std::optional<Position> last_applied() const override {
+    return minutes_.is_reference ? applied_before_ : real_->last_applied();
+  }
+
+ private:
+  /// True if the visit is a real one.
+  bool visited(Visit visit) {
+    (minutes_.is_reference ? minutes_.expected : minutes_.actual).push_back(std::move(visit));
+    return !minutes_.is_reference;
+  }
+
+  std::shared_ptr<Projection> real_;
+  std::size_t index_;
+  Minutes& minutes_;
+  std::optional<Position> applied_before_;
+  Status answer_;
+};
+
+template <class Value>
+std::string text_of(const Result<Value, router::Error>& result) {
+  if (!result) return to_string(result.error());
+  if constexpr (std::is_void_v<Value>) {
+    return "Ok";
+  } else {
+    return fmt::format("Ok({})", *result);
+  }
+}
+
+template <class Value>
+bool same(const Result<Value, router::Error>& left, const Result<Value, router::Error>& right) {
+  if (!left || !right) return !left && !right && left.error() == right.error();
+  if constexpr (std::is_void_v<Value>) {
+    return true;
+  } else {
+    return *left == *right;
+  }
+}
+
+class CheckedRouter final : public router::Router {
+ public:
+  CheckedRouter(const Deployment& deployment, std::uint32_t host)
+      : real_(deployment.parts.make_router()),
+        law_(deployment.as_reference),
+        ledger_(deployment.ledger),
+        host_(host) {
+    report_state();
+  }
+
+  void register_projection(std::shared_ptr<router::Projection> projection) override {
+    taps_.push_back(std::make_shared<Tap>(std::move(projection), taps_.size(), minutes_));
+    real_->register_projection(taps_.back());
+    reference_.register_projection(taps_.back());
+  }
+
+  [[nodiscard]] State state() const override { return real_->state(); }
+
+  Status transition_to(State target) override {
+    Status status =
+        on_both("wrong transition", [&](Router& each) { return each.transition_to(target); });
+    report_state();
+    return status;
+  }
+
+  Result<std::size_t, router::Error> dispatch(const Event& event, const Context& context) override {
+    auto result =
+        on_both("wrong dispatch", [&](Router& each) { return each.dispatch(event, context); });
+    if (result) ledger_->accepted(event.position, *Errand::of(context).batch);
+    return result;
+  }
+
+  [[nodiscard]] std::optional<router::Promotion> evaluate_auto_promote(
+      std::string_view policy, const router::Outage& outage) const override {
+    const auto words = [](std::optional<router::Promotion> advice) -> std::string_view {
+      if (!advice) return "ask an operator";
+      return advice == router::Promotion::promote ? "promote" : "wait";
+    };
+    const auto advice = real_->evaluate_auto_promote(policy, outage);
+    law_.check_equal("wrong advice", words(reference_.evaluate_auto_promote(policy, outage)),
+                     words(advice));
+    return advice;
+  }
+
+ private:
+  template <class Call>
+  std::invoke_result_t<Call, Router&> on_both(const char* cause, Call call) {
+    minutes_.actual.clear();
+    minutes_.expected.clear();
+    for (const auto& tap : taps_) tap->begin_call();
+    auto actual = call(*real_);
+    minutes_.is_reference = true;
+    const auto expected = call(reference_);
+    minutes_.is_reference = false;
+    if (!same(expected, actual)) law_.fail(cause, text_of(expected), text_of(actual));
+    law_.check_equal("wrong projections called", minutes_.expected, minutes_.actual);
+    return actual;
+  }
+
+  void report_state() {
+    law_.check_equal("wrong state", reference_.state(), state());
+    ledger_->router_is(host_, state());
+  }
+
+  Minutes minutes_;
+  std::vector<std::shared_ptr<Tap>> taps_;
+  std::shared_ptr<Router> real_;
+  router::ReferenceRouter reference_;
+  Law law_;
+  Kept<Ledger> ledger_;
+  std::uint32_t host_;
+};
+
+}  // namespace
+
+std::shared_ptr<router::Router> shipped_router() {
+  return std::make_shared<router::ProjectionRouter>();
+}
+
+std::unique_ptr<router::Router> checked_router(const Deployment& deployment, std::uint32_t host) {
+  return std::make_unique<CheckedRouter>(deployment, host);
+}
+
+}  // namespace derail::scenarios::routing

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <derail/model/router/router.hpp>
+#include <derail/scenarios/failover/ledger.hpp>
+
+namespace derail::scenarios::routing {
+
+class Host;
+class Observer;
+struct Deployment;
+
+std::shared_ptr<router::Router> shipped_router();
+std::shared_ptr<Observer> usual_observer(Node&, const Deployment&, FencedStore&, std::uint32_t);
+Address add_usual_host(World&, std::string_view name, const Deployment*, std::uint32_t index);
+
+/// The replaceable parts of the failover scenario.
+struct Parts {
+  /// Called at each start of a host, and whenever it discards its router.
+  std::function<std::shared_ptr<router::Router>()> make_router = shipped_router;
+  std::function<std::shared_ptr<Observer>(Node&, const Deployment&, FencedStore&, std::uint32_t)>
+      make_observer = usual_observer;
+  Address (*add_host)(World&, std::string_view name, const Deployment*,
+                      std::uint32_t index) = add_usual_host;
+  Guard guard = fence_and_position;
+  /// What an observer, counted from 1, does with an event before the store records it. It may
+  /// block. The fence does not cover it, so it must bear repeats, and late ones from an old owner.
+  std::function<router::Status(Node&, std::uint32_t observer, const router::Event&)> effect;
+
+  template <std::derived_from<Host> Logic>
+  void host_with() {
+    add_host = [](World& world, std::string_view name, const Deployment* deployment,
+                  std::uint32_t index) { return world.add_node<Logic>(name, deployment, index); };
+  }
+
+  template <std::derived_from<Observer> Logic>
+  void observe_with() {
+    make_observer = [](auto&&... arguments) { return std::make_shared<Logic>(arguments...); };
+  }
+};
+
+struct Options {
+  /// Goes before the names of the nodes and the store.
+  std::string prefix;
+  std::size_t routers = 2;
+  /// The nodes that feed the routers, each through one Feeder.
+  std::vector<Address> sources;
+  /// The types that each of the observers p1, p2 and so on observes.
+  Interests observers;
+  /// Every type that a source may emit.
+  std::vector<router::TypeCode> types;
+  std::string policy = "manual";
+  bool on_disk = false;
+  /// The silence after which a standby raises the alarm. Other timeouts follow from it.
+  Duration patience = 100ms;
+  /// Sources read their ticks from their clocks, so those within one such span collide.
+  Duration tick_length = 20ms;
+  /// The tries after which an event that cannot be decoded is parked.
+  int tries = 2;
+};
+
+struct Probes {
+  Probe collision, identical_head, pinned_retry, offer_while_pinned, parked, resent_batch;
+  Probe fenced_write, deposed_while_pinned, finished_by_successor, lost_claim, promoted_again;
+  Probe by_operator, by_outage, by_threshold, vetoed, drained;
+};
+
+/// What the nodes of one run share. It does not change once the run has begun.
+struct Deployment {
+  Options options;
+  Parts parts;
+  Interests interests;
+  std::vector<Address> hosts;
+  Address operator_node;
+  Kept<Ledger> ledger;
+  Connector connect;
+  Law as_reference;
+  Probes probes;
+};
+
+}  // namespace derail::scenarios::routing
