@@ -1,0 +1,60 @@
+#pragma once
+
+#include <derail/scenarios/sinks/protocol.hpp>
+#include <derail/sim/world/world.hpp>
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+// The two ends of the copy. One object of each serves all nodes, so it holds only handles.
+namespace derail::scenarios::sinking {
+
+/// Partitions that only grow, numbered from 0. A call that gives nothing has failed.
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  /// Where each partition ends. Blocks.
+  [[nodiscard]] virtual std::optional<std::vector<Offset>> ends(Node& self) const = 0;
+  /// The records at those offsets. Blocks.
+  [[nodiscard]] virtual std::optional<std::string> fetch(Node& self, Span span) const = 0;
+  /// For laws: with no time taken and no faults.
+  [[nodiscard]] virtual Offset peek_end(std::size_t partition) const = 0;
+};
+
+/// Some consecutive records of one partition.
+struct Object {
+  Range range;
+  std::string records;
+
+  [[nodiscard]] std::string describe() const { return to_string(range); }
+};
+
+/// Holds objects by name.
+class Sink {
+ public:
+  virtual ~Sink() = default;
+
+  /// Replaces any object of that name. True once it is durable. Blocks.
+  [[nodiscard]] virtual bool put(Node& self, const std::string& name, Object object) const = 0;
+  /// For laws: what a power cut now would leave under that name.
+  [[nodiscard]] virtual std::optional<Object> peek_durable(const std::string& name) const = 0;
+};
+
+/// Gives a file these bytes, and says whether they are durable. `scratch` is a path of its own.
+using FileWriter = std::function<bool(Disk, const std::string& path, const std::string& scratch,
+                                      std::string_view bytes)>;
+
+/// Writes and syncs the scratch file, renames it, and syncs the directory.
+bool replace_file(Disk disk, const std::string& path, const std::string& scratch,
+                  std::string_view bytes);
+
+/// "orders.0.3-7". The end is part of it, so that no object replaces a longer one.
+std::string name_by_range(Span span);
+
+std::shared_ptr<Sink> memory_sink(World& world, std::string_view name);
+/// A file for each object.
+std::shared_ptr<Sink> disk_sink(Disk disk, FileWriter write_file);
+
+}  // namespace derail::scenarios::sinking

@@ -1,0 +1,175 @@
+#include <derail/scenarios/sinks/sinks.hpp>
+#include <derail/scenarios/sinks/tracker.hpp>
+
+namespace derail::scenarios {
+namespace sinking {
+namespace {
+
+using Ends = std::vector<Offset>;
+
+/// A record is one letter, which follows from its offset.
+class Log final : public Source {
+ public:
+  explicit Log(Store<Ends> ends) : ends_(ends) {}
+
+  std::optional<Ends> ends(Node& /*self*/) const override {
+    auto read = ends_.read("ends", [](const Ends& all) { return all; });
+    return read ? std::optional(std::move(*read)) : std::nullopt;
+  }
+
+  std::optional<std::string> fetch(Node& /*self*/, Span span) const override {
+    const auto letters = [](const Ends& /*all*/, Span of) {
+      std::string records;
+      for (Offset offset = of.range.start; offset < of.range.end; ++offset) {
+        records += static_cast<char>('a' + offset % 26);
+      }
+      return records;
+    };
+    auto read = ends_.read("fetch", letters, span);
+    return read ? std::optional(std::move(*read)) : std::nullopt;
+  }
+
+  [[nodiscard]] Offset peek_end(std::size_t partition) const override {
+    return ends_.peek()[partition];
+  }
+
+ private:
+  Store<Ends> ends_;
+};
+
+struct Append {
+  std::size_t partition = 0;
+  Offset records = 0;
+
+  [[nodiscard]] std::string describe() const {
+    return fmt::format("{} to partition {}", records, partition);
+  }
+};
+
+void produce(Node& self, Store<Ends> ends, std::size_t most_records, Duration gap) {
+  self.on_operation("append", gap, [=, &self](int /*id*/) {
+    const std::size_t partition = self.choose("partition", ends.peek().size());
+    const auto records = static_cast<Offset>(1 + self.choose("more records", most_records));
+    const auto grow = [](Ends& all, Append append) { all[append.partition] += append.records; };
+    static_cast<void>(ends.write("append", grow, Append{partition, records}));
+  });
+  self.serve();
+}
+
+Probes declare_probes(World& world) {
+  return {
+      .out_of_order = world.sometimes("coverage has a hole"),
+      .put_failed = world.sometimes("a write to a sink fails"),
+      .record_failed = world.sometimes("recording a span fails"),
+      .read_failed = world.sometimes("reading the gaps fails"),
+      .written_again = world.sometimes("a span is written again"),
+      .gap_replayed = world.sometimes("recovery replays a gap"),
+      .hole_replayed = world.sometimes("recovery replays several gaps"),
+      .handed_over_busy = world.sometimes("a lane is handed over with spans waiting"),
+      .from_old_holder = world.sometimes("a former holder records a span"),
+      .worker_given_up = world.sometimes("a silent worker is given up"),
+      .reopened = world.sometimes("a restarted tracker finds a hole"),
+  };
+}
+
+Verdict check_settled(const Deployment& deployment) {
+  Ledger& ledger = *deployment.ledger;
+  for (const Lane& lane : deployment.lanes) {
+    Verdict closed = ledger.check_closed(lane, deployment.options.source->peek_end(lane.partition));
+    if (!closed.holds()) return closed;
+  }
+  for (const Lane& lane : deployment.lanes) {
+    Verdict held = ledger.inspect_all(lane, *deployment.sinks[lane.sink]);
+    if (!held.holds()) return held;
+  }
+  return {};
+}
+
+}  // namespace
+
+const Deployment& deploy(World& world, const Options& options, const Parts& parts) {
+  std::vector<Lane> lanes;
+  std::vector<std::shared_ptr<Sink>> sinks;
+  for (const std::string& sink : options.sinks) {
+    for (std::size_t place = 0; const auto& [topic, number] : options.partitions) {
+      lanes.push_back({{sink, topic, number}, lanes.size(), sinks.size(), place++});
+    }
+    const std::string name = options.prefix + sink;
+    sinks.push_back(options.on_disk ? disk_sink(world.disk(name), parts.write_file)
+                                    : memory_sink(world, name));
+  }
+  std::function<CoveragePointer()> open_store = parts.open_store;
+  if (!options.on_disk) {
+    open_store = [service = as_service(world, options.prefix + "coverage", parts.make_store())] {
+      return service;
+    };
+  }
+  std::vector<Address> workers;
+  workers.reserve(options.workers);
+  for (std::size_t number = 1; number <= options.workers; ++number) {
+    workers.push_back(world.address(fmt::format("{}w{}", options.prefix, number)));
+  }
+
+  const auto ledger = world.keep<Ledger>(lanes.size());
+  const Deployment& deployment = *world.keep<Deployment>(Deployment{
+      .options = options,
+      .parts = parts,
+      .lanes = std::move(lanes),
+      .sinks = std::move(sinks),
+      .open_store = std::move(open_store),
+      .workers = workers,
+      .tracker = world.address(options.prefix + "tracker"),
+      .ledger = ledger,
+      .covered_is_written = world.always("covered means durably written"),
+      .gaps_are_exact = world.always("gaps are exact"),
+      .probes = declare_probes(world),
+  });
+  for (const Address worker : workers) parts.add_worker(world, world.name_of(worker), &deployment);
+  world.add_node<Tracker>(world.name_of(deployment.tracker), &deployment);
+  world.eventually("every gap closes", [&deployment] { return check_settled(deployment); });
+  return deployment;
+}
+
+}  // namespace sinking
+
+void sinks(World& world, const SinksParts& parts) {
+  using namespace sinking;
+  const auto size = [&](const char* name, derail::Range<int> range, const char* help) {
+    return static_cast<std::size_t>(world.parameter(name, range, help));
+  };
+  Options options{
+      .workers = size("workers", between(2, 3).allowing(1, 1000), "how many workers"),
+      .writers =
+          size("writers", between(1, 4).allowing(1, 64), "spans that a worker writes at once"),
+      .longest_span = world.parameter("span", between(1, 6).allowing(1, 10000),
+                                      "the most records in one object"),
+      .on_disk = world.parameter("storage", {{"memory", 16}, "disk"},
+                                 "whether sinks are files, and coverage is in SQLite") == "disk",
+      .patience = world.parameter("patience", between(160ms, 160ms).allowing(1ms, 1h),
+                                  "the silence after which a worker loses its lanes"),
+  };
+  const std::size_t sink_count = size("sinks", between(1, 3).allowing(1, 100), "how many sinks");
+  for (std::size_t number = 1; number <= sink_count; ++number) {
+    options.sinks.push_back(fmt::format("sink{}", number));
+  }
+  // Two topics take turns, so that keys differ in each of their three parts.
+  const int partitions =
+      world.parameter("partitions", between(1, 3).allowing(1, 1000), "partitions of all topics");
+  for (int place = 0; place < partitions; ++place) {
+    options.partitions.push_back({place % 2 == 0 ? "orders" : "stock", place / 2});
+  }
+  const std::size_t most_records =
+      size("batch", between(3, 8).allowing(1, 10000), "the most records in one append");
+  const Duration gap = world.parameter("append_gap", between(50ms, 50ms).allowing(1us, 24h),
+                                       "there is at most one append for each such span");
+
+  world.fault_phase(100ms, 2s);
+  world.settle_within(100 * options.patience);
+  world.step_budget(200'000 * (options.workers + sink_count * options.partitions.size()));
+  const auto ends = world.store<Ends>("log", Ends(options.partitions.size()));
+  options.source = std::make_shared<Log>(ends);
+  deploy(world, options, parts);
+  world.spare(world.add_node("producer", produce, ends, most_records, gap));
+}
+
+}  // namespace derail::scenarios

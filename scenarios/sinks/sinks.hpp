@@ -1,0 +1,21 @@
+#pragma once
+
+#include <derail/scenarios/sinks/deployment.hpp>
+#include <derail/sim/world/scenario.hpp>
+
+namespace derail::scenarios {
+
+using SinksParts = sinking::Parts;
+
+/// Workers copy topic partitions into several sinks, out of order and with handovers. A tracker
+/// keeps their coverage, and has each new holder replay the gaps.
+void sinks(World& world, const SinksParts& parts);
+
+namespace sinking {
+
+/// All of that but the source, for a larger world: the workers, the tracker, the stores and the
+/// laws. The result lasts as long as the world.
+const Deployment& deploy(World& world, const Options& options, const Parts& parts);
+
+}  // namespace sinking
+}  // namespace derail::scenarios
