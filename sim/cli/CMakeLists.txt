@@ -11,6 +11,7 @@ target_sources(derail_sim PRIVATE
   replay_command.cpp
   report_command.cpp
   run_command.cpp
+  score_command.cpp
   shrink_command.cpp)
 
 # It lies outside derail_sim's archive, so that only one tiny file follows the commit.

@@ -5,6 +5,7 @@
 #include <derail/sim/cli/replay_command.hpp>
 #include <derail/sim/cli/report_command.hpp>
 #include <derail/sim/cli/run_command.hpp>
+#include <derail/sim/cli/score_command.hpp>
 #include <derail/sim/cli/shrink_command.hpp>
 #include <derail/sim/engine/input_error.hpp>
 
@@ -23,6 +24,7 @@ std::vector<Command> built_in_commands(const Program& program) {
   commands.push_back(run_command(program));
   commands.push_back(replay_command(program));
   commands.push_back(shrink_command(program));
+  commands.push_back(score_command(program));
   commands.push_back(merge_command());
   commands.push_back(report_command());
   return commands;

@@ -1,7 +1,9 @@
 target_sources(derail_sim PRIVATE
   case.cpp
   child.cpp
+  hunt.cpp
   investigation.cpp
+  score.cpp
   strategy.cpp
   target.cpp
   internal/atomic_file.cpp

@@ -4,6 +4,7 @@
 #include <derail/sim/report/internal/wording.hpp>
 #include <derail/sim/report/isolated_run.hpp>
 #include <derail/sim/report/story.hpp>
+#include <derail/sim/search/hunt.hpp>
 #include <derail/sim/search/internal/runner.hpp>
 #include <derail/sim/search/investigation.hpp>
 #include <derail/sim/testing/checks.hpp>
@@ -16,30 +17,14 @@
 namespace derail {
 namespace {
 
-struct Sighting {
-  std::uint64_t seed = 0;
-  Failure failure;
-};
-
 const Catalog& catalog_of(const TestOptions& options) {
   return options.catalog != nullptr ? *options.catalog : registered_scenarios();
 }
 
 std::optional<Sighting> search(const Target& target, const TestOptions& options) {
-  const Shared<std::uint64_t> seed;
-  Child child([&](const Channel& parent) {
-    const Watchdog watchdog(options.limits);
-    std::optional<Failure> failure;
-    for (std::uint64_t done = 0; done < options.seeds && !failure; ++done) {
-      *seed = options.first_seed + done;
-      failure = run_seed(target.setup(), target.settings, *target.strategy, *seed).failure;
-    }
-    parent.send(detail::packed(failure));
-  });
-  const auto answer = child.channel().receive();
-  const auto failure = answer ? detail::Unpacker(*answer).take<std::optional<Failure>>()
-                              : detail::cause_of_death(child);
-  if (failure) return Sighting{*seed, *failure};
+  Hunted hunted = hunt(
+      target, {.first_seed = options.first_seed, .seeds = options.seeds, .limits = options.limits});
+  if (hunted.sighting) return std::move(hunted.sighting);
 
   constexpr std::uint64_t most_rechecked = 3;
   for (std::uint64_t done = 0; done < std::min(options.seeds, most_rechecked); ++done) {
