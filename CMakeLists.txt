@@ -14,10 +14,17 @@ endif()
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
-add_subdirectory(sim)
-add_subdirectory(model)
-add_subdirectory(laws)
-add_subdirectory(scenarios)
+# Inside another project, only what that project links is built.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  set(on_demand EXCLUDE_FROM_ALL)
+endif()
+foreach(folder sim model laws scenarios)
+  add_subdirectory(${folder} ${on_demand})
+endforeach()
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/package.cmake)
+endif()
 
 if(DERAIL_TESTS)
   enable_testing()

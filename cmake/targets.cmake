@@ -13,6 +13,8 @@ function(derail_own_code target)
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wnon-virtual-dtor
     -Wno-missing-field-initializers $<$<BOOL:${DERAIL_WERROR}>:-Werror>
+    # A project that names no build type should still get a fast simulator.
+    $<$<CONFIG:>:-O2>
     # g++ 12 reports overlaps that cannot happen inside std::string's operator+.
     $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
     # clang 19 blames callers for the deprecated call inside libstdc++ 12's stable_sort.

@@ -1,0 +1,11 @@
+include(CMakeFindDependencyMacro)
+find_dependency(Boost 1.74 CONFIG COMPONENTS context)
+find_dependency(fmt 9 CONFIG)
+find_dependency(nlohmann_json 3.11 CONFIG)
+find_dependency(rapidcheck CONFIG)
+find_dependency(SQLite3 3.40)
+find_dependency(Threads)
+find_dependency(tl-expected CONFIG)
+find_dependency(tomlplusplus CONFIG)
+
+include(${CMAKE_CURRENT_LIST_DIR}/derail-targets.cmake)
