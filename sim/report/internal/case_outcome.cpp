@@ -29,7 +29,7 @@ std::string list(const Case& found, const RunResult& result, bool misfits) {
 }  // namespace
 
 std::string case_outcome(const Case& found, const RunResult& result) {
-  const std::string unused = list(found, result, false) + list(found, result, true);
+  std::string unused = list(found, result, false) + list(found, result, true);
   if (!result.failure) {
     if (unused.empty()) return "The case holds, and every decision was used.\n";
     return fmt::format(

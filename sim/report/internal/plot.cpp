@@ -26,7 +26,7 @@ constexpr std::size_t most_texts_with_a_clue = 10;
 constexpr std::ptrdiff_t most_scarce_faults = 8;  // A shrunk case has few, and needs them all.
 
 // In the order of Moment::Weight.
-constexpr std::array points_by_weight{15, 25, 35, 42, 60, 70, 70, 80, 85};
+constexpr std::array points_by_weight{15, 25, 35, 38, 65, 70, 70, 80, 85};
 constexpr int points_for_chain = 200;
 constexpr int points_for_scarce_fault = 100;
 constexpr int points_for_noted_effect = 30;
@@ -77,15 +77,20 @@ class Plotter {
     });
     const auto faults = std::ranges::count(
         groups, Weight::fault, [](const Group& group) { return group.front()->moment.weight; });
-    std::map<std::string_view, std::size_t> told;
+    std::map<std::pair<std::string_view, std::string_view>, std::size_t> told;
     std::vector<std::pair<int, std::size_t>> ranking;
     for (std::size_t i = 0; i < groups.size(); ++i) {
-      const std::size_t nearer_alike = told[groups[i].front()->family]++;
+      // One node's notes do not make up for another's: the difference is often the point.
+      const Candidate& first = *groups[i].front();
+      const bool by_node = first.moment.weight == Weight::note || first.noted;
+      const std::string_view actor = first.moment.actor;
+      const std::size_t nearer_alike = told[{first.family, by_node ? actor : ""}]++;
       ranking.emplace_back(-points(groups[i], nearer_alike, faults <= most_scarce_faults), i);
     }
     std::ranges::sort(ranking);
     ranking.resize(std::min(most, ranking.size()));
     std::vector<PlotLine> lines;
+    lines.reserve(ranking.size());
     for (const auto& [rank, index] : ranking) lines.push_back(line_of(groups[index]));
     std::ranges::sort(lines, {}, &PlotLine::place);
     return lines;
