@@ -1,0 +1,1 @@
+derail_test(campaign SOURCES campaign_test.cpp LIBRARIES derail::sim)
