@@ -21,8 +21,7 @@ ExitStatus merge(const Arguments& arguments) {
     throw InputError("merge takes the shards' folders, and --out DIR for the result");
   }
   campaign::MergeRequest request{arguments.folders, *arguments.out, arguments.label};
-  if (arguments.verdict.known)
-    request.known = campaign::read_known_causes(*arguments.verdict.known);
+  request.known = arguments.verdict.prepare();
 
   campaign::Merged merged = campaign::merge(request);
   for (const std::string& notice : merged.notices) fmt::print(stderr, "{}\n", notice);

@@ -113,8 +113,7 @@ campaign::Request request_of(const Program& program, const Arguments& arguments)
   if (arguments.memory_limit) {
     request.limits.memory = within("--memory-limit", *arguments.memory_limit, 1 << 24) << 20;
   }
-  if (arguments.verdict.known)
-    request.known = campaign::read_known_causes(*arguments.verdict.known);
+  request.known = arguments.verdict.prepare().value_or(campaign::KnownCauses());
   return request;
 }
 

@@ -13,6 +13,8 @@ foreach(suite usage_test.Usage run_test.Counting run_test.Failures run_test.Verd
   add_test(NAME cli${name} COMMAND ${unittest} ${suite})
   set_tests_properties(cli${name} PROPERTIES LABELS quick)
 endforeach()
+# These start the program many times, which is slow under sanitizers, and reach little new code.
+set_tests_properties(cli.Usage cli.Counting PROPERTIES LABELS release-only)
 
 # On demand, since it needs root and Slurm's packages: ./dev slurm
 add_custom_target(slurm-test COMMAND ${unittest} slurm_test DEPENDS hazards USES_TERMINAL)

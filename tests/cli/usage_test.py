@@ -41,7 +41,7 @@ class Usage(ProgramTest):
     def test_bad_values_name_their_option(self) -> None:
         for option in ("--seeds 0", "--seeds -1", "--seeds many", "--jobs 0", "--time 10",
                        "--time 0", "--shard 3/3", "--shard 1", "--shard 0/0", "--memory-limit 0",
-                       "--colour"):
+                       "--junit .", "--colour"):
             self.refused(f"run {option}", option.split()[0])
         self.refused(f"run --seed {2**53 - 1} --seeds 2", "2^53")
         self.refused("merge", "--out")

@@ -39,13 +39,6 @@ bool is_file(const std::string& path) {
   return std::filesystem::is_regular_file(path, ignored);
 }
 
-void write_file(const std::string& path, std::string_view contents) {
-  std::filesystem::create_directories(std::filesystem::absolute(path).parent_path());
-  if (!(std::ofstream(path, std::ios::binary) << contents).flush()) {
-    throw std::system_error(errno, std::generic_category(), "cannot write " + path);
-  }
-}
-
 void copy_file(const std::string& from, const std::string& to) {
   const std::ifstream file(from, std::ios::binary);
   if (!file) throw std::system_error(errno, std::generic_category(), "cannot read " + from);

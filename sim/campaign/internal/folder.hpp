@@ -12,10 +12,6 @@ std::string path_in(const std::string& folder, std::string_view relative);
 /// Whether there is a regular file.
 bool is_file(const std::string& path);
 
-/// Writes in place, so `path` may be a pipe or a device. Makes its folder. Throws
-/// std::system_error.
-void write_file(const std::string& path, std::string_view contents);
-
 /// Makes the folder of `to`. Throws std::system_error.
 void copy_file(const std::string& from, const std::string& to);
 

@@ -1,7 +1,7 @@
-#include <derail/sim/campaign/internal/folder.hpp>
 #include <derail/sim/cli/internal/json_text.hpp>
 #include <derail/sim/cli/internal/verdict.hpp>
 #include <derail/sim/engine/text.hpp>
+#include <derail/sim/report/internal/output_file.hpp>
 #include <derail/sim/report/story.hpp>
 
 namespace derail::cli {
@@ -74,6 +74,11 @@ void VerdictArguments::add_to(std::vector<Option>& options) {
   options.push_back({"--json", "", "Print one JSON object", &json});
 }
 
+std::optional<KnownCauses> VerdictArguments::prepare() const {
+  if (junit) detail::check_output_file("--junit", *junit);
+  return known ? std::optional(read_known_causes(*known)) : std::nullopt;
+}
+
 std::string Judged::shortfall() const {
   std::vector<std::string> reasons;
   const auto add = [&](const std::vector<std::string>& shards, std::string_view state) {
@@ -93,7 +98,7 @@ ExitStatus announce(const Judged& judged, const VerdictArguments& arguments) {
   } else {
     fmt::print("{}", summary(judged, style_for(stdout).colour));
   }
-  if (arguments.junit) write_file(*arguments.junit, junit_xml(judged));
+  if (arguments.junit) detail::write_output_file(*arguments.junit, junit_xml(judged));
   if (judged.results.failed() || judged.lacks_probes()) return ExitStatus::law_broke;
   return judged.results.finished ? ExitStatus::held : ExitStatus::bad_input;
 }

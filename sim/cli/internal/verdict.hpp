@@ -17,6 +17,8 @@ struct VerdictArguments {
   bool json = false;
 
   void add_to(std::vector<Option>& options);
+  /// Before any work: checks the files named, and reads the known causes. Throws InputError.
+  [[nodiscard]] std::optional<campaign::KnownCauses> prepare() const;
 };
 
 /// A campaign's results, and what they are held against.
