@@ -5,6 +5,7 @@
 #include <derail/model/broker/catalog.hpp>
 #include <derail/model/broker/clock.hpp>
 #include <derail/model/broker/files.hpp>
+#include <derail/model/broker/journal.hpp>
 #include <derail/model/broker/settings.hpp>
 
 #include <functional>
@@ -23,6 +24,15 @@ struct Environment {
 /// An InProcessBroker or, if the settings say so, a DurableBroker on the journal in the files.
 [[nodiscard]] Outcome<std::unique_ptr<Broker>> open_broker(const Settings& settings,
                                                            const Environment& environment);
+
+/// Opens a journal: `open_journal`, or a function that makes your own.
+using JournalFactory =
+    std::function<Outcome<std::unique_ptr<Journal>>(const JournalConfig&, Files&, Clock)>;
+
+/// `open_broker`, with another journal.
+[[nodiscard]] Outcome<std::unique_ptr<Broker>> open_broker_on(const JournalFactory& make_journal,
+                                                              const Settings& settings,
+                                                              const Environment& environment);
 
 /// Starts or restarts a broker: `open_broker`, or a function that makes your own.
 using BrokerFactory =
