@@ -1,0 +1,203 @@
+// Faulty journals under a sound durable broker.
+
+#include <derail/scenarios/pubsub/pubsub.hpp>
+
+namespace derail::scenarios {
+namespace {
+
+using broker::FileResult;
+using broker::Outcome;
+
+/// Files of which some calls can be left out.
+struct SkippingFiles : broker::ForwardingFiles {
+  using ForwardingFiles::ForwardingFiles;
+
+  FileResult<void> truncate(std::string_view name, std::uint64_t size) override {
+    return skips_truncate ? FileResult<void>() : ForwardingFiles::truncate(name, size);
+  }
+  FileResult<void> sync(std::string_view name) override {
+    return skips_sync ? FileResult<void>() : ForwardingFiles::sync(name);
+  }
+
+  bool skips_truncate = false;
+  bool skips_sync = false;
+};
+
+/// Passes calls on to a sound journal, once `open` has made one.
+struct JournalWrapper : broker::ForwardingJournal {
+  JournalWrapper(const broker::JournalConfig& its_config, broker::Files& its_files,
+                 broker::Clock its_clock)
+      : ForwardingJournal(nullptr),
+        config(its_config),
+        files(its_files),
+        clock(std::move(its_clock)) {}
+
+  virtual Outcome<void> open() {
+    return broker::open_journal(config, files, clock).map([this](std::unique_ptr<Journal> inner) {
+      ForwardingJournal::operator=(ForwardingJournal(std::move(inner)));
+    });
+  }
+
+  broker::JournalConfig config;
+  SkippingFiles files;
+  broker::Clock clock;
+};
+
+template <std::derived_from<JournalWrapper> Wrapper>
+Outcome<std::unique_ptr<broker::Broker>> open_on_wrapped(const broker::Settings& settings,
+                                                         const broker::Environment& environment) {
+  const auto make = [](const broker::JournalConfig& config, broker::Files& files,
+                       broker::Clock clock) -> Outcome<std::unique_ptr<broker::Journal>> {
+    auto journal = std::make_unique<Wrapper>(config, files, std::move(clock));
+    if (const auto opened = journal->open(); !opened) return fail(opened.error());
+    return journal;
+  };
+  return broker::open_broker_on(make, settings, environment);
+}
+
+struct HidesItsStart : JournalWrapper {
+  using JournalWrapper::JournalWrapper;
+
+  Outcome<std::optional<broker::Cursor>> first_of(std::string_view /*type*/) override {
+    return std::nullopt;
+  }
+};
+
+DERAIL_BUG(pubsub, zero_skips_journal, world,
+           "a subscription from 0 gets what memory holds, and not what only the journal does") {
+  pubsub(world, {open_on_wrapped<HidesItsStart>});
+}
+
+struct HidesItsEnd : JournalWrapper {
+  using JournalWrapper::JournalWrapper;
+
+  [[nodiscard]] broker::Cursor last() const override { return {}; }
+};
+
+DERAIL_BUG(pubsub, no_restart_floor, world,
+           "after a restart an old cursor counts as caught up, as memory holds nothing newer") {
+  pubsub(world, {open_on_wrapped<HidesItsEnd>});
+}
+
+struct CountsEventsApart : JournalWrapper {
+  using JournalWrapper::JournalWrapper;
+
+  Outcome<void> open() override {
+    return JournalWrapper::open().map([this] { live = last(); });
+  }
+  Outcome<broker::Cursor> append(const broker::Event& event) override {
+    return JournalWrapper::append(event).map(
+        [this](broker::Cursor) { return broker::Cursor{++live.value}; });
+  }
+  Outcome<void> revoke(broker::Cursor /*live*/) override { return JournalWrapper::revoke(last()); }
+
+  broker::Cursor live;
+};
+
+DERAIL_BUG(pubsub, separate_numbering, world,
+           "live cursors have a counter of their own, which a revocation puts out of step") {
+  pubsub(world, {open_on_wrapped<CountsEventsApart>});
+}
+
+template <bool SkippingFiles::* Step>
+struct OpensWithout : JournalWrapper {
+  using JournalWrapper::JournalWrapper;
+
+  Outcome<void> open() override {
+    files.*Step = true;
+    return JournalWrapper::open().map([this] { files.*Step = false; });
+  }
+};
+
+DERAIL_BUG(pubsub, torn_tail_poison, world,
+           "opening passes over a torn tail but leaves it, to be damage once a segment follows") {
+  pubsub(world, {open_on_wrapped<OpensWithout<&SkippingFiles::skips_truncate>>});
+}
+
+DERAIL_BUG(pubsub, recovered_unsynced, world,
+           "opening serves what a killed process wrote, without syncing it first") {
+  pubsub(world, {open_on_wrapped<OpensWithout<&SkippingFiles::skips_sync>>});
+}
+
+/// A journal that prunes its newest segment too, once that is closed and past the age limit.
+struct EmptiesWhenIdle : JournalWrapper {
+  using JournalWrapper::JournalWrapper;
+
+  Outcome<broker::Cursor> append(const broker::Event& event) override {
+    newest = std::chrono::floor<std::chrono::seconds>(clock());
+    return JournalWrapper::append(event);
+  }
+  Outcome<std::size_t> prune() override {
+    const auto now = std::chrono::floor<std::chrono::seconds>(clock());
+    if (config.keep_age && newest &&
+        now - *newest > std::max(*config.keep_age, config.segment_age)) {
+      newest.reset();
+      if (const auto emptied = empty(); !emptied) return fail(emptied.error());
+    }
+    return JournalWrapper::prune();
+  }
+
+  virtual Outcome<void> empty() = 0;
+
+  Outcome<void> remove_segments() {
+    const auto listed = files.list();
+    bool removed = listed.has_value();
+    for (std::size_t i = 0; removed && i < listed->size(); ++i) {
+      removed = files.remove((*listed)[i].name) && files.sync_directory();
+    }
+    if (removed) return {};
+    return fail(broker::Error{.kind = broker::ErrorKind::journal_write});
+  }
+  /// A record of no type starts a segment, and carries the numbering on.
+  Outcome<void> write_base() {
+    return JournalWrapper::append(broker::Event()).map([](broker::Cursor) {});
+  }
+
+  std::optional<std::chrono::sys_seconds> newest;
+};
+
+struct EmptiesAndForgets : EmptiesWhenIdle {
+  using EmptiesWhenIdle::EmptiesWhenIdle;
+
+  Outcome<void> empty() override {
+    return remove_segments().and_then([this] { return open(); });
+  }
+};
+
+DERAIL_BUG(pubsub, prune_all, world, "pruning may take every segment, and numbering starts again") {
+  pubsub(world, {open_on_wrapped<EmptiesAndForgets>});
+}
+
+// After nats-io/nats-server/pull/2753.
+struct LeavesBaseUnsynced : EmptiesWhenIdle {
+  using EmptiesWhenIdle::EmptiesWhenIdle;
+
+  Outcome<void> empty() override {
+    files.skips_sync = true;
+    auto written = write_base();
+    files.skips_sync = false;
+    return written;
+  }
+};
+
+DERAIL_BUG(pubsub, base_unsynced, world,
+           "the record that carries the numbering over an emptied journal is not synced") {
+  pubsub(world, {open_on_wrapped<LeavesBaseUnsynced>});
+}
+
+// After etcd-io/etcd/issues/17780.
+struct WritesBaseLast : EmptiesWhenIdle {
+  using EmptiesWhenIdle::EmptiesWhenIdle;
+
+  Outcome<void> empty() override {
+    return remove_segments().and_then([this] { return write_base(); });
+  }
+};
+
+DERAIL_BUG(pubsub, base_after_prune, world,
+           "a prune removes the newest record before it writes down how far numbering had come") {
+  pubsub(world, {open_on_wrapped<WritesBaseLast>});
+}
+
+}  // namespace
+}  // namespace derail::scenarios

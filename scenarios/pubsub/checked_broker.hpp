@@ -1,0 +1,88 @@
+#pragma once
+
+#include <derail/scenarios/pubsub/service.hpp>
+
+#include <map>
+#include <memory>
+#include <string>
+
+namespace derail::scenarios {
+
+/// One life of a service's broker. Each answer is held against the laws before it is passed on.
+/// Calls block, and must come one at a time.
+class CheckedBroker {
+ public:
+  /// Opens the broker, and restarts the node if that fails. The files must outlive it.
+  CheckedBroker(Node& self, const BrokerService& service, broker::Files& files);
+  CheckedBroker(const CheckedBroker&) = delete;
+  CheckedBroker& operator=(const CheckedBroker&) = delete;
+
+  [[nodiscard]] broker::Outcome<broker::Published> publish(const broker::Event& event);
+  /// For the ledger's reader of that name.
+  [[nodiscard]] broker::Outcome<broker::Subscription> subscribe(const std::string& reader,
+                                                                const broker::Filter& filter,
+                                                                broker::Cursor from);
+  [[nodiscard]] broker::Outcome<broker::Batch> poll(const std::string& subscription,
+                                                    std::size_t max_events);
+  void cancel(const std::string& subscription);
+  void prune();
+
+ private:
+  /// What one call of the broker did with its files.
+  struct FileUse {
+    /// Whether the call is entitled to remove events.
+    bool prunes = false;
+    bool failed = false, read = false, truncated = false;
+  };
+
+  class WatchedFiles final : public broker::ForwardingFiles {
+   public:
+    WatchedFiles(Files& inner, Kept<BrokerLedger> ledger)
+        : ForwardingFiles(inner), ledger_(ledger) {}
+
+    broker::FileResult<std::vector<broker::FileInfo>> list() override;
+    broker::FileResult<std::string> read(std::string_view name, std::uint64_t offset,
+                                         std::size_t size) override;
+    broker::FileResult<void> create(std::string_view name) override;
+    broker::FileResult<void> append(std::string_view name, std::string_view bytes) override;
+    broker::FileResult<void> truncate(std::string_view name, std::uint64_t size) override;
+    broker::FileResult<void> remove(std::string_view name) override;
+    broker::FileResult<void> sync(std::string_view name) override;
+    broker::FileResult<void> sync_directory() override;
+
+    FileUse use;
+    std::string last_written;
+
+   private:
+    template <class Value>
+    broker::FileResult<Value> noted(broker::FileResult<Value> result) {
+      use.failed |= !result;
+      return result;
+    }
+
+    Kept<BrokerLedger> ledger_;
+  };
+
+  struct Subscribed {
+    broker::Filter filter;
+    broker::Cursor cursor;
+    bool live;
+  };
+
+  [[nodiscard]] broker::Instant now() const;
+  [[nodiscard]] bool is_unfit(const broker::Event& event) const;
+  void check_failed_publish(const broker::Event& event, const broker::Error& error);
+  void check_failed_read(const char* call, broker::Cursor cursor, const broker::Error& error);
+  void check_files_failed(const char* call, const broker::Error& error) const;
+  void check_batch(const Subscribed& subscribed, const broker::Batch& batch,
+                   std::size_t max_events);
+
+  Node& self_;
+  const BrokerService& service_;
+  WatchedFiles files_;
+  broker::AuditLog audit_;
+  std::unique_ptr<broker::Broker> broker_;
+  std::map<std::string, Subscribed> subscriptions_;
+};
+
+}  // namespace derail::scenarios

@@ -1,0 +1,158 @@
+#include <derail/scenarios/pubsub/ledger.hpp>
+#include <derail/sim/engine/text.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace derail::scenarios {
+namespace {
+
+bool has_id(const broker::Event& event) { return !trimmed(event.id()).empty(); }
+
+bool is_repeat_of(const broker::Event& event, const broker::Event& earlier) {
+  return event.id() == earlier.id() && has_id(event) && event.type() == earlier.type();
+}
+
+}  // namespace
+
+std::string event_name(const broker::Event& event) {
+  return has_id(event) ? std::string(event.id()) : fmt::format("{} (no id)", event.data());
+}
+
+std::size_t BrokerLedger::add_reader(const std::string& name, const broker::Filter& filter) {
+  readers_.push_back({name, filter, laws::OrderedDelivery(name)});
+  return readers_.size() - 1;
+}
+
+void BrokerLedger::restarted() {
+  accepted_before_restart_ = accepted_.size();
+  latest_time_ = broker::Instant::min();
+}
+
+broker::Event BrokerLedger::end_try() {
+  broker::Event event = std::move(in_doubt_.back());
+  in_doubt_.pop_back();
+  return event;
+}
+
+Verdict BrokerLedger::accepted(broker::Cursor cursor, std::string_view file, broker::Instant at) {
+  if (cursor <= highest_) {
+    return broken("cursor used again",
+                  fmt::format("{} gets a cursor above {}, which has been handed out",
+                              event_name(in_doubt_.back()), highest_.value),
+                  fmt::format("it got {}", cursor.value));
+  }
+  highest_ = cursor;
+  const Entry& entry = accepted_.emplace_back(Entry{cursor, end_try(), at});
+  if (const auto known = last_in_file_.find(file); known != last_in_file_.end()) {
+    known->second = cursor;
+  } else {
+    last_in_file_.emplace(file, cursor);
+  }
+  for (Reader& reader : readers_) {
+    if (!reader.filter.matches(entry.event)) continue;
+    if (Verdict owed = reader.delivery.owe(cursor.value); !owed.holds()) return owed;
+  }
+  return {};
+}
+
+Verdict BrokerLedger::called_duplicate(broker::Cursor of) {
+  const broker::Event event = end_try();
+  const Entry* const original = find(of);
+  if (original != nullptr && is_repeat_of(event, original->event)) return {};
+  return broken("new event dropped as a duplicate",
+                fmt::format("{} is stored, unless its id is at {}", event_name(event), of.value),
+                fmt::format("it was dropped, and {} is there",
+                            original != nullptr ? event_name(original->event) : "nothing"));
+}
+
+void BrokerLedger::refused() { refused_.push_back(end_try()); }
+
+// It looks back only as far as the buffer is sure to reach, whatever the clock did.
+Verdict BrokerLedger::check_id_is_new() const {
+  const std::size_t held =
+      std::min(accepted_.size() - accepted_before_restart_, config_.max_buffer_len);
+  for (std::size_t back = 1; back <= held; ++back) {
+    const Entry& entry = accepted_[accepted_.size() - back];
+    if (broker::has_passed(config_.retention_window, entry.at, latest_time_)) break;
+    if (!is_repeat_of(in_doubt_.back(), entry.event)) continue;
+    return broken(laws::cause::repeated,
+                  fmt::format("{} is known to be at {}", entry.event.id(), entry.cursor.value),
+                  "it was stored again");
+  }
+  return {};
+}
+
+const BrokerLedger::Entry* BrokerLedger::find(broker::Cursor cursor) const {
+  const auto found = std::ranges::lower_bound(accepted_, cursor, {}, &Entry::cursor);
+  return found != accepted_.end() && found->cursor == cursor ? &*found : nullptr;
+}
+
+Verdict BrokerLedger::appeared(const broker::Delivery& delivery) {
+  const auto& [cursor, event] = delivery;
+  const broker::Event* known = nullptr;
+  if (const Entry* const entry = find(cursor)) {
+    known = &entry->event;
+  } else if (const auto seen = surfaced_.find(cursor); seen != surfaced_.end()) {
+    known = &seen->second;
+  }
+  if (known != nullptr) {
+    if (*known == event) return {};
+    return broken("one cursor, two events",
+                  fmt::format("{} is at {}", event_name(*known), cursor.value),
+                  fmt::format("a poll gave {} there", event_name(event)));
+  }
+  const auto doubted = std::find(in_doubt_.rbegin(), in_doubt_.rend(), event);
+  if (doubted == in_doubt_.rend()) return unexplained(delivery);
+  in_doubt_.erase(std::prev(doubted.base()));
+  surfaced_.emplace(cursor, event);
+  return {};
+}
+
+Verdict BrokerLedger::unexplained(const broker::Delivery& delivery) const {
+  const std::string name = event_name(delivery.event);
+  std::string actual = fmt::format("a poll gave it at {}", delivery.cursor.value);
+  if (std::ranges::find(refused_, delivery.event) != refused_.end()) {
+    return broken(laws::cause::refused_appeared, "a refused try leaves no trace of " + name,
+                  std::move(actual));
+  }
+  const auto original = std::ranges::find(accepted_, delivery.event, &Entry::event);
+  if (original == accepted_.end()) {
+    return broken(laws::cause::invented, "no try added " + name, std::move(actual));
+  }
+  return broken(laws::cause::repeated, fmt::format("{} is at {}", name, original->cursor.value),
+                std::move(actual));
+}
+
+void BrokerLedger::pruning(std::string_view file) {
+  const auto found = last_in_file_.find(file);
+  if (found == last_in_file_.end()) return;
+  pruned_through_ = std::max(pruned_through_, found->second);
+  last_in_file_.erase(found);
+}
+
+void BrokerLedger::started_afresh(std::string_view reader) {
+  const auto found = std::ranges::find(readers_, reader, &Reader::name);
+  if (found != readers_.end()) found->delivery.excuse_through(pruned_through_.value);
+}
+
+Verdict BrokerLedger::check_expiry(broker::Cursor cursor, broker::Cursor oldest) const {
+  const auto retained = std::ranges::upper_bound(accepted_, pruned_through_, {}, &Entry::cursor);
+  const bool covers_retained = retained != accepted_.end() && retained->cursor <= oldest;
+  if (cursor < oldest && !covers_retained) return {};
+  return broken("false expiry",
+                covers_retained ? fmt::format("{}, which was not pruned, can be read at {}",
+                                              event_name(retained->event), retained->cursor.value)
+                                : fmt::format("a subscription at {} goes on", cursor.value),
+                fmt::format("all through {} is said to have expired", oldest.value));
+}
+
+Verdict BrokerLedger::check_caught_up() const {
+  for (const Reader& reader : readers_) {
+    if (Verdict verdict = reader.delivery.check_caught_up(); !verdict.holds()) return verdict;
+  }
+  return {};
+}
+
+}  // namespace derail::scenarios

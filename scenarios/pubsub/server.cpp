@@ -1,0 +1,110 @@
+#include <derail/laws/storage/disk_files.hpp>
+#include <derail/scenarios/pubsub/server.hpp>
+
+#include <mutex>
+
+namespace derail::scenarios {
+namespace {
+
+using ReceiptAnswer = BrokerServer::Receipt::Answer;
+
+ReceiptAnswer answer_for(const broker::Outcome<broker::Published>& published) {
+  if (published) return ReceiptAnswer::accepted;
+  const bool may_pass = published.error().kind == broker::ErrorKind::journal_write ||
+                        published.error().kind == broker::ErrorKind::journal_write_timeout;
+  return may_pass ? ReceiptAnswer::try_again : ReceiptAnswer::rejected;
+}
+
+}  // namespace
+
+std::string BrokerServer::Publish::describe() const {
+  return fmt::format("{}, {} of {}", event_name(event), event.type(),
+                     event.subject_id().value_or("no subject"));
+}
+
+std::string BrokerServer::Receipt::describe() const {
+  constexpr std::array words{"accepted", "rejected", "to be tried again"};
+  return fmt::format("{} {}", number, words[static_cast<std::size_t>(answer)]);
+}
+
+std::string BrokerServer::Fetch::describe() const { return "after " + to_string(after); }
+
+std::string BrokerServer::Fetched::describe() const {
+  std::string text = expired ? "expired " : "";
+  for (const broker::Delivery& delivery : batch.events) text += event_name(delivery.event) + ", ";
+  return text + "through " + to_string(batch.cursor);
+}
+
+void BrokerServer::run(Node& self, const BrokerService* service) {
+  std::unique_ptr<broker::Files> files;
+  if (service->volume) {
+    files = std::make_unique<StoredFiles>(self, *service->volume);
+  } else {
+    files = std::make_unique<laws::DiskFiles>(self.disk());
+  }
+  BrokerServer server(self, *service, *files);
+  server.serve(service->prune_gap);
+}
+
+void BrokerServer::serve(Duration prune_gap) {
+  self_.spawn("pruner", [this, prune_gap] {
+    for ([[maybe_unused]] const int id : self_.operations("prune", prune_gap)) {
+      const std::lock_guard lock(turn_);
+      broker_.prune();
+    }
+  });
+  for (;;) {
+    const auto request = self_.receive<Publish, Fetch>();
+    const std::lock_guard lock(turn_);
+    std::visit([&](const auto& message) { handle(message, request.from); }, request.message);
+  }
+}
+
+void BrokerServer::handle(const Publish& request, Address from) {
+  const auto published = broker_.publish(request.event);
+  self_.send(from, Receipt{request.number, answer_for(published)});
+  if (!published || published->duplicate) return;
+  for (auto& [subscriber, session] : sessions_) {
+    if (session.waiting && session.waiting->filter->type == request.event.type()) {
+      answer(session, subscriber);
+    }
+  }
+}
+
+void BrokerServer::handle(const Fetch& request, Address from) {
+  auto known = sessions_.find(from);
+  // A poll never gives an event twice. So if a reply was lost, or the subscriber went back to a
+  // saved cursor, only a new subscription can serve it.
+  if (known != sessions_.end() && known->second.subscription.cursor != request.after) {
+    broker_.cancel(known->second.subscription.id);
+    sessions_.erase(std::exchange(known, sessions_.end()));
+  }
+  if (known == sessions_.end()) {
+    auto made = broker_.subscribe(std::string(self_.name_of(from)), *request.filter, request.after);
+    if (!made) return report(made.error(), request, from);
+    known = sessions_.emplace(from, Session{std::move(*made)}).first;
+  }
+  known->second.waiting = request;
+  answer(known->second, from);
+}
+
+void BrokerServer::answer(Session& session, Address to) {
+  const Fetch request = *std::exchange(session.waiting, std::nullopt);
+  if (self_.rarely("shed a fetch")) return;
+  auto batch = broker_.poll(session.subscription.id, request.max_events);
+  if (!batch) return report(batch.error(), request, to);
+  if (batch->events.empty() && batch->cursor == request.after) {
+    session.waiting = request;
+    return;
+  }
+  session.subscription.cursor = batch->cursor;
+  self_.send(to, Fetched{request.after, std::move(*batch)});
+}
+
+// After any other error, the subscriber's next try may fare better.
+void BrokerServer::report(const broker::Error& error, const Fetch& request, Address to) {
+  if (error.kind != broker::ErrorKind::cursor_expired) return;
+  self_.send(to, Fetched{.after = request.after, .batch = {error.oldest}, .expired = true});
+}
+
+}  // namespace derail::scenarios

@@ -1,0 +1,109 @@
+#include <derail/scenarios/pubsub/server.hpp>
+#include <derail/scenarios/pubsub/service.hpp>
+
+#include <stdexcept>
+
+namespace derail::scenarios {
+namespace {
+
+broker::Settings draw_broker_settings(World& world) {
+  const auto count = [&](const char* name, int usual_most, const char* help) {
+    const Range range = between(1, usual_most).allowing(1, 1 << 30);
+    return static_cast<std::uint32_t>(world.parameter(name, range, help));
+  };
+  const auto span = [&](const char* name, Range<Duration> usual, const char* help) {
+    return std::chrono::floor<std::chrono::milliseconds>(
+        world.parameter(name, usual.allowing(1ms, 24h), help));
+  };
+  broker::Settings settings{.broker = {.record_rows = 0}, .durable = true};
+  broker::Config& memory = settings.broker;
+  memory.retention_window = span("retention", between(1ms, 500ms), "how long events stay buffered");
+  memory.max_buffer_len = count("buffer", 16, "events that a type's buffer holds");
+  memory.max_queue_len = count("queue", 8, "events that a subscription may queue");
+  if (world.parameter("validation", {"enforcement", "migration"},
+                      "whether an invalid event is refused or only reported") == "enforcement") {
+    memory.mode = broker::Mode::enforcement;
+  }
+  settings.write_timeout =
+      span("write_timeout", between(10ms, 40ms), "a slower journal write is revoked");
+
+  broker::JournalConfig& journal = settings.journal;
+  journal.segment_bytes = count("segment_bytes", 2000, "the size at which a segment is closed");
+  journal.segment_age = 1s * count("segment_seconds", 2, "the age at which a segment is closed");
+  const std::string_view limit =
+      world.parameter("prune_by", {"nothing", "size", "age", "both"}, "the journal's limits");
+  const auto bytes = count("keep_bytes", 1000, "what pruning by size keeps");
+  const auto seconds = count("keep_seconds", 2, "what pruning by age keeps");
+  if (limit == "size" || limit == "both") journal.keep_bytes = bytes;
+  if (limit == "age" || limit == "both") journal.keep_age = 1s * seconds;
+  return settings;
+}
+
+BrokerService::Laws declare_broker_laws(World& world) {
+  return {.delivery = world.always("subscribers get what they are owed, in order"),
+          .cursors = world.always("cursors survive restarts"),
+          .contents = world.always("the log holds what was accepted, and nothing refused"),
+          .duplicates = world.always("duplicates are dropped, and nothing else"),
+          .expiry = world.always("only what was pruned expires"),
+          .errors = world.always("each error of the broker has a cause")};
+}
+
+BrokerService::Probes declare_broker_probes(World& world) {
+  return {.duplicate = world.sometimes("a retry is known as a duplicate"),
+          .rejected = world.sometimes("an event is rejected"),
+          .write_failed = world.sometimes("a journal write fails"),
+          .undo_failed = world.sometimes("a failed write cannot be undone"),
+          .timed_out = world.sometimes("a journal write times out"),
+          .revocation_failed = world.sometimes("a revocation fails"),
+          .surfaced = world.sometimes("an event in doubt appears"),
+          .from_journal = world.sometimes("a subscription starts in the journal"),
+          .fell_back = world.sometimes("a live subscription falls back to the journal"),
+          .pruned = world.sometimes("a segment is pruned"),
+          .expired = world.sometimes("a subscriber is told of an expiry"),
+          .torn_tail = world.sometimes("a torn tail is cut off"),
+          .redelivering = world.sometimes("a subscriber restarts behind its deliveries"),
+          .passed_over = world.sometimes("a cursor moves with no event delivered")};
+}
+
+Verdict check_all_answered(const World& world, const BrokerService::Unanswered& unanswered) {
+  for (const auto& [publisher, event] : unanswered) {
+    if (!event) continue;
+    return broken("publish never succeeds",
+                  fmt::format("{} is accepted or rejected", event_name(*event)),
+                  fmt::format("{} is still trying", world.name_of(publisher)));
+  }
+  return {};
+}
+
+}  // namespace
+
+const BrokerService& add_broker(World& world, std::string_view name, broker::BrokerFactory open,
+                                bool on_disk, std::initializer_list<broker::CatalogEntry> types) {
+  const broker::Settings settings = draw_broker_settings(world);
+  const BrokerService& service = *world.keep<BrokerService>(BrokerService{
+      .address = world.address(name),
+      .open = std::move(open),
+      .settings = settings,
+      .prune_gap = world.parameter("prune_gap", between(100ms, 100ms).allowing(1ms, 24h),
+                                   "the broker prunes at most once for each such span"),
+      .volume = on_disk ? std::nullopt
+                        : std::optional(world.store<FileVolume>(fmt::format("{}-files", name))),
+      .catalog = world.keep<broker::Catalog>(),
+      .ledger = world.keep<BrokerLedger>(settings.broker),
+      .unanswered = world.keep<BrokerService::Unanswered>(),
+      .laws = declare_broker_laws(world),
+      .probes = declare_broker_probes(world)});
+  for (const broker::CatalogEntry& type : types) {
+    const auto registered = service.catalog->register_type(type);
+    if (!registered) throw std::invalid_argument(to_string(registered.error()));
+  }
+  world.add_node(name, BrokerServer::run, &service);
+
+  world.eventually("every publish is answered",
+                   [&] { return check_all_answered(world, *service.unanswered); });
+  world.eventually("every subscriber catches up",
+                   [&] { return service.ledger->check_caught_up(); });
+  return service;
+}
+
+}  // namespace derail::scenarios

@@ -1,0 +1,1 @@
+derail_test(pubsub SOURCES pubsub_test.cpp LIBRARIES derail::scenarios)
