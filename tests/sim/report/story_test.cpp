@@ -170,6 +170,7 @@ TEST(Story, FoldsTheHeartbeatsOfManyLinksIntoOneLine) {
 
 TEST(Story, FoldsTheSkewedClocksOfManyNodes) {
   std::vector<Decision> skews;
+  skews.reserve(9);
   for (int node = 0; node < 9; ++node) {
     skews.push_back(
         decide("clock/node-" + std::to_string(node) + "/skew", 0, to_string(2s + 1s * node)));
