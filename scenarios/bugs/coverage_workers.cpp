@@ -142,18 +142,18 @@ DERAIL_BUG(sinks, old_position_trusted, world,
   sinks_with<TrustsOwnPastPosition>(world);
 }
 
-struct MatchesAnswersByStart : Worker {
+struct MatchesAnswersByOffsets : Worker {
   using Worker::Worker;
 
   [[nodiscard]] bool answers(const Recorded& answer, Span awaited) const override {
-    return answer.span.lane == awaited.lane && answer.span.range.start == awaited.range.start;
+    return answer.span.lane->partition == awaited.lane->partition &&
+           answer.span.range == awaited.range;
   }
 };
 
-DERAIL_BUG(
-    sinks, stale_answer_matched, world,
-    "a late answer for a shorter span with the same start ends the retries of a longer one") {
-  sinks_with<MatchesAnswersByStart>(world);
+DERAIL_BUG(sinks, answer_ignores_sink, world,
+           "the answer to one sink's record ends the retries of another sink's, which was lost") {
+  sinks_with<MatchesAnswersByOffsets>(world);
 }
 
 }  // namespace

@@ -30,15 +30,21 @@ void operate(Node& self, const Deployment* deployment) {
 /// Events come from a small stock, so that two computes can begin with the same one.
 void compute(Node& self, const Deployment* deployment, std::uint32_t source,
              std::size_t most_events, Duration gap) {
-  const std::array payloads{router::Payload("a"), router::Payload("b")};
+  const auto [first, second, third] = event_types;
+  const router::Payload a("a");
+  const router::Payload b("b");
+  const router::Payload undecodable;
+  const std::array<Item, 7> stock{{{first, a},
+                                   {first, b},
+                                   {second, a},
+                                   {second, b},
+                                   {third, a},
+                                   {third, b},
+                                   {first, undecodable}}};
   Feeder feeder(self, *deployment, source);
   for (const int id : self.operations("compute", gap)) {
     std::vector<Item> items(1 + self.choose("more events", most_events));
-    for (Item& item : items) {
-      const std::size_t drawn = self.choose("event", event_types.size() * payloads.size());
-      item = {event_types[drawn / payloads.size()], payloads[drawn % payloads.size()]};
-    }
-    if (self.rarely("undecodable event")) items.back().payload = {};
+    for (Item& item : items) item = stock[self.choose("event", stock.size())];
     feeder.emit(static_cast<std::uint32_t>(id), std::move(items));
   }
 }
@@ -138,7 +144,8 @@ void failover(World& world, const FailoverParts& parts) {
       .tries = world.parameter("tries", between(2, 4).allowing(1, 100),
                                "the tries after which an undecodable event is parked"),
   };
-  // p1 observes the first two types, p2 only the first, and so on round. Some have no observer.
+  // p1 observes the first two types, p2 only the first, and so on round. A type may
+  // have no observer, or be listed twice.
   const std::size_t projections =
       size("projections", between(1, 3).allowing(1, 100), "how many projections");
   const Interests interests{{event_types[0], event_types[1]},

@@ -35,7 +35,11 @@ void Ledger::accepted(router::Position at, const Batch& batch) {
 
 void Ledger::took_effect(const Write& write) {
   const auto term = static_cast<std::uint64_t>(write.lease.term);
-  laws_.single_writer.check(writers_.wrote("r" + std::to_string(write.lease.owner + 1), term));
+  const Verdict alone = writers_.wrote("r" + std::to_string(write.lease.owner + 1), term);
+  if (!alone.holds()) {
+    laws_.single_writer.fail(alone.violation().cause, alone.violation().expected,
+                             "the store took " + write.describe());
+  }
   laws_.once_in_order.observe(term, write.observer, write.position.tick, write.position.sequence);
   switch (write.kind) {
     case Write::Kind::claim: lease_ = write.lease; break;

@@ -50,6 +50,8 @@ struct Options {
   bool on_disk = false;
   /// The silence after which a worker loses its lanes. Other timeouts follow from it.
   Duration patience = 160ms;
+  /// There is at most one planned handover for each such span.
+  Duration handover_gap = 160ms;
 };
 
 struct Probes {

@@ -147,6 +147,8 @@ void sinks(World& world, const SinksParts& parts) {
                                  "whether sinks are files, and coverage is in SQLite") == "disk",
       .patience = world.parameter("patience", between(160ms, 160ms).allowing(1ms, 1h),
                                   "the silence after which a worker loses its lanes"),
+      .handover_gap = world.parameter("handover_gap", between(5ms, 80ms).allowing(1us, 24h),
+                                      "there is at most one planned handover for each such span"),
   };
   const std::size_t sink_count = size("sinks", between(1, 3).allowing(1, 100), "how many sinks");
   for (std::size_t number = 1; number <= sink_count; ++number) {

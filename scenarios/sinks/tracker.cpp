@@ -37,7 +37,8 @@ Tracker::Tracker(Node& self, const Deployment* deployment)
   const auto any_lane = [this]() -> LaneRef {
     return deployment_.lanes[self_.choose("lane", deployment_.lanes.size())];
   };
-  self.on_operation("handover", patience, [=, this](int /*id*/) { hand_over(any_lane()); });
+  self.on_operation("handover", deployment_.options.handover_gap,
+                    [=, this](int /*id*/) { hand_over(any_lane()); });
   // Windows of any size, which may end inside a range, in a gap or past the partition's end.
   self.on_operation("audit", patience, [=, this](int /*id*/) {
     const LaneRef lane = any_lane();

@@ -1,0 +1,1 @@
+derail_test(failover SOURCES failover_test.cpp LIBRARIES derail::scenarios)

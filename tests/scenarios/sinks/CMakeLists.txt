@@ -1,0 +1,1 @@
+derail_test(sinks SOURCES sinks_test.cpp LIBRARIES derail::scenarios)
