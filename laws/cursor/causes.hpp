@@ -23,6 +23,9 @@ inline constexpr const char* number_reused = "change number reused";
 inline constexpr const char* row_lost = "row lost";
 inline constexpr const char* row_stuck = "row never applied";
 inline constexpr const char* feed_stale = "feed holds a stale value";
+inline constexpr const char* cursor_stalled = "cursor stalled";
+inline constexpr const char* mark_stuck = "mark never cleared";
+inline constexpr const char* never_pruned = "row never pruned";
 
 inline constexpr const char* false_coverage = "false coverage";
 inline constexpr const char* coverage_lost = "coverage lost";

@@ -151,6 +151,27 @@ Verdict FeedLedger::check_converged(const projector::Items& items) const {
   return {};
 }
 
+Verdict FeedLedger::check_cleaned_up() const {
+  for (const auto& [id, row] : rows_) {
+    if (row.change_seq > cursor_) {
+      return broken(
+          cause::cursor_stalled,
+          fmt::format("{}'s stored cursor passes {}", projector_, name_of(row.change_seq)),
+          fmt::format("it is at {}", number(cursor_)));
+    }
+    if (row.marked) {
+      return broken(cause::mark_stuck,
+                    fmt::format("{} clears its mark on {}", projector_, name_of(row.change_seq)),
+                    "it has not");
+    }
+  }
+  for (const auto& [id, row] : rows_) {
+    if (!find_version(row.change_seq)->content.final) continue;
+    return broken(cause::never_pruned, name_of(row.change_seq) + " is pruned", "it is still there");
+  }
+  return {};
+}
+
 const FeedLedger::Version* FeedLedger::find_version(ChangeSeq change_seq) const {
   const auto found = std::ranges::lower_bound(versions_, change_seq, {}, &Version::change_seq);
   return found != versions_.end() && found->change_seq == change_seq ? &*found : nullptr;

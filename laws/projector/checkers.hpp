@@ -46,6 +46,14 @@ class FeedLedger {
   /// For a settled run: drained, and `items`, the whole feed, has the latest values.
   Verdict check_converged(const projector::Items& items) const;
 
+  /// For a settled run: the stored cursor has passed every row, and none is marked or final.
+  Verdict check_cleaned_up() const;
+
+  /// Whether this is the latest version of a row, and the feed has yet to take it.
+  [[nodiscard]] bool awaits(projector::ChangeSeq change_seq) const {
+    return unapplied_.contains(change_seq);
+  }
+
  private:
   using ChangeSeq = projector::ChangeSeq;
 

@@ -91,6 +91,21 @@ TEST_F(TwoRows, TheFeedConvergesToTheLatestValues) {
   EXPECT_EQ(cause_of(ledger.applied({first.id, first.content, ChangeSeq{3}})), cause::invented);
 }
 
+TEST_F(TwoRows, ASettledHotStoreIsCleanedUp) {
+  EXPECT_HOLDS(ledger.applied(first));
+  EXPECT_FALSE(ledger.awaits(first.change_seq));
+  EXPECT_TRUE(ledger.awaits(second.change_seq));
+  EXPECT_HOLDS(ledger.applied(second));
+  EXPECT_EQ(cause_of(ledger.check_cleaned_up()), cause::cursor_stalled);
+  EXPECT_HOLDS(ledger.cursor_stored(second.change_seq));
+  ledger.marked(second.id, own_bit);
+  EXPECT_EQ(cause_of(ledger.check_cleaned_up()), cause::mark_stuck);
+  EXPECT_HOLDS(ledger.cleared(second.id, own_bit));
+  EXPECT_EQ(cause_of(ledger.check_cleaned_up()), cause::never_pruned);
+  EXPECT_HOLDS(ledger.audit({}));
+  EXPECT_HOLDS(ledger.check_cleaned_up());
+}
+
 /// Tells a ledger of each store call. Writes fail before or after they land, and a writer or a
 /// late clear can get in between any two.
 class Rig {
