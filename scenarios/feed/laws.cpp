@@ -1,0 +1,38 @@
+#include <derail/scenarios/feed/laws.hpp>
+
+namespace derail::scenarios {
+
+FeedLaws::FeedLaws(World& world)
+    : accounted(world.always("every row is applied, pending or dead-lettered")),
+      needed_kept(world.always("nothing needed is pruned")),
+      writes_kept(world.always("the hot store keeps and numbers its writes")),
+      newest_held(world.always("a feed holds the newest value that it took")),
+      cursors(world.always("a projector's cursor is durable, and only advances")),
+      retry_budget(world.always("a row is dead-lettered just when its attempts are spent")),
+      fair_sweeps(world.always("sweeps take the dead letters in turn")),
+      unchanged_write(world.sometimes("a write changes nothing")),
+      unconfirmed_write(world.sometimes("a hot store on disk holds a write it never confirmed")),
+      dead_lettered(world.sometimes("a row is dead-lettered")),
+      dead_lettered_twice(world.sometimes("a row has both projectors' marks")),
+      mark_failed(world.sometimes("a dead-letter mark fails")),
+      dead_letter_rewritten(world.sometimes("a pass meets a row that it dead-lettered before")),
+      sweep_resumed(world.sometimes("a sweep goes on where the last one stopped")),
+      sweep_resolved(world.sometimes("a sweep resolves a dead letter")),
+      clear_refused(world.sometimes("the hot store turns down a clear")),
+      older_row(world.sometimes("a feed takes a row older than its item")),
+      cursor_failed(world.sometimes("a feed's cursor write fails")),
+      pruned(world.sometimes("a prune deletes rows")),
+      dead_letter_spared(world.sometimes("a prune spares a final row for its mark")),
+      restarted_with_dead_letters(world.sometimes("the projectors restart with dead letters")) {}
+
+const Law& FeedLaws::law_of(const Violation& violation) const {
+  namespace cause = laws::cause;
+  const std::string& found = violation.cause;
+  if (found == cause::pruned_early) return needed_kept;
+  if (found == cause::write_lost || found == cause::number_reused) return writes_kept;
+  if (found == cause::feed_stale || found == cause::invented) return newest_held;
+  if (found == cause::cursor_back || found == cause::cursor_ahead) return cursors;
+  return accounted;
+}
+
+}  // namespace derail::scenarios

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <derail/laws/projector/checkers.hpp>
+#include <derail/sim/sim.hpp>
+
+#include <array>
+#include <map>
+
+namespace derail::scenarios {
+
+/// One T for each projector: the feed's, then its peer's.
+template <class T>
+using PerProjector = std::array<T, 2>;
+
+/// The truth about a hot store and its feeds, which outlives their host.
+struct FeedBooks {
+  struct Diagnosis {
+    projector::ChangeSeq version{};
+    bool poison = false;
+  };
+
+  PerProjector<laws::FeedLedger> ledgers;
+  /// The highest change number given.
+  projector::ChangeSeq head{};
+  /// For each row, the last version that a projector tried.
+  PerProjector<std::map<projector::RowId, Diagnosis>> diagnoses;
+};
+
+/// What must always hold of a hot store and its projectors, and what runs must reach.
+class FeedLaws {
+ public:
+  explicit FeedLaws(World& world);
+
+  /// Passes a verdict of a FeedLedger to the law that its cause belongs to.
+  void check(const Verdict& verdict) const {
+    if (!verdict.holds()) [[unlikely]]
+      law_of(verdict.violation()).check(verdict);
+  }
+
+  Law accounted, needed_kept, writes_kept, newest_held, cursors, retry_budget, fair_sweeps;
+  Probe unchanged_write, unconfirmed_write, dead_lettered, dead_lettered_twice, mark_failed,
+      dead_letter_rewritten, sweep_resumed, sweep_resolved, clear_refused, older_row, cursor_failed,
+      pruned, dead_letter_spared, restarted_with_dead_letters;
+
+ private:
+  [[nodiscard]] const Law& law_of(const Violation& violation) const;
+};
+
+}  // namespace derail::scenarios

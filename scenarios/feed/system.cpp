@@ -1,0 +1,74 @@
+#include <derail/scenarios/feed/internal/stores.hpp>
+
+namespace derail::scenarios {
+namespace {
+
+FeedSystem draw_feed_system(World& world, const FeedParts& parts, const std::string& prefix) {
+  const auto count = [&](const char* name, Range<int> range, const char* help) {
+    return static_cast<std::uint32_t>(world.parameter(prefix + name, range, help));
+  };
+  const auto time = [&](const char* name, Range<Duration> range, const char* help) {
+    return std::chrono::ceil<std::chrono::milliseconds>(
+        world.parameter(prefix + name, range, help));
+  };
+  const projector::FeedOptions first{
+      .max_attempts = count("max_attempts", between(1, 4).allowing(0, 100),
+                            "the failures in a row that make a dead letter"),
+      .sweep_interval = time("sweep_interval", between(10ms, 100ms).allowing(0ms, 10min),
+                             "the least time between two sweeps")};
+  projector::FeedOptions second = first;
+  second.id = "peer";
+  second.bit = projector::DeadLetterBit::peer;
+
+  return {
+      .parts = parts,
+      .runtime = {.limit = count("limit", between(1, 6).allowing(1, 100'000),
+                                 "the rows in one pass or sweep"),
+                  .idle_sleep = time("idle_sleep", between(10ms, 40ms).allowing(1ms, 1min),
+                                     "the shortest sleep of idle projectors"),
+                  .prune_interval =
+                      time("prune_interval", between(20ms, 400ms).allowing(0ms, 10min),
+                           "the time between two prunes")},
+      .projectors = {first, second},
+      .poison_odds = count("poison_odds", between(2, 16).allowing(2, 1'000'000'000),
+                           "one in so many changes is poison to a projector"),
+      .laws = FeedLaws(world),
+      .books =
+          world.keep<FeedBooks>(FeedBooks{.ledgers = {laws::FeedLedger(first.id, first.bit),
+                                                      laws::FeedLedger(second.id, second.bit)}}),
+  };
+}
+
+// Reading a feed on disk is costly, so the ledgers are asked first.
+Verdict check_feeds_settled(const FeedSystem& system) {
+  const auto& ledgers = system.books->ledgers;
+  for (const laws::FeedLedger& ledger : ledgers) {
+    if (Verdict drained = ledger.check_drained(); !drained.holds()) return drained;
+  }
+  for (const laws::FeedLedger& ledger : ledgers) {
+    if (Verdict cleaned = ledger.check_cleaned_up(); !cleaned.holds()) return cleaned;
+  }
+  for (std::size_t feed = 0; feed < ledgers.size(); ++feed) {
+    const auto items = system.stores->items(feed);
+    if (!items) {
+      return broken("feed unreadable", system.projectors[feed].id + " can be read",
+                    items.error().message);
+    }
+    if (Verdict latest = ledgers[feed].check_converged(*items); !latest.holds()) return latest;
+  }
+  return {};
+}
+
+}  // namespace
+
+const FeedSystem& add_feed_system(World& world, const FeedParts& parts, std::optional<Disk> disk,
+                                  const std::string& prefix) {
+  FeedSystem& system = *world.keep<FeedSystem>(draw_feed_system(world, parts, prefix));
+  system.stores = disk ? feed_stores_on_disk(*disk, system, prefix)
+                       : feed_stores_in_memory(world, system, prefix);
+  world.eventually("the feeds converge, and the hot store is cleaned up",
+                   [&system] { return check_feeds_settled(system); });
+  return system;
+}
+
+}  // namespace derail::scenarios

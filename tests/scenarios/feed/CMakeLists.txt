@@ -1,0 +1,1 @@
+derail_test(feed SOURCES feed_test.cpp LIBRARIES derail::scenarios)
