@@ -9,6 +9,7 @@ target_sources(derail_sim PRIVATE
   internal/atomic_file.cpp
   internal/delete_passes.cpp
   internal/edits.cpp
+  internal/heap.cpp
   internal/last_words.cpp
   internal/repair_passes.cpp
   internal/repeat.cpp

@@ -140,9 +140,10 @@ std::string decision_lines(const std::vector<Decision>& decisions) {
 }  // namespace
 
 bool Case::is_about(const Failure& failure) const {
-  return normalized(failure.law) == normalized(law) &&
-         (violation.cause.empty() ||
-          normalized(failure.violation.cause) == normalized(violation.cause));
+  const auto fits = [](std::string_view mine, std::string_view seen) {
+    return mine.empty() || normalized(mine) == normalized(seen);
+  };
+  return fits(law, failure.law) && fits(violation.cause, failure.violation.cause);
 }
 
 std::string to_string(const Decision& decision) {

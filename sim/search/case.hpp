@@ -42,7 +42,7 @@ struct Case {
   Source source;
 
   [[nodiscard]] Script script() const { return {decisions, Matching::by_index}; }
-  /// Whether `failure` is the one that this case is about. A case with no cause takes any.
+  /// Whether `failure` is the one that this case is about. An empty law or cause takes any.
   [[nodiscard]] bool is_about(const Failure& failure) const;
 };
 

@@ -61,7 +61,9 @@ void delete_each_chunk(Shrinker& shrinker, Filter filter, std::size_t parts) {
     const std::size_t begin = end - std::min(end, length);
     std::size_t seen = 0;
     shrinker.attempt(without(shrinker.best(), [&](const Decision& decision) {
-      return filter(decision) && seen++ >= begin && seen <= end;
+      if (!filter(decision)) return false;
+      ++seen;
+      return seen > begin && seen <= end;
     }));
     end = std::min(begin, count());
   }

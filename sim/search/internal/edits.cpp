@@ -12,12 +12,12 @@ constexpr std::string_view word_separators = "/> ";
 std::string renamed(std::string_view text,
                     const std::function<std::string(std::string_view)>& new_name) {
   std::string result;
-  const char* copied = text.data();
   for (const std::string_view word : split(text, word_separators)) {
-    result.append(copied, word.data()).append(new_name(word));
-    copied = word.data() + word.size();
+    const std::size_t start = text.find(word);
+    result.append(text.substr(0, start)).append(new_name(word));
+    text.remove_prefix(start + word.size());
   }
-  return result.append(copied, text.data() + text.size());
+  return result.append(text);
 }
 
 }  // namespace

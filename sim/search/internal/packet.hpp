@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstring>
 #include <map>
 #include <optional>
 #include <string>
@@ -73,7 +72,7 @@ class Unpacker {
   template <class T>
   void get(T& value) {
     if constexpr (std::is_trivially_copyable_v<T>) {
-      std::memcpy(&value, next(sizeof value).data(), sizeof value);
+      next(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
     } else {
       fields(*this, value);
     }

@@ -12,6 +12,7 @@ namespace derail::detail {
 struct Repeats {
   int count = 2;
   /// Runs of the seeds just before this one come between the repeats, to leave their state.
+  /// It also picks how the heap is shuffled.
   std::uint64_t after_seed = 0;
   std::optional<std::uint64_t> digest;  ///< What an earlier run gave.
 };

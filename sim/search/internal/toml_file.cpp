@@ -2,6 +2,7 @@
 #include <derail/sim/search/internal/read_file.hpp>
 #include <derail/sim/search/internal/toml_file.hpp>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/locale/encoding_utf.hpp>
 #include <fmt/core.h>
 #include <toml++/toml.h>
@@ -59,7 +60,10 @@ bool holds_tables(const toml::node& node) {
 }
 
 std::string text_of(const toml::node& node) {
-  if (const auto* text = node.as_string()) return text->get();
+  if (const auto* text = node.as_string()) {
+    // Text that is pasted from a web page has no-break spaces, which nobody can see.
+    return boost::replace_all_copy(text->get(), "\u00a0", " ");
+  }
   if (const auto* number = node.as_integer()) return std::to_string(number->get());
   if (const auto* number = node.as_floating_point()) return fmt::format("{}", number->get());
   if (const auto* list = node.as_array()) {

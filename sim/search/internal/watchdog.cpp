@@ -60,8 +60,9 @@ void on_tick(int /*signal*/) {
     self.pulse = pulse;
     words.longest_step = std::max(words.longest_step, self.stalled);
     self.stalled = {};
-  } else if ((self.stalled += tick) >= words.limits.hang) {
-    detail::end_child(Reason::hang);
+  } else {
+    self.stalled += tick;
+    if (self.stalled >= words.limits.hang) detail::end_child(Reason::hang);
   }
   if (lseek(STDERR_FILENO, 0, SEEK_END) > most_output) {
     [[maybe_unused]] const int emptied = ftruncate(STDERR_FILENO, 0);

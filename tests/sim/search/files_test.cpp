@@ -72,6 +72,7 @@ TEST(CaseFile, StaysReadableWhenALawReportsRawBytes) {
 TEST(CaseFile, ReadsTheSameAsPeopleSaveAndTypeIt) {
   const std::uint64_t clean = digest_of(clean_case);
   EXPECT_EQ(digest_of("\xef\xbb\xbf" + replaced(clean_case, "\n", " \r\n\r\n")), clean);
+  EXPECT_EQ(digest_of(replaced(clean_case, "put ", "put\u00a0")), clean);
   std::string shouted = clean_case;
   std::ranges::transform(shouted, shouted.begin(), ::toupper);
   EXPECT_EQ(digest_of(shouted), clean);

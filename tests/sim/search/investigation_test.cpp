@@ -19,6 +19,7 @@ using ::testing::StartsWith;
 
 std::vector<std::string> lines_of(const Case& found) {
   std::vector<std::string> lines;
+  lines.reserve(found.decisions.size());
   for (const Decision& decision : found.decisions) lines.push_back(to_string(decision));
   return lines;
 }

@@ -30,7 +30,8 @@ void retrying_client(Node& self, Address server, Edits edits) {
     for (bool acknowledged = false; !acknowledged;) {
       self.send(server, Put{id});
       while (const auto ack = self.receive<Ack>(50ms)) {
-        if ((acknowledged = ack->message.id == id)) break;
+        acknowledged = ack->message.id == id;
+        if (acknowledged) break;
       }
     }
   }
