@@ -33,6 +33,15 @@ struct Plan {
   Rate site_share = percent(100);
   /// Sites at which some fault that the scenario allows strikes for certain.
   std::vector<Site> aims;
+  /// Aiming with no pass ahead, at calls and probes: the chance for the first site of a stream,
+  /// which falls to a half for the second, a third for the third, and so on.
+  Rate aim_at_first;
+  /// The same for each of the next `aftermath` sites after a fault at a site or a restart, which
+  /// are where retries and recovery run.
+  Rate aim_at_aftermath;
+  std::uint32_t aftermath = 0;
+  /// The share of the outcomes that a call can have which this run uses.
+  Rate outcome_share = percent(100);
 
   /// The share of the kinds of operation that are issued at all.
   Rate operation_share = percent(100);

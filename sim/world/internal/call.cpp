@@ -34,8 +34,13 @@ Pick roll_fate(const Device& device, const Process& caller, const Site& site, co
 
   std::array<std::uint64_t, call_fate_names.size()> shares{0,     fail,  fail,  fail, crash,
                                                            crash, pause, pause, fail, fail};
-  for (std::size_t i = 0; i < shares.size(); ++i) shares[i] *= fates[i].empty() ? 0 : 1;
+  Dice in_use = sim.decider.dice(hash_name("call outcomes"));
+  for (std::size_t i = 0; i < shares.size(); ++i) {
+    const bool used = in_use.chance(sim.plan.outcome_share) || sim.rules.rates[device.fault];
+    if (!used || fates[i].empty()) shares[i] = 0;
+  }
   Pick pick{dice.weighted(shares) % shares.size()};
+  if (pick.choice != 0) faults.open_aftermath();
   if (pick.choice == place(CallFate::late)) pick.amount = sim.call_grid.long_tail(dice);
   if (pick.choice >= place(CallFate::crash_before) && pick.choice != place(CallFate::partial)) {
     pick.length = faults.outage_length(dice);

@@ -41,10 +41,23 @@ bool Faults::visit(Site site) {
     site.time = sim_.now;
     sim_.observers.on_site(site);
   }
-  return std::ranges::any_of(sim_.plan.aims, [&](const Site& aim) {
-    return aim.stream == site.stream && aim.index == site.index;
-  });
+  const Plan& plan = sim_.plan;
+  if (std::ranges::any_of(plan.aims, [&](const Site& aim) {
+        return aim.stream == site.stream && aim.index == site.index;
+      })) {
+    return true;
+  }
+  if (site.kind == Site::Kind::message) return false;
+  std::uint64_t chance = plan.aim_at_first.millionths / (site.index + 1);
+  if (aftermath_ > 0) {
+    --aftermath_;
+    chance += plan.aim_at_aftermath.millionths;
+  }
+  return chance != 0 && sim_.decider.dice(~site.stream, site.index).chance({chance}) &&
+         covers(site.family);
 }
+
+void Faults::open_aftermath() { aftermath_ = sim_.plan.aftermath; }
 
 Duration Faults::outage_length(Dice& dice) const {
   const Duration phase = sim_.heal_at.time_since_epoch();
@@ -217,6 +230,7 @@ void Faults::pause(Process& process, std::optional<Duration> length) {
 
 void Faults::recover(Process& process) {
   ++process.outages;
+  open_aftermath();
   if (process.state == Process::State::down) {
     sim_.scheduler.start(process);
   } else if (process.state == Process::State::paused) {
@@ -232,7 +246,7 @@ void Faults::recover(Process& process) {
 bool Faults::strike_at_probe(Process& process, const Label& probe) {
   const Plan& plan = sim_.plan;
   if (sim_.healed || !(sim_.decider.replaying() || plan.crash_at_probe || plan.pause_at_probe ||
-                       watches(Site::Kind::probe))) {
+                       plan.aim_at_first || plan.aim_at_aftermath || watches(Site::Kind::probe))) {
     return false;
   }
   const Stream stream = Stream("probe") / process.label / probe;

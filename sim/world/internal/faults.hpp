@@ -42,6 +42,7 @@ class Faults {
   [[nodiscard]] bool watches(Site::Kind kind) const;
   /// True if the plan aims at this site.
   bool visit(Site site);
+  void open_aftermath();
   /// How long a node that crashes or pauses at a call or a probe stays so.
   Duration outage_length(Dice& dice) const;
 
@@ -79,6 +80,7 @@ class Faults {
   Simulation& sim_;
   std::vector<ScheduledFault> scheduled_;
   std::vector<Blockage> blockages_;
+  std::uint32_t aftermath_ = 0;  // Sites left of it.
 };
 
 /// The timed faults of a search's run.
