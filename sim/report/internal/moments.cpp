@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <optional>
 
 namespace derail::detail {
@@ -113,6 +114,34 @@ class Narrator {
   Journeys journeys_;
 };
 
+// One SQLite commit is dozens of calls. A long unbroken series of sound calls to one store or
+// disk is told as one moment.
+std::vector<Moment> without_bursts(std::vector<Moment> moments, std::span<const Step> steps) {
+  constexpr std::size_t shortest_burst = 8;
+  std::map<std::string_view, std::vector<Moment*>> bursts;
+  const auto close = [&](std::vector<Moment*>& burst) {
+    if (burst.size() >= shortest_burst) {
+      Moment& last = *burst.back();
+      last.text = fmt::format("makes {} calls to {}, ending with {}", burst.size(),
+                              steps[last.place].peer, steps[last.place].subject);
+      burst.pop_back();
+      for (Moment* folded : burst) folded->place = nowhere;
+    }
+    burst.clear();
+  };
+  for (Moment& moment : moments) {
+    const Step& step = steps[moment.place];
+    std::vector<Moment*>& burst = bursts[step.node];
+    const bool sound_call = moment.weight == Weight::call;
+    if (!burst.empty() && (!sound_call || steps[burst.back()->place].peer != step.peer))
+      close(burst);
+    if (sound_call) burst.push_back(&moment);
+  }
+  for (auto& [node, burst] : bursts) close(burst);
+  std::erase_if(moments, [](const Moment& moment) { return moment.place == nowhere; });
+  return moments;
+}
+
 }  // namespace
 
 std::vector<Moment> moments_of(const TraceLog& trace, const Slice& slice) {
@@ -121,7 +150,7 @@ std::vector<Moment> moments_of(const TraceLog& trace, const Slice& slice) {
   for (Place place = 0; place < trace.steps().size(); ++place) {
     if (auto moment = narrator.moment_at(place)) moments.push_back(std::move(*moment));
   }
-  return moments;
+  return without_bursts(std::move(moments), trace.steps());
 }
 
 }  // namespace derail::detail
