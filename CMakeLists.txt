@@ -5,6 +5,7 @@ project(derail VERSION 0.1.0 LANGUAGES CXX
 option(DERAIL_TESTS "Build derail's own tests" OFF)
 option(DERAIL_BENCH "Build derail-bench" OFF)
 option(DERAIL_FUZZ "Build the libFuzzer targets (clang only)" OFF)
+option(DERAIL_UNITY "Compile each folder as one unit" ON)
 option(DERAIL_WERROR "Treat warnings in derail's own code as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -20,6 +21,7 @@ if(NOT PROJECT_IS_TOP_LEVEL)
 endif()
 foreach(folder sim model laws scenarios)
   add_subdirectory(${folder} ${on_demand})
+  derail_unite_by_folder(derail_${folder})
 endforeach()
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -17,6 +17,8 @@ function(derail_own_code target)
     $<$<CONFIG:>:-O2>
     # g++ 12 reports overlaps that cannot happen inside std::string's operator+.
     $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
+    # It also takes the sources of a united folder for headers.
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>
     # clang 19 blames callers for the deprecated call inside libstdc++ 12's stable_sort.
     $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 endfunction()
@@ -39,4 +41,22 @@ function(derail_add_subfolders)
       add_subdirectory(${folder})
     endif()
   endforeach()
+endfunction()
+
+# Compiles, and lints, each folder of a target as one unit. Parsing the same headers once for each
+# file would take several times as long. So file-local names must be unique within a folder.
+function(derail_unite_by_folder target)
+  get_target_property(sources ${target} SOURCES)
+  get_target_property(home ${target} SOURCE_DIR)
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${home})
+    cmake_path(IS_PREFIX PROJECT_BINARY_DIR ${source} generated)
+    if(NOT generated)
+      cmake_path(GET source PARENT_PATH folder)
+      string(REGEX REPLACE "/internal$" "" folder ${folder})
+      cmake_path(GET folder FILENAME group)
+      set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${group})
+    endif()
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${DERAIL_UNITY} UNITY_BUILD_MODE GROUP)
 endfunction()

@@ -7,6 +7,7 @@ function(derail_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "LABELS" "SOURCES;LIBRARIES")
   add_executable(${name}-tests ${arg_SOURCES})
   derail_own_code(${name}-tests)
+  derail_unite_by_folder(${name}-tests)
   target_include_directories(${name}-tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(${name}-tests PRIVATE ${arg_LIBRARIES} GTest::gmock GTest::gtest_main)
   # Test bodies are many and short: optimising them costs more than it saves.

@@ -16,7 +16,7 @@ void insert_sorted(std::vector<Mark>& marks, Mark mark) {
   }
 }
 
-std::string name_of(EventId event) {
+std::string name_of(EffectId event) {
   return fmt::format("event {}", static_cast<std::uint64_t>(event));
 }
 
@@ -110,20 +110,20 @@ std::string OrderedDelivery::gets(Mark event) const {
   return fmt::format("{} gets {}", consumer_, to_string(event));
 }
 
-void ExactlyOnce::attempted(EventId event) { ++fates_[event].unrefused_tries; }
+void ExactlyOnce::attempted(EffectId event) { ++fates_[event].unrefused_tries; }
 
-void ExactlyOnce::acknowledged(EventId event) { raise(fates_[event], &Fate::acknowledged); }
+void ExactlyOnce::acknowledged(EffectId event) { raise(fates_[event], &Fate::acknowledged); }
 
-void ExactlyOnce::excuse(EventId event) { raise(fates_[event], &Fate::excused); }
+void ExactlyOnce::excuse(EffectId event) { raise(fates_[event], &Fate::excused); }
 
-Verdict ExactlyOnce::refused(EventId event) {
+Verdict ExactlyOnce::refused(EffectId event) {
   Fate& fate = fates_[event];
   if (fate.unrefused_tries > 0) --fate.unrefused_tries;
   if (!fate.took_effect || fate.acknowledged || fate.unrefused_tries > 0) return {};
   return appeared_though_refused(event);
 }
 
-Verdict ExactlyOnce::took_effect(EventId event) {
+Verdict ExactlyOnce::took_effect(EffectId event) {
   const auto found = fates_.find(event);
   if (found == fates_.end()) {
     return broken(cause::invented, fmt::format("only events that were sent reach {}", place_),
@@ -143,7 +143,7 @@ Verdict ExactlyOnce::took_effect(EventId event) {
 Verdict ExactlyOnce::check_none_lost() const {
   if (owed_ == 0) return {};
   // The lowest, so that the table's order cannot show.
-  std::optional<EventId> lowest;
+  std::optional<EffectId> lowest;
   for (const auto& [event, fate] : fates_) {
     if (fate.owed() && (!lowest || event < *lowest)) lowest = event;
   }
@@ -158,7 +158,7 @@ void ExactlyOnce::raise(Fate& fate, bool Fate::* flag) {
   if (fate.owed()) ++owed_;
 }
 
-Verdict ExactlyOnce::appeared_though_refused(EventId event) const {
+Verdict ExactlyOnce::appeared_though_refused(EffectId event) const {
   return broken(cause::refused_appeared,
                 fmt::format("{}, which was refused, never reaches {}", name_of(event), place_),
                 "it did");

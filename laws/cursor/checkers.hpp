@@ -74,7 +74,7 @@ class OrderedDelivery {
 };
 
 /// What an event is, wherever in a stream it ends up.
-enum class EventId : std::uint64_t {};
+enum class EffectId : std::uint64_t {};
 
 /// No loss and no repeated effect, by identity and in any order, for one place where events take
 /// effect. An attempt whose outcome is unknown, as after a timeout, may take effect or not.
@@ -84,18 +84,18 @@ class ExactlyOnce {
   explicit ExactlyOnce(std::string place) : place_(std::move(place)) {}
 
   /// Before each try, retries included.
-  void attempted(EventId event);
+  void attempted(EffectId event);
 
   /// A try succeeded, so the event must take effect.
-  void acknowledged(EventId event);
+  void acknowledged(EffectId event);
 
   /// A try was refused for certain. If all were, the event must never take effect.
-  Verdict refused(EventId event);
+  Verdict refused(EffectId event);
 
-  Verdict took_effect(EventId event);
+  Verdict took_effect(EffectId event);
 
   /// The event is no longer owed, as when its expiry was reported.
-  void excuse(EventId event);
+  void excuse(EffectId event);
 
   /// For a settled run: every acknowledged event took effect or was excused.
   Verdict check_none_lost() const;
@@ -111,10 +111,10 @@ class ExactlyOnce {
   };
 
   void raise(Fate& fate, bool Fate::* flag);
-  Verdict appeared_though_refused(EventId event) const;
+  Verdict appeared_though_refused(EffectId event) const;
 
   std::string place_;
-  std::unordered_map<EventId, Fate> fates_;
+  std::unordered_map<EffectId, Fate> fates_;
   std::size_t owed_ = 0;
 };
 

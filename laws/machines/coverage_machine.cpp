@@ -18,23 +18,23 @@ struct Key {
 
 // Two keys that a careless store would take for one.
 std::array<Key, 2> lookalikes(Draw& draw) {
-  using Texts = std::array<std::string, 2>;
+  using TwoNames = std::array<std::string, 2>;
   using Partitions = std::array<std::int32_t, 2>;
   const std::string glue =
       draw.pick<std::string>({"", "", "/", "/", ":", ":", "-", ".", "|", "_", ",", " ", "\0"s});
-  const Texts texts =
-      draw.pick<Texts>({{"a", "b"},
-                        {"a", "b"},
-                        {"a", "A"},
-                        {"a", "a "},
-                        {"a", ""},
-                        {"a", "ab"},
-                        {"a\0b"s, "a\0c"s},
-                        {"a", "a\0"s},
-                        {"\u00e9", "e\u0301"},
-                        {"1", "01"},
-                        {"a%", "a'_"},
-                        {std::string(300, 'x') + "1", std::string(300, 'x') + "2"}});
+  const TwoNames texts =
+      draw.pick<TwoNames>({{"a", "b"},
+                           {"a", "b"},
+                           {"a", "A"},
+                           {"a", "a "},
+                           {"a", ""},
+                           {"a", "ab"},
+                           {"a\0b"s, "a\0c"s},
+                           {"a", "a\0"s},
+                           {"\u00e9", "e\u0301"},
+                           {"1", "01"},
+                           {"a%", "a'_"},
+                           {std::string(300, 'x') + "1", std::string(300, 'x') + "2"}});
   const Partitions partitions = draw.pick<Partitions>(
       {{0, 1}, {0, -1}, {1, -1}, {1, 65'537}, {-1, i32_max}, {0, -i32_max - 1}});
   switch (draw.below(12)) {

@@ -87,7 +87,7 @@ Json Program::receive(Patience patience) {
       const std::string_view begun = process_->replies.unfinished();
       return give_up(
           "timeout",
-          fmt::format("the program gave no reply within {}: {}", to_string(limit),
+          fmt::format("the program gave no reply within {}: {}", derail::to_string(limit),
                       begun.empty()
                           ? "it hangs, or does not flush its output after each line"
                           : "it printed " + excerpt(begun) + " and did not end the line"));

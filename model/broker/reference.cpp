@@ -16,7 +16,7 @@ auto expired(const std::string& type, Cursor oldest) {
   return fail(Error{.kind = cursor_expired, .type = type, .oldest = oldest});
 }
 
-auto not_found(std::string_view subscription) {
+auto no_such_subscription(std::string_view subscription) {
   return fail(Error{.kind = subscription_not_found, .subscription = std::string(subscription)});
 }
 
@@ -230,7 +230,7 @@ Outcome<Subscription> ReferenceBroker::subscribe_to_journal(const SubscribeReque
 
 Outcome<Batch> ReferenceBroker::poll(std::string_view subscription, std::size_t max_events) {
   const std::string id(subscription);
-  if (!memory_.subscribers.contains(id)) return not_found(id);
+  if (!memory_.subscribers.contains(id)) return no_such_subscription(id);
   Subscriber& subscriber = memory_.subscribers[id];
   if (subscriber.journal_position) return poll_journal(subscriber, max_events);
 
@@ -274,7 +274,8 @@ Outcome<Batch> ReferenceBroker::poll_journal(Subscriber& subscriber, std::size_t
 }
 
 Outcome<void> ReferenceBroker::cancel(std::string_view subscription) {
-  if (memory_.subscribers.erase(std::string(subscription)) == 0) return not_found(subscription);
+  if (memory_.subscribers.erase(std::string(subscription)) == 0)
+    return no_such_subscription(subscription);
   return {};
 }
 

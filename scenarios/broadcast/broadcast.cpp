@@ -25,7 +25,7 @@ Verdict last_epoch_delivered(const Chronicle& chronicle) {
 }
 
 StationContext make_context(World& world, const BroadcastParts& parts) {
-  const auto size = [&](const char* name, Range<int> range, const char* help) {
+  const auto size = [&](const char* name, ParameterRange<int> range, const char* help) {
     return static_cast<std::size_t>(world.parameter(name, range, help));
   };
   const std::size_t stations =

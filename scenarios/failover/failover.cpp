@@ -126,7 +126,7 @@ const Deployment& deploy(World& world, const Options& options, const Parts& part
 
 void failover(World& world, const FailoverParts& parts) {
   using namespace routing;
-  const auto size = [&](const char* name, Range<int> range, const char* help) {
+  const auto size = [&](const char* name, ParameterRange<int> range, const char* help) {
     return static_cast<std::size_t>(world.parameter(name, range, help));
   };
   Options options{

@@ -4,7 +4,7 @@
 namespace derail::scenarios {
 
 void feed(World& world, const FeedParts& parts) {
-  const auto size = [&](const char* name, Range<int> range, const char* help) {
+  const auto size = [&](const char* name, ParameterRange<int> range, const char* help) {
     return static_cast<std::size_t>(world.parameter(name, range, help));
   };
   const bool on_disk = world.parameter("storage", {{"memory", 80}, "disk"},

@@ -4,10 +4,10 @@ namespace derail::scenarios {
 namespace {
 
 FeedSystem draw_feed_system(World& world, const FeedParts& parts, const std::string& prefix) {
-  const auto count = [&](const char* name, Range<int> range, const char* help) {
+  const auto count = [&](const char* name, ParameterRange<int> range, const char* help) {
     return static_cast<std::uint32_t>(world.parameter(prefix + name, range, help));
   };
-  const auto time = [&](const char* name, Range<Duration> range, const char* help) {
+  const auto time = [&](const char* name, ParameterRange<Duration> range, const char* help) {
     return std::chrono::ceil<std::chrono::milliseconds>(
         world.parameter(prefix + name, range, help));
   };

@@ -49,7 +49,7 @@ broker::Filter filter_of(std::size_t subscriber, std::size_t types) {
 }  // namespace
 
 void pubsub(World& world, const PubsubParts& parts) {
-  const auto count = [&](const char* name, Range<int> range, const char* help) {
+  const auto count = [&](const char* name, ParameterRange<int> range, const char* help) {
     return static_cast<std::size_t>(world.parameter(name, range, help));
   };
   const auto publishers = count("publishers", between(1, 3).allowing(1, 500), "how many publish");

@@ -8,10 +8,10 @@ namespace {
 
 broker::Settings draw_broker_settings(World& world) {
   const auto count = [&](const char* name, int usual_most, const char* help) {
-    const Range range = between(1, usual_most).allowing(1, 1 << 30);
+    const ParameterRange range = between(1, usual_most).allowing(1, 1 << 30);
     return static_cast<std::uint32_t>(world.parameter(name, range, help));
   };
-  const auto span = [&](const char* name, Range<Duration> usual, const char* help) {
+  const auto span = [&](const char* name, ParameterRange<Duration> usual, const char* help) {
     return std::chrono::floor<std::chrono::milliseconds>(
         world.parameter(name, usual.allowing(1ms, 24h), help));
   };

@@ -134,7 +134,7 @@ const Deployment& deploy(World& world, const Options& options, const Parts& part
 
 void sinks(World& world, const SinksParts& parts) {
   using namespace sinking;
-  const auto size = [&](const char* name, derail::Range<int> range, const char* help) {
+  const auto size = [&](const char* name, derail::ParameterRange<int> range, const char* help) {
     return static_cast<std::size_t>(world.parameter(name, range, help));
   };
   Options options{

@@ -89,12 +89,12 @@ void print_scenario(const Scenario& scenario, const Outline& outline, bool in_fu
   print_section("planted bugs", bugs);
 }
 
-struct Arguments {
+struct ListArguments {
   std::vector<std::string> scenarios;
   bool json = false;
 };
 
-ExitStatus list(const Program& program, const Arguments& arguments) {
+ExitStatus list(const Program& program, const ListArguments& arguments) {
   std::vector<Listed> listed;
   const auto add = [&](const Scenario& each) { listed.push_back({&each, outline(each.setup)}); };
   for (const std::string& name : arguments.scenarios) add(program.catalog.find(name));
@@ -122,7 +122,7 @@ ExitStatus list(const Program& program, const Arguments& arguments) {
 }  // namespace
 
 Command list_command(const Program& program) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<ListArguments>();
   return {.name = "list",
           .summary = "Show the scenarios, with their parameters, laws and planted bugs",
           .examples = {"list", "list --json"},

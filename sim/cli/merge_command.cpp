@@ -10,13 +10,13 @@
 namespace derail::cli {
 namespace {
 
-struct Arguments {
+struct MergeArguments {
   std::vector<std::string> folders;
   std::optional<std::string> out, label;
   VerdictArguments verdict;
 };
 
-ExitStatus merge(const Arguments& arguments) {
+ExitStatus merge(const MergeArguments& arguments) {
   if (arguments.folders.empty() || !arguments.out) {
     throw InputError("merge takes the shards' folders, and --out DIR for the result");
   }
@@ -35,7 +35,7 @@ ExitStatus merge(const Arguments& arguments) {
 }  // namespace
 
 Command merge_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<MergeArguments>();
   Command command{
       .name = "merge",
       .summary = "Join the shards of a campaign",

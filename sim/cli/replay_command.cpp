@@ -16,7 +16,7 @@
 namespace derail::cli {
 namespace {
 
-struct Arguments {
+struct ReplayArguments {
   std::optional<std::string> what, bug, strategy, json_lines, html;
   std::optional<std::uint64_t> seed, break_at;
   std::vector<std::string> sets, nodes;
@@ -39,7 +39,7 @@ struct Subject {
   }
 };
 
-void check(const Arguments& arguments) {
+void check(const ReplayArguments& arguments) {
   if (!arguments.what) throw InputError("replay takes a case file, or a scenario and --seed");
   if (arguments.break_at == 0) throw InputError("--break-at takes a step's number, from 1 up");
   if (arguments.seed >= seed_limit) throw InputError("--seed must be below 2^53");
@@ -52,7 +52,7 @@ void check(const Arguments& arguments) {
   }
 }
 
-Subject case_subject(const Program& program, const Arguments& arguments,
+Subject case_subject(const Program& program, const ReplayArguments& arguments,
                      const TargetRequest& request) {
   if (arguments.seed || arguments.strategy) {
     throw InputError(fmt::format("{} is a case, which lists its decisions, so it takes no {}",
@@ -65,7 +65,7 @@ Subject case_subject(const Program& program, const Arguments& arguments,
   return {target_of(program.catalog, found, request), std::move(found), 0, command};
 }
 
-Subject subject_of(const Program& program, const Arguments& arguments) {
+Subject subject_of(const Program& program, const ReplayArguments& arguments) {
   const std::string& what = *arguments.what;
   const TargetRequest request{
       {what}, arguments.sets, arguments.bug.value_or(""), arguments.strategy.value_or("")};
@@ -90,7 +90,8 @@ void stop_before(const Step& step) {
   detail::stop_in_debugger();
 }
 
-RunResult observe(const Subject& subject, const Arguments& arguments, const StepReader& on_step) {
+RunResult observe(const Subject& subject, const ReplayArguments& arguments,
+                  const StepReader& on_step) {
   const bool debugged = detail::is_being_debugged();
   if (arguments.break_at && !debugged) {
     fmt::print(stderr,
@@ -164,7 +165,7 @@ RunSource source_of(const Subject& subject) {
   return {fmt::format("{}, seed {}", title, subject.seed), subject.command};
 }
 
-ExitStatus replay(const Program& program, const Arguments& arguments) {
+ExitStatus replay(const Program& program, const ReplayArguments& arguments) {
   check(arguments);
   const Subject subject = subject_of(program, arguments);
 
@@ -203,7 +204,7 @@ ExitStatus replay(const Program& program, const Arguments& arguments) {
 }  // namespace
 
 Command replay_command(const Program& program) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<ReplayArguments>();
   return {
       .name = "replay",
       .summary = "Run one case or seed in this process, and explain what happens",

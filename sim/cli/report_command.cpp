@@ -15,13 +15,13 @@
 namespace derail::cli {
 namespace {
 
-struct Arguments {
+struct ReportArguments {
   std::vector<std::string> folders, benchmarks, scores;
   std::optional<std::string> out;
   bool fail_on_regression = false;
 };
 
-ExitStatus report(const Arguments& arguments) {
+ExitStatus report(const ReportArguments& arguments) {
   if (arguments.folders.empty() && arguments.benchmarks.empty() && arguments.scores.empty()) {
     throw InputError("report takes at least one campaign's folder, --bench FILE or --score FILE");
   }
@@ -63,7 +63,7 @@ ExitStatus report(const Arguments& arguments) {
 }  // namespace
 
 Command report_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<ReportArguments>();
   return {
       .name = "report",
       .summary = "Make one offline dashboard of campaigns, benchmarks and scores",

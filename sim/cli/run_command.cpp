@@ -22,7 +22,7 @@ using campaign::Share;
 constexpr Duration usual_time = 5s, usual_time_for_a_bug = 1min;
 constexpr std::uint64_t most_jobs = 1024;
 
-struct Arguments {
+struct RunArguments {
   std::vector<std::string> names, sets;
   std::optional<std::uint64_t> seed, seeds, jobs, memory_limit;
   std::optional<Duration> time, hang_limit;
@@ -79,7 +79,7 @@ Share share_from_slurm() {
       "--array=0-7. Give --shard I/N");
 }
 
-std::vector<Target> targets_of(const Program& program, const Arguments& arguments) {
+std::vector<Target> targets_of(const Program& program, const RunArguments& arguments) {
   std::vector<Target> targets =
       resolve_targets(program.catalog, {arguments.names, arguments.sets, arguments.bug.value_or(""),
                                         arguments.strategy.value_or("")});
@@ -91,7 +91,7 @@ std::vector<Target> targets_of(const Program& program, const Arguments& argument
   return targets;
 }
 
-campaign::Request request_of(const Program& program, const Arguments& arguments) {
+campaign::Request request_of(const Program& program, const RunArguments& arguments) {
   campaign::Request request{
       .targets = targets_of(program, arguments),
       .first_seed = arguments.seed,
@@ -124,7 +124,7 @@ campaign::Conclusion search(const campaign::Request& request) {
                                 std::bind_front(&Progress::update, &progress)});
 }
 
-ExitStatus run(const Program& program, const Arguments& arguments) {
+ExitStatus run(const Program& program, const RunArguments& arguments) {
   const campaign::Request request = request_of(program, arguments);
   campaign::Conclusion conclusion = search(request);
   const ExitStatus status =
@@ -140,7 +140,7 @@ ExitStatus run(const Program& program, const Arguments& arguments) {
   return status;
 }
 
-std::vector<Option> options_for(Arguments& arguments) {
+std::vector<Option> options_for(RunArguments& arguments) {
   const Limits usual;
   std::vector<Option> options{
       {"scenario", "NAME", "Scenarios or scenario files to search [all]", &arguments.names},
@@ -176,7 +176,7 @@ std::vector<Option> options_for(Arguments& arguments) {
 }  // namespace
 
 Command run_command(const Program& program) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<RunArguments>();
   return {.name = "run",
           .summary = "Search for failures, and shrink each one to a small case",
           .examples = {"run --time 10m", "run SCENARIO --seeds 10000 --set duration=2s",

@@ -56,7 +56,7 @@ std::vector<Target> planted_targets(const Catalog& catalog, const ScoreArguments
   return planted;
 }
 
-Json score_json(const Target& target, const BugScore& score, const ScoreOptions& options) {
+Json score_json(const Target& target, const SearchScore& score, const ScoreOptions& options) {
   const auto of_cases = [&](auto member) {
     return score.cases ? Json(*score.cases.*member) : Json();
   };
@@ -66,16 +66,16 @@ Json score_json(const Target& target, const BugScore& score, const ScoreOptions&
           {"trials", options.trials},
           {"median_cpu_seconds", score.median_cpu_seconds},
           {"median_runs", score.median_runs},
-          {"median_decisions", of_cases(&BugScore::Cases::median_decisions)},
-          {"most_decisions", of_cases(&BugScore::Cases::most_decisions)},
-          {"median_shrink_seconds", of_cases(&BugScore::Cases::median_seconds)},
-          {"cases_failing_without_bug", of_cases(&BugScore::Cases::fail_without_bug)},
+          {"median_decisions", of_cases(&SearchScore::Cases::median_decisions)},
+          {"most_decisions", of_cases(&SearchScore::Cases::most_decisions)},
+          {"median_shrink_seconds", of_cases(&SearchScore::Cases::median_seconds)},
+          {"cases_failing_without_bug", of_cases(&SearchScore::Cases::fail_without_bug)},
           {"law", score.found > 0 ? Json(score.law) : Json()}};
 }
 
 constexpr std::string_view score_row = "{:<11} {:<30} {:>6} {:>10} {:>7} {:>10} {:>5} {:>9}{}\n";
 
-void print_score(const Target& target, const BugScore& score, const ScoreOptions& options) {
+void print_score(const Target& target, const SearchScore& score, const ScoreOptions& options) {
   const auto& cases = score.cases;
   const auto milliseconds = [](double seconds) { return fmt::format("{:.1f}ms", seconds * 1000); };
   fmt::print(score_row, target.scenario->name, target.bug,
@@ -99,7 +99,7 @@ ExitStatus score_all(const Program& program, const ScoreArguments& arguments) {
   std::size_t always_found = 0;
   double log_seconds = 0;
   for (const Target& target : targets) {
-    const BugScore score = score_bug(target, options);
+    const SearchScore score = score_bug(target, options);
     always_found += score.found == options.trials ? 1 : 0;
     log_seconds += std::log(score.median_cpu_seconds);
     bugs.push_back(score_json(target, score, options));

@@ -15,7 +15,7 @@ namespace {
 
 constexpr Duration usual_budget = 1min;
 
-struct Arguments {
+struct ShrinkArguments {
   std::optional<std::string> file, out;
   std::optional<Duration> time;
   bool json = false;
@@ -29,7 +29,7 @@ bool is_simpler(const Case& one, const Case& other) {
 // Saves each simpler case. A file that is shrunk in place is copied first, with its comments.
 class Saver {
  public:
-  Saver(const Arguments& arguments, Case start)
+  Saver(const ShrinkArguments& arguments, Case start)
       : path(arguments.out.value_or(*arguments.file)),
         saved(std::move(start)),
         original_(*arguments.file) {
@@ -73,7 +73,8 @@ class Saver {
   bool in_place_ = false;
 };
 
-ExitStatus nothing_to_shrink(const Arguments& arguments, const Target& target, const Case& start) {
+ExitStatus nothing_to_shrink(const ShrinkArguments& arguments, const Target& target,
+                             const Case& start) {
   const Replayed replayed = replay_isolated(target, start);
   if (arguments.json) {
     print_json({{"case", *arguments.file},
@@ -108,7 +109,7 @@ void print_summary(const Case& start, const Finding& finding, const Saver& saver
   }
 }
 
-ExitStatus shrink_file(const Program& program, const Arguments& arguments) {
+ExitStatus shrink_file(const Program& program, const ShrinkArguments& arguments) {
   if (!arguments.file) throw InputError("shrink takes a case file");
   if (arguments.time && *arguments.time <= 0ns) throw InputError("--time must be more than 0");
   const Case start = read_case(*arguments.file);
@@ -140,7 +141,7 @@ ExitStatus shrink_file(const Program& program, const Arguments& arguments) {
 }  // namespace
 
 Command shrink_command(const Program& program) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<ShrinkArguments>();
   return {.name = "shrink",
           .summary = "Make a case smaller while the same law breaks for the same cause",
           .examples = {"shrink CASE.toml", "shrink CASE.toml --time 10m --out smaller.toml"},

@@ -16,7 +16,8 @@ struct Jump {
 /// after it is mispredicted.
 DERAIL_INLINE void jump(Jump prepared) {
   if (prepared.target == nullptr) return;
-  const auto left = boost::context::detail::jump_fcontext(prepared.target, prepared.resume_point);
+  const auto left = boost::context::detail::jump_fcontext(
+      prepared.target, static_cast<void*>(prepared.resume_point));
   *static_cast<void**>(left.data) = left.fctx;
 }
 

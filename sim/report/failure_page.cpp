@@ -16,7 +16,7 @@ using Json = nlohmann::json;
 
 constexpr std::size_t story_lines = 30;
 constexpr std::size_t text_budget = 6'000'000;  // For all steps together, in characters.
-constexpr std::size_t longest_value = 20'000;
+constexpr std::size_t longest_page_value = 20'000;
 constexpr std::size_t longest_case = 200'000;
 
 enum Flag { is_fault = 1, in_slice = 2, in_story = 4, at_receiver = 8 };
@@ -40,10 +40,10 @@ class Names {
 
 Json to_json(const Failure& failure) {
   return {{"heading", detail::heading_of(failure.kind)},
-          {"law", abridged(failure.law, longest_value)},
-          {"cause", abridged(failure.violation.cause, longest_value)},
-          {"expected", abridged(failure.violation.expected, longest_value)},
-          {"actual", abridged(failure.violation.actual, longest_value)},
+          {"law", abridged(failure.law, longest_page_value)},
+          {"cause", abridged(failure.violation.cause, longest_page_value)},
+          {"expected", abridged(failure.violation.expected, longest_page_value)},
+          {"actual", abridged(failure.violation.actual, longest_page_value)},
           {"waits", failure.waits}};
 }
 

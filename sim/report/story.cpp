@@ -20,7 +20,7 @@ using detail::PlotLine;
 constexpr std::size_t widest_actor = 32;
 constexpr std::size_t narrowest_text = 40;
 constexpr std::size_t fewest_step_lines = 10;
-constexpr std::size_t longest_value = 400;
+constexpr std::size_t longest_told_value = 400;
 
 // Select Graphic Rendition codes.
 constexpr std::string_view bold = "1", faint = "2", red = "31", bold_red = "1;31", green = "32",
@@ -75,7 +75,9 @@ class Printer {
   std::string take() { return std::move(text_); }
 
  private:
-  static std::string value(std::string_view text) { return abridged(inert(text), longest_value); }
+  static std::string value(std::string_view text) {
+    return abridged(inert(text), longest_told_value);
+  }
 
   [[nodiscard]] std::string paint(std::string_view colour, std::string_view text) const {
     if (!style_.colour || colour.empty() || trimmed(text).empty()) return std::string(text);

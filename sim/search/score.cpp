@@ -18,11 +18,11 @@ double in_seconds(Duration time) { return std::chrono::duration<double>(time).co
 
 }  // namespace
 
-BugScore score_bug(const Target& target, const ScoreOptions& options) {
+SearchScore score_bug(const Target& target, const ScoreOptions& options) {
   Target sound = target;
   sound.bug.clear();
-  BugScore score;
-  BugScore::Cases cases;
+  SearchScore score;
+  SearchScore::Cases cases;
   std::vector<double> cpu_seconds, runs, decisions, shrink_seconds;
   for (std::uint64_t trial = 0; trial < options.trials; ++trial) {
     const Hunted hunted =

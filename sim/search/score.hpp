@@ -19,7 +19,7 @@ struct ScoreOptions {
 };
 
 /// How well a search does on one planted bug.
-struct BugScore {
+struct SearchScore {
   std::uint64_t found = 0;  ///< In how many trials.
   /// To the first failure. A miss counts as the whole budget.
   double median_cpu_seconds = 0;
@@ -36,6 +36,6 @@ struct BugScore {
   std::string law;  ///< That the first finding broke.
 };
 
-BugScore score_bug(const Target& target, const ScoreOptions& options);
+SearchScore score_bug(const Target& target, const ScoreOptions& options);
 
 }  // namespace derail

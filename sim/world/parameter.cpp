@@ -37,8 +37,8 @@ std::optional<std::string_view> setting_for(Simulation& sim, std::string_view na
 }
 
 template <class T>
-Range<T> effective_range(Simulation& sim, std::string_view name, Range<T> range,
-                         std::string_view help) {
+ParameterRange<T> effective_range(Simulation& sim, std::string_view name, ParameterRange<T> range,
+                                  std::string_view help) {
   if (!(range.lowest <= range.least && range.least <= range.most && range.most <= range.highest)) {
     throw std::invalid_argument(fmt::format("the range of {} is empty, or past its limits", name));
   }
@@ -73,17 +73,18 @@ std::vector<std::size_t> parse_choices(std::string_view key, std::string_view te
 
 }  // namespace
 
-int World::parameter(std::string_view name, Range<int> range, std::string_view help) {
+int World::parameter(std::string_view name, ParameterRange<int> range, std::string_view help) {
   Simulation& sim = Simulation::of(*this);
-  const Range<int> drawn = effective_range(sim, name, range, help);
+  const ParameterRange<int> drawn = effective_range(sim, name, range, help);
   return static_cast<int>(
       sim.decider.number(Stream("world") / label(name), 0, {drawn.least, drawn.least, drawn.most},
                          [&](Dice& dice) { return roll_between(dice, drawn.least, drawn.most); }));
 }
 
-Duration World::parameter(std::string_view name, Range<Duration> range, std::string_view help) {
+Duration World::parameter(std::string_view name, ParameterRange<Duration> range,
+                          std::string_view help) {
   Simulation& sim = Simulation::of(*this);
-  const Range<Duration> drawn = effective_range(sim, name, range, help);
+  const ParameterRange<Duration> drawn = effective_range(sim, name, range, help);
   const Duration width = drawn.most - drawn.least;
   const Duration unit = width >= 4ms ? 1ms : 1us;
   return sim.decider.amount(

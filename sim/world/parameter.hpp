@@ -13,15 +13,17 @@ namespace derail {
 /// The values of a parameter. Each run draws one from `least`, the simplest, to `most`.
 /// A setting may fix it, or narrow or move that range, anywhere from `lowest` to `highest`.
 template <class T>
-struct Range {
+struct ParameterRange {
   T least, most;
   T lowest = least, highest = most;
 
-  [[nodiscard]] constexpr Range allowing(T from, T to) const { return {least, most, from, to}; }
+  [[nodiscard]] constexpr ParameterRange allowing(T from, T to) const {
+    return {least, most, from, to};
+  }
 };
 
-constexpr Range<int> between(int least, int most) { return {least, most}; }
-constexpr Range<Duration> between(Duration least, Duration most) { return {least, most}; }
+constexpr ParameterRange<int> between(int least, int most) { return {least, most}; }
+constexpr ParameterRange<Duration> between(Duration least, Duration most) { return {least, most}; }
 
 /// One value of a named choice, and its share of the runs. With weight 0 only a setting picks it.
 struct Choice {

@@ -32,10 +32,11 @@ class World {
   template <class Main, class... Arguments>
     requires std::invocable<Main&, Node&, Arguments...>
   Address add_node(std::string_view name, Main main, Arguments... arguments) {
-    return add_task_node(name, [=](Node& self) {
-      Main fresh = main;
-      std::invoke(fresh, self, Arguments(arguments)...);
-    });
+    return add_task_node(
+        name, [main = std::move(main), ... arguments = std::move(arguments)](Node& self) {
+          Main fresh = main;
+          std::invoke(fresh, self, Arguments(arguments)...);
+        });
   }
 
   /// A node that is an object, built as `Logic(Node&, arguments...)` at each start and destroyed
@@ -43,9 +44,10 @@ class World {
   template <class Logic, class... Arguments>
     requires std::constructible_from<Logic, Node&, Arguments...>
   Address add_node(std::string_view name, Arguments... arguments) {
-    return add_object_node(name, [=](Node& self) -> std::shared_ptr<void> {
-      return std::make_shared<Logic>(self, Arguments(arguments)...);
-    });
+    return add_object_node(
+        name, [... arguments = std::move(arguments)](Node& self) -> std::shared_ptr<void> {
+          return std::make_shared<Logic>(self, Arguments(arguments)...);
+        });
   }
 
   /// The address of a node that may be added later, for nodes that must know of each other.
@@ -73,7 +75,9 @@ class World {
     requires std::constructible_from<T, const Arguments&...>
   Kept<T> keep(Arguments... arguments) {
     auto& state = own(std::make_shared<detail::KeptState<T>>());
-    state.make = [=] { return std::make_unique<T>(arguments...); };
+    state.make = [... arguments = std::move(arguments)] {
+      return std::make_unique<T>(arguments...);
+    };
     state.value = state.make();
     state.scheduler = &scheduler();
     state.muted = &muted();
@@ -107,8 +111,8 @@ class World {
 
   // Parameters: drawn for each run, unless a setting fixes them.
 
-  int parameter(std::string_view name, Range<int> range, std::string_view help);
-  Duration parameter(std::string_view name, Range<Duration> range, std::string_view help);
+  int parameter(std::string_view name, ParameterRange<int> range, std::string_view help);
+  Duration parameter(std::string_view name, ParameterRange<Duration> range, std::string_view help);
   /// The first choice is the simplest.
   std::string_view parameter(std::string_view name, std::initializer_list<Choice> choices,
                              std::string_view help);
@@ -160,7 +164,9 @@ class World {
     if constexpr (std::same_as<std::invoke_result_t<F&>, Verdict>) {
       return check;
     } else {
-      return [check]() mutable { return check() ? Verdict() : detail::plain_failure(); };
+      return [check = std::move(check)]() mutable {
+        return check() ? Verdict() : detail::plain_failure();
+      };
     }
   }
 

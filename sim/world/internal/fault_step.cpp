@@ -17,7 +17,7 @@ struct Form {
 };
 
 // In the order of Verb.
-constexpr std::array forms{
+constexpr std::array step_forms{
     Form{Verb::crash, "crash ", ""},
     Form{Verb::restart, "restart ", ""},
     Form{Verb::pause, "pause ", ""},
@@ -43,11 +43,11 @@ FaultStep parse_fault_step(const Outcome& outcome) {
   if (constexpr std::string_view isolate = "isolate "; what.starts_with(isolate)) {
     what = "cut " + what.substr(isolate.size()) + " from " + std::string(everyone_else);
   }
-  const auto* const form = std::ranges::find_if(forms, [&](const Form& candidate) {
+  const auto* const form = std::ranges::find_if(step_forms, [&](const Form& candidate) {
     return what.starts_with(candidate.start) &&
            what.find(candidate.middle, candidate.start.size()) != std::string::npos;
   });
-  if (form == forms.end() || !outcome.at) refuse_step();
+  if (form == step_forms.end() || !outcome.at) refuse_step();
 
   FaultStep step{.verb = form->verb, .at = *outcome.at, .length = outcome.length};
   const std::string parties = what.substr(form->start.size());
@@ -66,7 +66,7 @@ FaultStep parse_fault_step(const Outcome& outcome) {
 }
 
 Outcome outcome_of(const FaultStep& step, const std::string& left, const std::string& right) {
-  const Form& form = forms[static_cast<std::size_t>(step.verb)];
+  const Form& form = step_forms[static_cast<std::size_t>(step.verb)];
   return {.what = std::string(form.start) + left + std::string(form.middle) + right,
           .amount = step.verb == Verb::jump ? std::optional(step.amount) : std::nullopt,
           .at = step.at,

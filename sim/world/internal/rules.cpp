@@ -16,10 +16,10 @@ namespace derail::detail {
 namespace {
 
 constexpr Duration longest_phase = std::chrono::days(365);
-constexpr Range<Duration> phase_limits{1ms, longest_phase};
-constexpr Range<Duration> latency_limits{0ns, std::chrono::days(30)};
-constexpr Range<Duration> tick_limits{1ns, 1h};
-constexpr Range<int> step_limits{1, 2'000'000'000};
+constexpr ParameterRange<Duration> phase_limits{1ms, longest_phase};
+constexpr ParameterRange<Duration> latency_limits{0ns, std::chrono::days(30)};
+constexpr ParameterRange<Duration> tick_limits{1ns, 1h};
+constexpr ParameterRange<int> step_limits{1, 2'000'000'000};
 constexpr int most_timed_faults = 10'000;
 constexpr std::size_t most_script_steps = 10'000;
 
@@ -27,7 +27,8 @@ constexpr std::string_view topology_forms =
     "mesh, ring, star or line, a list of those, or links such as \"a b, b c\"";
 
 template <class T>
-Range<T> parse_bounds(std::string_view key, std::string_view text, Range<T> limits, auto parse) {
+ParameterRange<T> parse_bounds(std::string_view key, std::string_view text,
+                               ParameterRange<T> limits, auto parse) {
   const auto dots = text.find("..");
   const auto least = parse(trimmed(text.substr(0, dots)));
   const auto most = dots == std::string_view::npos ? least : parse(trimmed(text.substr(dots + 2)));
@@ -38,13 +39,13 @@ Range<T> parse_bounds(std::string_view key, std::string_view text, Range<T> limi
 }
 
 template <class T>
-std::string single_text(Range<T> limits) {
+std::string single_text(ParameterRange<T> limits) {
   return fmt::format("{} from {} to {}", std::integral<T> ? "a number" : "a duration",
                      describe(limits.lowest), describe(limits.highest));
 }
 
 template <class T>
-T parse_single(std::string_view key, std::string_view text, Range<T> limits, auto parse) {
+T parse_single(std::string_view key, std::string_view text, ParameterRange<T> limits, auto parse) {
   const auto value = parse(trimmed(text));
   if (!value || *value < limits.lowest || *value > limits.highest) {
     refuse_setting(key, single_text(limits), text);
@@ -118,7 +119,7 @@ struct Control {
 };
 
 Control span_control(const char* name, const char* help, Span Rules::* member,
-                     Range<Duration> limits) {
+                     ParameterRange<Duration> limits) {
   return {name, help, allowed_text(limits),
           [=](const Rules& rules) {
             return usual_text(between((rules.*member).least, (rules.*member).most));
@@ -189,7 +190,7 @@ const Control* find_control(std::string_view key) {
 }
 
 template <class T>
-std::string range_text(Range<T> range) {
+std::string range_text(ParameterRange<T> range) {
   const std::string least = describe(range.least);
   return range.least == range.most ? least : least + ".." + describe(range.most);
 }
@@ -217,24 +218,26 @@ std::vector<ParameterInfo> describe_controls(const Rules& rules) {
   return infos;
 }
 
-Range<int> parse_range(std::string_view key, std::string_view text, Range<int> limits) {
+ParameterRange<int> parse_range(std::string_view key, std::string_view text,
+                                ParameterRange<int> limits) {
   return parse_bounds(key, text, limits, parse_integer);
 }
 
-Range<Duration> parse_range(std::string_view key, std::string_view text, Range<Duration> limits) {
+ParameterRange<Duration> parse_range(std::string_view key, std::string_view text,
+                                     ParameterRange<Duration> limits) {
   return parse_bounds(key, text, limits, parse_duration);
 }
 
-std::string allowed_text(Range<int> limits) {
+std::string allowed_text(ParameterRange<int> limits) {
   return single_text(limits) + ", or a range LOW..HIGH";
 }
 
-std::string allowed_text(Range<Duration> limits) {
+std::string allowed_text(ParameterRange<Duration> limits) {
   return single_text(limits) + " with its unit, or a range LOW..HIGH";
 }
 
-std::string usual_text(Range<int> range) { return range_text(range); }
-std::string usual_text(Range<Duration> range) { return range_text(range); }
+std::string usual_text(ParameterRange<int> range) { return range_text(range); }
+std::string usual_text(ParameterRange<Duration> range) { return range_text(range); }
 
 void refuse_setting(std::string_view key, std::string_view allowed, std::string_view text) {
   throw InputError(fmt::format("`{}` must be {}, not `{:.80}`", key, allowed, text));

@@ -47,13 +47,15 @@ void apply_controls(Rules& rules, const Settings& settings);
 std::vector<ParameterInfo> describe_controls(const Rules& rules);
 
 /// Reads "5" or "3..9". Throws InputError for other text, or values that `limits` does not allow.
-Range<int> parse_range(std::string_view key, std::string_view text, Range<int> limits);
-Range<Duration> parse_range(std::string_view key, std::string_view text, Range<Duration> limits);
+ParameterRange<int> parse_range(std::string_view key, std::string_view text,
+                                ParameterRange<int> limits);
+ParameterRange<Duration> parse_range(std::string_view key, std::string_view text,
+                                     ParameterRange<Duration> limits);
 
-std::string allowed_text(Range<int> limits);
-std::string allowed_text(Range<Duration> limits);
-std::string usual_text(Range<int> range);
-std::string usual_text(Range<Duration> range);
+std::string allowed_text(ParameterRange<int> limits);
+std::string allowed_text(ParameterRange<Duration> limits);
+std::string usual_text(ParameterRange<int> range);
+std::string usual_text(ParameterRange<Duration> range);
 
 /// Throws InputError: "`key` must be `allowed`, not `text`".
 [[noreturn]] void refuse_setting(std::string_view key, std::string_view allowed,

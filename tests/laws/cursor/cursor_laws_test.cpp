@@ -77,8 +77,8 @@ TEST_F(Deliveries, AreExcusedOnlyAsFarAsAnExpiry) {
   EXPECT_HOLDS(stream.owe(3));
 }
 
-constexpr EventId one{1};
-constexpr EventId two{2};
+constexpr EffectId one{1};
+constexpr EffectId two{2};
 
 TEST(ExactlyOnce, AnEffectComesOnceAndOnlyFromAnAttempt) {
   ExactlyOnce effects("the log");
@@ -111,7 +111,7 @@ TEST(ExactlyOnce, ATimeoutIsNeitherARefusalNorAPromise) {
 
 TEST(ExactlyOnce, AnAcknowledgedEventArrivesOrIsExcused) {
   ExactlyOnce effects("the log");
-  for (const EventId event : {two, one}) {
+  for (const EffectId event : {two, one}) {
     effects.attempted(event);
     effects.acknowledged(event);
   }

@@ -21,9 +21,9 @@ const std::string reset = R"({"op":"reset","component":"gate","gate":"fifo"})";
 const std::string pop = R"({"op":"pop"})";
 const std::string nothing = R"({"ok":null})";
 
-std::string recorded(std::string request, const std::string& reply) {
-  request.pop_back();
-  return request + ",\"expect\":" + reply + "}\n";
+std::string recorded(std::string asked, const std::string& reply) {
+  asked.pop_back();
+  return asked + ",\"expect\":" + reply + "}\n";
 }
 
 std::vector<std::string> served(const std::string& requests) {

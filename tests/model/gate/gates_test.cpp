@@ -4,6 +4,7 @@
 #include <derail/model/gate/gates.hpp>
 
 #include "model/gate/faulty_gates.hpp"
+#include "stations.hpp"
 
 #include <gtest/gtest.h>
 
@@ -14,8 +15,6 @@ namespace {
 
 using enum Status;
 using enum LawError;
-constexpr StationId one{1};
-constexpr StationId two{2};
 constexpr auto counts = VersionVector::of;
 
 template <class Left, class Right>

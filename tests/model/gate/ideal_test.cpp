@@ -3,6 +3,8 @@
 #include <derail/model/gate/ideal.hpp>
 #include <derail/model/gate/reference.hpp>
 
+#include "stations.hpp"
+
 #include <gtest/gtest.h>
 
 #include <memory>
@@ -11,8 +13,6 @@
 namespace derail::gate {
 namespace {
 
-constexpr StationId one{1};
-constexpr StationId two{2};
 using Ids = std::vector<int>;
 
 Stamp at(std::uint64_t physical, StationId sender = one) { return {physical, 0, 0, sender}; }

@@ -3,6 +3,8 @@
 #include <derail/model/gate/epoch.hpp>
 #include <derail/model/gate/producer.hpp>
 
+#include "stations.hpp"
+
 #include <gtest/gtest.h>
 
 #include <limits>
@@ -11,8 +13,6 @@
 namespace derail::gate {
 namespace {
 
-constexpr StationId one{1};
-constexpr StationId two{2};
 constexpr std::uint64_t highest = std::numeric_limits<std::uint64_t>::max();
 
 TEST(Stamp, OrdersByPhysicalLogicalTagStation) {
