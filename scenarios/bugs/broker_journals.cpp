@@ -129,8 +129,8 @@ struct EmptiesWhenIdle : JournalWrapper {
   }
   Outcome<std::size_t> prune() override {
     const auto now = std::chrono::floor<std::chrono::seconds>(clock());
-    if (config.keep_age && newest &&
-        now - *newest > std::max(*config.keep_age, config.segment_age)) {
+    if (config.keep_age && newest && now - *newest > *config.keep_age &&
+        now - *newest >= config.segment_age) {
       newest.reset();
       if (const auto emptied = empty(); !emptied) return fail(emptied.error());
     }

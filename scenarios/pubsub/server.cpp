@@ -1,7 +1,10 @@
 #include <derail/laws/storage/disk_files.hpp>
 #include <derail/scenarios/pubsub/server.hpp>
+#include <derail/sim/world/sync.hpp>
 
-#include <mutex>
+#include <algorithm>
+#include <deque>
+#include <variant>
 
 namespace derail::scenarios {
 namespace {
@@ -35,28 +38,56 @@ std::string BrokerServer::Fetched::describe() const {
   return text + "through " + to_string(batch.cursor);
 }
 
+/// Requests that wait their turn. A sender's next of a kind replaces its last, or else the retries
+/// of many clients would pile up faster than a busy broker can answer them.
+class BrokerServer::Inbox {
+ public:
+  using Request = Received<std::variant<Publish, Fetch, Prune>>;
+
+  Inbox(Node& self, Duration prune_gap) : arrived_(self) {
+    self.on<Publish>([this](Publish publish, Address from) { add({std::move(publish), from}); });
+    self.on<Fetch>([this](Fetch fetch, Address from) { add({fetch, from}); });
+    self.on_operation("prune", prune_gap, [this, &self](int) { add({Prune{}, self.address()}); });
+  }
+
+  /// Blocks.
+  Request next() {
+    while (waiting_.empty()) arrived_.wait();
+    Request request = std::move(waiting_.front());
+    waiting_.pop_front();
+    return request;
+  }
+
+ private:
+  void add(Request request) {
+    const auto earlier = std::ranges::find_if(waiting_, [&](const Request& other) {
+      return other.from == request.from && other.message.index() == request.message.index();
+    });
+    if (earlier == waiting_.end()) {
+      waiting_.push_back(std::move(request));
+    } else {
+      *earlier = std::move(request);
+    }
+    arrived_.notify();
+  }
+
+  std::deque<Request> waiting_;
+  Signal arrived_;
+};
+
 void BrokerServer::run(Node& self, const BrokerService* service) {
+  Inbox inbox(self, service->prune_gap);
   std::unique_ptr<broker::Files> files;
   if (service->volume) {
     files = std::make_unique<StoredFiles>(self, *service->volume);
   } else {
     files = std::make_unique<laws::DiskFiles>(self.disk());
   }
+  // Only this task uses the broker, so it needs no lock.
   BrokerServer server(self, *service, *files);
-  server.serve(service->prune_gap);
-}
-
-void BrokerServer::serve(Duration prune_gap) {
-  self_.spawn("pruner", [this, prune_gap] {
-    for ([[maybe_unused]] const int id : self_.operations("prune", prune_gap)) {
-      const std::lock_guard lock(turn_);
-      broker_.prune();
-    }
-  });
   for (;;) {
-    const auto request = self_.receive<Publish, Fetch>();
-    const std::lock_guard lock(turn_);
-    std::visit([&](const auto& message) { handle(message, request.from); }, request.message);
+    const Inbox::Request request = inbox.next();
+    std::visit([&](const auto& message) { server.handle(message, request.from); }, request.message);
   }
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <derail/scenarios/pubsub/checked_broker.hpp>
-#include <derail/sim/world/sync.hpp>
 
 #include <map>
 #include <optional>
@@ -50,6 +49,9 @@ class BrokerServer {
   [[noreturn]] static void run(Node& self, const BrokerService* service);
 
  private:
+  struct Prune {};
+  class Inbox;
+
   /// A subscriber's subscription, and its fetch if that has had no answer yet.
   struct Session {
     broker::Subscription subscription;
@@ -57,17 +59,16 @@ class BrokerServer {
   };
 
   BrokerServer(Node& self, const BrokerService& service, broker::Files& files)
-      : self_(self), broker_(self, service, files), turn_(self) {}
+      : self_(self), broker_(self, service, files) {}
 
-  [[noreturn]] void serve(Duration prune_gap);
   void handle(const Publish& request, Address from);
   void handle(const Fetch& request, Address from);
+  void handle(Prune /*request*/, Address /*from*/) { broker_.prune(); }
   void answer(Session& session, Address to);
   void report(const broker::Error& error, const Fetch& request, Address to);
 
   Node& self_;
   CheckedBroker broker_;
-  Mutex turn_;
   std::map<Address, Session> sessions_;
 };
 
