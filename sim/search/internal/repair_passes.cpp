@@ -89,7 +89,50 @@ bool delete_one(Shrinker& shrinker, std::size_t position) {
   return repair(shrinker, base);
 }
 
+bool is_delay(const Decision& decision) {
+  return aspect_of(decision) == "latency" && decision.outcome.amount && !is_parameter(decision) &&
+         family_of(decision) != "choice";
+}
+
+// An operation that had to wait for its node is listed at the time when it began, so that it no
+// longer depends on what kept the node busy.
+Draft pinned(Draft draft) {
+  for (Decision& decision : draft.decisions) {
+    if (family_of(decision) == "op") decision.outcome.at = decision.taken_at;
+  }
+  return draft;
+}
+
+// The time that a delay took goes to a nearby delay, or is taken out of the run.
+bool absorb(Shrinker& shrinker, std::size_t position) {
+  constexpr std::size_t reach = 8;
+  const Decision gone = shrinker.decisions()[position];
+  const Cast& cast = shrinker.cast();
+  const Duration least = family_of(gone) == "net" ? cast.least_latency : cast.least_call_latency;
+  const Duration extra = std::max(0ns, *gone.outcome.amount - least);
+  const Draft base = without(shrinker.best(), position);
+  const Time end = gone.taken_at + *gone.outcome.amount;
+  if (shrinker.attempt(warped(base, end, end - extra), Matching::by_index)) return true;
+  for (std::size_t other = position - std::min(position, reach);
+       other < std::min(base.decisions.size(), position + reach); ++other) {
+    if (!is_delay(base.decisions[other])) continue;
+    Draft draft = base;
+    *draft.decisions[other].outcome.amount += extra;
+    if (shrinker.attempt(draft, Matching::by_index)) return true;
+  }
+  return false;
+}
+
 }  // namespace
+
+// A chain of delays and waiting operations often matters only for the time that it adds up to.
+void absorb_delays(Shrinker& shrinker) {
+  for (std::size_t position = shrinker.size(); position-- > 0 && !shrinker.is_tired();) {
+    if (position >= shrinker.size()) continue;
+    if (shrinker.attempt(without(pinned(shrinker.best()), position))) continue;
+    if (is_delay(shrinker.decisions()[position])) absorb(shrinker, position);
+  }
+}
 
 void delete_and_repair(Shrinker& shrinker) {
   if (std::ranges::count_if(shrinker.decisions(), is_jitter) > 1 &&

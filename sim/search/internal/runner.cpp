@@ -12,7 +12,9 @@ static void fields(auto& archive, Job& job) {
 }
 
 static void fields(auto& archive, Cast::Member& member) { archive(member.name, member.spared); }
-static void fields(auto& archive, Cast& cast) { archive(cast.nodes, cast.may_partition); }
+static void fields(auto& archive, Cast& cast) {
+  archive(cast.nodes, cast.may_partition, cast.least_latency, cast.least_call_latency);
+}
 
 // The rest of a trial is in the journals.
 static void fields(auto& archive, Trial& trial) {
@@ -22,7 +24,9 @@ static void fields(auto& archive, Trial& trial) {
 namespace {
 
 Cast cast_of(const Simulation& sim) {
-  Cast cast{.may_partition = sim.faults.allows(Fault::partition)};
+  Cast cast{.may_partition = sim.faults.allows(Fault::partition),
+            .least_latency = sim.rules.latency.least,
+            .least_call_latency = sim.rules.call_latency.least};
   for (const auto& process : sim.processes) {
     cast.nodes.push_back({std::string(process->label.text()), process->spared});
   }

@@ -17,9 +17,11 @@ constexpr std::array<Pass, 5> deleting{simplify_settings, delete_kinds, lower_pa
                                        delete_nodes_and_streams, delete_chunks};
 constexpr std::array<Pass, 6> lowering{merge_faults,  shorten_cuts,   close_gaps,
                                        lower_indexes, lower_outcomes, move_to_earlier_nodes};
+constexpr std::array<Pass, 1> absorbing{absorb_delays};
 constexpr std::array<Pass, 1> repairing{delete_and_repair};
 constexpr std::array<Pass, 1> wandering{wander};
-constexpr std::array<std::span<const Pass>, 4> stages{deleting, lowering, repairing, wandering};
+constexpr std::array<std::span<const Pass>, 5> stages{deleting, absorbing, lowering, repairing,
+                                                      wandering};
 
 // In events. What a run and a listed decision cost besides is counted as so many.
 constexpr std::uint64_t most_effort = 1'000'000;
@@ -119,7 +121,10 @@ std::vector<Time> Shrinker::instants(const Draft& draft) {
   return run_job({.draft = draft, .traced = true}).instants;
 }
 
-bool Shrinker::is_tired() const { return effort_ > most_effort; }
+bool Shrinker::is_tired() const {
+  constexpr std::size_t readable = 8, most_patience = 5;
+  return effort_ > most_effort * std::clamp<std::size_t>(size() / readable, 1, most_patience);
+}
 
 Trial Shrinker::run_job(const Job& job) {
   Trial trial = oracle_(job);

@@ -79,6 +79,7 @@ void lower_outcomes(Shrinker& shrinker);
 void lower_number(std::int64_t value, const std::function<bool(std::int64_t)>& works);
 
 // repair_passes.cpp
+void absorb_delays(Shrinker& shrinker);
 void delete_and_repair(Shrinker& shrinker);
 void wander(Shrinker& shrinker);
 

@@ -33,6 +33,7 @@ struct Cast {
 
   std::vector<Member> nodes;
   bool may_partition = false;
+  Duration least_latency{}, least_call_latency{};
 };
 
 /// What came of a Job.

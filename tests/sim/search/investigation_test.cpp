@@ -105,6 +105,23 @@ TEST(Shrinking, RenumbersOperationsThatMoveToOneNode) {
               ElementsAre("op/n1/work #0: at 0s", "op/n1/work #1: at 0s"));
 }
 
+TEST(Shrinking, ReplacesAChainOfDelaysByOne) {
+  const Catalog relay{{{"relay", "", [](World& world) {
+                          const Law quick = world.always("quick");
+                          const auto store = world.store<int>("db");
+                          world.add_node("n", [=](Node& self) {
+                            for (int i = 0; i < 6; ++i)
+                              std::ignore = store.write("w", [](int& n) { ++n; });
+                            if (self.now() == Time(7800us)) quick.fail("unlucky", "", "");
+                          });
+                        }}}};
+  std::string delays;
+  for (int i = 0; i < 6; ++i) delays += fmt::format("'store/db/n/w/latency #{}: 1.3ms',", i);
+  const Case start = written("relay", "quick", "decisions = [" + delays + "]");
+  EXPECT_THAT(lines_of(shrink(target_of(relay, start), start).value().smallest),
+              ElementsAre("store/db/n/w/latency #0: 7.55ms"));
+}
+
 TEST(Shrinking, GivesNothingForACaseThatHolds) {
   const Case start = written("retry", "each put counts once", "decisions = []");
   EXPECT_FALSE(shrink(target("retry"), start));
