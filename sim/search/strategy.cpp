@@ -12,50 +12,103 @@ namespace derail {
 namespace {
 
 Duration roll_tick(Dice& dice) {
-  constexpr std::array<Duration, 6> ticks{1us, 1us, 1us, 100us, 1ms, 2ms};
+  constexpr std::array<Duration, 8> ticks{1us, 1us, 1us, 1us, 100us, 100us, 1ms, 2ms};
   return ticks[dice.below(ticks.size())];
 }
 
-Rate roll_rate(Dice& dice, Rate least, Rate most) {
-  return {static_cast<std::uint64_t>(dice.spread(least.millionths, most.millionths))};
-}
-
-Plan uniform_plan(const Setup& /*setup*/, const Settings& /*settings*/, std::uint64_t seed) {
+// The best of the grid in docs/search.md.
+Plan uniform_plan(std::uint64_t seed) {
   Dice dice(hash_name("uniform"), seed);
   Plan plan{.seed = seed};
   for (const FaultInfo& info : all_faults)
-    plan.rates[info.fault] = info.timed ? times(2) : percent(2);
+    plan.rates[info.fault] = info.timed ? times(2) : percent(6);
   plan.rates[Fault::reorder] = percent(50);
-  plan.crash_at_call = plan.pause_at_call = percent(1);
+  plan.crash_at_call = plan.pause_at_call = percent(3);
   plan.length = {dice.below(Rate::one)};
   plan.tick = roll_tick(dice);
   return plan;
 }
 
-Plan swarm_plan(const Setup& /*setup*/, const Settings& /*settings*/, std::uint64_t seed) {
-  Dice dice(hash_name("swarm"), seed);
-  Plan plan{.seed = seed};
-  const auto maybe = [&](Rate least, Rate most) {
-    const Rate rate = roll_rate(dice, least, most);
-    return dice.below(2) == 0 ? rate : Rate{};
-  };
-  for (const FaultInfo& info : all_faults) {
-    plan.rates[info.fault] = info.timed ? maybe(times(1), times(8)) : maybe({5000}, percent(30));
+/// Draws the settings of one run.
+class Dials {
+ public:
+  explicit Dials(std::uint64_t seed) : dice(hash_name("swarm"), seed) {}
+
+  Rate within(Rate least, Rate most) {
+    return {static_cast<std::uint64_t>(dice.spread(least.millionths, most.millionths))};
   }
-  plan.rates[Fault::reorder] = maybe(percent(10), percent(100));
-  plan.crash_at_call = maybe({2000}, percent(10));
-  plan.pause_at_call = maybe({1000}, percent(3));
-  plan.crash_at_probe = maybe({5000}, percent(20));
-  plan.pause_at_probe = maybe({2000}, percent(10));
-  plan.site_share = dice.below(2) == 0 ? percent(100) : percent(40);
-  plan.operation_share = dice.below(2) == 0 ? percent(100) : percent(75);
-  plan.length = roll_rate(dice, percent(1), percent(100));
-  plan.tick = roll_tick(dice);
+  /// In `share` percent of the runs, and otherwise `usual`.
+  Rate maybe(std::uint64_t share, Rate least, Rate most, Rate usual = {}) {
+    const Rate rate = within(least, most);
+    return dice.chance(percent(share)) ? rate : usual;
+  }
+
+  Dice dice;
+};
+
+// Deep bugs need a system that keeps working while one part of it fails again and again. So in
+// most runs outages are few and brief, and a theme turns one kind of fault far up.
+Plan calm_plan(std::uint64_t seed, Dials& dials) {
+  Plan plan{.seed = seed};
+  plan.rates[Fault::loss] = dials.maybe(15, percent(1), percent(15));
+  plan.rates[Fault::duplicate] = dials.maybe(50, percent(2), percent(20));
+  plan.rates[Fault::delay] = dials.maybe(30, {5000}, percent(5));
+  plan.rates[Fault::reorder] = dials.maybe(40, percent(20), percent(100));
+  plan.rates[Fault::partition] = dials.maybe(25, times(1), times(2));
+  plan.rates[Fault::clog] = dials.maybe(50, times(1), times(3));
+  plan.rates[Fault::crash] = dials.maybe(20, times(1), times(3));
+  plan.rates[Fault::pause] = dials.maybe(50, times(1), times(4));
+  plan.rates[Fault::clock] = dials.maybe(85, times(2), times(6));
+  plan.rates[Fault::rare] = dials.maybe(90, percent(15), percent(40));
+  plan.pause_at_call = dials.maybe(60, {5000}, percent(3));
+  plan.crash_at_probe = dials.maybe(50, percent(2), percent(10));
+  plan.pause_at_probe = dials.maybe(70, percent(2), percent(15));
+  plan.aim_at_first = dials.maybe(60, percent(3), percent(10));
+  plan.site_share = dials.maybe(55, percent(45), percent(70), percent(100));
+  plan.outcome_share = dials.maybe(40, percent(45), percent(70), percent(100));
+  plan.operation_share = dials.maybe(30, percent(70), percent(70), percent(100));
+  plan.longest_outage = dials.maybe(70, percent(2), percent(10), percent(100));
+  const Rate usual_length = dials.within(percent(20), percent(100));
+  plan.length = dials.maybe(10, {2000}, percent(20), usual_length);
+  plan.tick = roll_tick(dials.dice);
+  return plan;
+}
+
+void fail_calls(Plan& plan, Dials& dials) {
+  plan.rates[Fault::store] = plan.rates[Fault::disk] = dials.within(percent(25), percent(50));
+}
+
+void crash_at_calls(Plan& plan, Dials& dials) {
+  plan.rates[Fault::store] = plan.rates[Fault::disk] = dials.maybe(90, percent(10), percent(40));
+  plan.crash_at_call = dials.maybe(80, {5000}, percent(5));
+  plan.crash_at_probe = dials.maybe(60, percent(3), percent(20));
+  plan.aim_at_first = dials.within(percent(5), percent(50));
+  plan.site_share = dials.maybe(50, percent(25), percent(50), percent(100));
+}
+
+// For the bugs that no theme suits: each kind of fault, in most runs, at any rate.
+void stir_everything(Plan& plan, Dials& dials) {
+  for (const FaultInfo& info : all_faults) {
+    plan.rates[info.fault] =
+        info.timed ? dials.maybe(70, times(1), times(6)) : dials.maybe(70, percent(2), percent(30));
+  }
+  plan.crash_at_call = dials.maybe(40, {5000}, percent(8));
+  plan.aim_at_aftermath = dials.maybe(70, percent(5), percent(25));
+  plan.aftermath = static_cast<std::uint32_t>(dials.dice.spread(2, 32));
+  plan.longest_outage = dials.within(percent(2), percent(100));
+}
+
+Plan swarm_plan(std::uint64_t seed) {
+  constexpr std::array themes{fail_calls, crash_at_calls, stir_everything};
+  constexpr std::array<std::uint64_t, themes.size()> shares{2, 1, 1};
+  Dials dials(seed);
+  Plan plan = calm_plan(seed, dials);
+  themes[dials.dice.weighted(shares)](plan, dials);
   return plan;
 }
 
 constexpr std::array all_strategies{
-    Strategy{"swarm", "each run has its own few kinds of fault and operation", swarm_plan},
+    Strategy{"swarm", "each run has its own few faults, aimed at calls and probes", swarm_plan},
     Strategy{"uniform", "every kind of fault, always, at fixed rates", uniform_plan},
 };
 
@@ -73,7 +126,7 @@ const Strategy& find_strategy(std::string_view name) {
 
 RunResult run_seed(const Setup& setup, const Settings& settings, const Strategy& strategy,
                    std::uint64_t seed, const Observers& observers) {
-  return simulate(setup, settings, strategy.plan(setup, settings, seed), observers);
+  return simulate(setup, settings, strategy.plan(seed), observers);
 }
 
 }  // namespace derail

@@ -12,12 +12,11 @@ namespace derail {
 /// Seeds stay below this, so that every JSON reader keeps them exact.
 inline constexpr std::uint64_t seed_limit = std::uint64_t{1} << 53;
 
-/// A way to turn a seed into the plan of a run. It may run the world itself to see where to aim,
-/// but its plan is a function of the world, the settings and the seed alone.
+/// A way to turn a seed into the plan of a run.
 struct Strategy {
   std::string_view name;
   std::string_view summary;
-  Plan (*plan)(const Setup& setup, const Settings& settings, std::uint64_t seed);
+  Plan (*plan)(std::uint64_t seed);
 };
 
 /// The default comes first.

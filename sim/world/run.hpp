@@ -62,8 +62,6 @@ struct Observers {
   /// Each decision that is not at its simplest value, as it is taken.
   std::function<void(const Decision&)> on_decision;
   std::function<void(const Step&)> on_step;
-  /// Each place of the fault phase at which a Plan could aim.
-  std::function<void(const Site&)> on_site;
 };
 
 /// Rolls every decision. Both forms throw InputError for a bad setting.

@@ -111,17 +111,9 @@ Trial Runner::run_here(const Job& job) {
     cast_.clear();
     cast_.add(cast_of(Simulation::of(world)));
   };
-  // A strategy may rehearse the world to see where to aim, and the process may die there.
-  const Setup rehearsed = [&](World& world) {
-    const Simulation& rehearsal = Simulation::of(world);
-    simulate(watched, rehearsal.settings, rehearsal.plan, observers);
-    decisions_.clear();
-    setup(world);
-  };
 
   RunResult result =
-      job.seed ? simulate(watched, settings, target_.strategy->plan(rehearsed, settings, *job.seed),
-                          observers)
+      job.seed ? simulate(watched, settings, target_.strategy->plan(*job.seed), observers)
                : simulate(watched, settings, Script{job.draft.decisions, job.matching}, observers);
   return {.failure = std::move(result.failure),
           .unused = std::move(result.unused),

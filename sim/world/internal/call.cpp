@@ -16,7 +16,7 @@ Pick roll_fate(const Device& device, const Process& caller, const Site& site, co
   std::uint64_t fail = sim.plan.rates[device.fault].millionths;
   std::uint64_t crash = sim.plan.crash_at_call.millionths;
   std::uint64_t pause = sim.plan.pause_at_call.millionths;
-  if (faults.visit(site)) {
+  if (faults.aims_at(site)) {
     fail = faults.allows(device.fault) ? 3 : 0;
     crash = faults.allows(Fault::crash) ? 3 : 0;
     pause = faults.allows(Fault::pause) ? 1 : 0;
@@ -115,7 +115,7 @@ Call::Call(Device& device, const Label& label, CallShape shape)
     if (!writes_) fates[place(CallFate::unconfirmed)] = fates[place(CallFate::late)] = {};
     if (!shape.divisible) fates[place(CallFate::partial)] = {};
     if (!shape.needs_space) fates[place(CallFate::full)] = {};
-    const Site site{writes_ ? Site::Kind::write : Site::Kind::read, stream.key(), index, family};
+    const Site site{stream.key(), index, family};
     const Pick pick = sim.decider.pick(stream / "fault", index, fates, [&](Dice& dice) {
       return roll_fate(device, *caller, site, fates, shape.thinning, dice);
     });

@@ -32,22 +32,8 @@ Rate Faults::rate(Fault fault, std::uint64_t family) const {
   return covers(family + static_cast<std::uint64_t>(fault)) ? planned : Rate{};
 }
 
-bool Faults::watches(Site::Kind kind) const {
-  return sim_.observers.on_site || std::ranges::count(sim_.plan.aims, kind, &Site::kind) > 0;
-}
-
-bool Faults::visit(Site site) {
-  if (sim_.observers.on_site) {
-    site.time = sim_.now;
-    sim_.observers.on_site(site);
-  }
+bool Faults::aims_at(const Site& site) {
   const Plan& plan = sim_.plan;
-  if (std::ranges::any_of(plan.aims, [&](const Site& aim) {
-        return aim.stream == site.stream && aim.index == site.index;
-      })) {
-    return true;
-  }
-  if (site.kind == Site::Kind::message) return false;
   std::uint64_t chance = plan.aim_at_first.millionths / (site.index + 1);
   if (aftermath_ > 0) {
     --aftermath_;
@@ -59,9 +45,10 @@ bool Faults::visit(Site site) {
 
 void Faults::open_aftermath() { aftermath_ = sim_.plan.aftermath; }
 
-Duration Faults::outage_length(Dice& dice) const {
-  const Duration phase = sim_.heal_at.time_since_epoch();
-  return sim_.round_length(dice.spread(1ms, std::max<Duration>(phase, 1ms)));
+Duration Faults::outage_length(Dice& dice, Duration shortest) const {
+  const Duration longest = sim_.heal_at.time_since_epoch() / static_cast<std::int64_t>(Rate::one) *
+                           static_cast<std::int64_t>(sim_.plan.longest_outage.millionths);
+  return sim_.round_length(dice.spread(shortest, std::max(shortest, longest)));
 }
 
 void Faults::schedule() {
@@ -246,7 +233,7 @@ void Faults::recover(Process& process) {
 bool Faults::strike_at_probe(Process& process, const Label& probe) {
   const Plan& plan = sim_.plan;
   if (sim_.healed || !(sim_.decider.replaying() || plan.crash_at_probe || plan.pause_at_probe ||
-                       plan.aim_at_first || plan.aim_at_aftermath || watches(Site::Kind::probe))) {
+                       plan.aim_at_first || plan.aim_at_aftermath)) {
     return false;
   }
   const Stream stream = Stream("probe") / process.label / probe;
@@ -254,7 +241,7 @@ bool Faults::strike_at_probe(Process& process, const Label& probe) {
   const Pick pick = sim_.decider.pick(stream, index, probe_outcomes, [&](Dice& dice) {
     if (process.spared) return Pick{};
     std::array<std::uint64_t, 3> shares{0, allows(Fault::crash), allows(Fault::pause)};
-    if (!visit({Site::Kind::probe, stream.key(), index, probe.hash()})) {
+    if (!aims_at({stream.key(), index, probe.hash()})) {
       shares = {Rate::one, plan.crash_at_probe.millionths, plan.pause_at_probe.millionths};
     }
     const std::size_t choice = dice.weighted(shares) % shares.size();

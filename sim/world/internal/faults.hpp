@@ -10,6 +10,13 @@
 
 namespace derail::detail {
 
+/// One call or probe, at which a fault could strike.
+struct Site {
+  std::uint64_t stream = 0;
+  std::uint32_t index = 0;
+  std::uint64_t family = 0;  ///< Shared by the sites that one line of code makes on any node.
+};
+
 /// A timed fault, and the decision that it is. A scripted step is no decision, and has no stream.
 struct ScheduledFault {
   FaultStep step;
@@ -38,13 +45,11 @@ class Faults {
   [[nodiscard]] bool covers(std::uint64_t family) const;
   /// The chance of `fault` at one site of that family.
   [[nodiscard]] Rate rate(Fault fault, std::uint64_t family) const;
-  /// Whether sites of that kind must be passed to visit().
-  [[nodiscard]] bool watches(Site::Kind kind) const;
-  /// True if the plan aims at this site.
-  bool visit(Site site);
+  /// Whether some fault is to strike here, whatever the rates.
+  bool aims_at(const Site& site);
   void open_aftermath();
-  /// How long a node that crashes or pauses at a call or a probe stays so.
-  Duration outage_length(Dice& dice) const;
+  /// How long a rolled fault lasts.
+  Duration outage_length(Dice& dice, Duration shortest = 1ms) const;
 
   /// Outside any node. Without a length it lasts until the world heals.
   void crash(Process& process, std::optional<Duration> length, bool by_fault = true);

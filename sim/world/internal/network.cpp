@@ -64,8 +64,7 @@ void Network::open() {
 
 void Network::review_paths() {
   watchful_ = sim_.tracer.on() || blocks_[0].total > 0 || blocks_[1].total > 0;
-  careful_ = watchful_ || sim_.decider.keeps_books() || sim_.faults.watches(Site::Kind::message) ||
-             !routes_->is_mesh();
+  careful_ = watchful_ || sim_.decider.keeps_books() || !routes_->is_mesh();
 }
 
 Stream Network::stream_of(const Event& message) const {
@@ -149,20 +148,13 @@ Network::Fate Network::roll_fate(const Event& event, const Lane& lane, std::int6
   Dice dice(key, event.index);
   const std::uint64_t bits = dice.bits();
   Fate fate{.latency = std::min(grid_.usual(bits), longest_duration / hops) * hops};
-  if (sim_.healed) return fate;
+  if (sim_.healed || static_cast<std::uint32_t>(bits) >= lane.fault_threshold) return fate;
 
-  // Each fault has its share of the low bits. An aimed message gives equal shares instead.
-  const bool aimed =
-      sim_.faults.visit({Site::Kind::message, key, event.index, event.kind->name.hash()});
-  if (!aimed && static_cast<std::uint32_t>(bits) >= lane.fault_threshold) return fate;
   std::array<std::uint64_t, message_faults.size()> shares{};
   for (std::size_t i = 0; i < shares.size(); ++i) {
-    shares[i] = aimed ? sim_.faults.allows(message_faults[i])
-                      : rate(message_faults[i], *event.kind).millionths;
+    shares[i] = rate(message_faults[i], *event.kind).millionths;
   }
-  const auto struck = dice.weighted(shares);
-  if (struck == shares.size()) return fate;
-  switch (message_faults[struck]) {
+  switch (message_faults[dice.weighted(shares)]) {
     case Fault::loss: fate.dropped = true; break;
     case Fault::duplicate:
       fate.copy_latency = dice.below(2) == 0 ? grid_.usual(dice.bits()) : grid_.long_tail(dice);

@@ -130,7 +130,7 @@ TEST(Search, IsNotChangedByWatchingAndIsReplayedByItsDecisions) {
       const RunResult watched =
           run_seed(chatter, {}, strategy, seed,
                    {[&](const Decision& decision) { script.decisions.push_back(decision); },
-                    [](const Step&) {}, [](const Site&) {}});
+                    [](const Step&) {}});
       ASSERT_EQ(watched.digest, plain.digest) << seed;
       for (const Matching matching : {Matching::by_index, Matching::by_time}) {
         script.matching = matching;
@@ -144,16 +144,29 @@ TEST(Search, IsNotChangedByWatchingAndIsReplayedByItsDecisions) {
   }
 }
 
-TEST(Search, StrikesWhereItsPlanAims) {
-  std::vector<Site> sites;
-  Plan plan{.seed = 3};
-  simulate(chatter, {}, plan, {.on_site = [&](const Site& site) { sites.push_back(site); }});
-  for (const auto kind : {Site::Kind::message, Site::Kind::write, Site::Kind::probe}) {
-    const auto site = std::ranges::find(sites, kind, &Site::kind);
-    ASSERT_NE(site, sites.end());
-    plan.aims = {*site};
-    EXPECT_NE(simulate(chatter, {}, plan).faults, PerFault<std::uint64_t>{});
-  }
+TEST(Search, AimsAtFirstCallsAndAtWhatFollowsAFault) {
+  const auto struck_indexes = [](Plan plan) {
+    std::vector<std::uint32_t> indexes;
+    const auto writer = [](World& world) {
+      world.without({Fault::crash, Fault::pause});
+      world.add_node("a", [store = world.store<int>("count")](Node&) {
+        for (int i = 0; i < 100; ++i) static_cast<void>(store.write("add", [](int& n) { ++n; }));
+      });
+    };
+    plan.seed = 3;
+    simulate(writer, {}, plan, {[&](const Decision& taken) {
+               if (taken.stream.ends_with("/fault")) indexes.push_back(taken.index);
+             }});
+    return indexes;
+  };
+  EXPECT_TRUE(struck_indexes({.aim_at_aftermath = percent(100), .aftermath = 1}).empty());
+  const auto first_only = struck_indexes({.aim_at_first = percent(100)});
+  EXPECT_EQ(first_only.at(0), 0);
+  EXPECT_LT(first_only.size(), 15);
+  EXPECT_EQ(struck_indexes(
+                {.aim_at_first = percent(100), .aim_at_aftermath = percent(100), .aftermath = 1})
+                .size(),
+            100);
 }
 
 }  // namespace
