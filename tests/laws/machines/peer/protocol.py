@@ -13,7 +13,7 @@ class Refusal(Exception):
     """An error reply."""
 
     def __init__(self, name: str, **fields: object) -> None:
-        self.reply = {"err": name, **fields}
+        self.reply: dict[str, object] = {"err": name, **fields}
 
 
 def require(defined: bool) -> None:
