@@ -5,6 +5,7 @@
 #include <derail/sim/engine/hash.hpp>
 #include <derail/sim/engine/input_error.hpp>
 #include <derail/sim/engine/text.hpp>
+#include <derail/sim/report/internal/wording.hpp>
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -21,6 +22,7 @@ namespace derail::laws {
 namespace {
 
 using cli::ExitStatus;
+using derail::detail::counted;
 using Clock = std::chrono::steady_clock;
 
 constexpr Duration default_time = 10s;
@@ -36,10 +38,6 @@ struct CheckArguments {
   std::optional<std::string> out;
   bool json = false;
 };
-
-std::string counted(std::uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
 
 std::string failure_json(const wire::Difference& difference, std::string_view history) {
   return fmt::format(R"({{"line":{},"request":{},"expected":{},"got":{},"history":{}}})",
@@ -185,10 +183,13 @@ ExitStatus check_component(const CheckArguments& arguments) {
     if (const auto& failure = result.failure) {
       const std::string path = save(*failure, component, arguments.out.value_or("derail-out"));
       failures += (failures.empty() ? "" : ",") + failure_json(failure->difference, path);
-      text += fmt::format("a wrong reply\nShrunk from {} to {} in {}: {}\n\n{}",
-                          counted(failure->requests_before_shrinking, "request"),
-                          failure->difference.line, counted(failure->reruns, "rerun"), path,
-                          to_string(*failure));
+      const std::string origin =
+          failure->difference.line < failure->requests_before_shrinking
+              ? fmt::format("Shrunk from {} to {} in {}",
+                            counted(failure->requests_before_shrinking, "request"),
+                            failure->difference.line, counted(failure->reruns, "rerun"))
+              : "History";
+      text += fmt::format("a wrong reply\n{}: {}\n\n{}", origin, path, to_string(*failure));
     } else {
       text += "all correct\n";
     }
@@ -220,24 +221,22 @@ cli::Command check_command() {
       .summary = "Compare a component, another program or a recording with the reference model",
       .examples = {"check broker", "check coverage --exec 'python3 store.py'",
                    "check --history recorded.jsonl"},
-      .options = {{"component", "COMPONENT", std::string(component_names), &given->component},
-                  {"--exec", "COMMAND",
-                   "check this shell command, which speaks the wire protocol, and not derail's own "
-                   "component",
-                   &given->exec},
-                  {"--history", "FILE", "judge recorded requests and replies; - is standard input",
-                   &given->history},
-                  {"--seed", "N", "the same seed sends the same requests (default 0)",
-                   &given->seed},
-                  {"--time", "DURATION",
-                   "how long to search (default 10s, unless --requests is given)", &given->time},
-                  {"--requests", "N", "stop after about this many requests", &given->requests},
-                  {"--timeout", "DURATION",
-                   "how long to wait for each reply, the program's start included (default 4s)",
-                   &given->timeout},
-                  {"--out", "DIR", "where a failing history is written (default derail-out)",
-                   &given->out},
-                  {"--json", "", "print one JSON object", &given->json}},
+      .options =
+          {{"component", "NAME", std::string(component_names), &given->component},
+           {"--exec", "COMMAND",
+            "A shell command that speaks the wire protocol, to check in place of derail's own "
+            "component",
+            &given->exec},
+           {"--history", "FILE", "Judge recorded requests and replies; - is standard input",
+            &given->history},
+           {"--seed", "N", "The same seed sends the same requests [0]", &given->seed},
+           {"--time", "TIME", "How long to search [10s, or no limit with --requests]",
+            &given->time},
+           {"--requests", "N", "Stop after about this many requests", &given->requests},
+           {"--timeout", "TIME",
+            "How long to wait for each reply, the program's start included [4s]", &given->timeout},
+           {"--out", "DIR", "Where a failing history is written [derail-out]", &given->out},
+           {"--json", "", "Print one JSON object", &given->json}},
       .run = [given] { return given->history ? check_history(*given) : check_component(*given); }};
 }
 
@@ -247,7 +246,7 @@ cli::Command serve_command() {
           .summary =
               "Answer wire protocol requests for the five components, on standard input and output",
           .examples = {"serve < requests.jsonl"},
-          .options = {{"--reference", "", "answer with the reference models", reference.get()}},
+          .options = {{"--reference", "", "Answer with the reference models", reference.get()}},
           .run = [reference] {
             wire::Switchboard subjects([&](Component component) {
               return *reference ? reference_subject(component) : backends(component).front().make();

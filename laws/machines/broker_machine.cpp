@@ -34,7 +34,7 @@ Marathon marathon_of(std::uint64_t case_number) {
 
 Mix mix_for(Draw& draw, Theme theme) {
   // In the order of the cases in `next`.
-  if (theme == Theme::text) return {draw, {40, 18, 10, 2, 5, 2, 6, 1, 0, 6, 1, 0}};
+  if (theme == Theme::text) return {draw, {60, 18, 10, 2, 5, 2, 6, 1, 0, 6, 1, 0}};
   if (theme == Theme::buffer) return {draw, {30, 14, 22, 14, 3, 2, 5, 3, 1, 1, 4, 0}};
   return {draw, {24, 14, 20, 12, 2, 2, 1, 5, 6, 1, 4, 12}};
 }
@@ -58,7 +58,7 @@ class BrokerMachine final : public Machine {
                                  {default_event_type, "b.shipped"},
                                  {"b.shipped", default_event_type, "B.shipped"}})),
         subjects_(draw.pick<Texts>({{"u1", "u2"}, {"u1", ""}, {""}, {"u1", "U1", "u1 ", "u"}})),
-        flaw_rate_(theme_ == Theme::text ? draw.pick({30, 60, 90}) : draw.rate() / 3),
+        flaw_rate_(theme_ == Theme::text ? draw.pick({40, 80, 95}) : draw.rate() / 3),
         odd_cursor_rate_(theme_ == Theme::text ? 75 : draw.rate() / 3),
         stray_rate_(theme_ == Theme::text ? draw.pick({10, 30}) : draw.rate() / 4),
         subject_rate_(draw.pick({0, 0, 50, 90})),

@@ -43,7 +43,8 @@ std::string odd_version(Draw& draw) {
     case 2:
       if (draw.percent(30)) return draw.pick({"", " ", "1", "1.0", "1.0.0.0", "1.0.0.", "1,0,0"});
       before = draw.pick({"", "", "v", " "});
-      if (before.empty()) after = draw.pick({" ", "\n", "a", "+a+b", "+a-b", "-a+b-c"});
+      if (before.empty())
+        after = draw.pick({" ", " ", "\n", "\n", "\n", "a", "+a+b", "+a-b", "-a+b-c"});
       break;
     default:
       if (draw.percent(65)) {

@@ -1,6 +1,7 @@
 #include <derail/laws/machines/check.hpp>
 #include <derail/laws/machines/internal/shrinker.hpp>
 #include <derail/laws/wire/internal/lines.hpp>
+#include <derail/sim/report/story.hpp>
 
 #include <fmt/core.h>
 
@@ -75,32 +76,25 @@ class ProgramRunner final : public Runner {
  public:
   explicit ProgramRunner(Program& program) : program_(program) {}
 
-  // Requests follow from the reference's replies alone, so none has to wait for the program.
   std::optional<Failure> search(const Case& tried) override {
-    std::size_t sent = 0;
-    auto failure = compare(tried, [&](std::size_t /*index*/) {
-      // A new process gets one request alone, so that a failure to start is plain.
-      const std::size_t due = program_.running() ? tried.requests.size() : 1;
-      while (sent < due) program_.send(tried.requests[sent++]);
-      return program_.receive();
-    });
+    auto failure = pipelined(tried);
     if (failure) program_.stop();
     return failure;
   }
 
-  // One request at a time: a program that dies may take unflushed replies with it, and after a
-  // wrong reply there is then nothing left to wait for.
   std::optional<Failure> rerun(const Case& tried, const Json& original) override {
     const std::string cause = wire::no_reply_cause(original);
-    auto failure =
-        in_lockstep(tried, cause == "timeout" ? Program::Patience::brief : Program::Patience::full);
+    // A program that dies may take unflushed replies with it, and so blame the wrong request.
+    auto failure = cause.empty()
+                       ? pipelined(tried)
+                       : in_lockstep(tried, cause == "timeout" ? Patience::brief : Patience::full);
     if (failure && wire::no_reply_cause(failure->got) != cause) return {};
     return failure;
   }
 
   std::optional<Failure> confirm(const Case& tried) override {
     program_.stop();
-    auto failure = in_lockstep(tried, Program::Patience::full);
+    auto failure = in_lockstep(tried, Patience::full);
     program_.stop();
     return failure;
   }
@@ -109,7 +103,26 @@ class ProgramRunner final : public Runner {
   std::string error_output() override { return program_.error_output(); }
 
  private:
-  std::optional<Failure> in_lockstep(const Case& tried, Program::Patience patience) {
+  using Patience = Program::Patience;
+
+  // Requests follow from the reference's replies alone, so none has to wait for the program.
+  std::optional<Failure> pipelined(const Case& tried) {
+    std::size_t sent = 0;
+    auto failure = compare(tried, [&](std::size_t /*index*/) {
+      // A new process gets one request alone, so that a failure to start is plain.
+      const std::size_t due = program_.running() ? tried.requests.size() : 1;
+      while (sent < due) program_.send(tried.requests[sent++]);
+      return program_.receive();
+    });
+    // Replies after a wrong one must not be taken for the next case's.
+    for (std::size_t got = failure ? failure->cut.requests.size() : sent;
+         got < sent && program_.running(); ++got) {
+      program_.receive(Patience::brief);
+    }
+    return failure;
+  }
+
+  std::optional<Failure> in_lockstep(const Case& tried, Patience patience) {
     return compare(tried, [&](std::size_t i) {
       program_.send(tried.requests[i]);
       return program_.receive(patience);
@@ -217,10 +230,7 @@ CheckResult check_with(Component component, Runner& runner, const CheckOptions& 
 // One line of a report: no longer than a few rows of a terminal, and with nothing to control it.
 std::string printable(std::string_view line) {
   constexpr std::size_t longest = 600;
-  std::string shown(line.substr(0, longest));
-  std::ranges::replace_if(
-      shown, [](unsigned char byte) { return byte < ' ' || byte == 0x7f; }, ' ');
-  return line.size() > longest ? shown + "..." : shown;
+  return inert(line.substr(0, longest)) + (line.size() > longest ? "..." : "");
 }
 
 }  // namespace

@@ -81,10 +81,10 @@ class Shrinker {
     drop_by_kind();
     for (std::size_t before = 0; std::exchange(before, improvements_ + 1) <= improvements_;) {
       drop_runs();
+      drop_and_recount();
       try_variants();
       drop_arguments();
       if (size() > short_case) continue;
-      drop_and_recount();
       if (size() <= very_short_case) drop_pairs();
       rebase_numbers();
       rename_values();
@@ -167,21 +167,34 @@ class Shrinker {
     }
   }
 
+  // Drops `count` requests of the tally's op from `first` on, and lowers what counted them.
+  bool attempt_recount(const Tally& tally, std::size_t first, std::uint64_t count) {
+    Requests candidate;
+    std::uint64_t left = count;
+    for (std::size_t i = 0; i < size(); ++i) {
+      if (left > 0 && i >= first && i + 1 < size() && op_of(requests()[i]) == tally.op) {
+        --left;
+      } else {
+        candidate.push_back(requests()[i]);
+      }
+    }
+    bool recounted = false;
+    for (const Part& part : parts_of(candidate)) {
+      if (part.argument != tally.argument || (part.request != 0 && part.request < first)) continue;
+      const std::uint64_t number = number_in(part).value_or(0);
+      if (number < count) continue;
+      set_number(part, number - count);
+      recounted = true;
+    }
+    return left == 0 && recounted && attempt(std::move(candidate));
+  }
+
   void drop_and_recount() {
     for (const Tally& tally : grammar_.tallies) {
-      for (std::size_t i = size() - 1; i-- > 1;) {
-        if (i + 1 >= size() || op_of(requests()[i]) != tally.op) continue;
-        Requests candidate = without(requests(), i);
-        bool recounted = false;
-        for (const Part& part : parts_of(candidate)) {
-          const std::uint64_t count = number_in(part).value_or(0);
-          if (part.argument != tally.argument || count == 0) continue;
-          if (part.request != 0 && part.request < i) continue;
-          set_number(part, count - 1);
-          recounted = true;
-        }
-        if (recounted) attempt(std::move(candidate));
+      for (std::uint64_t count = size() / 2; count > 1;) {
+        if (!attempt_recount(tally, 1, count)) count /= 2;
       }
+      for (std::size_t i = std::min(size(), short_case); i-- > 1;) attempt_recount(tally, i, 1);
     }
   }
 
