@@ -74,16 +74,21 @@ Plan calm_plan(std::uint64_t seed, Dials& dials) {
   return plan;
 }
 
+// One write to a store is several calls to a disk, so disks fail less often for the same effect.
 void fail_calls(Plan& plan, Dials& dials) {
-  plan.rates[Fault::store] = plan.rates[Fault::disk] = dials.within(percent(25), percent(50));
+  plan.rates[Fault::store] = dials.within(percent(25), percent(50));
+  plan.rates[Fault::disk] = dials.within(percent(8), percent(40));
 }
 
-void crash_at_calls(Plan& plan, Dials& dials) {
-  plan.rates[Fault::store] = plan.rates[Fault::disk] = dials.maybe(90, percent(10), percent(40));
-  plan.crash_at_call = dials.maybe(80, {5000}, percent(5));
-  plan.crash_at_probe = dials.maybe(60, percent(3), percent(20));
-  plan.aim_at_first = dials.within(percent(5), percent(50));
-  plan.site_share = dials.maybe(50, percent(25), percent(50), percent(100));
+void crash_often(Plan& plan, Dials& dials) {
+  plan.rates[Fault::store] = dials.maybe(90, percent(5), percent(25));
+  plan.rates[Fault::disk] = dials.maybe(85, percent(1), percent(12));
+  plan.rates[Fault::crash] = dials.maybe(90, times(1), times(8));
+  plan.rates[Fault::partition] = dials.maybe(60, times(1), times(2));
+  plan.crash_at_call = dials.maybe(85, percent(1), percent(10));
+  plan.aim_at_first = dials.maybe(50, percent(5), percent(50));
+  plan.aim_at_aftermath = dials.maybe(70, percent(5), percent(15));
+  plan.aftermath = 2;
 }
 
 // For the bugs that no theme suits: each kind of fault, in most runs, at any rate.
@@ -99,8 +104,8 @@ void stir_everything(Plan& plan, Dials& dials) {
 }
 
 Plan swarm_plan(std::uint64_t seed) {
-  constexpr std::array themes{fail_calls, crash_at_calls, stir_everything};
-  constexpr std::array<std::uint64_t, themes.size()> shares{2, 1, 1};
+  constexpr std::array themes{fail_calls, crash_often, stir_everything};
+  constexpr std::array<std::uint64_t, themes.size()> shares{2, 2, 1};
   Dials dials(seed);
   Plan plan = calm_plan(seed, dials);
   themes[dials.dice.weighted(shares)](plan, dials);
