@@ -25,6 +25,7 @@ using Setup = std::function<void(World&)>;
 /// The laws of every world.
 inline constexpr std::string_view no_exception_law = "no exception escapes";
 inline constexpr std::string_view step_budget_law = "the run ends within its step budget";
+inline constexpr std::string_view ruled_out_law = "no probe that is ruled out is reached";
 
 struct Failure {
   enum class Kind {

@@ -144,6 +144,15 @@ void World::sometimes(std::string_view name, std::function<bool()> condition) {
   Simulation::of(*this).judge.watch(sometimes(name), std::move(condition));
 }
 
+void World::never(std::initializer_list<std::string_view> probes) {
+  Simulation& sim = Simulation::of(*this);
+  for (const std::string_view name : probes) {
+    const Label probe = label(name);
+    sim.judge.rule_out(probe);
+    if (sim.outline != nullptr) std::erase(sim.outline->probes, probe.text());
+  }
+}
+
 void World::without(std::initializer_list<Fault> faults) {
   for (const Fault fault : faults) Simulation::of(*this).rules.rates[fault] = Rate{};
 }

@@ -109,6 +109,10 @@ class World {
   /// Reached if `condition` holds after any step.
   void sometimes(std::string_view name, std::function<bool()> condition);
 
+  /// For a world made of parts that declare probes which it cannot reach. They are no longer
+  /// reported, and reaching one is a failure.
+  void never(std::initializer_list<std::string_view> probes);
+
   // Parameters: drawn for each run, unless a setting fixes them.
 
   int parameter(std::string_view name, ParameterRange<int> range, std::string_view help);

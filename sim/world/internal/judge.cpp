@@ -6,6 +6,7 @@
 
 #include <exception>
 #include <ranges>
+#include <stdexcept>
 #include <typeinfo>
 
 namespace derail {
@@ -43,13 +44,28 @@ void Judge::add_goal(std::string_view name, std::function<Verdict()> check) {
 }
 
 Probe Judge::add_probe(const Label& name) {
-  const auto known = std::ranges::find(probe_labels_, name.hash(), &Label::hash);
-  const Probe probe(*this, static_cast<std::size_t>(known - probe_labels_.begin()));
-  if (known == probe_labels_.end()) {
-    probe_labels_.push_back(name);
-    probes.push_back({std::string(name.text())});
-  }
+  const auto known = std::ranges::find(probes_, name.hash(),
+                                       [](const ProbeState& probe) { return probe.name.hash(); });
+  const Probe probe(*this, static_cast<std::size_t>(known - probes_.begin()));
+  if (known == probes_.end()) probes_.push_back({name});
   return probe;
+}
+
+void Judge::rule_out(const Label& probe) {
+  const std::size_t declared = probes_.size();
+  const std::size_t index = add_probe(probe).index_;
+  if (index == declared)
+    throw std::invalid_argument(fmt::format("no probe is named \"{}\"", probe.text()));
+  probes_[index].ruled_out = true;
+}
+
+std::vector<ProbeResult> Judge::take_probes() {
+  std::vector<ProbeResult> results;
+  results.reserve(probes_.size());
+  for (const auto& [name, reached, ruled_out] : probes_) {
+    if (!ruled_out) results.push_back({std::string(name.text()), reached});
+  }
+  return results;
 }
 
 void Judge::watch(Probe probe, std::function<bool()> condition) {
@@ -68,7 +84,7 @@ void Judge::check_step() {
       }
     }
     for (const auto& [index, condition] : watched_probes_) {
-      if (!probes[index].reached && condition()) reach(index);
+      if (!probes_[index].reached && condition()) reach(index);
     }
   } catch (...) {
     report_exception();
@@ -175,13 +191,18 @@ void Judge::observe(std::uint64_t word) {
 
 void Judge::reach(std::size_t probe) {
   if (!sim_.scheduler.alive()) return;
-  const bool first = !std::exchange(probes[probe].reached, true);
+  const std::string_view name = probes_[probe].name.text();
+  if (probes_[probe].ruled_out) [[unlikely]] {
+    return report({.law = std::string(ruled_out_law),
+                   .violation = {std::string(name), "that this never happens", "it does"}});
+  }
+  const bool first = !std::exchange(probes_[probe].reached, true);
   Process* const node = sim_.scheduler.current();
-  const bool struck = node != nullptr && sim_.faults.strike_at_probe(*node, probe_labels_[probe]);
+  const bool struck = node != nullptr && sim_.faults.strike_at_probe(*node, probes_[probe].name);
   if (sim_.tracer.on() && (first || struck)) {
     sim_.tracer.add(node, {.kind = StepKind::probe,
-                           .subject = probes[probe].name,
-                           .text = fmt::format("reaches \"{}\"", probes[probe].name)});
+                           .subject = std::string(name),
+                           .text = fmt::format("reaches \"{}\"", name)});
   }
 }
 

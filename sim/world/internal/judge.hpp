@@ -23,6 +23,10 @@ class Judge {
   Probe add_probe(const Label& name);
   void watch(Probe probe, std::function<bool()> condition);
 
+  void rule_out(const Label& probe);
+  /// Those that are not ruled out.
+  std::vector<ProbeResult> take_probes();
+
   void after_step() {
     if (watches_steps_) check_step();
   }
@@ -42,7 +46,6 @@ class Judge {
   void reach(std::size_t probe);
 
   std::optional<Failure> failure;
-  std::vector<ProbeResult> probes;
 
  private:
   struct NamedCheck {
@@ -62,7 +65,12 @@ class Judge {
   bool watches_steps_ = false;
   std::vector<NamedCheck> invariants_, goals_;
   std::vector<WatchedProbe> watched_probes_;
-  std::vector<Label> probe_labels_;
+  struct ProbeState {
+    Label name;
+    bool reached = false;
+    bool ruled_out = false;
+  };
+  std::vector<ProbeState> probes_;
   Time deadline_{}, quiet_at_{};
   Violation unmet_;
   Time unmet_since_{};

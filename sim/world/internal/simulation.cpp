@@ -41,7 +41,7 @@ RunResult Simulation::run(const Setup& setup) {
           .simulated = now.time_since_epoch(),
           .failure = std::move(judge.failure),
           .faults = fired,
-          .probes = std::move(judge.probes),
+          .probes = judge.take_probes(),
           .unused = decider.unused()};
 }
 

@@ -124,6 +124,19 @@ TEST(Sometimes, ReportsProbesReachedAndNot) {
   EXPECT_FALSE(run.probes[1].reached);
 }
 
+TEST(Sometimes, CanBeRuledOutAndIsThenAFailureToReach) {
+  const auto run_reaching = [](bool reached) {
+    return stage([=](World& world) {
+      const Probe pruned = world.sometimes("pruned");
+      world.never({"pruned"});
+      world.add_node("a", [=](Node&) { pruned.reach_if(reached); });
+    });
+  };
+  EXPECT_TRUE(run_reaching(false).probes.empty());
+  EXPECT_EQ(broken_law(run_reaching(false)), "");
+  EXPECT_EQ(broken_law(run_reaching(true)), ruled_out_law);
+}
+
 TEST(Exceptions, AreFailuresWhereverTheyEscape) {
   const auto fail = []() -> bool { throw std::out_of_range("row 7"); };
   const std::vector<Build> builds{
