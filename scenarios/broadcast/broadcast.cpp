@@ -24,21 +24,23 @@ Verdict last_epoch_delivered(const Chronicle& chronicle) {
   return {};
 }
 
-StationContext make_context(World& world, const BroadcastParts& parts) {
+StationContext make_context(World& world, const BroadcastParts& parts, const StationSizes& sizes) {
   const auto size = [&](const char* name, ParameterRange<int> range, const char* help) {
     return static_cast<std::size_t>(world.parameter(name, range, help));
   };
   const std::size_t stations =
-      size("stations", between(3, 9).allowing(2, 500), "how many stations");
+      size("stations", between(3, sizes.usual_most).allowing(2, 500), "how many stations");
   return {
       .stations = stations,
+      .gateways = sizes.gateways,
       .capacity =
           size("capacity", between(1, 32).allowing(1, 10000), "events that a backlog holds"),
       .window = size("window", between(2, 8).allowing(1, 1000), "events in one retransmission"),
       .resend_after = world.parameter("resend_after", between(20ms, 60ms).allowing(1ms, 1h),
                                       "the time between retransmissions"),
-      .event_gap = world.parameter("event_gap", between(25ms, 25ms).allowing(1us, 24h),
-                                   "a station produces at most one event for each such span"),
+      .event_gap =
+          world.parameter("event_gap", between(sizes.event_gap, sizes.event_gap).allowing(1us, 24h),
+                          "a station produces at most one event for each such span"),
       .has_epochs = parts.has_epochs,
       .chronicle = world.keep<Chronicle>(stations, parts.promise),
       .backlog_checks =
@@ -63,13 +65,9 @@ StationContext make_context(World& world, const BroadcastParts& parts) {
 
 }  // namespace
 
-void broadcast(World& world, const BroadcastParts& parts) {
-  const StationContext& context = *world.keep<StationContext>(make_context(world, parts));
-  world.topology({Topology::mesh, Topology::ring, Topology::star, Topology::line});
-  world.fault_phase(100ms, 2s);
-  world.settle_within(60s);
-  world.step_budget(20'000 * context.stations * context.stations * (context.stations / 8 + 1));
-
+Stations add_stations(World& world, const BroadcastParts& parts, const StationSizes& sizes) {
+  const StationContext& context = *world.keep<StationContext>(make_context(world, parts, sizes));
+  Stations added{context};
   const auto empty = std::make_shared<const Checkpoint>(
       Checkpoint{.backlog = parts.make_backlog(context.backlog_checks)->snapshot(),
                  .intakes = std::vector<Intake>(context.stations)});
@@ -78,6 +76,7 @@ void broadcast(World& world, const BroadcastParts& parts) {
     // A station's state is on its own machine, where no write outlives the process that made it.
     const auto store = world.store<SavedState>(name + "-state", empty).never(CallOutcome::late);
     parts.add_station(world, name, &context, store);
+    added.stores.push_back(store);
   }
 
   world.eventually("every event is delivered everywhere", [&context] {
@@ -85,6 +84,15 @@ void broadcast(World& world, const BroadcastParts& parts) {
     return context.has_epochs ? last_epoch_delivered(chronicle)
                               : chronicle.graph.delivered_everywhere();
   });
+  return added;
+}
+
+void broadcast(World& world, const BroadcastParts& parts) {
+  const std::size_t stations = add_stations(world, parts, {}).stores.size();
+  world.topology({Topology::mesh, Topology::ring, Topology::star, Topology::line});
+  world.fault_phase(100ms, 2s);
+  world.settle_within(60s);
+  world.step_budget(20'000 * stations * stations * (stations / 8 + 1));
 }
 
 }  // namespace derail::scenarios

@@ -60,6 +60,20 @@ BroadcastParts through_gate(laws::DeliveryPromise promise,
 /// One of the shipped gates, by the parameter `gate`.
 BroadcastParts through_shipped_gate(World& world);
 
+struct StationSizes {
+  int usual_most = 9;
+  Duration event_gap = 25ms;
+  std::size_t gateways = 0;
+};
+
+struct Stations {
+  const StationContext& context;
+  std::vector<Store<SavedState>> stores;
+};
+
+/// The stations with their parameters and laws, for a larger world. They must be its first nodes.
+Stations add_stations(World& world, const BroadcastParts& parts, const StationSizes& sizes);
+
 /// Stations produce events and deliver each other's through a gate, with bounded backlogs,
 /// retransmission, and restarts from saved state.
 void broadcast(World& world, const BroadcastParts& parts);

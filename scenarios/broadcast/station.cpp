@@ -11,6 +11,16 @@ constexpr gate::EpochAddress first_epoch{1, gate::StationId{1}, 1};
 
 std::size_t index_of(gate::StationId station) { return static_cast<std::size_t>(station) - 1; }
 
+struct Save {
+  std::shared_ptr<const Checkpoint> checkpoint;
+  const Posting* produced;
+  std::vector<const Posting*> delivered;
+
+  [[nodiscard]] std::string describe() const {
+    return checkpoint->describe() + (produced != nullptr ? ", " + to_string(produced->id) : "");
+  }
+};
+
 }  // namespace
 
 void Intake::add(std::uint64_t number) {
@@ -40,6 +50,7 @@ Station::Station(Node& self, const StationContext* context, Store<SavedState> st
       store_(store),
       id_(static_cast<gate::StationId>(self.address().index() + 1)),
       producer_(*gate::Producer::create(id_)),
+      others_(self.peers().first(context->stations - 1)),
       peers_(context->stations) {
   restore();
   self.on_operation("produce", context->event_gap, [this](int) { produce(); });
@@ -100,7 +111,7 @@ void Station::publish_outbox() {
     known.push_back(outbox_[known.size()]);
     chronicle.graph.produced(id_);
     self_.note("produces {}#{}", index_of(id_) + 1, known.size());
-    self_.send(self_.peers(), Events{{known.back()}});
+    self_.send(others_, Events{{known.back()}});
   }
   deliver_released();
   schedule_resend();
@@ -131,7 +142,9 @@ void Station::deliver_released() {
     const Law& at_stake = graph.has_delivered(id_, posting->id) ? context_.once : context_.order;
     at_stake.check(graph.delivered(id_, posting->id));
     producer_.observe(reading(), posting->stamp, posting->knowledge);
+    if (index_of(id_) < context_.gateways) unlogged_.push_back(posting);
   }
+  if (!unlogged_.empty()) schedule_save(self_.address());
 }
 
 void Station::adopt(gate::EpochAddress address) {
@@ -160,8 +173,8 @@ void Station::schedule_save(Address sender) {
   peers_[sender.index()].owed_ack = sender != self_.address();
   if (std::exchange(save_scheduled_, true)) return;
   self_.after("save", save_delay, [this] {
-    save_scheduled_ = false;
     deliver_released();
+    save_scheduled_ = false;
     save(nullptr);
   });
 }
@@ -170,18 +183,19 @@ void Station::save(const Posting* produced) {
   const auto checkpoint = std::make_shared<const Checkpoint>(
       Checkpoint{backlog_->snapshot(), producer_.knowledge(), producer_.clock(), intakes_, epoch_,
                  context_.chronicle->graph.delivery_count(id_)});
-  const auto write = [](SavedState& state, const auto& latest, const Events& added) {
-    state.checkpoint = latest;
-    state.outbox.insert(state.outbox.end(), added.postings.begin(), added.postings.end());
+  const auto write = [](SavedState& state, const Save& update) {
+    state.checkpoint = update.checkpoint;
+    if (update.produced != nullptr) state.outbox.push_back(update.produced);
+    state.log.insert(state.log.end(), update.delivered.begin(), update.delivered.end());
   };
   // After a failure it cannot know what was saved, so it starts again from whatever was.
-  if (!store_.write("save", write, checkpoint, produced ? Events{{produced}} : Events{})) {
+  if (!store_.write("save", write, Save{checkpoint, produced, std::exchange(unlogged_, {})})) {
     self_.restart(restart_delay);
   }
   if (std::exchange(saved_epoch_, epoch_) != epoch_) schedule_resend();
 
   const gate::EpochAddress epoch = epoch_.value_or(gate::EpochAddress{0});
-  for (const Address peer : self_.peers()) {
+  for (const Address peer : others_) {
     if (!std::exchange(peers_[peer.index()].owed_ack, false)) continue;
     self_.send(peer, Ack{intakes_[peer.index()].through, epoch.generation, epoch.station});
   }
@@ -222,7 +236,7 @@ void Station::schedule_resend() {
   self_.after("resend", context_.resend_after, [this] {
     resend_scheduled_ = false;
     bool unfinished = false;
-    for (const Address peer : self_.peers()) unfinished |= resend(peer);
+    for (const Address peer : others_) unfinished |= resend(peer);
     if (unfinished) schedule_resend();
   });
 }

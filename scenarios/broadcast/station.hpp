@@ -48,11 +48,15 @@ struct Checkpoint {
 struct SavedState {
   std::shared_ptr<const Checkpoint> checkpoint;
   std::vector<const Posting*> outbox;
+  /// A gateway's deliveries, in order.
+  std::vector<const Posting*> log;
 };
 
 /// What all stations of a run share.
 struct StationContext {
   std::size_t stations;
+  /// The first so many stations save a log of their deliveries, for others to read.
+  std::size_t gateways;
   std::size_t capacity;
   std::size_t window;
   Duration resend_after;
@@ -117,7 +121,9 @@ class Station {
   gate::StationId id_;
   std::unique_ptr<Backlog> backlog_;
   gate::Producer producer_;
+  std::span<const Address> others_;
   std::vector<const Posting*> outbox_;
+  std::vector<const Posting*> unlogged_;
   std::vector<Intake> intakes_;
   std::optional<gate::EpochAddress> epoch_, saved_epoch_;
   std::vector<Peer> peers_;

@@ -21,6 +21,7 @@ struct ScansOncePerInsert : gate::Ideal<G, Payload> {
   std::int64_t releases_left = 2;
 };
 
+// After automerge/automerge-classic/pull/454.
 DERAIL_BUG(broadcast, scan_once, world,
            "an insert frees only the events that waited for it, not those that waited for them") {
   broadcast(world, through_gate<gate::Causal, ScansOncePerInsert>({Order::Causal}));
@@ -59,6 +60,7 @@ struct SavesProgressOnly : gate::Ideal<G, Payload> {
   }
 };
 
+// After automerge/automerge/issues/595.
 DERAIL_BUG(broadcast, snapshot_omits_waiting, world,
            "a checkpoint leaves out the events that are still waiting") {
   broadcast(world, through_gate<gate::Causal, SavesProgressOnly>({Order::Causal}));
@@ -73,6 +75,7 @@ struct JudgesBatchByItsFirst : Station {
   }
 };
 
+// After apache/pulsar/issues/6273.
 DERAIL_BUG(broadcast, batch_dropped_as_stale, world,
            "a whole retransmission counts as a duplicate when its first event is one") {
   BroadcastParts parts = through_shipped_gate(world);

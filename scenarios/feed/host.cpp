@@ -19,6 +19,11 @@ projector::Stored<projector::ChangeSeq> FeedHost::put(projector::RowId id,
   return number;
 }
 
+projector::Stored<std::optional<projector::Item>> FeedHost::find(const std::string& key) {
+  while (!stores_.hot_store) opened_.wait();
+  return stores_.feeds[0]->find(key);
+}
+
 void FeedHost::run() {
   stores_ = system_.stores->connect(self_);
   opened_.notify();

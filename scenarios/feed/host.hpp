@@ -14,6 +14,9 @@ class FeedHost {
   [[nodiscard]] projector::Stored<projector::ChangeSeq> put(projector::RowId id,
                                                             projector::Content content);
 
+  /// Blocks. Looks in the first projector's feed.
+  [[nodiscard]] projector::Stored<std::optional<projector::Item>> find(const std::string& key);
+
  private:
   void run();
   void rest(Duration least);

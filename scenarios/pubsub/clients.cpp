@@ -26,6 +26,7 @@ class BrokerSubscriber {
       : service_(service), reader_(reader), saved_(saved), options_(std::move(options)) {}
 
   [[noreturn]] void run(Node& self) const {
+    options_.on_start(self);
     if (self.restarts() == 0) self.sleep(self.choose("join", 0ms, options_.joins_within));
     for (broker::Cursor cursor = resume(self);;) {
       const auto fetched = ask_broker<BrokerServer::Fetched>(

@@ -28,6 +28,8 @@ struct SubscriberOptions {
   std::size_t batch = 8;
   /// Its first fetch comes up to this long after the run starts.
   Duration joins_within{};
+  /// Called at each start, before any event.
+  std::function<void(Node&)> on_start = [](Node&) {};
   /// The effect of an event. It may block, and after a restart it may see an event again.
   std::function<void(Node&, const broker::Delivery&)> handle;
 };

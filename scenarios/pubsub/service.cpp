@@ -6,7 +6,7 @@
 namespace derail::scenarios {
 namespace {
 
-broker::Settings draw_broker_settings(World& world) {
+broker::Settings draw_broker_settings(World& world, Pruning pruning) {
   const auto count = [&](const char* name, int usual_most, const char* help) {
     const ParameterRange range = between(1, usual_most).allowing(1, 1 << 30);
     return static_cast<std::uint32_t>(world.parameter(name, range, help));
@@ -30,6 +30,7 @@ broker::Settings draw_broker_settings(World& world) {
   broker::JournalConfig& journal = settings.journal;
   journal.segment_bytes = count("segment_bytes", 2000, "the size at which a segment is closed");
   journal.segment_age = 1s * count("segment_seconds", 2, "the age at which a segment is closed");
+  if (pruning == Pruning::never) return settings;
   const std::string_view limit =
       world.parameter("prune_by", {"nothing", "size", "age", "both"}, "the journal's limits");
   const auto bytes = count("keep_bytes", 1000, "what pruning by size keeps");
@@ -78,8 +79,9 @@ Verdict check_all_answered(const World& world, const BrokerService::Unanswered& 
 }  // namespace
 
 const BrokerService& add_broker(World& world, std::string_view name, broker::BrokerFactory open,
-                                bool on_disk, std::initializer_list<broker::CatalogEntry> types) {
-  const broker::Settings settings = draw_broker_settings(world);
+                                bool on_disk, std::initializer_list<broker::CatalogEntry> types,
+                                Pruning pruning) {
+  const broker::Settings settings = draw_broker_settings(world, pruning);
   const BrokerService& service = *world.keep<BrokerService>(BrokerService{
       .address = world.address(name),
       .open = std::move(open),

@@ -37,8 +37,11 @@ struct BrokerService {
   Probes probes;
 };
 
+enum class Pruning { drawn, never };
+
 /// Adds a durable broker's node, with its parameters, laws and probes. A world can have one.
 const BrokerService& add_broker(World& world, std::string_view name, broker::BrokerFactory open,
-                                bool on_disk, std::initializer_list<broker::CatalogEntry> types);
+                                bool on_disk, std::initializer_list<broker::CatalogEntry> types,
+                                Pruning pruning = Pruning::drawn);
 
 }  // namespace derail::scenarios

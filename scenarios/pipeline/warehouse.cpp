@@ -1,0 +1,93 @@
+#include <derail/scenarios/pipeline/warehouse.hpp>
+#include <derail/sim/engine/text.hpp>
+
+namespace derail::scenarios::piping {
+namespace {
+
+constexpr Duration shortest_poll = 20ms;
+constexpr Duration longest_poll = 1s;
+
+using Ends = std::vector<sinking::Offset>;
+
+Ends ends_of(const Topic& topic) {
+  Ends ends;
+  for (const auto& partition : topic) ends.push_back(std::ssize(partition));
+  return ends;
+}
+
+class TopicSource final : public sinking::Source {
+ public:
+  explicit TopicSource(Store<Topic> topic) : topic_(topic) {}
+
+  std::optional<Ends> ends(Node& /*self*/) const override {
+    auto read = topic_.read("ends", ends_of);
+    return read ? std::optional(std::move(*read)) : std::nullopt;
+  }
+
+  std::optional<std::string> fetch(Node& /*self*/, sinking::Span span) const override {
+    const auto slice = [](const Topic& topic, sinking::Span of) {
+      return records_of(topic[of.lane->partition], of.range);
+    };
+    auto read = topic_.read("fetch", slice, span);
+    return read ? std::optional(std::move(*read)) : std::nullopt;
+  }
+
+  [[nodiscard]] sinking::Offset peek_end(std::size_t partition) const override {
+    return std::ssize(topic_.peek()[partition]);
+  }
+
+ private:
+  Store<Topic> topic_;
+};
+
+}  // namespace
+
+Warehouse::Warehouse(Node& self, const FeedSystem* system, Store<Topic> topic, const Joints* joints)
+    : self_(self), host_(self, *system), topic_(topic), joints_(*joints) {
+  self.spawn("entries", [this] { take_entries(); });
+  for (std::uint32_t gateway = 0; gateway < topic.peek().size(); ++gateway) {
+    self.spawn("export", [this, gateway] { export_entries(gateway); });
+  }
+}
+
+// An entry has a row and a key of its own, so a repeat changes nothing, however late it comes.
+void Warehouse::take_entries() {
+  const auto gateways = std::ssize(topic_.peek());
+  for (;;) {
+    const auto [put, from] = self_.receive<Put>();
+    const Entry& entry = put.entry;
+    const projector::RowId row{1 + entry.index * gateways + entry.gateway};
+    if (host_.put(row, {.key = entry.key(), .value = entry.event, .final = true})) {
+      self_.send(from, Stored{entry});
+    }
+    stored_.notify();
+  }
+}
+
+void Warehouse::export_entries(std::uint32_t gateway) {
+  StoreResult<Ends> ends = topic_.read("ends", ends_of);
+  while (!ends) ends = topic_.read("ends", ends_of);
+  Entry next{gateway, static_cast<std::uint32_t>((*ends)[gateway])};
+  for (Duration pause = shortest_poll;;) {
+    const auto item = host_.find(next.key());
+    if (item && *item) {
+      next.event = (*item)->value;
+      while (!joints_.append(topic_, next)) self_.sleep(shortest_poll);
+      self_.note("exports g{}:{}", gateway + 1, next.index++);
+      pause = shortest_poll;
+    } else {
+      pause = stored_.wait(pause) ? shortest_poll : std::min(2 * pause, longest_poll);
+      self_.sleep(shortest_poll);
+    }
+  }
+}
+
+std::string records_of(const std::vector<std::string>& partition, sinking::Range range) {
+  return joined(std::span(partition).subspan(range.start, range.end - range.start), " ");
+}
+
+std::shared_ptr<const sinking::Source> as_source(Store<Topic> topic) {
+  return std::make_shared<TopicSource>(topic);
+}
+
+}  // namespace derail::scenarios::piping
