@@ -58,7 +58,7 @@ TEST(Failover, HoldsWithHundredsOfNodes) {
 TEST(Failover, TakesOtherSourcesAndEffects) {
   Lines effects;
   const auto build = [&](World& world) {
-    const router::TypeCode type{7};
+    static constexpr router::TypeCode type{7};
     Parts parts;
     parts.effect = [&](Node& self, std::uint32_t observer, const router::Event& event) {
       effects.push_back(fmt::format("{} p{} {}", self.name(), observer, event.payload.bytes()));
@@ -70,7 +70,7 @@ TEST(Failover, TakesOtherSourcesAndEffects) {
                                            .observers = {{type}},
                                            .types = {type}},
                                           parts);
-    world.add_node("app", [&deployment, type](Node& self) {
+    world.add_node("app", [&deployment](Node& self) {
       Feeder(self, deployment, 0)
           .emit(0, {{type, router::Payload("x")}, {type, router::Payload("y")}});
     });
