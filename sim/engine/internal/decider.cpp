@@ -75,7 +75,8 @@ class Decider::Books {
   }
 
   void record(std::string stream, std::uint32_t index, Outcome outcome) {
-    if (recorder_ && !closed) recorder_({std::move(stream), index, std::move(outcome), now_});
+    const Time due = std::max(now_, outcome.at.value_or(now_));
+    if (recorder_ && !closed) recorder_({std::move(stream), index, std::move(outcome), due});
   }
 
   std::unordered_map<std::uint64_t, StreamState> streams;

@@ -83,7 +83,7 @@ class Decider {
   [[nodiscard]] Time last_listed_time() const;
   void use(std::size_t position);
   void reject(std::size_t position, std::string allowed);
-  /// Records a timed decision as it happens. Only when keeps_books().
+  /// Records a timed decision once it affects the run. Only when keeps_books().
   void record(std::string stream, std::uint32_t index, Outcome outcome);
 
   [[nodiscard]] std::vector<UnusedDecision> unused() const;

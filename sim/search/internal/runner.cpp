@@ -3,6 +3,7 @@
 #include <derail/sim/search/internal/runner.hpp>
 #include <derail/sim/world/internal/simulation.hpp>
 
+#include <algorithm>
 #include <stdexcept>
 
 namespace derail::detail {
@@ -56,6 +57,8 @@ Trial Runner::run(const Job& job) {
   Trial trial = answer ? Unpacker(*answer).take<Trial>() : Trial{.failure = obituary()};
   if (trial.failure || job.record_always) {
     trial.taken = decisions_.entries();
+    // An operation is recorded before it is due.
+    std::ranges::stable_sort(trial.taken, {}, &Decision::taken_at);
     if (Unpacker cast = cast_.reader(); !cast.empty()) trial.cast = cast.take<Cast>();
   }
   trial.instants = instants_.entries();

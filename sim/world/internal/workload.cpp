@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 namespace derail {
 namespace detail {
@@ -85,14 +86,22 @@ void Workload::read_script() {
   }
 }
 
+// An operation is decided as soon as it is waited for. Even if the run fails before it is due,
+// it has kept the node from whatever follows its loop, and must do so in the replay.
+Time Workload::decide_next() {
+  Decider& decider = process.sim.decider;
+  const Operation& operation = operations_[next_];
+  if (decider.keeps_books() && std::exchange(recorded_, next_ + 1) == next_) {
+    if (decider.replaying()) decider.use(operation.listed_at);
+    decider.record(stream_.name(), operation.id, {.at = operation.at});
+  }
+  return operation.at;
+}
+
 int Workload::take() {
   Simulation& sim = process.sim;
   const Operation& operation = operations_[next_++];
   sim.digest.add(stream_.key() + operation.id);
-  if (sim.decider.replaying()) sim.decider.use(operation.listed_at);
-  if (sim.decider.keeps_books()) {
-    sim.decider.record(stream_.name(), operation.id, {.at = operation.at});
-  }
   if (sim.tracer.on()) {
     sim.tracer.add(&process, {.kind = StepKind::operation,
                               .subject = std::string(name_.text()),
@@ -104,7 +113,7 @@ int Workload::take() {
 std::optional<int> Workload::await_next() {
   Scheduler& scheduler = process.sim.scheduler;
   while (scheduler.alive() && next_ < operations_.size()) {
-    const Time due = operations_[next_].at;
+    const Time due = decide_next();
     if (due <= process.sim.now) return take();
     scheduler.sleep_until(due, Alarm::Kind::sleep, name_, "its next operation");
   }
@@ -112,10 +121,10 @@ std::optional<int> Workload::await_next() {
 }
 
 void Workload::drive(std::function<void(int)> action) {
-  if (next_ == operations_.size()) return;
-  const Time due = std::max(operations_[next_].at, process.sim.now);
+  if (!process.sim.scheduler.alive() || next_ == operations_.size()) return;
+  const Time due = std::max(decide_next(), process.sim.now);
   process.sim.scheduler.set_chore(process, name_, due, [this, act = std::move(action)]() mutable {
-    if (next_ < operations_.size() && operations_[next_].at <= process.sim.now) {
+    if (next_ < operations_.size() && decide_next() <= process.sim.now) {
       ++process.sim.events;
       act(take());
     }

@@ -36,12 +36,15 @@ class Workload {
 
   void roll(const Load& load);
   void read_script();
+  /// When the next operation is due.
+  Time decide_next();
   int take();
 
   Label name_;
   Stream stream_;
   std::vector<Operation> operations_;
   std::size_t next_ = 0;
+  std::size_t recorded_ = 0;
 };
 
 }  // namespace derail::detail
