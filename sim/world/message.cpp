@@ -1,6 +1,8 @@
+#include <derail/sim/engine/internal/stream.hpp>
 #include <derail/sim/world/message.hpp>
 
 #include <algorithm>
+#include <deque>
 #include <vector>
 
 namespace derail::detail {
@@ -26,6 +28,8 @@ std::string_view bare_type_name(std::string_view signature) {
 MessageKind numbered(MessageKind kind) {
   static std::uint32_t types = 0;
   static std::vector<std::uint64_t> names;
+  static std::deque<std::string> texts;
+  kind.name = Label::of_lasting(texts.emplace_back(label_text(kind.name.text())));
   const auto known = std::ranges::find(names, kind.name.hash());
   kind.type_number = types++;
   kind.name_number = static_cast<std::uint32_t>(known - names.begin());

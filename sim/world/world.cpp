@@ -201,10 +201,8 @@ void World::on_heal(std::function<void()> action) {
 }
 
 Label World::label(std::string_view text) {
-  std::string safe(trimmed(text));
+  const std::string safe = detail::label_text(text);
   require(!safe.empty(), "a label or a name cannot be empty");
-  std::ranges::replace_if(
-      safe, [](char c) { return name_separators.find(c) != std::string_view::npos; }, '-');
   return Label::of_lasting(Simulation::of(*this).keep_text(safe));
 }
 

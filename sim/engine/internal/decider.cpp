@@ -8,6 +8,16 @@
 #include <utility>
 
 namespace derail::detail {
+namespace {
+
+// A choice may be named "2" or "60s", which reads back as a number or an amount.
+bool is_choice(const Outcome& listed, std::string_view name) {
+  if (!listed.what.empty()) return normalized(listed.what) == normalized(name);
+  if (listed.number) return listed.number == parse_integer(name);
+  return listed.amount && listed.amount == parse_duration(name);
+}
+
+}  // namespace
 
 // The slow half of deciding: finding listed decisions and recording taken ones.
 // Its hash tables are only ever looked up, never iterated.
@@ -161,11 +171,13 @@ Pick Decider::book_pick(const Stream& stream, std::uint32_t index,
   return books_->draw(
       stream, index, value,
       [&](const Outcome& listed) -> std::optional<Pick> {
-        // A choice may be named "2" or "5ms", which reads back as a number or an amount.
-        const std::string what = normalized(listed.what.empty() ? to_string(listed) : listed.what);
-        const auto found = std::ranges::find(names, what, normalized);
-        if (found == names.end() || listed.amount.value_or(0ns) < 0ns) return std::nullopt;
-        return Pick{static_cast<std::size_t>(found - names.begin()), listed.amount, listed.length};
+        const auto found = std::ranges::find_if(
+            names, [&](std::string_view name) { return is_choice(listed, name); });
+        if (found == names.end()) return std::nullopt;
+        const auto choice = static_cast<std::size_t>(found - names.begin());
+        if (listed.what.empty()) return Pick{choice};
+        if (listed.amount.value_or(0ns) < 0ns) return std::nullopt;
+        return Pick{choice, listed.amount, listed.length};
       },
       [&] {
         std::vector<std::string_view> open(names.begin(), names.end());

@@ -15,6 +15,9 @@ struct Pick {
   std::size_t choice = 0;
   std::optional<Duration> amount;
   std::optional<Duration> length;
+
+  /// No choice has a use for both, so a case may say `by` or `for`.
+  [[nodiscard]] std::optional<Duration> duration() const { return length ? length : amount; }
 };
 
 /// Takes every decision of a run: by a roll of that decision's own dice in a search, and from

@@ -1,8 +1,17 @@
 #include <derail/sim/engine/internal/stream.hpp>
+#include <derail/sim/engine/text.hpp>
 
+#include <algorithm>
 #include <utility>
 
 namespace derail::detail {
+
+std::string label_text(std::string_view text) {
+  std::string safe(trimmed(text));
+  std::ranges::replace_if(
+      safe, [](char c) { return name_separators.find(c) != std::string_view::npos; }, '-');
+  return safe;
+}
 
 DrawCounts::Slot& DrawCounts::find_or_add(std::uint64_t key) {
   std::uint64_t at = key & mask_;

@@ -9,6 +9,9 @@
 
 namespace derail::detail {
 
+/// `text` as one part of a stream's name: trimmed, and with dashes for separators.
+std::string label_text(std::string_view text);
+
 /// The name of a stream of decisions. A search needs only its key; the text is put together
 /// when a decision is recorded.
 class Stream {

@@ -120,7 +120,7 @@ Call::Call(Device& device, const Label& label, CallShape shape)
       return roll_fate(device, *caller, site, fates, shape.thinning, dice);
     });
     fate_ = pick.choice;
-    how_long_ = fate_ == place(CallFate::late) ? pick.amount : pick.length;
+    how_long_ = pick.duration();
   }
   if (fate_ == place(CallFate::crash_before)) sim.faults.crash_running(*caller, how_long_);
   if (fate_ == place(CallFate::pause_before)) pause_running(*caller, label, how_long_);

@@ -252,7 +252,7 @@ bool Faults::strike_at_probe(Process& process, const Label& probe) {
   // Not at once: a probe may sit in the middle of a checker's update.
   sim_.scheduler.at(sim_.now, [this, &process, pick] {
     if (sim_.healed) return;
-    pick.choice == 1 ? crash(process, pick.length) : pause(process, pick.length);
+    pick.choice == 1 ? crash(process, pick.duration()) : pause(process, pick.duration());
   });
   return true;
 }

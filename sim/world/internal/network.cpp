@@ -184,7 +184,7 @@ Network::Fate Network::decide_fate(const Event& event, const Fate& rolled, std::
     const Pick copy = decider.pick(stream / "duplicate", event.index, duplicate_names, [&](Dice&) {
       return Pick{rolled.copy_latency ? 1U : 0U, rolled.copy_latency};
     });
-    if (copy.choice != 0) fate.copy_latency = copy.amount.value_or(fate.latency);
+    if (copy.choice != 0) fate.copy_latency = copy.duration().value_or(fate.latency);
   }
   return fate;
 }

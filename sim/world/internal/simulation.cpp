@@ -59,6 +59,11 @@ void Simulation::build(const Setup& setup) {
       throw std::logic_error(
           fmt::format("the node {} has an address, but was never added", process->label.text()));
     }
+    // A case names nodes as a script names roles, so its replay would strike the wrong one.
+    for (const Faults::Role& role : faults.roles) {
+      if (find(role.name) == nullptr) continue;
+      throw std::logic_error(fmt::format("{} names both a node and a role", role.name));
+    }
   } catch (const InputError&) {
     throw;
   } catch (...) {
