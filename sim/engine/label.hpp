@@ -18,6 +18,8 @@ class Label {
     if (text().empty() || text().find_first_of(name_separators) != std::string_view::npos) {
       a_label_must_have_text_and_no_slash_angle_bracket_or_hash();
     }
+    if (text().starts_with(' ') || text().ends_with(' '))
+      a_label_cannot_start_or_end_with_a_space();
   }
 
   /// For text that outlives the label and holds no separator. World::label makes any text so.
@@ -31,6 +33,7 @@ class Label {
  private:
   constexpr Label(std::string_view text, std::uint64_t hash) : text_(text.data()), hash_(hash) {}
   static void a_label_must_have_text_and_no_slash_angle_bracket_or_hash() {}
+  static void a_label_cannot_start_or_end_with_a_space() {}
 
   const char* text_;
   std::uint64_t hash_;

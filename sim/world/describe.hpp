@@ -29,13 +29,16 @@ struct AnyField {
 };
 
 // Parentheses, unlike braces, give each member exactly one argument, and AnyField will not
-// initialise a base. So this counts only what a structured binding can take apart.
+// initialise a base. So this counts only what a structured binding can take apart. The count
+// stops short at a C array, which shows in braces taking one more.
 template <class T, class... Fields>
 consteval std::size_t count_fields() {
   if constexpr (sizeof...(Fields) > 8) {
     return 0;
   } else if constexpr (constexpr auto more = count_fields<T, Fields..., AnyField<T>>(); more > 0) {
     return more;
+  } else if constexpr (requires { T{Fields{}..., AnyField<T>{}}; }) {
+    return 0;
   } else {
     return requires { T(Fields{}...); } ? sizeof...(Fields) : 0;
   }

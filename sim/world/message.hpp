@@ -18,7 +18,7 @@ namespace derail {
 /// namespaces or template arguments, unless it has a
 /// `static constexpr std::string_view message_name`.
 template <class M>
-concept Message = std::is_class_v<M> && std::copy_constructible<M>;
+concept Message = std::is_class_v<M> && !std::is_const_v<M> && std::copy_constructible<M>;
 
 template <class M>
 struct Received {

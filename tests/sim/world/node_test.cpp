@@ -7,6 +7,9 @@
 namespace derail::staging {
 namespace {
 
+// Nothing is ever sent as a const Ping, so a wait for one would never end.
+static_assert(Message<Ping> && !Message<const Ping>);
+
 TEST(Tasks, BlockOnVirtualTime) {
   const Staged run = stage([](World& world) {
     const Address server = world.add_node("server", [](Node& self) {
@@ -242,6 +245,11 @@ TEST(Messages, AreNamedAndShownWithoutHelp) {
     int values[3];
   };
   EXPECT_EQ(describe(WithArray{}), "{…}");
+  struct WithLaterArray {
+    int id;
+    char key[4];
+  };
+  EXPECT_EQ(describe(WithLaterArray{}), "{…}");
   EXPECT_EQ(describe(std::vector<int>(10, 1)), "[1, 1, 1, 1, 1, 1, 1, 1, …]");
   EXPECT_EQ(describe(std::map<int, std::uint8_t>{{1, 2}}), "[{1, 2}]");
 }
