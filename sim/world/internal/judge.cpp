@@ -122,8 +122,9 @@ void Judge::check_goals(Duration interval) {
             .waits = waits()});
   } else {
     if (unmet_goal == nullptr) unmet_ = {};
+    const Duration wait = std::max(budget, quiet_at_ - sim_.heal_at);
     const Duration next =
-        std::min(interval + interval / 2, std::max(first_goal_check, budget / fewest_goal_checks));
+        std::min(interval + interval / 2, std::max(first_goal_check, wait / fewest_goal_checks));
     sim_.scheduler.at(sim_.now + std::chrono::floor<std::chrono::milliseconds>(next),
                       [this, next] { check_goals(next); });
   }
