@@ -177,13 +177,14 @@ void Judge::report_exception() {
   if (!sim_.scheduler.muted()) record(escaped_exception());
 }
 
-void Judge::report_endless_task(const Task& task) {
+void Judge::report_endless_task(const Task& task, std::string_view expected,
+                                std::string_view actual) {
   if (failure) return;
-  record(
-      {.kind = Failure::Kind::exception,
-       .law = std::string(no_exception_law),
-       .violation = {"a task will not end", "catch (...) to throw again, so that a crash unwinds",
-                     fmt::format("the task {} caught it and went on", task.name.text())}});
+  record({.kind = Failure::Kind::exception,
+          .law = std::string(no_exception_law),
+          .violation = {
+              "a task will not end", std::string(expected),
+              fmt::format("the task {} of {} {}", task.name.text(), task.process.name(), actual)}});
 }
 
 void Judge::observe(std::uint64_t word) {

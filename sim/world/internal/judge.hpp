@@ -41,7 +41,7 @@ class Judge {
   void report(Failure found);
   /// In a catch block.
   void report_exception();
-  void report_endless_task(const Task& task);
+  void report_endless_task(const Task& task, std::string_view expected, std::string_view actual);
   void observe(std::uint64_t word);
   void reach(std::size_t probe);
 

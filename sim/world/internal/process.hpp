@@ -44,6 +44,7 @@ struct Unwinding {
   int forbidden = 0;  ///< Open NoUnwinding scopes.
   int attempts = 0;
   int throws = 0;
+  int failed_calls = 0;
 };
 
 struct Task {

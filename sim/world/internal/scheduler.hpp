@@ -98,6 +98,7 @@ class Scheduler {
   Task* advance();
   Task* deliver(Event* event);
   Task* hand_to_task(Process& process, Event* event);
+  void handle_unread(Process& process, const MessageKind& kind);
   Task* ring(Event* event);
   void run_action(Alarm& alarm);
   void order_ties();
@@ -115,7 +116,7 @@ class Scheduler {
   Jump suspend(Task& task);
   void enter(Task& task);
   void unwind_task(Task& task);
-  [[noreturn]] void abandon_task();
+  [[noreturn]] void abandon_task(std::string_view expected, std::string_view actual);
   static Jump task_main(void* task);
 
   Simulation& sim_;

@@ -14,6 +14,8 @@ namespace {
 constexpr int attempts_before_forcing = 1000;
 // A task that catches this many and goes on will never end.
 constexpr int throws_before_abandoning = 100;
+// Nor will one that makes this many calls from where it cannot be thrown at.
+constexpr int failed_calls_before_abandoning = 1'000'000;
 
 }  // namespace
 
@@ -36,8 +38,10 @@ void Scheduler::start(Process& process) {
 
 void Scheduler::spawn(Process& process, const Label& name, std::function<void()> body) {
   if (!alive()) return;
-  Task& task = *process.tasks.emplace_back(std::make_unique<Task>(process, name, std::move(body)));
-  task.fiber = Fiber::start(task_main, &task);
+  // The node gets the task only once it has a stack, of which the system may have no more.
+  auto made = std::make_unique<Task>(process, name, std::move(body));
+  made->fiber = Fiber::start(task_main, made.get());
+  Task& task = *process.tasks.emplace_back(std::move(made));
   task.alarm.owner = &process;
   task.alarm.task = &task;
   task.alarm.label = name;
@@ -56,13 +60,22 @@ void Scheduler::listen(Process& process, const MessageKind& kind,
   Port& port = process.port(kind);
   handler.swap(port.handler);
   if (handler && handler.get() == running_handler_) replaced_handler_ = std::move(handler);
-  if (port.unread.front() == nullptr) return;
+  if (port.unread.front() != nullptr) handle_unread(process, kind);
+}
+
+// Messages that came before their handler did. Each is a step, as a delivery is.
+void Scheduler::handle_unread(Process& process, const MessageKind& kind) {
   set_chore(process, kind.name, sim_.now, [this, &process, &kind] {
     while (Event* event = process.port(kind).unread.pop()) {
       Handler* const current = process.port(kind).handler.get();
       running_handler_ = current;
       release(event);
+      current_ = &process;
       current->handle(event->payload, Address(event->from));
+      current_ = nullptr;
+      sim_.judge.after_step();
+      if (muted_) return;
+      if (process.state == Process::State::paused) return handle_unread(process, kind);
     }
   });
 }
@@ -149,17 +162,26 @@ void Scheduler::interrupt(std::function<void()> outside) {
 
 void Scheduler::unwind_if_possible() {
   Unwinding& state = unwinding();
-  if (current_ == nullptr || state.forbidden > 0 || std::uncaught_exceptions() > 0) return;
+  if (current_ == nullptr) return;
+  if (state.forbidden > 0 || std::uncaught_exceptions() > 0) {
+    if (task_ != nullptr && ++state.failed_calls > failed_calls_before_abandoning) {
+      abandon_task("a destructor or a NoUnwinding scope to give up when its calls fail",
+                   "keeps trying");
+    }
+    return;
+  }
   if (++state.attempts > attempts_before_forcing || exception_would_reach(state.catcher)) unwind();
 }
 
 void Scheduler::unwind() {
-  if (task_ != nullptr && ++task_->unwinding.throws > throws_before_abandoning) abandon_task();
+  if (task_ != nullptr && ++task_->unwinding.throws > throws_before_abandoning) {
+    abandon_task("catch (...) to throw again, so that a crash unwinds", "caught it and went on");
+  }
   throw Unwind{};
 }
 
-void Scheduler::abandon_task() {
-  sim_.judge.report_endless_task(*task_);
+void Scheduler::abandon_task(std::string_view expected, std::string_view actual) {
+  sim_.judge.report_endless_task(*task_, expected, actual);
   ended_task_ = task_;
   ended_task_abandoned_ = true;
   jump(switcher_.leave(task_->fiber->context, main_context_));

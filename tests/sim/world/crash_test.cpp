@@ -309,5 +309,36 @@ TEST(Spared, NodesNeverCrashOrPauseByChance) {
   }
 }
 
+TEST(Crash, NamesADestructorThatRetriesForEver) {
+  const Staged run = stage([](World& world) {
+    const auto lease = world.store<int>("lease");
+    world.add_node("a", [=](Node& self) {
+      const AtExit release([=] {
+        while (!lease.write("release", [](int& holder) { holder = 0; })) {
+        }
+      });
+      self.serve();
+    });
+  });
+  ASSERT_TRUE(run.failure);
+  EXPECT_EQ(run.failure->violation.cause, "a task will not end");
+}
+
+TEST(Pause, InAHandlerHoldsTheMessagesThatCameBeforeTheHandlerDid) {
+  const Staged run = stage(
+      [](World& world) {
+        const auto log = world.store<Log>("log");
+        world.add_node("a", [=](Node& self) {
+          for (const int id : {1, 2}) self.send(self.address(), Ping{id});
+          self.sleep(5ms);
+          self.on<Ping>([&self, log](Ping ping) {
+            if (log.write("append", append, ping.id)) self.note("stored {}", ping.id);
+          });
+        });
+      },
+      {"store/log/a/append/fault#0 = pause after for 10ms"});
+  EXPECT_EQ(run.notes, (Lines{"5ms a stored 1", "15ms a stored 2"}));
+}
+
 }  // namespace
 }  // namespace derail::staging

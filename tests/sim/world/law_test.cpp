@@ -180,5 +180,30 @@ TEST(StepBudget, EndsEveryKindOfSpinning) {
   }
 }
 
+TEST(Always, IsCheckedAfterEachMessageThatWaitedForItsHandler) {
+  const Staged run = stage([](World& world) {
+    const auto latest = world.keep<int>(0);
+    world.always("never one", [=] { return *latest != 1; });
+    world.add_node("a", [=](Node& self) {
+      for (const int id : {1, 2}) self.send(self.address(), Ping{id});
+      self.sleep(5ms);
+      self.on<Ping>([=](Ping ping) { *latest = ping.id; });
+    });
+  });
+  EXPECT_EQ(broken_law(run), "never one");
+}
+
+TEST(Eventually, IsCheckedSeldomWhileAMessageIsDelayedForDays) {
+  int checks = 0;
+  const Staged run = stage(
+      [&](World& world) {
+        world.eventually("holds", [&] { return ++checks > 0; });
+        world.add_node("a", [](Node& self) { self.send(self.address(), Ping{}); });
+      },
+      {"net/a>a/Ping/latency#0 = 2d"});
+  EXPECT_GE(run.simulated, 48h);
+  EXPECT_LT(checks, 200);
+}
+
 }  // namespace
 }  // namespace derail::staging
