@@ -29,7 +29,7 @@ void operate(Node& self, const Deployment* deployment) {
 
 /// Events come from a small stock, so that two computes can begin with the same one.
 void compute(Node& self, const Deployment* deployment, std::uint32_t source,
-             std::size_t most_events, Duration gap) {
+             std::size_t most_events, Duration gap, bool with_poison) {
   const auto [first, second, third] = event_types;
   const router::Payload a("a");
   const router::Payload b("b");
@@ -41,10 +41,11 @@ void compute(Node& self, const Deployment* deployment, std::uint32_t source,
                                    {third, a},
                                    {third, b},
                                    {first, undecodable}}};
+  const std::size_t in_stock = stock.size() - (with_poison ? 0 : 1);
   Feeder feeder(self, *deployment, source);
   for (const int id : self.operations("compute", gap)) {
     std::vector<Item> items(1 + self.choose("more events", most_events));
-    for (Item& item : items) item = stock[self.choose("event", stock.size())];
+    for (Item& item : items) item = stock[self.choose("event", in_stock)];
     feeder.emit(static_cast<std::uint32_t>(id), std::move(items));
   }
 }
@@ -161,6 +162,9 @@ void failover(World& world, const FailoverParts& parts) {
   const Duration gap =
       world.parameter("compute_gap", between(15ms, 15ms).allowing(1us, 24h),
                       "all nodes together run about one compute for each such span");
+  const bool with_poison =
+      world.parameter("poison", {{"none", 3}, "some"},
+                      "whether computes emit events that cannot be decoded") == "some";
   for (std::size_t number = 1; number <= computes; ++number) {
     options.sources.push_back(world.address(fmt::format("c{}", number)));
   }
@@ -171,7 +175,7 @@ void failover(World& world, const FailoverParts& parts) {
   const Deployment& deployment = deploy(world, options, parts);
   for (std::uint32_t source = 0; source < computes; ++source) {
     world.add_node(world.name_of(options.sources[source]), compute, &deployment, source,
-                   most_events, gap * static_cast<int>(computes));
+                   most_events, gap * static_cast<int>(computes), with_poison);
   }
 }
 
