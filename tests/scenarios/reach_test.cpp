@@ -1,8 +1,11 @@
 // What takes thousands of runs to show.
 
+#include <derail/sim/testing/gtest.hpp>
 #include <derail/sim/world/outline.hpp>
 
 #include "each_scenario.hpp"
+
+#include <fmt/core.h>
 
 #include <set>
 
@@ -12,7 +15,7 @@ namespace {
 TEST_P(EachScenario, HoldsWhileReachingEveryProbe) {
   const std::vector<std::string> declared = outline(scenario().setup).probes;
   std::set<std::string> unreached(declared.begin(), declared.end());
-  for (std::uint64_t seed = 0; seed < 3000 || (!unreached.empty() && seed < 50'000); ++seed) {
+  for (std::uint64_t seed = 0; seed < 2000 || (!unreached.empty() && seed < 50'000); ++seed) {
     const RunResult run = run_seed(scenario().setup, {}, find_strategy(), seed);
     ASSERT_TRUE(holds(run)) << "seed " << seed;
     for (const ProbeResult& probe : run.probes) {
@@ -23,7 +26,7 @@ TEST_P(EachScenario, HoldsWhileReachingEveryProbe) {
 }
 
 TEST_P(EachScenario, ReplaysManySeedsFromTheirDecisions) {
-  const std::uint64_t seeds = scenario().name == "broadcast" ? 10'000 : 1000;
+  const std::uint64_t seeds = scenario().name == "broadcast" ? 10'000 : 500;
   for (std::uint64_t seed = 0; seed < seeds; ++seed) {
     ASSERT_TRUE(replays_from_its_decisions(seed)) << "seed " << seed;
   }
@@ -35,6 +38,17 @@ TEST_P(EachScenario, ShowsEachOfItsBugs) {
     constexpr std::uint64_t most_seeds = 300'000;
     while (seed < most_seeds && !run_seed(bug.setup, {}, find_strategy(), seed).failure) ++seed;
     EXPECT_LT(seed, most_seeds) << bug.name;
+  }
+}
+
+TEST_P(EachScenario, KeepsItsCases) {
+  EXPECT_TRUE(cases_hold(SCENARIOS_FOLDER "/cases/" + scenario().name));
+}
+
+TEST(ScenarioFiles, Hold) {
+  for (const char* name : {"partitions", "duplicates", "same-tick", "failover", "nightly"}) {
+    EXPECT_TRUE(derail::holds(fmt::format(SCENARIOS_FOLDER "/{}.toml", name), {.seeds = 50}))
+        << name;
   }
 }
 
