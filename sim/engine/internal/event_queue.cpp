@@ -18,6 +18,32 @@ constexpr std::uint64_t longest_review = 16384;
 
 EventQueue::EventQueue() : next_review_(first_review) { resize(fewest_bucket_bits, first_shift); }
 
+// In a large wheel an event waits a few pushes while its bucket is fetched, and the events that
+// are nearly due are fetched a word of buckets ahead.
+void EventQueue::stage(Event* event) {
+  const std::uint64_t slot = ticks(event) >> shift_;
+  __builtin_prefetch(&heads_[slot & mask_], 1);
+  staged_slot_ = std::min(staged_slot_, slot);
+  if (Event* const oldest = std::exchange(staged_[arrivals_ % staged_.size()], event))
+    place(oldest);
+
+  const std::uint64_t word = ((cursor_ + 64) & mask_) >> 6;
+  if (std::exchange(fetched_word_, word) == word) return;
+  for (std::uint64_t bits = occupied_[word]; bits != 0; bits &= bits - 1) {
+    __builtin_prefetch(heads_[(word << 6) + __builtin_ctzll(bits)], 1);
+  }
+  for (std::uint64_t line = 0; line < 64; line += 8) {
+    __builtin_prefetch(&heads_[((word + 2) * 64 + line) & mask_], 1);
+  }
+}
+
+void EventQueue::place_staged() {
+  if (std::exchange(staged_slot_, UINT64_MAX) == UINT64_MAX) return;
+  for (Event*& event : staged_) {
+    if (event != nullptr) place(std::exchange(event, nullptr));
+  }
+}
+
 Event* EventQueue::open(Event* bucket) {
   for (Event* event = bucket; event != nullptr; event = event->next) {
     open_.push_back({ticks(event), event->arrival, event});
@@ -67,6 +93,7 @@ Event* EventQueue::pop_heap() {
 std::vector<Event*> EventQueue::take_all() {
   std::vector<Event*> events;
   events.reserve(size_);
+  place_staged();
   while (next_slot_ != UINT64_MAX) {
     for (Event* event = take_next_bucket(); event != nullptr; event = event->next) {
       events.push_back(event);

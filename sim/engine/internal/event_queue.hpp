@@ -26,7 +26,11 @@ class EventQueue {
     event->arrival = arrivals_++;
     ++size_;
     ++delays_by_width_[std::bit_width((ticks(event) - last_popped_) | 1)];
-    place(event);
+    if (mask_ >= cached_buckets) [[unlikely]] {
+      stage(event);
+    } else {
+      place(event);
+    }
     if (arrivals_ == next_review_) [[unlikely]]
       retune();
   }
@@ -34,6 +38,8 @@ class EventQueue {
   /// Removes all events of the earliest instant, and gives them as a list in arrival order.
   /// The queue must not be empty.
   [[gnu::always_inline]] Event* pop_instant() {
+    if (staged_slot_ <= next_slot_) [[unlikely]]
+      place_staged();
     const std::uint64_t slot = next_slot_;
     if (slot > heap_slot_ || !open_.empty()) [[unlikely]]
       return merge_instant();
@@ -64,6 +70,9 @@ class EventQueue {
       return time != other.time ? time > other.time : arrival > other.arrival;
     }
   };
+
+  /// A wheel with more buckets than this, and its events, fall out of the processor's cache.
+  static constexpr std::uint64_t cached_buckets = 1 << 16;
 
   static std::uint64_t ticks(const Event* event) {
     return static_cast<std::uint64_t>(event->time.time_since_epoch().count());
@@ -126,6 +135,8 @@ class EventQueue {
     } while (group != start);
   }
 
+  void stage(Event* event);
+  void place_staged();
   Event* open(Event* bucket);
   Event* merge_instant();
   void push_heap(Event* event);
@@ -133,11 +144,12 @@ class EventQueue {
   void resize(std::uint64_t bucket_bits, std::uint64_t shift);
   void retune();
 
-  std::uint64_t shift_ = 0;               // A bucket spans 2^shift_ nanoseconds.
-  std::uint64_t mask_ = 0;                // The number of buckets, less one.
-  std::uint64_t cursor_ = 0;              // The wheel holds only the mask_ slots after this one.
-  std::uint64_t next_slot_ = UINT64_MAX;  // The earliest in the wheel,
-  std::uint64_t heap_slot_ = UINT64_MAX;  // and in the heap.
+  std::uint64_t shift_ = 0;                 // A bucket spans 2^shift_ nanoseconds.
+  std::uint64_t mask_ = 0;                  // The number of buckets, less one.
+  std::uint64_t cursor_ = 0;                // The wheel holds only the mask_ slots after this one.
+  std::uint64_t next_slot_ = UINT64_MAX;    // The earliest in the wheel,
+  std::uint64_t heap_slot_ = UINT64_MAX;    // and in the heap.
+  std::uint64_t staged_slot_ = UINT64_MAX;  // No staged event is earlier.
   std::uint64_t last_popped_ = 0;
   std::uint64_t arrivals_ = 0;
   std::uint64_t next_review_;
@@ -147,6 +159,8 @@ class EventQueue {
   std::vector<std::uint64_t> occupied_words_;
   std::vector<Entry> open_;  // What is left of the cursor's bucket, latest first.
   std::vector<Entry> heap_;
+  std::array<Event*, 8> staged_{};
+  std::uint64_t fetched_word_ = 0;
   std::array<std::uint32_t, 65> delays_by_width_{};
 };
 

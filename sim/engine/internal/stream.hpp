@@ -40,7 +40,7 @@ class Stream {
   }
 
  private:
-  void append(const Label& part) {
+  [[gnu::always_inline]] void append(const Label& part) {
     parts_[size_++] = part.text();
     key_ = combine(key_, part.hash());
   }
