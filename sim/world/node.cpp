@@ -19,17 +19,31 @@ constexpr std::array<std::string_view, 2> rare_outcomes{"passed over", "taken"};
 
 Simulation& sim_of(const Node& node) { return Process::of(node).sim; }
 
-[[gnu::noinline]] std::size_t book_choice(Process& process, Label name, std::uint32_t index,
-                                          std::size_t bound, std::size_t rolled) {
-  detail::Decider& decider = process.sim.decider;
-  return decider.book_number(Stream("choice") / process.label / name, index,
-                             {0, 0, static_cast<std::int64_t>(bound - 1)},
-                             decider.replaying() ? 0 : static_cast<std::int64_t>(rolled));
-}
-
 [[noreturn, gnu::noinline]] void refuse_empty_choice(Label name) {
   throw std::invalid_argument(
       fmt::format("choose(\"{}\") has nothing to choose from", name.text()));
+}
+
+// A search needs no name for the stream, so it rolls from a key that is cheaper to make.
+DERAIL_INLINE std::size_t roll_choice(Process& process, std::uint64_t key, std::uint32_t index,
+                                      std::size_t bound) {
+  return process.sim.decider.dice(key, index).below(bound);
+}
+
+[[gnu::noinline]] std::size_t choose_with_care(Process& process, Label name, std::size_t bound) {
+  Simulation& sim = process.sim;
+  if (bound - 1 >= std::numeric_limits<std::int64_t>::max()) refuse_empty_choice(name);
+  if (!sim.scheduler.alive()) return 0;
+  const std::uint64_t key = process.choice_key + name.hash();
+  const std::uint32_t index = process.draws.take(key);
+  std::size_t chosen = sim.decider.replaying() ? 0 : roll_choice(process, key, index, bound);
+  if (sim.decider.keeps_books()) {
+    chosen = sim.decider.book_number(Stream("choice") / process.label / name, index,
+                                     {0, 0, static_cast<std::int64_t>(bound - 1)},
+                                     static_cast<std::int64_t>(chosen));
+  }
+  sim.digest.add(chosen);
+  return chosen;
 }
 
 }  // namespace
@@ -123,14 +137,13 @@ void Node::on_operation(Label name, Load load, std::function<void(int)> action) 
 std::size_t Node::choose(Label name, std::size_t bound) {
   Process& process = Process::of(*this);
   Simulation& sim = process.sim;
-  if (bound - 1 >= std::numeric_limits<std::int64_t>::max()) refuse_empty_choice(name);
-  if (!sim.scheduler.alive()) return 0;
-  // A search needs no name for the stream, so it rolls from a key that is cheaper to make.
   const std::uint64_t key = process.choice_key + name.hash();
-  const std::uint32_t index = process.draws.take(key);
-  std::size_t chosen = sim.decider.dice(key, index).below(bound);
-  if (sim.decider.keeps_books()) [[unlikely]]
-    chosen = book_choice(process, name, index, bound, chosen);
+  std::uint32_t* const count = process.draws.at_hand(key);
+  if (count == nullptr || static_cast<std::int64_t>(bound) <= 0 || sim.scheduler.muted() ||
+      sim.decider.keeps_books()) [[unlikely]] {
+    return choose_with_care(process, name, bound);
+  }
+  const std::size_t chosen = roll_choice(process, key, (*count)++, bound);
   sim.digest.add(chosen);
   return chosen;
 }

@@ -11,12 +11,25 @@ constexpr std::uint64_t fewest_bucket_bits = 12;
 constexpr std::uint64_t most_bucket_bits = 19;
 constexpr std::uint64_t spare_bucket_bits = 4;  // Sixteen buckets an event keep sharing rare.
 constexpr std::uint64_t first_shift = 14;       // 16 µs buckets, reaching 67 ms ahead.
-constexpr std::uint64_t first_review = 1024;
+constexpr std::uint64_t sampled_pushes = 256;
+constexpr std::uint64_t first_review = 1280;
 constexpr std::uint64_t longest_review = 16384;
 
 }  // namespace
 
-EventQueue::EventQueue() : next_review_(first_review) { resize(fewest_bucket_bits, first_shift); }
+EventQueue::EventQueue() : next_review_(first_review), plain_until_(first_review - sampled_pushes) {
+  resize(fewest_bucket_bits, first_shift);
+}
+
+[[gnu::noinline]] void EventQueue::push_with_care(Event* event) {
+  ++delays_by_width_[std::bit_width((ticks(event) - last_popped_) | 1)];
+  if (mask_ >= cached_buckets) {
+    stage(event);
+  } else {
+    place(event);
+  }
+  if (arrivals_ == next_review_) retune();
+}
 
 // In a large wheel an event waits a few pushes while its bucket is fetched, and the events that
 // are nearly due are fetched a word of buckets ahead.
@@ -76,7 +89,7 @@ Event* EventQueue::merge_instant() {
   return instant.front();
 }
 
-void EventQueue::push_heap(Event* event) {
+[[gnu::noinline]] void EventQueue::push_heap(Event* event) {
   heap_.push_back({ticks(event), event->arrival, event});
   std::push_heap(heap_.begin(), heap_.end(), std::greater{});
   heap_slot_ = heap_.front().time >> shift_;
@@ -145,6 +158,7 @@ void EventQueue::retune() {
   if (best != 0 && (shift != shift_ || bucket_bits != had_bits)) resize(bucket_bits, shift);
   delays_by_width_ = {};
   next_review_ = arrivals_ + std::max<std::uint64_t>(size_, std::min(arrivals_, longest_review));
+  plain_until_ = mask_ >= cached_buckets ? 0 : next_review_ - sampled_pushes;
 }
 
 }  // namespace derail::detail

@@ -22,17 +22,12 @@ class EventQueue {
   [[nodiscard]] std::size_t size() const { return size_; }
 
   /// `event->time` must not be before the last instant popped.
-  void push(Event* event) {
+  [[gnu::always_inline]] void push(Event* event) {
     event->arrival = arrivals_++;
     ++size_;
-    ++delays_by_width_[std::bit_width((ticks(event) - last_popped_) | 1)];
-    if (mask_ >= cached_buckets) [[unlikely]] {
-      stage(event);
-    } else {
-      place(event);
-    }
-    if (arrivals_ == next_review_) [[unlikely]]
-      retune();
+    if (arrivals_ > plain_until_) [[unlikely]]
+      return push_with_care(event);
+    place(event);
   }
 
   /// Removes all events of the earliest instant, and gives them as a list in arrival order.
@@ -79,7 +74,7 @@ class EventQueue {
   }
   static std::uint64_t bit(std::uint64_t position) { return std::uint64_t{1} << (position & 63); }
 
-  void place(Event* event) {
+  [[gnu::always_inline]] void place(Event* event) {
     const std::uint64_t slot = ticks(event) >> shift_;
     if (slot - cursor_ - 1 >= mask_) [[unlikely]] {
       push_heap(event);
@@ -123,7 +118,7 @@ class EventQueue {
     return first;
   }
 
-  void find_next_slot_after_group(std::uint64_t start) {
+  [[gnu::always_inline]] void find_next_slot_after_group(std::uint64_t start) {
     next_slot_ = UINT64_MAX;
     std::uint64_t group = start;
     do {
@@ -135,6 +130,7 @@ class EventQueue {
     } while (group != start);
   }
 
+  void push_with_care(Event* event);
   void stage(Event* event);
   void place_staged();
   Event* open(Event* bucket);
@@ -153,6 +149,7 @@ class EventQueue {
   std::uint64_t last_popped_ = 0;
   std::uint64_t arrivals_ = 0;
   std::uint64_t next_review_;
+  std::uint64_t plain_until_;  // Later arrivals are sampled for the review, or staged.
   std::size_t size_ = 0;
   std::vector<Event*> heads_;
   std::vector<std::uint64_t> occupied_;

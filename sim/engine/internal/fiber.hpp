@@ -31,7 +31,7 @@ class Switcher {
  public:
   Switcher();
 
-  Jump leave(Context& from, Context& to) {
+  DERAIL_INLINE Jump leave(Context& from, Context& to) {
     std::memcpy(&from.exceptions, thread_exceptions_, sizeof(ExceptionsInFlight));
     std::memcpy(thread_exceptions_, &to.exceptions, sizeof(ExceptionsInFlight));
     if (sanitized_) [[unlikely]]

@@ -56,8 +56,14 @@ class DrawCounts {
  public:
   /// The index of the stream's next draw.
   std::uint32_t take(std::uint64_t key) {
+    std::uint32_t* const count = at_hand(key);
+    return (count != nullptr ? *count : find_or_add(key).count)++;
+  }
+
+  /// The stream's count, if finding it needs no search.
+  std::uint32_t* at_hand(std::uint64_t key) {
     Slot& home = slots_[key & mask_];
-    return (home.key == key ? home : find_or_add(key)).count++;
+    return home.key == key ? &home.count : nullptr;
   }
 
  private:

@@ -71,6 +71,7 @@ void Faults::schedule() {
 
 void Faults::set_clock(Process& process) {
   const Rate chance = std::min(sim_.plan.rates[Fault::clock], percent(50));
+  if (!chance && !sim_.decider.keeps_books()) return sim_.digest.add(0);  // As for no skew.
   const Stream stream = Stream("clock") / process.label;
   const auto either_way = [](Dice& dice, auto size) { return dice.below(2) == 0 ? size : -size; };
   process.clock_offset = sim_.decider.amount(stream / "skew", 0, {0ns, -1h, 24h}, [&](Dice& dice) {

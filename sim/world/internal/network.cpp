@@ -77,28 +77,13 @@ Rate Network::rate(Fault fault, const MessageKind& kind) const {
   return sim_.faults.rate(fault, kind.name.hash());
 }
 
-Lane& Network::open_lane(Process& from, Address to, Event* message) {
-  const MessageKind& kind = *message->kind;
-  if (to.index() >= name_hashes_.size()) {
-    sim_.scheduler.discard(message);
-    throw std::out_of_range(
-        fmt::format("{} was sent to node number {}, but there are only {} nodes", kind.name.text(),
-                    to.index(), name_hashes_.size()));
-  }
-  if (kind.name_number >= from.lanes.size()) from.lanes.resize(kind.name_number + 1);
-  Lane& lane = from.lanes[kind.name_number];
-  lane.key = sim_.decider.seeded((Stream("net") / from.label / kind.name).key());
-  lane.sent = std::make_unique<std::uint32_t[]>(name_hashes_.size());
-  for (const Fault fault : message_faults) lane.fault_threshold += out_of_2_32(rate(fault, kind));
-  return lane;
-}
-
 // One hash decides a message: its high bits give the latency, its low bits any fault.
 DERAIL_INLINE void Network::send(Process& from, Address to, Event* event) {
-  const MessageKind& kind = *event->kind;
-  const bool known = kind.name_number < from.lanes.size() && to.index() < name_hashes_.size() &&
-                     from.lanes[kind.name_number].sent != nullptr;
-  Lane& lane = known ? from.lanes[kind.name_number] : open_lane(from, to, event);
+  const std::size_t number = event->kind->name_number;
+  if (number >= from.lanes.size() || to.index() >= from.lanes[number].receivers) [[unlikely]] {
+    return open_lane(from, to, event);
+  }
+  const Lane& lane = from.lanes[number];
   event->from = from.index;
   event->to = static_cast<std::uint16_t>(to.index());
   event->index = lane.sent[to.index()]++;
@@ -113,7 +98,24 @@ DERAIL_INLINE void Network::send(Process& from, Address to, Event* event) {
   sim_.scheduler.push(event);
 }
 
-void Network::send_carefully(Event* event, const Lane& lane) {
+[[gnu::noinline]] void Network::open_lane(Process& from, Address to, Event* message) {
+  const MessageKind& kind = *message->kind;
+  if (to.index() >= name_hashes_.size()) {
+    sim_.scheduler.discard(message);
+    throw std::out_of_range(
+        fmt::format("{} was sent to node number {}, but there are only {} nodes", kind.name.text(),
+                    to.index(), name_hashes_.size()));
+  }
+  if (kind.name_number >= from.lanes.size()) from.lanes.resize(kind.name_number + 1);
+  Lane& lane = from.lanes[kind.name_number];
+  lane.key = sim_.decider.seeded((Stream("net") / from.label / kind.name).key());
+  lane.sent = std::make_unique<std::uint32_t[]>(name_hashes_.size());
+  for (const Fault fault : message_faults) lane.fault_threshold += out_of_2_32(rate(fault, kind));
+  lane.receivers = name_hashes_.size();
+  send(from, to, message);
+}
+
+[[gnu::noinline]] void Network::send_carefully(Event* event, const Lane& lane) {
   const Process& from = *sim_.processes[event->from];
   if (sim_.tracer.on()) {
     sim_.tracer.origin(event) = {};
@@ -287,21 +289,39 @@ void Network::change(Block block, std::span<const Address> from, std::span<const
 
 }  // namespace detail
 
-void Node::post(const detail::MessageKind& kind, Address to, std::uint64_t first,
-                std::uint64_t second, std::uint64_t third) {
-  detail::Process& process = detail::Process::of(*this);
-  detail::Scheduler& scheduler = process.sim.scheduler;
-  detail::Event* const event = scheduler.new_event();
+namespace {
+
+DERAIL_INLINE detail::Event* filled(detail::Event* event, const detail::MessageKind& kind,
+                                    std::uint64_t first, std::uint64_t second,
+                                    std::uint64_t third) {
   event->kind = &kind;
   event->payload.words[0] = first;
   event->payload.words[1] = second;
   event->payload.words[2] = third;
-  if (scheduler.muted()) [[unlikely]] {
-    scheduler.discard(event);
-    scheduler.unwind_if_possible();
-    return;
+  return event;
+}
+
+[[gnu::noinline]] void post_with_care(detail::Process& from, const detail::MessageKind& kind,
+                                      Address to, std::uint64_t first, std::uint64_t second,
+                                      std::uint64_t third) {
+  detail::Scheduler& scheduler = from.sim.scheduler;
+  detail::Event* const event = filled(scheduler.new_event(), kind, first, second, third);
+  if (!scheduler.muted()) return from.sim.network.send(from, to, event);
+  scheduler.discard(event);
+  scheduler.unwind_if_possible();
+}
+
+}  // namespace
+
+// Every rare path is a tail call, so the usual one saves no registers.
+void Node::post(const detail::MessageKind& kind, Address to, std::uint64_t first,
+                std::uint64_t second, std::uint64_t third) {
+  detail::Process& process = detail::Process::of(*this);
+  detail::Scheduler& scheduler = process.sim.scheduler;
+  if (scheduler.muted() || !scheduler.has_spare_event()) [[unlikely]] {
+    return post_with_care(process, kind, to, first, second, third);
   }
-  process.sim.network.send(process, to, event);
+  process.sim.network.send(process, to, filled(scheduler.new_event(), kind, first, second, third));
 }
 
 }  // namespace derail

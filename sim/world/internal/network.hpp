@@ -63,7 +63,8 @@ class Network {
     std::optional<Duration> copy_latency;
   };
 
-  Lane& open_lane(Process& from, Address to, Event* message);
+  /// For the first message of its name from this node, which it then sends.
+  void open_lane(Process& from, Address to, Event* message);
   void send_carefully(Event* event, const Lane& lane);
   Fate roll_fate(const Event& event, const Lane& lane, std::int64_t hops);
   Fate decide_fate(const Event& event, const Fate& rolled, std::int64_t hops);

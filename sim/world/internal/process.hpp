@@ -78,6 +78,7 @@ struct Lane {
   std::uint64_t key = 0;
   std::uint64_t fault_threshold = 0;      ///< Out of 2^32.
   std::unique_ptr<std::uint32_t[]> sent;  ///< By receiver.
+  std::size_t receivers = 0;              ///< Zero until it is opened.
 };
 
 /// The engine's side of a node.
@@ -97,6 +98,10 @@ struct Process final : Node {
     if (kind.type_number >= ports.size()) [[unlikely]]
       ports.resize(kind.type_number + 1);
     return ports[kind.type_number];
+  }
+
+  [[nodiscard]] bool has_handler(const MessageKind& kind) const {
+    return kind.type_number < ports.size() && ports[kind.type_number].handler != nullptr;
   }
 
   Simulation& sim;
@@ -121,6 +126,7 @@ struct Process final : Node {
 
   // A crash ends these.
   std::vector<Port> ports;
+  std::size_t unread = 0;  ///< No more messages than this wait in the ports.
   std::vector<Task*> receivers;
   std::vector<std::unique_ptr<Task>> tasks;
   std::shared_ptr<void> object;

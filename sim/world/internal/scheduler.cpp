@@ -22,8 +22,10 @@ bool take_unread(Task& task, std::span<const MessageKind* const> wanted) {
       task.mail_choice = choice;
     }
   }
-  if (oldest != nullptr) task.mail = oldest->pop();
-  return oldest != nullptr;
+  if (oldest == nullptr) return false;
+  task.mail = oldest->pop();
+  --task.process.unread;
+  return true;
 }
 
 }  // namespace
@@ -74,9 +76,9 @@ DERAIL_INLINE Task* Scheduler::advance() {
     Event* const event = due_;
     Task* task = nullptr;
     if (event->kind != nullptr) [[likely]] {
-      if (OnTask && sim_.processes[event->to]->port(*event->kind).handler) return nullptr;
+      if (OnTask && sim_.processes[event->to]->has_handler(*event->kind)) return nullptr;
       due_ = event->next;
-      task = deliver(event);
+      task = deliver<OnTask>(event);
     } else {
       if (OnTask && event->alarm != nullptr && event->alarm->task == nullptr) return nullptr;
       due_ = event->next;
@@ -87,6 +89,7 @@ DERAIL_INLINE Task* Scheduler::advance() {
   return nullptr;
 }
 
+template <bool OnTask>
 DERAIL_INLINE Task* Scheduler::deliver(Event* event) {
   Process& process = *sim_.processes[event->to];
   if (process.state != Process::State::running || sim_.network.watchful()) [[unlikely]] {
@@ -96,8 +99,9 @@ DERAIL_INLINE Task* Scheduler::deliver(Event* event) {
   sim_.digest.add(static_cast<std::uint64_t>(event->time.time_since_epoch().count()) +
                   process.label.hash() + event->kind->name.hash());
   count_step();
-  Handler* const handler = process.port(*event->kind).handler.get();
-  if (handler == nullptr || attention_) return hand_to_task(process, event);
+  if (OnTask || !process.has_handler(*event->kind) || attention_)
+    return hand_to_task(process, event);
+  Handler* const handler = process.ports[event->kind->type_number].handler.get();
 
   // The handler takes its message out before it can send, so the event is free for reuse.
   release(event);
@@ -114,7 +118,11 @@ DERAIL_INLINE Task* Scheduler::hand_to_task(Process& process, Event* event) {
     Task& task = **receiver;
     for (std::uint32_t choice = 0; choice < task.wanted.size(); ++choice) {
       if (task.wanted[choice] != event->kind) continue;
-      process.receivers.erase(receiver);
+      if (process.receivers.size() == 1) [[likely]] {
+        process.receivers.clear();
+      } else {
+        process.receivers.erase(receiver);
+      }
       task.wanted = {};
       task.mail = event;
       task.mail_choice = choice;
@@ -124,6 +132,7 @@ DERAIL_INLINE Task* Scheduler::hand_to_task(Process& process, Event* event) {
   }
   event->arrival = steps_;
   process.port(*event->kind).unread.push(event);
+  ++process.unread;
   return nullptr;
 }
 
@@ -210,7 +219,7 @@ Jump Scheduler::await_mail(std::span<const MessageKind* const> wanted, Duration 
   if (muted_) [[unlikely]]
     return {};
   Task& task = task_ != nullptr ? *task_ : blocking_task();
-  if (take_unread(task, wanted)) return {};
+  if (task.process.unread > 0 && take_unread(task, wanted)) return {};
   task.wanted = wanted;
   task.process.receivers.push_back(&task);
   if (timeout != Duration::max()) {

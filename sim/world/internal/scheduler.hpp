@@ -38,12 +38,13 @@ class Scheduler {
 
   // Events.
 
+  [[nodiscard]] bool has_spare_event() const { return !pool_.exhausted(); }
   Event* new_event() {
     if (pool_.exhausted()) [[unlikely]]
       grow_pool();
     return pool_.take();
   }
-  void push(Event* event) { queue_.push(event); }
+  DERAIL_INLINE void push(Event* event) { queue_.push(event); }
   /// For an event whose message has been taken out.
   void release(Event* event) { pool_.give_back(event); }
   void discard(Event* event);
@@ -96,6 +97,7 @@ class Scheduler {
 
   template <bool OnTask>
   Task* advance();
+  template <bool OnTask>
   Task* deliver(Event* event);
   Task* hand_to_task(Process& process, Event* event);
   void handle_unread(Process& process, const MessageKind& kind);

@@ -124,6 +124,7 @@ void Scheduler::kill(Process& process) {
   ++main_unwinding_.forbidden;
   process.state = Process::State::down;
   process.receivers.clear();
+  process.unread = 0;
   for (Alarm& alarm : alarms_) {
     if (alarm.owner == &process) retire(alarm);
   }
