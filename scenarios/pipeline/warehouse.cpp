@@ -52,11 +52,11 @@ Warehouse::Warehouse(Node& self, const FeedSystem* system, Store<Topic> topic, c
 
 // An entry has a row and a key of its own, so a repeat changes nothing, however late it comes.
 void Warehouse::take_entries() {
-  const auto gateways = std::ssize(topic_.peek());
+  const auto partitions = std::ssize(topic_.peek());
   for (;;) {
     const auto [put, from] = self_.receive<Put>();
     const Entry& entry = put.entry;
-    const projector::RowId row{1 + entry.index * gateways + entry.gateway};
+    const projector::RowId row{1 + entry.index * partitions + entry.gateway};
     if (host_.put(row, {.key = entry.key(), .value = entry.event, .final = true})) {
       self_.send(from, Stored{entry});
     }

@@ -41,7 +41,7 @@ const lawsThatAre = (page, status) => page.locator(`[data-status=${status}] h3`)
 
 // Two real nights in one folder, whose name means something else in a URL.
 const nights = "site/nights #1?";
-const briefly = ["--seeds", "20", "--jobs", "1", "--out", nights];
+const briefly = ["--seeds", "500", "--jobs", "1", "--out", nights];
 const only = (/** @type {string} */ fault) => ["--set", "faults=off", "--set", fault];
 derail("run", "mail", "markup", ...briefly, "--label", "first", ...only("faults.loss=20%"));
 derail(

@@ -168,8 +168,9 @@ TEST(JournalOnDisk, KeepsItsWord) { expect_sound(world_of<Journal>(1), 1500); }
 
 TEST(JournalOnDisk, RunsReplay) { expect_replays(world_of<Journal>(1), 30); }
 
+// Some seeds lose a segment in the middle instead, and then the journal will not open.
 TEST(JournalOnDisk, LosesEventsIfItsDirectoryIsNeverSynced) {
-  EXPECT_THAT(first_failure(world_of<Journal>(1, false), 500), HasSubstr("lost"));
+  EXPECT_THAT(first_failure(world_of<Journal>(1, false), 500, "lost"), HasSubstr("lost"));
 }
 
 template <class Subject>

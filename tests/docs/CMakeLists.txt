@@ -1,0 +1,5 @@
+derail_test(docs SOURCES counter_test.cpp own_parts_test.cpp LIBRARIES derail::scenarios LABELS release-only)
+
+add_test(NAME docs.pages COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/check_pages.py ${PROJECT_SOURCE_DIR})
+set_tests_properties(docs.pages PROPERTIES LABELS release-only)
+derail_add_subfolders()
