@@ -1,0 +1,81 @@
+#!/usr/bin/env bash
+# Usage: check.sh tutorial|archives|fetched SOURCE_DIR BUILD_DIR COMPILER
+set -euo pipefail
+source_dir=$2
+build_dir=$3
+export CXX=$4
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+
+fail() {
+  echo "$*" >&2
+  exit 1
+}
+
+# Each line of the page's console blocks that follows `$ COMMAND` must be in what it prints.
+check_shown() {
+  local command=$1 expected_status=$2 status=0 line shown=0
+  $command >printed 2>&1 || status=$?
+  ((status == expected_status)) || fail "$command ended with $status: $(cat printed)"
+  while IFS= read -r line; do
+    grep -qF -- "$line" printed || fail "$command did not print \"$line\": $(cat printed)"
+    shown=$((shown + 1))
+  done < <(awk -v start="\$ $command" \
+    '/^(\$ |```)/ { on = $0 == start; next } on && NF && $0 != "..."' README.md)
+  ((shown > 0)) || fail "the tutorial shows no output of $command"
+}
+
+tutorial() {
+  cmake --install "$build_dir" --prefix prefix >/dev/null
+  cp -r prefix/share/doc/derail/docs/tutorial .
+  cd tutorial
+  cmake -B build -G Ninja -DCMAKE_PREFIX_PATH="$scratch/prefix" \
+    -DCMAKE_CXX_FLAGS='-Wall -Wextra -Wno-missing-field-initializers -Werror'
+  cmake --build build -j 2
+  ctest --test-dir build --output-on-failure --no-tests=error
+  check_shown 'build/shop-sim replay cases/order-lost.toml' 0
+
+  git apply --reverse fix.patch
+  cmake --build build --target shop-sim shop-tests
+  check_shown 'build/shop-sim run --seeds 1000 --set faults.disk=off' 1
+  check_shown 'build/shop-sim replay cases/order-lost.toml --html order.html' 1
+  if ctest --test-dir build -R '^shop$'; then fail "the tutorial's tests pass with its bug"; fi
+}
+
+archives() {
+  cpack --config "$build_dir/CPackConfig.cmake" -B . -G TGZ
+  tar -xzf derail-*.tar.gz
+  derail-*/bin/derail run derail-*/share/derail/scenarios/partitions.toml --seeds 20
+  if grep -rlF "$source_dir" derail-*/lib*/cmake; then fail "the package names the checkout"; fi
+  if grep -rn '#include.*/internal/' derail-*/include; then fail "that header is not installed"; fi
+
+  command -v dpkg-deb >/dev/null || return 0
+  cpack --config "$build_dir/CPackConfig.cmake" -B . -G DEB
+  dpkg-deb --extract derail_*.deb unpacked
+  unpacked/usr/bin/derail run broadcast --seeds 20
+  test -n "$(find unpacked/usr/lib -name derail-config.cmake)"
+}
+
+fetched() {
+  local commit
+  commit=$(git -C "$source_dir" rev-parse HEAD) || exit 77
+  cp -r "$source_dir/tests/package/fetched" project
+  cmake -S project -B build -G Ninja -DCMAKE_BUILD_TYPE=Unoptimised \
+    -DDERAIL_URL="file://$source_dir" -DDERAIL_TAG="$commit"
+  cmake --build build -j 2
+  build/my-sim run --seeds 20
+  if ninja -C build -t commands my-sim | grep 'project/greeting.cpp' | grep -E ' -(W|O|f)'; then
+    fail "derail's flags reached the user's code"
+  fi
+  if find build -name '*.o' | grep -E '/(tests|bench|model|laws|scenarios)/'; then
+    fail "more was built than the project links"
+  fi
+}
+
+case $1 in
+  tutorial) tutorial ;;
+  archives) archives ;;
+  fetched) fetched ;;
+  *) fail "there is no check $1" ;;
+esac
