@@ -57,7 +57,7 @@ void pubsub(World& world, const PubsubParts& parts) {
       count("subscribers", between(1, 4).allowing(1, 500), "how many subscribe");
   const auto types = count("types", between(1, 2), "how many types of event are in use");
   const auto batch = count("batch", between(1, 8).allowing(1, 10000), "events in one fetch");
-  const Duration gap = world.parameter("event_gap", between(25ms, 25ms).allowing(1us, 24h),
+  const Duration gap = world.parameter("event_gap", between(25ms, 300ms).allowing(1us, 24h),
                                        "a publisher has at most one event for each such span");
   const Duration handling = world.parameter("handling", between(0ms, 10ms).allowing(0ms, 1h),
                                             "the time that a subscriber spends on an event");
@@ -65,7 +65,8 @@ void pubsub(World& world, const PubsubParts& parts) {
                                        "where the journal's files are") == "disk";
 
   const std::size_t load = 1 + publishers * subscribers / 16;
-  world.fault_phase(100ms, 4s);
+  // Long enough for idle spells that outlast the journal's age limits.
+  world.fault_phase(100ms, 10s);
   world.settle_within(120s * load);
   world.step_budget(1'000'000 * load);
 

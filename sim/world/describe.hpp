@@ -33,7 +33,7 @@ struct AnyField {
 // stops short at a C array, which shows in braces taking one more.
 template <class T, class... Fields>
 consteval std::size_t count_fields() {
-  if constexpr (sizeof...(Fields) > 8) {
+  if constexpr (sizeof...(Fields) > 8) {  // NOLINT(bugprone-branch-clone): it ends the recursion
     return 0;
   } else if constexpr (constexpr auto more = count_fields<T, Fields..., AnyField<T>>(); more > 0) {
     return more;

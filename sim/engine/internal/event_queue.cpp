@@ -35,7 +35,7 @@ EventQueue::EventQueue() : next_review_(first_review), plain_until_(first_review
 // are nearly due are fetched a word of buckets ahead.
 void EventQueue::stage(Event* event) {
   const std::uint64_t slot = ticks(event) >> shift_;
-  __builtin_prefetch(&heads_[slot & mask_], 1);
+  __builtin_prefetch(static_cast<void*>(&heads_[slot & mask_]), 1);
   staged_slot_ = std::min(staged_slot_, slot);
   if (Event* const oldest = std::exchange(staged_[arrivals_ % staged_.size()], event))
     place(oldest);
@@ -46,7 +46,7 @@ void EventQueue::stage(Event* event) {
     __builtin_prefetch(heads_[(word << 6) + __builtin_ctzll(bits)], 1);
   }
   for (std::uint64_t line = 0; line < 64; line += 8) {
-    __builtin_prefetch(&heads_[((word + 2) * 64 + line) & mask_], 1);
+    __builtin_prefetch(static_cast<void*>(&heads_[((word + 2) * 64 + line) & mask_]), 1);
   }
 }
 

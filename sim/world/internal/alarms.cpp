@@ -50,7 +50,8 @@ void Scheduler::arm(Alarm& alarm, Time time) {
 // The event stays in the queue until it is due, or until such events outnumber the others.
 void Scheduler::disarm(Alarm& alarm) {
   std::exchange(alarm.event, nullptr)->alarm = nullptr;
-  if (++cancelled_ > tolerated_cancellations && 4 * cancelled_ > 3 * queue_.size()) {
+  ++cancelled_;
+  if (cancelled_ > tolerated_cancellations && 4 * cancelled_ > 3 * queue_.size()) {
     drop_cancelled();
   }
 }

@@ -28,6 +28,7 @@ Routes choose_routes(Simulation& sim) {
   const auto& shapes = sim.rules.shapes;
   if (shapes.size() < 2) return {nodes, shapes.empty() ? Topology::mesh : shapes[0]};
   std::vector<std::string_view> names;
+  names.reserve(shapes.size());
   for (const Topology shape : shapes) names.push_back(topology_names[static_cast<int>(shape)]);
   const Pick pick = sim.decider.pick(Stream("world") / "topology", 0, names,
                                      [&](Dice& dice) { return Pick{dice.below(names.size())}; });

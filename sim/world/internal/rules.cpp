@@ -67,8 +67,7 @@ std::optional<Rate> parse_rate(std::string_view key, const std::string& word, do
   const bool is_percent = takes_percent && word.ends_with('%');
   const std::string_view number = trimmed({word.data(), word.size() - (is_percent ? 1 : 0)});
   double value = -1;
-  const char* const end = number.data() + number.size();
-  const bool whole = std::from_chars(number.data(), end, value).ptr == end;
+  const bool whole = std::from_chars(number.begin(), number.end(), value).ptr == number.end();
   if (is_percent) value /= 100;
   if (!whole || !(value >= 0 && value <= most)) refuse_setting(key, forms, word);
   return Rate{static_cast<std::uint64_t>(std::llround(value * Rate::one))};

@@ -3,6 +3,7 @@
 #include <derail/sim/world/internal/simulation.hpp>
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 namespace derail::detail {
@@ -51,9 +52,7 @@ Scheduler::~Scheduler() {
     current_ = nullptr;
     main_unwinding_.attempts = 0;
   }
-  for (auto process = sim_.processes.rbegin(); process != sim_.processes.rend(); ++process) {
-    kill(**process);
-  }
+  for (const auto& process : sim_.processes | std::views::reverse) kill(*process);
 }
 
 void Scheduler::finish() {

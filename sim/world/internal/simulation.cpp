@@ -18,11 +18,11 @@ std::int64_t scaled(std::int64_t value, std::int64_t numerator, std::int64_t den
 
 }  // namespace
 
-Simulation::Simulation(const Settings& given, Plan planned, const Script* script,
+Simulation::Simulation(const Settings& given, const Plan& planned, const Script* script,
                        const Observers& watchers)
     : settings(given),
       observers(watchers),
-      plan(std::move(planned)),
+      plan(planned),
       decider(now, digest, plan.seed, script, watchers.on_decision),
       tracer(now, digest, watchers.on_step) {}
 

@@ -22,7 +22,8 @@ namespace derail::detail {
 /// The engine's side of a world: the parts of one run, and what they share.
 struct Simulation final : World {
   /// A replay has a script, and no use for its plan.
-  Simulation(const Settings& given, Plan planned, const Script* script, const Observers& watchers);
+  Simulation(const Settings& given, const Plan& planned, const Script* script,
+             const Observers& watchers);
   ~Simulation();
 
   static Simulation& of(World& world) { return static_cast<Simulation&>(world); }
