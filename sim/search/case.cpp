@@ -107,12 +107,12 @@ void read_entry(const TomlFile& file, const TomlFile::Entry& entry, Case& found)
 
 Case case_of(const TomlFile& file) {
   file.check_version(version_key, format_version);
+  Case found{.source = {.file = file.name()}};
+  for (const TomlFile::Entry& entry : file.entries()) read_entry(file, entry, found);
   for (const std::string_view key : {version_key, {"scenario"}, {"law"}, {"decisions"}}) {
     if (file.find(key) != nullptr) continue;
     file.place(1).refuse(fmt::format("a case needs `{}`, above its first table", key));
   }
-  Case found{.source = {.file = file.name()}};
-  for (const TomlFile::Entry& entry : file.entries()) read_entry(file, entry, found);
   if (normalized(found.bug) == "none") found.bug.clear();
   return found;
 }

@@ -31,6 +31,15 @@ void server(Node& self, Store<Ledger> ledger) {
   }
 }
 
+struct Server {
+  Server(Node& self, Store<Ledger> ledger) {
+    self.on<Put>([&self, ledger](const Put& put, Address from) {
+      const auto add = [](Ledger& ids, int id) { ids.insert(id); };
+      if (ledger.write("add", add, put.id)) self.send(from, Ack{});
+    });
+  }
+};
+
 DERAIL_SCENARIO(counter, world) {
   const auto ledger = world.store<Ledger>("ledger");
   world.add_node("client", client, world.add_node("server", server, ledger));
@@ -39,5 +48,13 @@ DERAIL_SCENARIO(counter, world) {
 }
 
 TEST(Counter, CountsARetriedPutTwice) { EXPECT_FALSE(holds("counter", {.seeds = 1000})); }
+
+TEST(Counter, DoesSoAsAnObjectToo) {
+  EXPECT_FALSE(holds([](World& world) {
+    const auto ledger = world.store<Ledger>("ledger");
+    world.add_node("client", client, world.add_node<Server>("server", ledger));
+    world.always("the first put counts once", [=] { return ledger.peek().count(0) < 2; });
+  }));
+}
 
 }  // namespace
