@@ -46,7 +46,9 @@ template <Gate G>
                                                      const typename G::Progress& upper,
                                                      StationId sender, const typename G::Dep& dep) {
   using enum LawError;
-  const std::partial_ordering order = lower <=> upper;
+  const bool one_state = &lower == &upper;
+  const std::partial_ordering order =
+      one_state ? std::partial_ordering::equivalent : lower <=> upper;
   if (std::is_gt(order)) return fail(LawBreak{ProgressDescends});
   if (!std::is_lteq(order)) return fail(LawBreak{ProgressIncomparable});
 
@@ -56,12 +58,12 @@ template <Gate G>
     return std::is_gteq(advanced <=> progress);
   };
   if (!rises(lower)) return fail(LawBreak{AdvanceNotMonotone, Endpoint::Lower});
-  if (!rises(upper)) return fail(LawBreak{AdvanceNotMonotone, Endpoint::Upper});
+  if (!one_state && !rises(upper)) return fail(LawBreak{AdvanceNotMonotone, Endpoint::Upper});
 
   const bool was_deliverable = G::deliverable(lower, sender, dep);
   const bool was_stale = G::stale(lower, sender, dep);
-  const bool is_deliverable = G::deliverable(upper, sender, dep);
-  const bool is_stale = G::stale(upper, sender, dep);
+  const bool is_deliverable = one_state ? was_deliverable : G::deliverable(upper, sender, dep);
+  const bool is_stale = one_state ? was_stale : G::stale(upper, sender, dep);
   if (was_deliverable && was_stale) return fail(LawBreak{DeliverableAndStale, Endpoint::Lower});
   if (is_deliverable && is_stale) return fail(LawBreak{DeliverableAndStale, Endpoint::Upper});
   if (was_stale && !is_stale) return fail(LawBreak{StaleNotTerminal});

@@ -48,7 +48,9 @@ class CheckedBacklog final : public Backlog {
 
   CheckedBacklog(const BacklogChecks& checks, MakeDep make_dep, const Progress& progress = {},
                  const std::vector<Event>& held = {})
-      : checks_(checks), make_dep_(make_dep), ideal_(progress, held), reference_(progress, held) {}
+      : checks_(checks), make_dep_(make_dep), ideal_(progress, held), reference_(progress, held) {
+    witnesses_.reserve(most_witnesses);
+  }
 
   Answer offer(const Posting& posting, std::size_t capacity) override {
     const Event event{posting.stamp, make_dep_(posting), &posting};
@@ -69,6 +71,7 @@ class CheckedBacklog final : public Backlog {
   }
 
   const Posting* release() override {
+    if (ideal_.pending_len() == 0 && reference_.pending_len() == 0) return nullptr;
     const std::optional<Event> released = ideal_.pop_ready();
     if (released) check_an_earlier_state();
     const bool was_deliverable = released && reference_.is_deliverable(*released);

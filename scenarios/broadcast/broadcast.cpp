@@ -90,7 +90,7 @@ Stations add_stations(World& world, const BroadcastParts& parts, const StationSi
 void broadcast(World& world, const BroadcastParts& parts) {
   const std::size_t stations = add_stations(world, parts, {}).stores.size();
   world.topology({Topology::mesh, Topology::ring, Topology::star, Topology::line});
-  world.fault_phase(100ms, 2s);
+  world.fault_phase(100ms, 1s);
   world.settle_within(60s);
   world.step_budget(20'000 * stations * stations * (stations / 8 + 1));
 }

@@ -1,5 +1,6 @@
 #include <derail/scenarios/broadcast/station.hpp>
 
+#include <algorithm>
 #include <limits>
 
 namespace derail::scenarios {
@@ -11,7 +12,24 @@ constexpr gate::EpochAddress first_epoch{1, gate::StationId{1}, 1};
 
 std::size_t index_of(gate::StationId station) { return static_cast<std::size_t>(station) - 1; }
 
+/// Tries a store call several times. After that the station cannot know what was saved, so it
+/// starts again from whatever was.
+auto insist(Node& self, auto call) {
+  constexpr int most_tries = 8;
+  for (int tries = 0; tries < most_tries; ++tries) {
+    if (auto result = call()) return result;
+  }
+  self.restart(restart_delay);
+}
+
+/// The saved state in place, as a mapped file would be: a restart copies none of the outbox.
+struct Loaded {
+  const SavedState* state;
+  [[nodiscard]] std::string describe() const { return state->checkpoint->describe(); }
+};
+
 struct Save {
+  std::uint64_t number;
   std::shared_ptr<const Checkpoint> checkpoint;
   const Posting* produced;
   std::vector<const Posting*> delivered;
@@ -24,10 +42,12 @@ struct Save {
 }  // namespace
 
 void Intake::add(std::uint64_t number) {
-  if (number > through + 1) beyond.insert(number);
-  if (number != through + 1) return;
-  ++through;
-  while (beyond.erase(through + 1) > 0) ++through;
+  if (number > through + 1) {
+    const auto place = std::ranges::lower_bound(beyond, number, std::greater{});
+    if (place == beyond.end() || *place != number) beyond.insert(place, number);
+  } else if (number == through + 1) {
+    for (++through; !beyond.empty() && beyond.back() == through + 1; ++through) beyond.pop_back();
+  }
 }
 
 std::string Checkpoint::describe() const { return fmt::format("{} delivered", deliveries); }
@@ -54,12 +74,8 @@ Station::Station(Node& self, const StationContext* context, Store<SavedState> st
       peers_(context->stations) {
   restore();
   self.on_operation("produce", context->event_gap, [this](int) { produce(); });
-  self.on<Events>([this](const Events& events, Address from) {
-    take(events);
-    // A busy station lets several events become deliverable before it picks one.
-    if (!self_.rarely("be busy")) deliver_released();
-    schedule_save(from);
-  });
+  self.on<Event>([this](Event event, Address from) { received({{event.posting}}, from); });
+  self.on<Events>([this](const Events& events, Address from) { received(events, from); });
   self.on<Ack>([this](const Ack& ack, Address from) { acknowledged(ack, from); });
   if (context->has_epochs) {
     self.on<Epoch>([this](const Epoch& epoch, Address from) {
@@ -73,15 +89,13 @@ Station::Station(Node& self, const StationContext* context, Store<SavedState> st
 }
 
 void Station::restore() {
-  const auto saved = store_.read("load", [](const SavedState& state) { return state.checkpoint; });
-  const auto outbox = store_.read("load outbox", [](const SavedState& state) {
-    return Events{{state.outbox.begin(), state.outbox.end()}};
-  });
-  if (!saved || !outbox) self_.restart(restart_delay);
-  const Checkpoint& checkpoint = **saved;
+  const auto load = [](const SavedState& state) { return Loaded{&state}; };
+  const SavedState& saved = *insist(self_, [&] { return store_.read("load", load); })->state;
+  const Checkpoint& checkpoint = *saved.checkpoint;
   backlog_ = checkpoint.backlog();
   producer_ = *gate::Producer::create(id_, checkpoint.knowledge, checkpoint.clock);
-  outbox_.assign(outbox->postings.begin(), outbox->postings.end());
+  outbox_ = &saved.outbox;
+  saves_ = saved.saves;
   intakes_ = checkpoint.intakes;
   epoch_ = saved_epoch_ = checkpoint.epoch;
 
@@ -97,8 +111,7 @@ std::uint64_t Station::reading() const { return self_.clock().time_since_epoch()
 void Station::produce() {
   auto event = *producer_.produce(reading(), 0, nullptr);
   const Posting& posting = context_.chronicle->postings.emplace_back(Posting{
-      {id_, outbox_.size() + 1}, event.stamp, std::move(event.dep), epoch_.value_or(first_epoch)});
-  outbox_.push_back(&posting);
+      {id_, outbox_->size() + 1}, event.stamp, std::move(event.dep), epoch_.value_or(first_epoch)});
   backlog_->offer(posting, std::numeric_limits<std::size_t>::max());
   save(&posting);
   publish_outbox();
@@ -107,14 +120,21 @@ void Station::produce() {
 // An event exists once it is saved, so after a crash this may have one to catch up on.
 void Station::publish_outbox() {
   Chronicle& chronicle = *context_.chronicle;
-  for (auto& known = chronicle.produced[index_of(id_)]; known.size() < outbox_.size();) {
-    known.push_back(outbox_[known.size()]);
+  for (auto& known = chronicle.produced[index_of(id_)]; known.size() < outbox_->size();) {
+    known.push_back((*outbox_)[known.size()]);
     chronicle.graph.produced(id_);
     self_.note("produces {}#{}", index_of(id_) + 1, known.size());
-    self_.send(others_, Events{{known.back()}});
+    self_.send(others_, Event{known.back()});
   }
   deliver_released();
   schedule_resend();
+}
+
+void Station::received(const Events& events, Address from) {
+  take(events);
+  // A busy station lets several events become deliverable before it picks one.
+  if (!self_.rarely("be busy")) deliver_released();
+  schedule_save(from);
 }
 
 void Station::take(const Events& events) {
@@ -184,14 +204,13 @@ void Station::save(const Posting* produced) {
       Checkpoint{backlog_->snapshot(), producer_.knowledge(), producer_.clock(), intakes_, epoch_,
                  context_.chronicle->graph.delivery_count(id_)});
   const auto write = [](SavedState& state, const Save& update) {
+    if (std::exchange(state.saves, update.number) == update.number) return;
     state.checkpoint = update.checkpoint;
     if (update.produced != nullptr) state.outbox.push_back(update.produced);
     state.log.insert(state.log.end(), update.delivered.begin(), update.delivered.end());
   };
-  // After a failure it cannot know what was saved, so it starts again from whatever was.
-  if (!store_.write("save", write, Save{checkpoint, produced, std::exchange(unlogged_, {})})) {
-    self_.restart(restart_delay);
-  }
+  const Save update{++saves_, checkpoint, produced, std::exchange(unlogged_, {})};
+  insist(self_, [&] { return store_.write("save", write, update); });
   if (std::exchange(saved_epoch_, epoch_) != epoch_) schedule_resend();
 
   const gate::EpochAddress epoch = epoch_.value_or(gate::EpochAddress{0});
@@ -222,10 +241,10 @@ bool Station::resend(Address to) {
                            (peer.acked.generation < saved_epoch_->generation ||
                             peer.acked.declarer != saved_epoch_->station);
   if (lacks_epoch) self_.send(to, Epoch{*saved_epoch_});
-  if (peer.acked.through == outbox_.size()) return lacks_epoch;
+  if (peer.acked.through == outbox_->size()) return lacks_epoch;
 
-  peer.resent_through = std::min(outbox_.size(), peer.acked.through + context_.window);
-  const auto lacked = std::span(outbox_).first(peer.resent_through).subspan(peer.acked.through);
+  peer.resent_through = std::min(outbox_->size(), peer.acked.through + context_.window);
+  const auto lacked = std::span(*outbox_).first(peer.resent_through).subspan(peer.acked.through);
   context_.resent.reach();
   self_.send(to, Events{{lacked.begin(), lacked.end()}});
   return true;

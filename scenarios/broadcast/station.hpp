@@ -7,7 +7,6 @@
 #include <boost/container/small_vector.hpp>
 
 #include <deque>
-#include <set>
 #include <vector>
 
 namespace derail::scenarios {
@@ -28,7 +27,7 @@ struct Chronicle {
 /// Which of one sender's events a station has taken in.
 struct Intake {
   std::uint64_t through = 0;
-  std::set<std::uint64_t> beyond;
+  std::vector<std::uint64_t> beyond;  ///< Descending.
 
   void add(std::uint64_t number);
 };
@@ -50,6 +49,8 @@ struct SavedState {
   std::vector<const Posting*> outbox;
   /// A gateway's deliveries, in order.
   std::vector<const Posting*> log;
+  /// The number of the last save, by which a retry is known.
+  std::uint64_t saves = 0;
 };
 
 /// What all stations of a run share.
@@ -72,6 +73,11 @@ struct StationContext {
 /// backlog releases. It acknowledges only what it has saved, and sends only what it has saved.
 class Station {
  public:
+  /// An event's first sending.
+  struct Event {
+    const Posting* posting;
+    [[nodiscard]] std::string describe() const { return to_string(posting->id); }
+  };
   struct Events {
     boost::container::small_vector<const Posting*, 8> postings;
     [[nodiscard]] std::string describe() const;
@@ -103,6 +109,7 @@ class Station {
   };
 
   void restore();
+  void received(const Events& events, Address from);
   void produce();
   void publish_outbox();
   void deliver_released();
@@ -122,7 +129,8 @@ class Station {
   std::unique_ptr<Backlog> backlog_;
   gate::Producer producer_;
   std::span<const Address> others_;
-  std::vector<const Posting*> outbox_;
+  const std::vector<const Posting*>* outbox_ = nullptr;
+  std::uint64_t saves_ = 0;
   std::vector<const Posting*> unlogged_;
   std::vector<Intake> intakes_;
   std::optional<gate::EpochAddress> epoch_, saved_epoch_;

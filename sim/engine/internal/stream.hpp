@@ -18,14 +18,14 @@ class Stream {
  public:
   explicit Stream(const Label& first) { append(first); }
 
-  [[nodiscard]] Stream operator/(const Label& part) const {
+  [[nodiscard, gnu::always_inline]] Stream operator/(const Label& part) const {
     Stream longer = *this;
     longer.append(part);
     return longer;
   }
 
   /// `from>to`, the name of a link.
-  [[nodiscard]] Stream link(const Label& from, const Label& to) const {
+  [[nodiscard, gnu::always_inline]] Stream link(const Label& from, const Label& to) const {
     Stream longer = *this / from;
     longer.arrow_before_ = longer.size_;
     return longer / to;

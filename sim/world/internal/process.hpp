@@ -41,7 +41,8 @@ struct Alarm {
 /// What is needed to unwind the code on one stack.
 struct Unwinding {
   const void* catcher = nullptr;
-  int forbidden = 0;  ///< Open NoUnwinding scopes.
+  void* exception = nullptr;  ///< While one is unwinding it.
+  int forbidden = 0;          ///< Open NoUnwinding scopes.
   int attempts = 0;
   int throws = 0;
   int failed_calls = 0;

@@ -93,7 +93,12 @@ class Scheduler {
   Unwinding& unwinding() { return task_ != nullptr ? task_->unwinding : main_unwinding_; }
 
  private:
-  struct Unwind {};
+  struct Unwind {
+    explicit Unwind(Unwinding& of) : state(of) { state.exception = this; }
+    Unwind(const Unwind&) = default;
+    ~Unwind() { state.exception = nullptr; }
+    Unwinding& state;
+  };
 
   template <bool OnTask>
   Task* advance();

@@ -2,6 +2,8 @@
 
 #include <derail/sim/world/internal/simulation.hpp>
 
+#include <cxxabi.h>
+
 #include <algorithm>
 #include <exception>
 #include <stdexcept>
@@ -178,11 +180,13 @@ void Scheduler::unwind() {
   if (task_ != nullptr && ++task_->unwinding.throws > throws_before_abandoning) {
     abandon_task("catch (...) to throw again, so that a crash unwinds", "caught it and went on");
   }
-  throw Unwind{};
+  throw Unwind(unwinding());
 }
 
 void Scheduler::abandon_task(std::string_view expected, std::string_view actual) {
   sim_.judge.report_endless_task(*task_, expected, actual);
+  // Its frames are lost, but the exception that was unwinding them is ours to free.
+  if (void* const exception = task_->unwinding.exception) abi::__cxa_free_exception(exception);
   ended_task_ = task_;
   ended_task_abandoned_ = true;
   jump(switcher_.leave(task_->fiber->context, main_context_));
