@@ -222,12 +222,16 @@ void Host::take_over() {
   }
 }
 
-// Only a read can tell what came of a claim that failed.
+// Only a read can tell what came of a claim that failed. Even then the lease may be that of this
+// host's earlier life, whose late writes its term would let through, so it claims the next one.
 std::optional<Contents> Host::claim(Lease wanted) {
-  if (store_->write({.kind = Write::Kind::claim, .lease = wanted}) == Answer::fenced) return {};
-  Contents contents = load();
-  if (contents.lease != wanted) return {};
-  return contents;
+  for (;; wanted.term = next(wanted.term)) {
+    const auto answer = store_->write({.kind = Write::Kind::claim, .lease = wanted});
+    if (answer == Answer::fenced) return {};
+    Contents contents = load();
+    if (contents.lease != wanted) return {};
+    if (answer) return contents;
+  }
 }
 
 Contents Host::load() {
