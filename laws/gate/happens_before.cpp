@@ -1,7 +1,11 @@
 #include <derail/laws/gate/happens_before.hpp>
 
-#include <boost/graph/adjacency_list.hpp>
+// The adaptor's functions must be declared before the search that calls them.
+// clang-format off
+#include <boost/graph/vector_as_graph.hpp>
 #include <boost/graph/breadth_first_search.hpp>
+// clang-format on
+#include <boost/container/small_vector.hpp>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -16,8 +20,9 @@ using gate::StationId;
 /// Vertices are events in order of production. Edges lead from an event to its direct
 /// predecessors: its sender's previous event, and the latest event of each other station that
 /// the sender has delivered since. All else that it follows, it follows through those.
-using Graph = boost::adjacency_list<boost::vecS, boost::vecS, boost::directedS, EventId>;
-using Vertex = Graph::vertex_descriptor;
+using Vertex = std::size_t;
+using Predecessors = boost::container::small_vector<Vertex, 5>;
+using Graph = std::vector<Predecessors>;
 
 struct Station {
   std::vector<Vertex> produced;
@@ -34,6 +39,10 @@ std::string abridged(const std::vector<EventId>& events) {
   }
   if (events.size() > shown) list += fmt::format(" and {} more", events.size() - shown);
   return list;
+}
+
+[[noreturn]] void refuse_station(StationId station, std::size_t stations) {
+  throw std::out_of_range(fmt::format("station {} is not one of 1 to {}", station, stations));
 }
 
 Verdict out_of_order(StationId station, EventId event, EventId missing) {
@@ -56,15 +65,12 @@ struct HappensBefore::History {
   DeliveryPromise promise;
   std::vector<Station> stations;
   Graph graph;
-  std::vector<bool> delivered;       // for each vertex, a flag for each station
-  std::vector<Vertex> predecessors;  // scratch space
+  std::vector<EventId> events;          // for each vertex
+  std::vector<std::uint8_t> delivered;  // for each vertex, a flag for each station
 
   [[nodiscard]] std::size_t index_of(StationId station) const {
     const std::size_t index = static_cast<std::size_t>(station) - 1;
-    if (index >= stations.size()) {
-      throw std::out_of_range(
-          fmt::format("station {} is not one of 1 to {}", station, stations.size()));
-    }
+    if (index >= stations.size()) refuse_station(station, stations.size());
     return index;
   }
 
@@ -81,9 +87,9 @@ struct HappensBefore::History {
   }
 
   /// Keeps only the latest predecessor from each sender.
-  void note_predecessor(Vertex vertex) {
+  void note_predecessor(Predecessors& predecessors, Vertex vertex) const {
     for (Vertex& noted : predecessors) {
-      if (graph[noted].sender != graph[vertex].sender) continue;
+      if (events[noted].sender != events[vertex].sender) continue;
       noted = std::max(noted, vertex);
       return;
     }
@@ -94,9 +100,9 @@ struct HappensBefore::History {
   [[nodiscard]] std::optional<Vertex> missing_predecessor(Vertex vertex,
                                                           std::size_t station) const {
     if (promise.order == DeliveryOrder::Any) return std::nullopt;
-    for (const Vertex earlier : boost::make_iterator_range(adjacent_vertices(vertex, graph))) {
+    for (const Vertex earlier : graph[vertex]) {
       const bool promised =
-          promise.order == DeliveryOrder::Causal || graph[earlier].sender == graph[vertex].sender;
+          promise.order == DeliveryOrder::Causal || events[earlier].sender == events[vertex].sender;
       if (promised && !delivered[flag(earlier, station)]) return earlier;
     }
     return std::nullopt;
@@ -116,17 +122,15 @@ HappensBefore::~HappensBefore() = default;
 EventId HappensBefore::produced(StationId station) {
   History& history = *history_;
   Station& sender = history.stations[history.index_of(station)];
-  history.predecessors.clear();
-  if (!sender.produced.empty()) history.note_predecessor(sender.produced.back());
+  Predecessors& predecessors = history.graph.emplace_back();
+  if (!sender.produced.empty()) history.note_predecessor(predecessors, sender.produced.back());
   while (sender.linked < sender.delivered.size()) {
-    history.note_predecessor(sender.delivered[sender.linked++]);
+    history.note_predecessor(predecessors, sender.delivered[sender.linked++]);
   }
 
   const EventId event{station, sender.produced.size() + 1};
-  const Vertex vertex = add_vertex(event, history.graph);
-  history.graph.out_edge_list(vertex).reserve(history.predecessors.size());
-  for (const Vertex earlier : history.predecessors) add_edge(vertex, earlier, history.graph);
-  sender.produced.push_back(vertex);
+  sender.produced.push_back(history.events.size());
+  history.events.push_back(event);
   history.delivered.resize(history.delivered.size() + history.stations.size());
   return event;
 }
@@ -145,9 +149,9 @@ Verdict HappensBefore::delivered(StationId station, EventId event) {
                   fmt::format("station {} delivered {} again", station, to_string(event)));
   }
   if (const auto missing = history.missing_predecessor(*vertex, receiver)) {
-    return out_of_order(station, event, history.graph[*missing]);
+    return out_of_order(station, event, history.events[*missing]);
   }
-  history.delivered[history.flag(*vertex, receiver)] = true;
+  history.delivered[history.flag(*vertex, receiver)] = 1;
   history.stations[receiver].delivered.push_back(*vertex);
   return {};
 }
@@ -160,7 +164,7 @@ void HappensBefore::rewind(StationId station, std::size_t count) {
   const std::size_t index = history_->index_of(station);
   Station& restarted = history_->stations[index];
   for (; restarted.delivered.size() > count; restarted.delivered.pop_back()) {
-    history_->delivered[history_->flag(restarted.delivered.back(), index)] = false;
+    history_->delivered[history_->flag(restarted.delivered.back(), index)] = 0;
   }
   restarted.linked = std::min(restarted.linked, count);
 }
@@ -174,17 +178,21 @@ bool HappensBefore::has_delivered(StationId station, EventId event) const {
 std::vector<EventId> HappensBefore::lacks(StationId station) const {
   const std::size_t index = history_->index_of(station);
   std::vector<EventId> events;
-  for (const Vertex vertex : boost::make_iterator_range(vertices(history_->graph))) {
-    if (!history_->delivered[history_->flag(vertex, index)]) {
-      events.push_back(history_->graph[vertex]);
+  const std::size_t count = history_->events.size() - history_->stations[index].delivered.size();
+  events.reserve(count);
+  // From the end, where they mostly are.
+  for (Vertex vertex = history_->events.size(); events.size() < count;) {
+    if (!history_->delivered[history_->flag(--vertex, index)]) {
+      events.push_back(history_->events[vertex]);
     }
   }
+  std::ranges::reverse(events);
   return events;
 }
 
 bool HappensBefore::complete() const {
   return std::ranges::all_of(history_->stations, [this](const Station& station) {
-    return station.delivered.size() == num_vertices(history_->graph);
+    return station.delivered.size() == history_->events.size();
   });
 }
 
@@ -204,12 +212,12 @@ std::vector<EventId> HappensBefore::causal_past(EventId event) const {
   const Graph& graph = history_->graph;
   const std::optional<Vertex> start = history_->find(event);
   if (!start) throw std::out_of_range(fmt::format("{} was never produced", to_string(event)));
-  std::vector<boost::default_color_type> colors(num_vertices(graph), boost::white_color);
+  std::vector<boost::default_color_type> colors(graph.size(), boost::white_color);
   boost::queue<Vertex> queue;
   boost::breadth_first_visit(graph, *start, queue, boost::default_bfs_visitor(), colors.data());
   std::vector<EventId> past;
   for (Vertex vertex = 0; vertex < *start; ++vertex) {
-    if (colors[vertex] != boost::white_color) past.push_back(graph[vertex]);
+    if (colors[vertex] != boost::white_color) past.push_back(history_->events[vertex]);
   }
   return past;
 }

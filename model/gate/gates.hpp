@@ -32,7 +32,7 @@ struct Causal {
   static constexpr bool release_driven = true;
 
   static bool deliverable(const Progress& progress, StationId sender, const Dep& dep) {
-    return Fifo::deliverable(progress, sender, dep[sender]) && !dep.first_lead(progress, sender);
+    return Fifo::deliverable(progress, sender, dep[sender]) && !dep.leads(progress, sender);
   }
   static bool stale(const Progress& progress, StationId sender, const Dep& dep) {
     return Fifo::stale(progress, sender, dep[sender]);

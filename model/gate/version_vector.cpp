@@ -5,6 +5,48 @@
 #include <algorithm>
 
 namespace derail::gate {
+namespace {
+
+using Entry = VersionVector::Entry;
+
+constexpr std::size_t stations_with_lanes = 1024;
+
+// Where the station's entry is, or would go.
+auto place_of(auto& listed, StationId station) {
+  return std::ranges::lower_bound(listed, station, {}, &Entry::station);
+}
+
+// The first of `listed`, other than `except`, that is above its station's entry in `other`.
+std::optional<Entry> first_listed_lead(const std::vector<Entry>& listed,
+                                       const std::vector<Entry>& other,
+                                       std::optional<StationId> except) {
+  auto theirs = other.begin();
+  for (const Entry& mine : listed) {
+    while (theirs != other.end() && theirs->station < mine.station) ++theirs;
+    const bool matched =
+        theirs != other.end() && theirs->station == mine.station && theirs->count >= mine.count;
+    if (!matched && mine.station != except) return mine;
+  }
+  return std::nullopt;
+}
+
+void merge_listed(std::vector<Entry>& listed, const std::vector<Entry>& other) {
+  const std::size_t known = listed.size();
+  std::size_t at = 0;
+  for (const Entry& entry : other) {
+    while (at < known && listed[at].station < entry.station) ++at;
+    if (at < known && listed[at].station == entry.station) {
+      listed[at].count = std::max(listed[at].count, entry.count);
+    } else {
+      listed.push_back(entry);
+    }
+  }
+  if (listed.size() == known) return;
+  std::ranges::inplace_merge(listed, listed.begin() + static_cast<std::ptrdiff_t>(known), {},
+                             &Entry::station);
+}
+
+}  // namespace
 
 VersionVector VersionVector::of(std::initializer_list<std::uint64_t> counts) {
   VersionVector vector;
@@ -15,76 +57,111 @@ VersionVector VersionVector::of(std::initializer_list<std::uint64_t> counts) {
 
 VersionVector::Iterator::Iterator(const VersionVector* vector, std::size_t place)
     : vector_(vector), place_(place) {
-  while (place_ < low_stations && vector_->low_[place_] == 0) ++place_;
+  const std::size_t lanes = vector->lanes();
+  while (place_ < lanes && vector->lane(place_) == 0) ++place_;
+  if (place_ != lanes) return;
+  const std::vector<Entry>& listed = vector->rest().listed;
+  place_ += place_of(listed, static_cast<StationId>(lanes)) - listed.begin();
 }
 
-VersionVector::Entry VersionVector::Iterator::operator*() const {
-  if (place_ >= low_stations) return vector_->high_[place_ - low_stations];
-  return {static_cast<StationId>(place_), vector_->low_[place_]};
+Entry VersionVector::Iterator::operator*() const {
+  if (place_ >= vector_->lanes()) return vector_->rest().listed[place_ - vector_->lanes()];
+  const auto station = static_cast<StationId>(place_);
+  return {station, (*vector_)[station]};
 }
 
-std::size_t VersionVector::position(StationId station) const {
-  // Most systems number their stations 1, 2, 3..., which spares the search.
-  const std::size_t guess = static_cast<std::size_t>(station) - low_stations;
-  if (guess < high_.size() && high_[guess].station == station) return guess;
-  return std::ranges::lower_bound(high_, station, {}, &Entry::station) - high_.begin();
+VersionVector::Iterator VersionVector::end() const {
+  Iterator last;
+  last.vector_ = this;
+  last.place_ = lanes() + rest().listed.size();
+  return last;
 }
 
-std::uint64_t VersionVector::high_count(StationId station) const {
-  const std::size_t at = position(station);
-  return at < high_.size() && high_[at].station == station ? high_[at].count : 0;
+const VersionVector::Rest& VersionVector::rest() const {
+  static const Rest none;
+  return rest_ ? *rest_ : none;
 }
 
-void VersionVector::raise(StationId station, std::uint64_t count) {
-  if (count <= (*this)[station]) return;
-  if (const auto id = static_cast<std::size_t>(station); id < low_stations) {
-    low_[id] = count;
-  } else if (const std::size_t at = position(station);
-             at < high_.size() && high_[at].station == station) {
-    high_[at].count = count;
-  } else {
-    high_.insert(high_.begin() + static_cast<std::ptrdiff_t>(at), Entry{station, count});
+const VersionVector::Block& VersionVector::block(std::size_t index) const {
+  static constexpr Block zeros{};
+  if (index == 0) return first_;
+  return rest_ && index <= rest_->blocks.size() ? rest_->blocks[index - 1] : zeros;
+}
+
+std::size_t VersionVector::lanes() const {
+  return std::min(stations_with_lanes, (1 + rest().blocks.size()) * first_.size());
+}
+
+VersionVector::Lane VersionVector::lane(std::size_t id) const {
+  return block(id / first_.size())[id % first_.size()];
+}
+
+std::uint64_t VersionVector::count_in_rest(StationId station) const {
+  const auto id = static_cast<std::size_t>(station);
+  if (id < stations_with_lanes && lane(id) != full) return lane(id);
+  const std::vector<Entry>& listed = rest().listed;
+  const auto found = place_of(listed, station);
+  return found != listed.end() && found->station == station ? found->count : 0;
+}
+
+std::size_t VersionVector::size_of_rest() const {
+  std::size_t count = rest_->listed.end() - place_of(rest_->listed, StationId{stations_with_lanes});
+  for (const Block& more : rest_->blocks) count += lanes_above(more, {});
+  return count;
+}
+
+bool VersionVector::rest_leads(const VersionVector& other) const {
+  for (std::size_t index = 1; index <= rest_->blocks.size(); ++index) {
+    if (lanes_above(rest_->blocks[index - 1], other.block(index)) > 0) return true;
   }
+  return first_listed_lead(rest_->listed, other.rest().listed, std::nullopt).has_value();
 }
 
-void VersionVector::merge(const VersionVector& other) {
-  for (std::size_t id = 0; id < low_stations; ++id) low_[id] = std::max(low_[id], other.low_[id]);
-  const std::size_t known = high_.size();
-  std::size_t at = 0;
-  for (const Entry& entry : other.high_) {
-    while (at < known && high_[at].station < entry.station) ++at;
-    if (at < known && high_[at].station == entry.station) {
-      high_[at].count = std::max(high_[at].count, entry.count);
-    } else {
-      high_.push_back(entry);
+std::optional<Entry> VersionVector::first_lead(const VersionVector& other, StationId except) const {
+  const auto listed = first_listed_lead(rest().listed, other.rest().listed, except);
+  for (std::size_t index = 0, blocks = 1 + rest().blocks.size(); index < blocks; ++index) {
+    const Block& mine = block(index);
+    const Block& theirs = other.block(index);
+    if (lanes_above(mine, theirs) == 0) continue;
+    for (std::size_t at = 0; at < mine.size(); ++at) {
+      const auto station = static_cast<StationId>(index * mine.size() + at);
+      if (mine[at] <= theirs[at] || station == except) continue;
+      return listed && listed->station < station ? listed : Entry{station, (*this)[station]};
     }
   }
-  if (high_.size() == known) return;
-  std::ranges::inplace_merge(high_, high_.begin() + static_cast<std::ptrdiff_t>(known), {},
-                             &Entry::station);
+  return listed;
 }
 
-std::optional<VersionVector::Entry> VersionVector::first_high_lead(
-    const VersionVector& other, std::optional<StationId> except) const {
-  auto theirs = other.high_.begin();
-  for (const Entry& mine : high_) {
-    while (theirs != other.high_.end() && theirs->station < mine.station) ++theirs;
-    const bool matched = theirs != other.high_.end() && theirs->station == mine.station &&
-                         theirs->count >= mine.count;
-    if (!matched && mine.station != except) return mine;
-  }
-  return std::nullopt;
+void VersionVector::copy_rest(const VersionVector& other) {
+  if (!rest_) rest_ = std::make_unique<Rest>();
+  *rest_ = other.rest();
 }
 
-std::partial_ordering VersionVector::operator<=>(const VersionVector& other) const {
-  bool leads = !high_.empty() && first_high_lead(other, std::nullopt);
-  bool trails = !other.high_.empty() && other.first_high_lead(*this, std::nullopt);
-  for (std::size_t id = 0; id < low_stations; ++id) {
-    leads |= low_[id] > other.low_[id];
-    trails |= low_[id] < other.low_[id];
+void VersionVector::raise_in_rest(StationId station, std::uint64_t count) {
+  if (count <= (*this)[station]) return;
+  if (!rest_) rest_ = std::make_unique<Rest>();
+  if (const auto id = static_cast<std::size_t>(station); id < stations_with_lanes) {
+    const std::size_t index = id / first_.size();
+    if (index > rest_->blocks.size()) rest_->blocks.resize(index);
+    Block& home = index == 0 ? first_ : rest_->blocks[index - 1];
+    home[id % first_.size()] = static_cast<Lane>(std::min<std::uint64_t>(count, full));
+    if (count < full) return;
   }
-  if (leads && trails) return std::partial_ordering::unordered;
-  return static_cast<int>(leads) <=> static_cast<int>(trails);
+  const auto place = place_of(rest_->listed, station);
+  if (place != rest_->listed.end() && place->station == station) {
+    place->count = count;
+  } else {
+    rest_->listed.insert(place, {station, count});
+  }
+}
+
+void VersionVector::merge_rest(const VersionVector& other) {
+  if (!rest_) return copy_rest(other);
+  const std::vector<Block>& theirs = other.rest_->blocks;
+  std::vector<Block>& mine = rest_->blocks;
+  if (mine.size() < theirs.size()) mine.resize(theirs.size());
+  for (std::size_t i = 0; i < theirs.size(); ++i) mine[i] = higher(mine[i], theirs[i]);
+  merge_listed(rest_->listed, other.rest_->listed);
 }
 
 std::string to_string(const VersionVector& vector) {

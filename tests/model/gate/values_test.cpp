@@ -13,6 +13,8 @@
 namespace derail::gate {
 namespace {
 
+using Entry = VersionVector::Entry;
+
 constexpr std::uint64_t highest = std::numeric_limits<std::uint64_t>::max();
 
 TEST(Stamp, OrdersByPhysicalLogicalTagStation) {
@@ -73,6 +75,55 @@ TEST(VersionVector, TreatsLowAndHighStationsAlike) {
       ASSERT_EQ(lead.has_value(), leads != 0);
       EXPECT_TRUE(!lead || lead->station == StationId{ids[std::countr_zero(leads)]});
     }
+  }
+}
+
+TEST(VersionVector, AgreesWithAMapOnAnyStationsAndCounts) {
+  using Counts = std::map<std::uint32_t, std::uint64_t>;
+  constexpr std::array<std::uint32_t, 9> ids{0, 3, 11, 12, 500, 1023, 1024, 1030, 4'000'000'000};
+  constexpr std::array<std::uint64_t, 6> levels{0, 1, 0x7ffffffe, 0x7fffffff, 0x80000000, highest};
+  std::uint64_t state = 1;
+  const auto any_of = [&](const auto& values) {
+    state = state * 6364136223846793005 + 1442695040888963407;
+    return values[(state >> 33) % values.size()];
+  };
+  const auto raise_some = [&](VersionVector& vector, Counts& model) {
+    for (int left = any_of(std::array{0, 1, 2, 6}); left > 0; --left) {
+      const std::uint32_t id = any_of(ids);
+      const std::uint64_t count = any_of(levels);
+      vector.raise(StationId{id}, count);
+      if (count > 0) model[id] = std::max(model[id], count);
+    }
+  };
+  const auto first_lead = [](const Counts& model, Counts other, std::uint32_t except) {
+    for (const auto& [id, count] : model) {
+      if (count > other[id] && id != except) return std::optional(Entry{StationId{id}, count});
+    }
+    return std::optional<Entry>();
+  };
+  for (int round = 0; round < 3000; ++round) {
+    VersionVector left;
+    Counts left_model;
+    raise_some(left, left_model);
+    VersionVector right = left;
+    Counts right_model = left_model;
+    raise_some(left, left_model);
+    raise_some(right, right_model);
+
+    const std::uint32_t except = any_of(ids);
+    const auto lead = first_lead(left_model, right_model, except);
+    ASSERT_EQ(left.first_lead(right, StationId{except}), lead);
+    ASSERT_EQ(left.leads(right, StationId{except}), lead.has_value());
+    ASSERT_EQ(left <= right, !first_lead(left_model, right_model, 1));
+    ASSERT_EQ(left == right, left_model == right_model);
+
+    left.merge(right);
+    right = left;
+    for (const auto& [id, count] : right_model) left_model[id] = std::max(left_model[id], count);
+    std::vector<Entry> expected;
+    for (const auto& [id, count] : left_model) expected.push_back({StationId{id}, count});
+    ASSERT_TRUE(std::ranges::equal(right, expected));
+    ASSERT_EQ(right.size(), expected.size());
   }
 }
 
