@@ -6,4 +6,5 @@ target_sources(derail_sim PRIVATE
   internal/event_queue.cpp
   internal/fiber.cpp
   internal/pulse.cpp
-  internal/stream.cpp)
+  internal/stream.cpp
+  internal/unwinding.cpp)

@@ -35,9 +35,8 @@ class Law {
   template <class Expected, class Actual>
   void check_equal(std::string_view cause, const Expected& expected, const Actual& actual) const {
     if constexpr (std::integral<Actual>) observe(actual);
-    if (!(expected == actual)) [[unlikely]] {
-      fail(std::string(cause), describe(expected), describe(actual));
-    }
+    if (!(expected == actual)) [[unlikely]]
+      fail_unequal(cause, expected, actual);
   }
 
   void fail(std::string cause, std::string expected, std::string actual) const {
@@ -53,6 +52,10 @@ class Law {
   friend detail::Judge;
   Law(detail::Judge& judge, std::string_view name) : judge_(&judge), name_(name) {}
 
+  [[gnu::noinline]] void fail_unequal(std::string_view cause, const auto& expected,
+                                      const auto& actual) const {
+    fail(std::string(cause), describe(expected), describe(actual));
+  }
   void report(const Violation& violation) const;
   void observe_word(std::uint64_t word) const;
 

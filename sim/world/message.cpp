@@ -1,4 +1,5 @@
 #include <derail/sim/engine/internal/stream.hpp>
+#include <derail/sim/engine/text.hpp>
 #include <derail/sim/world/message.hpp>
 
 #include <algorithm>
@@ -29,7 +30,8 @@ MessageKind numbered(MessageKind kind) {
   static std::uint32_t types = 0;
   static std::vector<std::uint64_t> names;
   static std::deque<std::string> texts;
-  kind.name = Label::of_lasting(texts.emplace_back(label_text(kind.name.text())));
+  replace_separators(texts.emplace_back(trimmed(kind.name.text())));
+  kind.name = Label::of_lasting(texts.back());
   const auto known = std::ranges::find(names, kind.name.hash());
   kind.type_number = types++;
   kind.name_number = static_cast<std::uint32_t>(known - names.begin());

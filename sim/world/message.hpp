@@ -44,11 +44,12 @@ inline constexpr bool fits_in_payload =
     std::is_trivially_copyable_v<M> && sizeof(M) <= sizeof(Payload) &&
     alignof(M) <= alignof(Payload);
 
-template <class M>
-Payload pack(M message) {
+template <class Given>
+Payload pack(Given&& message) {
+  using M = std::remove_cvref_t<Given>;
   Payload payload{};
   if constexpr (!fits_in_payload<M>) {
-    M* const boxed = new M(std::move(message));
+    M* const boxed = new M(std::forward<Given>(message));
     std::memcpy(payload.words.data(), static_cast<const void*>(&boxed), sizeof(M*));
   } else if constexpr (!std::is_empty_v<M>) {
     std::memcpy(payload.words.data(), &message, sizeof(M));
@@ -87,7 +88,7 @@ MessageKind make_kind() {
           [](Payload& payload) {
             if constexpr (!fits_in_payload<M>) delete contents<M>(payload);
           },
-      .copy = [](const Payload& payload) { return pack<M>(*contents<M>(payload)); },
+      .copy = [](const Payload& payload) { return pack(std::as_const(*contents<M>(payload))); },
       .describe = [](const Payload& payload) { return describe(*contents<M>(payload)); },
   });
 }

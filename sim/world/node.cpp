@@ -38,12 +38,20 @@ DERAIL_INLINE std::size_t roll_choice(Process& process, std::uint64_t key, std::
   const std::uint32_t index = process.draws.take(key);
   std::size_t chosen = sim.decider.replaying() ? 0 : roll_choice(process, key, index, bound);
   if (sim.decider.keeps_books()) {
-    chosen = sim.decider.book_number(Stream("choice") / process.label / name, index,
+    chosen = sim.decider.book_number((Stream("choice") / process.label / name).name(), index,
                                      {0, 0, static_cast<std::int64_t>(bound - 1)},
                                      static_cast<std::int64_t>(chosen));
   }
   sim.digest.add(chosen);
   return chosen;
+}
+
+[[gnu::noinline]] void trace_rare_branch(const Process& process, Label name) {
+  process.sim.tracer.add(&process,
+                         {.kind = StepKind::rare,
+                          .subject = std::string(name.text()),
+                          .text = fmt::format("takes the rare branch \"{}\"", name.text()),
+                          .fault = true});
 }
 
 }  // namespace
@@ -173,12 +181,7 @@ bool Node::rarely(Label name) {
       });
   if (pick.choice == 0) return false;
   ++sim.fired[Fault::rare];
-  if (sim.tracer.on()) {
-    sim.tracer.add(&process, {.kind = StepKind::rare,
-                              .subject = std::string(name.text()),
-                              .text = fmt::format("takes the rare branch \"{}\"", name.text()),
-                              .fault = true});
-  }
+  if (sim.tracer.on()) trace_rare_branch(process, name);
   return true;
 }
 

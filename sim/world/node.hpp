@@ -41,14 +41,23 @@ class HandlerOf final : public Handler {
   explicit HandlerOf(F function) : function_(std::move(function)) {}
 
   void handle(const Payload& payload, Address from) override {
-    if constexpr (std::invocable<F&, M, Address>) {
-      function_(unpack<M>(payload), from);
+    if constexpr (fits_in_payload<M>) {
+      call(unpack<M>(payload), from);
     } else {
-      function_(unpack<M>(payload));
+      const std::unique_ptr<M> boxed(contents<M>(payload));
+      call(std::move(*boxed), from);
     }
   }
 
  private:
+  DERAIL_INLINE void call(M&& message, Address from) {
+    if constexpr (std::invocable<F&, M, Address>) {
+      function_(std::move(message), from);
+    } else {
+      function_(std::move(message));
+    }
+  }
+
   F function_;
 };
 
@@ -95,9 +104,13 @@ class Node {
   [[nodiscard]] Disk disk();
 
   template <Message M>
-  void send(Address to, M message) {
-    const detail::Payload payload = detail::pack<M>(std::move(message));
-    post(detail::kind_of<M>, to, payload.words[0], payload.words[1], payload.words[2]);
+  void send(Address to, const M& message) {
+    post(detail::kind_of<M>, to, detail::pack(message));
+  }
+
+  template <Message M>
+  void send(Address to, M&& message) {
+    post(detail::kind_of<M>, to, detail::pack(std::forward<M>(message)));
   }
 
   template <Message M>
@@ -206,6 +219,9 @@ class Node {
   }
 
   // The payload travels as three words so that it stays in registers.
+  DERAIL_INLINE void post(const detail::MessageKind& kind, Address to, detail::Payload payload) {
+    post(kind, to, payload.words[0], payload.words[1], payload.words[2]);
+  }
   void post(const detail::MessageKind& kind, Address to, std::uint64_t first, std::uint64_t second,
             std::uint64_t third);
   void listen(const detail::MessageKind& kind, std::unique_ptr<detail::Handler> handler);

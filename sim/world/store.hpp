@@ -2,7 +2,6 @@
 
 #include <derail/sim/engine/label.hpp>
 #include <derail/sim/world/describe.hpp>
-#include <derail/sim/world/trace.hpp>
 
 #include <tl/expected.hpp>
 
@@ -10,7 +9,7 @@
 #include <memory>
 #include <optional>
 #include <ranges>
-#include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 
@@ -48,7 +47,7 @@ struct CallShape {
   std::uint32_t thinning = 1;
 };
 
-/// The course of one call to a store or disk.
+/// The course of one call to a store or disk. It owns nothing, so a crash has nothing to unwind.
 class Call {
  public:
   /// Decides the outcome and takes the call's time. The node may crash or pause in here.
@@ -61,19 +60,18 @@ class Call {
   /// How long the fate lasts, if it ends before the world heals.
   [[nodiscard]] std::optional<Duration> length() const { return how_long_; }
   [[nodiscard]] bool traced() const { return traced_; }
-  void describe_arguments(std::string text) { arguments_ = std::move(text); }
-  void describe_result(std::string text) { result_ = std::move(text); }
+  /// Only if traced, and then the arguments are a must.
+  void describe_arguments(std::string_view arguments) const;
+  void describe_result(std::string_view result) const;
 
   /// For the outcome `late`.
-  void land_later(std::function<void()> effect) { late_effect_ = std::move(effect); }
+  void land_later(std::function<void()> effect);
 
   /// The node may crash or pause in here too. False if the caller is to see a failure.
   [[nodiscard]] bool finish();
 
  private:
-  [[nodiscard]] std::string text() const;
-  StepNumber trace();
-  void land(StepNumber step);
+  void trace();
 
   Device& device_;
   Label label_;
@@ -84,8 +82,6 @@ class Call {
   std::size_t fate_ = 0;
   Duration slow_{};
   std::optional<Duration> how_long_;
-  std::string arguments_, result_;
-  std::function<void()> late_effect_;
 };
 
 void forbid(Device& device, CallOutcome outcome);

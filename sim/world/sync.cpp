@@ -7,7 +7,7 @@ using detail::Process;
 
 // A task that still waits is unwound later, and must not come back to this.
 Signal::~Signal() {
-  for (detail::Task* task : waiting_) task->signal = nullptr;
+  for (detail::Task* task : waiting_) task->queue = nullptr;
 }
 
 void Signal::wait() { wait(Duration::max()); }
@@ -17,25 +17,22 @@ bool Signal::wait(Duration timeout) {
   detail::Scheduler& scheduler = process.sim.scheduler;
   if (!scheduler.alive()) return false;
 
-  struct Waiter {
-    detail::Task& task;
-    ~Waiter() {
-      if (task.signal != nullptr) std::erase(std::exchange(task.signal, nullptr)->waiting_, &task);
-    }
-  } const waiter{scheduler.blocking_task()};
-  waiter.task.signal = this;
-  waiting_.push_back(&waiter.task);
+  detail::Task& task = scheduler.blocking_task();
+  task.queue = &waiting_;
+  waiting_.push_back(&task);
   scheduler.sleep_until(
       timeout == Duration::max() ? Time::max() : process.sim.after(process, timeout),
-      detail::Alarm::Kind::sleep, waiter.task.name, "a signal or a lock");
-  return waiter.task.signal == nullptr;
+      detail::Alarm::Kind::sleep, task.name, "a signal or a lock");
+  const bool notified = task.queue == nullptr && !scheduler.muted();
+  task.leave_queue();
+  return notified;
 }
 
 void Signal::notify() {
   detail::Scheduler& scheduler = Process::of(node_).sim.scheduler;
   if (scheduler.muted()) return;
   for (detail::Task* task : waiting_) {
-    task->signal = nullptr;
+    task->queue = nullptr;
     scheduler.wake(*task);
   }
   waiting_.clear();

@@ -63,6 +63,7 @@ Address World::address(std::string_view name) {
   }
   list_once(sim.outline, &Outline::nodes, name);
   sim.processes.push_back(std::make_unique<Process>(sim, sim.processes.size(), label(name)));
+  sim.name_hashes.push_back(sim.processes.back()->label.hash());
   return sim.processes.back()->address();
 }
 
@@ -201,9 +202,10 @@ void World::on_heal(std::function<void()> action) {
 }
 
 Label World::label(std::string_view text) {
-  const std::string safe = detail::label_text(text);
-  require(!safe.empty(), "a label or a name cannot be empty");
-  return Label::of_lasting(Simulation::of(*this).keep_text(safe));
+  const std::string_view kept = Simulation::of(*this).keep_text(trimmed(text));
+  require(!kept.empty(), "a label or a name cannot be empty");
+  detail::replace_separators({const_cast<char*>(kept.data()), kept.size()});
+  return Label::of_lasting(kept);
 }
 
 }  // namespace derail

@@ -62,10 +62,10 @@ class Decider::Books {
   /// One draw. `read` turns a listed outcome into a value, or nothing if it does not fit;
   /// `write` turns a value into its outcome, or nothing if it is the simplest.
   template <class Value>
-  Value draw(const Stream& stream, std::uint32_t index, Value value, auto read, auto allowed,
+  Value draw(const StreamName& stream, std::uint32_t index, Value value, auto read, auto allowed,
              auto write) {
-    if (closed || (!recorder_ && !streams.contains(stream.key()))) return value;
-    StreamState& state = streams[stream.key()];
+    if (closed || (!recorder_ && !streams.contains(stream.key))) return value;
+    StreamState& state = streams[stream.key];
     state.draws_before = std::exchange(state.instant, now_) == now_ ? state.draws_before + 1 : 0;
     if (const auto position = match(state, index)) {
       if (const std::optional<Value> listed = read(script_->decisions[*position].outcome)) {
@@ -79,7 +79,7 @@ class Decider::Books {
     std::optional<Outcome> outcome = write(value);
     // A held or duplicated message can meet one decision twice.
     if (outcome && state.recorded.insert(index).second) {
-      recorder_({stream.name(), index, std::move(*outcome), now_, state.draws_before});
+      recorder_({stream.text(), index, std::move(*outcome), now_, state.draws_before});
     }
     return value;
   }
@@ -134,7 +134,7 @@ Decider::Decider(const Time& now, Digest& digest, std::uint64_t seed, const Scri
 
 Decider::~Decider() = default;
 
-std::int64_t Decider::book_number(const Stream& stream, std::uint32_t index, Bounds bounds,
+std::int64_t Decider::book_number(const StreamName& stream, std::uint32_t index, Bounds bounds,
                                   std::int64_t value) {
   return books_->draw(
       stream, index, value,
@@ -148,7 +148,7 @@ std::int64_t Decider::book_number(const Stream& stream, std::uint32_t index, Bou
       });
 }
 
-Duration Decider::book_amount(const Stream& stream, std::uint32_t index, AmountBounds bounds,
+Duration Decider::book_amount(const StreamName& stream, std::uint32_t index, AmountBounds bounds,
                               Duration value) {
   return books_->draw(
       stream, index, value,
@@ -166,7 +166,7 @@ Duration Decider::book_amount(const Stream& stream, std::uint32_t index, AmountB
       });
 }
 
-Pick Decider::book_pick(const Stream& stream, std::uint32_t index,
+Pick Decider::book_pick(const StreamName& stream, std::uint32_t index,
                         std::span<const std::string_view> names, Pick value) {
   return books_->draw(
       stream, index, value,
@@ -192,17 +192,16 @@ Pick Decider::book_pick(const Stream& stream, std::uint32_t index,
       });
 }
 
-std::vector<std::size_t> Decider::timed_entries(const Stream& prefix, bool nested) const {
+std::vector<std::size_t> Decider::timed_entries(const StreamName& prefix, bool nested) const {
   std::vector<std::size_t> positions;
   if (nested) {
     for (std::size_t i = 0; i < script_->decisions.size(); ++i) {
       const std::string_view stream = entry(i).stream;
-      if (entry(i).outcome.at && stream_key(stream.substr(0, stream.find('/'))) == prefix.key()) {
+      if (entry(i).outcome.at && stream_key(stream.substr(0, stream.find('/'))) == prefix.key) {
         positions.push_back(i);
       }
     }
-  } else if (const auto found = books_->streams.find(prefix.key());
-             found != books_->streams.end()) {
+  } else if (const auto found = books_->streams.find(prefix.key); found != books_->streams.end()) {
     positions = found->second.listed;
   }
   return positions;

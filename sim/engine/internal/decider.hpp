@@ -4,6 +4,7 @@
 #include <derail/sim/engine/dice.hpp>
 #include <derail/sim/engine/internal/stream.hpp>
 
+#include <concepts>
 #include <functional>
 #include <memory>
 #include <span>
@@ -44,16 +45,20 @@ class Decider {
     std::int64_t simplest, least, most;
   };
 
-  template <class Roll>
-  std::int64_t number(const Stream& stream, std::uint32_t index, Bounds bounds, Roll roll) {
-    std::int64_t value = rolled(stream, index, bounds.simplest, roll);
-    if (keeps_books()) value = book_number(stream, index, bounds, value);
+  // Booking gets a copy of the stream, made on its own branch, so that a search makes none.
+
+  template <std::size_t Parts, class Roll>
+  [[gnu::always_inline]] std::int64_t number(const Stream<Parts>& stream, std::uint32_t index,
+                                             Bounds bounds, Roll roll) {
+    std::int64_t value = rolled(stream.key(), index, bounds.simplest, roll);
+    if (keeps_books()) [[unlikely]]
+      value = book_number(Stream(stream).name(), index, bounds, value);
     if (value != bounds.simplest) digest_.add(static_cast<std::uint64_t>(value));
     return value;
   }
 
   /// The bookkeeping half of number(), for a caller that rolls and digests for itself.
-  std::int64_t book_number(const Stream&, std::uint32_t index, Bounds, std::int64_t value);
+  std::int64_t book_number(const StreamName&, std::uint32_t index, Bounds, std::int64_t value);
 
   struct AmountBounds {
     Duration simplest;
@@ -61,27 +66,35 @@ class Decider {
     Duration most = longest_duration;
   };
 
-  template <class Roll>
-  Duration amount(const Stream& stream, std::uint32_t index, AmountBounds bounds, Roll roll) {
-    Duration value = rolled(stream, index, bounds.simplest, roll);
-    if (keeps_books()) value = book_amount(stream, index, bounds, value);
+  template <std::size_t Parts, class Roll>
+  [[gnu::always_inline]] Duration amount(const Stream<Parts>& stream, std::uint32_t index,
+                                         AmountBounds bounds, Roll roll) {
+    Duration value = rolled(stream.key(), index, bounds.simplest, roll);
+    if (keeps_books()) [[unlikely]]
+      value = book_amount(Stream(stream).name(), index, bounds, value);
     digest_.add(static_cast<std::uint64_t>(value.count()));
     return value;
   }
 
-  /// An empty name marks a choice that is not open here.
-  template <class Roll>
-  Pick pick(const Stream& stream, std::uint32_t index, std::span<const std::string_view> names,
-            Roll roll) {
-    Pick value = rolled(stream, index, Pick{}, roll);
-    if (keeps_books()) value = book_pick(stream, index, names, value);
+  /// `names` lists the choices, or is a function that does. An empty one is not open here.
+  template <std::size_t Parts, class Names, class Roll>
+  [[gnu::always_inline]] Pick pick(const Stream<Parts>& stream, std::uint32_t index,
+                                   const Names& names, Roll roll) {
+    Pick value = rolled(stream.key(), index, Pick{}, roll);
+    if (keeps_books()) [[unlikely]] {
+      if constexpr (std::invocable<Names>) {
+        value = book_pick(Stream(stream).name(), index, names(), value);
+      } else {
+        value = book_pick(Stream(stream).name(), index, names, value);
+      }
+    }
     if (value.choice != 0) digest_.add(stream.key() + value.choice);
     return value;
   }
 
   /// Operations and timed faults name their own time, so a replay reads them ahead.
   /// Gives positions in the script, by index; of all streams below `prefix` if `nested`.
-  [[nodiscard]] std::vector<std::size_t> timed_entries(const Stream& prefix, bool nested) const;
+  [[nodiscard]] std::vector<std::size_t> timed_entries(const StreamName& prefix, bool nested) const;
   [[nodiscard]] const Decision& entry(std::size_t position) const;
   [[nodiscard]] Time last_listed_time() const;
   void use(std::size_t position);
@@ -98,14 +111,16 @@ class Decider {
   class Books;
 
   template <class Value, class Roll>
-  Value rolled(const Stream& stream, std::uint32_t index, Value simplest, Roll& roll) const {
+  [[gnu::always_inline]] Value rolled(std::uint64_t key, std::uint32_t index, Value simplest,
+                                      Roll& roll) const {
     if (replaying()) return simplest;
-    Dice own = dice(stream.key(), index);
+    Dice own = dice(key, index);
     return roll(own);
   }
 
-  Duration book_amount(const Stream&, std::uint32_t index, AmountBounds, Duration value);
-  Pick book_pick(const Stream&, std::uint32_t index, std::span<const std::string_view>, Pick value);
+  Duration book_amount(const StreamName&, std::uint32_t index, AmountBounds, Duration value);
+  Pick book_pick(const StreamName&, std::uint32_t index, std::span<const std::string_view>,
+                 Pick value);
 
   Digest& digest_;
   std::uint64_t seed_;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 namespace derail::detail {
@@ -40,6 +41,13 @@ class EventList {
     tail_ = event;
   }
 
+  /// Moves all of `other` to the end of this list.
+  void append(EventList& other) {
+    if (other.head_ == nullptr) return;
+    (head_ == nullptr ? head_ : tail_->next) = std::exchange(other.head_, nullptr);
+    tail_ = other.tail_;
+  }
+
   /// Null when empty.
   Event* pop() {
     Event* const event = head_;
@@ -57,8 +65,9 @@ class EventPool {
   [[nodiscard]] bool exhausted() const { return free_ == nullptr; }
   [[nodiscard]] std::size_t capacity() const { return capacity_; }
 
-  void grow() {
-    const std::size_t count = std::clamp<std::size_t>(capacity_, 64, 4096);
+  /// By at least one event, and at most `most`.
+  void grow(std::size_t most) {
+    const std::size_t count = std::min(std::clamp<std::size_t>(capacity_, 32, 4096), most);
     auto& block = blocks_.emplace_back(count);
     for (std::size_t i = count; i > 0; --i) give_back(&block[i - 1]);
     capacity_ += count;

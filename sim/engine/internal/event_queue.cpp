@@ -1,68 +1,98 @@
 #include <derail/sim/engine/internal/event_queue.hpp>
 
 #include <algorithm>
+#include <bit>
 #include <functional>
 #include <numeric>
 
 namespace derail::detail {
 namespace {
 
-constexpr std::uint64_t fewest_bucket_bits = 12;
-constexpr std::uint64_t most_bucket_bits = 19;
-constexpr std::uint64_t spare_bucket_bits = 4;  // Sixteen buckets an event keep sharing rare.
-constexpr std::uint64_t first_shift = 14;       // 16 µs buckets, reaching 67 ms ahead.
+constexpr std::uint64_t fewest_bits = 12;
+constexpr std::uint64_t most_bits = 26;
+constexpr std::uint64_t spare_bits = 4;    // With 16 slots an event, few share a bucket.
+constexpr std::uint64_t first_shift = 14;  // 16 µs slots, reaching 66 ms ahead.
 constexpr std::uint64_t sampled_pushes = 256;
-constexpr std::uint64_t first_review = 1280;
+constexpr std::uint64_t first_sample = 1024;
 constexpr std::uint64_t longest_review = 16384;
+
+// As buckets are with a coarse tick, so that turning one round sorts it.
+bool is_one_instant(const Event* bucket) {
+  for (const Event* event = bucket; event->next != nullptr; event = event->next) {
+    if (event->next->time != event->time || event->next->arrival > event->arrival) return false;
+  }
+  return true;
+}
 
 }  // namespace
 
-EventQueue::EventQueue() : next_review_(first_review), plain_until_(first_review - sampled_pushes) {
-  resize(fewest_bucket_bits, first_shift);
-}
+EventQueue::EventQueue() : first_sampled_(first_sample) { resize(fewest_bits, first_shift); }
 
-[[gnu::noinline]] void EventQueue::push_with_care(Event* event) {
+[[gnu::noinline]] void EventQueue::push_as_sample(Event* event) {
   ++delays_by_width_[std::bit_width((ticks(event) - last_popped_) | 1)];
-  if (mask_ >= cached_buckets) {
-    stage(event);
+  place(event);
+  if (arrivals_ == first_sampled_ + sampled_pushes) retune();
+}
+
+[[gnu::noinline]] void EventQueue::place_behind(Event* event) { place(event); }
+
+[[gnu::noinline]] void EventQueue::place_off_wheel(Event* event, std::uint64_t slot) {
+  if (!far_ || !far_->reaches(slot, cursor_)) return push_heap(event, slot);
+  first_off_wheel_ = std::min(first_off_wheel_, slot >> FarWheel::span_bits << FarWheel::span_bits);
+  far_->push(event, slot);
+}
+
+[[gnu::noinline]] void EventQueue::push_heap(Event* event, std::uint64_t slot) {
+  if (ticks(event) == last_popped_) {
+    due_at_once_.push(event);
   } else {
-    place(event);
+    heap_.push_back({ticks(event), event->arrival, event});
+    std::push_heap(heap_.begin(), heap_.end(), std::greater{});
   }
-  if (arrivals_ == next_review_) retune();
+  first_off_wheel_ = std::min(first_off_wheel_, slot);
 }
 
-// In a large wheel an event waits a few pushes while its bucket is fetched, and the events that
-// are nearly due are fetched a word of buckets ahead.
-void EventQueue::stage(Event* event) {
-  const std::uint64_t slot = ticks(event) >> shift_;
-  __builtin_prefetch(static_cast<void*>(&heads_[slot & mask_]), 1);
-  staged_slot_ = std::min(staged_slot_, slot);
-  if (Event* const oldest = std::exchange(staged_[arrivals_ % staged_.size()], event))
-    place(oldest);
-
-  const std::uint64_t word = ((cursor_ + 64) & mask_) >> 6;
-  if (std::exchange(fetched_word_, word) == word) return;
-  for (std::uint64_t bits = occupied_[word]; bits != 0; bits &= bits - 1) {
-    __builtin_prefetch(heads_[(word << 6) + __builtin_ctzll(bits)], 1);
-  }
-  for (std::uint64_t line = 0; line < 64; line += 8) {
-    __builtin_prefetch(static_cast<void*>(&heads_[((word + 2) * 64 + line) & mask_]), 1);
-  }
+std::uint64_t EventQueue::heap_slot() const {
+  return heap_.empty() ? UINT64_MAX : heap_.front().time >> shift_;
 }
 
-void EventQueue::place_staged() {
-  if (std::exchange(staged_slot_, UINT64_MAX) == UINT64_MAX) return;
-  for (Event*& event : staged_) {
-    if (event != nullptr) place(std::exchange(event, nullptr));
+std::uint64_t EventQueue::far_slot() const { return far_ ? far_->first_slot() : UINT64_MAX; }
+
+void EventQueue::find_first_off_wheel() {
+  first_off_wheel_ = open_.empty() ? std::min(heap_slot(), far_slot()) : cursor_;
+}
+
+Event* EventQueue::pop_with_care() {
+  if (Event* const first = std::exchange(due_at_once_, {}).front()) {
+    for (const Event* event = first; event != nullptr; event = event->next) ++departures_;
+    find_first_off_wheel();
+    return first;
   }
+  if (!open_.empty()) return merge_instant();
+  if (far_slot() <= std::min(next_slot_, heap_slot())) {
+    cursor_ = far_slot() - 1;
+    far_->empty_first([this](Event* event) { place(event); });
+    find_first_off_wheel();
+  }
+  return next_slot_ <= heap_slot() ? open(take_next_bucket()) : merge_instant();
 }
 
 Event* EventQueue::open(Event* bucket) {
+  if (is_one_instant(bucket) && cursor_ < first_off_wheel_) {
+    last_popped_ = ticks(bucket);
+    Event* in_order = nullptr;
+    for (; bucket != nullptr; ++departures_) {
+      Event* const event = std::exchange(bucket, bucket->next);
+      event->next = std::exchange(in_order, event);
+    }
+    return in_order;
+  }
   for (Event* event = bucket; event != nullptr; event = event->next) {
     open_.push_back({ticks(event), event->arrival, event});
   }
   if (open_.size() == 2) {
-    if (open_[1] > open_[0]) std::swap(open_[0], open_[1]);
+    const bool swapped = open_[1] > open_[0];
+    std::swap(open_[0], open_[swapped ? 1 : 0]);
   } else {
     std::ranges::sort(open_, [](const Entry& a, const Entry& b) { return a > b; });
   }
@@ -76,89 +106,82 @@ Event* EventQueue::merge_instant() {
   last_popped_ = heap_is_first() ? heap_.front().time : open_.back().time;
   cursor_ = std::max(cursor_, last_popped_ >> shift_);
   EventList instant;
-  for (;; --size_) {
+  for (;; ++departures_) {
     if (heap_is_first()) {
       if (heap_.front().time != last_popped_) break;
-      instant.push(pop_heap());
+      instant.push(heap_.front().event);
+      std::pop_heap(heap_.begin(), heap_.end(), std::greater{});
+      heap_.pop_back();
     } else {
       if (open_.empty() || open_.back().time != last_popped_) break;
       instant.push(open_.back().event);
       open_.pop_back();
     }
   }
+  find_first_off_wheel();
   return instant.front();
-}
-
-[[gnu::noinline]] void EventQueue::push_heap(Event* event) {
-  heap_.push_back({ticks(event), event->arrival, event});
-  std::push_heap(heap_.begin(), heap_.end(), std::greater{});
-  heap_slot_ = heap_.front().time >> shift_;
-}
-
-Event* EventQueue::pop_heap() {
-  std::pop_heap(heap_.begin(), heap_.end(), std::greater{});
-  Event* const event = heap_.back().event;
-  heap_.pop_back();
-  heap_slot_ = heap_.empty() ? UINT64_MAX : heap_.front().time >> shift_;
-  return event;
 }
 
 std::vector<Event*> EventQueue::take_all() {
   std::vector<Event*> events;
-  events.reserve(size_);
-  place_staged();
+  events.reserve(size());
+  if (front_ != nullptr) events.push_back(std::exchange(front_, nullptr));
   while (next_slot_ != UINT64_MAX) {
     for (Event* event = take_next_bucket(); event != nullptr; event = event->next) {
       events.push_back(event);
     }
   }
+  while (far_slot() != UINT64_MAX) {
+    far_->empty_first([&](Event* event) { events.push_back(event); });
+  }
+  while (Event* event = due_at_once_.pop()) events.push_back(event);
   for (const Entry& entry : open_) events.push_back(entry.event);
   for (const Entry& entry : heap_) events.push_back(entry.event);
   open_.clear();
   heap_.clear();
-  heap_slot_ = UINT64_MAX;
+  first_off_wheel_ = UINT64_MAX;
   cursor_ = last_popped_ >> shift_;
-  size_ = 0;
+  departures_ = arrivals_;
   return events;
 }
 
-void EventQueue::resize(std::uint64_t bucket_bits, std::uint64_t shift) {
+void EventQueue::resize(std::uint64_t bits, std::uint64_t shift) {
   const std::vector<Event*> events = take_all();
+  const bool two_levels = bits > most_bucket_bits;
+  bits_ = bits;
   shift_ = shift;
-  mask_ = (std::uint64_t{1} << bucket_bits) - 1;
   cursor_ = last_popped_ >> shift_;
+  mask_ = (std::uint64_t{1} << (two_levels ? FarWheel::span_bits + 1 : bits)) - 1;
+  reach_ = mask_ - 64;
   heads_.resize(mask_ + 1);
   occupied_.resize((mask_ >> 6) + 1);
-  occupied_words_.resize((mask_ >> 12) + 1);
+  far_.reset();
+  if (two_levels) far_.emplace(std::size_t{1} << (bits - FarWheel::span_bits));
   for (Event* event : events) put_back(event);
 }
 
-// Chooses the narrowest buckets that would have caught nearly the most recent delays.
-// Reviews are at least size_ pushes apart, which pays for the rebuild.
+// Chooses the narrowest slots that would have caught nearly the most recent delays.
+// Reviews are at least size() pushes apart, which pays for the rebuild.
 void EventQueue::retune() {
-  const std::uint64_t had_bits = std::bit_width(mask_);
-  const std::uint64_t wanted_bits = std::clamp<std::uint64_t>(
-      std::bit_width(size_) + spare_bucket_bits, fewest_bucket_bits, most_bucket_bits);
-  const bool near_enough = wanted_bits <= had_bits && had_bits <= wanted_bits + 2;
-  const std::uint64_t bucket_bits = near_enough ? had_bits : wanted_bits;
+  std::uint64_t bits =
+      std::clamp<std::uint64_t>(std::bit_width(size()) + spare_bits, fewest_bits, most_bits);
+  if (bits > most_bucket_bits) ++bits;  // With two levels, more slots take no more room.
+  if (bits <= bits_ && bits_ <= bits + 2) bits = bits_;
 
   std::array<std::uint64_t, 65> up_to_width{};
   std::inclusive_scan(delays_by_width_.begin(), delays_by_width_.end(), up_to_width.begin(),
                       std::plus{}, std::uint64_t{0});
   const auto caught = [&](std::uint64_t shift) {
-    return up_to_width[shift + bucket_bits] - up_to_width[shift];
+    return up_to_width[shift + bits] - up_to_width[shift];
   };
   std::uint64_t best = 0;
-  for (std::uint64_t shift = 0; shift + bucket_bits < 64; ++shift) {
-    best = std::max(best, caught(shift));
-  }
+  for (std::uint64_t shift = 0; shift + bits < 64; ++shift) best = std::max(best, caught(shift));
   std::uint64_t shift = 0;
   while (caught(shift) < best - best / 32) ++shift;
 
-  if (best != 0 && (shift != shift_ || bucket_bits != had_bits)) resize(bucket_bits, shift);
+  if (best != 0 && (shift != shift_ || bits != bits_)) resize(bits, shift);
   delays_by_width_ = {};
-  next_review_ = arrivals_ + std::max<std::uint64_t>(size_, std::min(arrivals_, longest_review));
-  plain_until_ = mask_ >= cached_buckets ? 0 : next_review_ - sampled_pushes;
+  first_sampled_ = arrivals_ + std::max<std::uint64_t>(size(), std::min(arrivals_, longest_review));
 }
 
 }  // namespace derail::detail

@@ -1,11 +1,8 @@
 #include <derail/sim/engine/internal/fiber.hpp>
 
 #include <boost/context/protected_fixedsize_stack.hpp>
-#include <cxxabi.h>
-#include <unwind.h>
 
 #include <cstdint>
-#include <exception>
 #include <utility>
 #include <vector>
 
@@ -16,9 +13,6 @@ extern "C" {
 [[gnu::weak]] void __sanitizer_finish_switch_fiber(void* frames, const void** old_bottom,
                                                    std::size_t* old_size);
 [[gnu::weak]] void __asan_unpoison_memory_region(const volatile void* start, std::size_t size);
-_Unwind_Reason_Code __gxx_personality_v0(int version, _Unwind_Action actions,
-                                         std::uint64_t exception_class,
-                                         _Unwind_Exception* exception, _Unwind_Context* frame);
 }
 
 namespace derail::detail {
@@ -38,9 +32,7 @@ void raise_inexact_flag() {
 
 }  // namespace
 
-Switcher::Switcher()
-    : thread_exceptions_(abi::__cxa_get_globals()),
-      sanitized_(__sanitizer_start_switch_fiber != nullptr) {
+Switcher::Switcher() : sanitized_(__sanitizer_start_switch_fiber != nullptr) {
   raise_inexact_flag();
 }
 
@@ -91,28 +83,5 @@ std::unique_ptr<Fiber> Fiber::start(Job job, void* argument) {
 }
 
 void Fiber::recycle(std::unique_ptr<Fiber> fiber) { idle_fibers.push_back(std::move(fiber)); }
-
-// Asks each frame, as the first phase of a throw does, whether it would stop an exception that
-// no typed catch clause matches. The catcher itself says yes, so a second yes is in the way.
-bool exception_would_reach(const void* catcher) {
-  if (std::uncaught_exceptions() > 0) return false;
-  struct Search {
-    _Unwind_Exception foreign{};
-    std::uintptr_t catcher = 0;
-    int stops = 0;
-  } search{.catcher = reinterpret_cast<std::uintptr_t>(catcher)};
-  _Unwind_Backtrace(
-      [](_Unwind_Context* frame, void* state) {
-        auto& found = *static_cast<Search*>(state);
-        if (_Unwind_GetCFA(frame) > found.catcher) return _URC_END_OF_STACK;
-        if (__gxx_personality_v0(1, _UA_SEARCH_PHASE, 0, &found.foreign, frame) ==
-            _URC_HANDLER_FOUND) {
-          ++found.stops;
-        }
-        return _URC_NO_REASON;
-      },
-      &search);
-  return search.stops <= 1;
-}
 
 }  // namespace derail::detail

@@ -1,26 +1,19 @@
 #pragma once
 
+#include <derail/sim/engine/internal/unwinding.hpp>
 #include <derail/sim/engine/jump.hpp>
 
 #include <boost/context/stack_context.hpp>
 
 #include <cstddef>
-#include <cstring>
 #include <memory>
 
 namespace derail::detail {
 
-/// The C++ runtime's per-thread record of exceptions being thrown and handled (Itanium ABI).
-/// Each stack has its own, so that a task may block inside a catch block.
-struct ExceptionsInFlight {
-  void* caught = nullptr;
-  std::size_t uncaught = 0;
-};
-
 /// A stack that can be left and resumed: a fiber's, or the thread's own.
 struct Context {
   void* resume_point = nullptr;
-  ExceptionsInFlight exceptions;
+  ExceptionsInFlight exceptions;  ///< Its own, so that a task may block inside a catch block.
   const void* stack_bottom = nullptr;
   std::size_t stack_size = 0;
   void* sanitizer_frames = nullptr;
@@ -32,8 +25,8 @@ class Switcher {
   Switcher();
 
   DERAIL_INLINE Jump leave(Context& from, Context& to) {
-    std::memcpy(&from.exceptions, thread_exceptions_, sizeof(ExceptionsInFlight));
-    std::memcpy(thread_exceptions_, &to.exceptions, sizeof(ExceptionsInFlight));
+    from.exceptions = thread_exceptions_;
+    thread_exceptions_ = to.exceptions;
     if (sanitized_) [[unlikely]]
       announce_leaving(from, to);
     return {to.resume_point, &from.resume_point};
@@ -49,7 +42,7 @@ class Switcher {
   void announce_leaving(Context& from, Context& to);
   void announce_arrival();
 
-  void* thread_exceptions_;
+  ExceptionsInFlight& thread_exceptions_ = exceptions_of_thread();
   bool sanitized_;
   Context* leaving_ = nullptr;
   Context* arriving_ = nullptr;
@@ -82,10 +75,5 @@ class Fiber {
   Job job_ = nullptr;
   void* argument_ = nullptr;
 };
-
-/// Whether an exception of a private type, thrown here, would reach the catch block of the
-/// function whose frame address is `catcher`, rather than a destructor, a noexcept function or
-/// someone else's catch (...).
-bool exception_would_reach(const void* catcher);
 
 }  // namespace derail::detail

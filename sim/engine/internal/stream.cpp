@@ -1,16 +1,25 @@
 #include <derail/sim/engine/internal/stream.hpp>
-#include <derail/sim/engine/text.hpp>
 
 #include <algorithm>
 #include <utility>
 
 namespace derail::detail {
 
-std::string label_text(std::string_view text) {
-  std::string safe(trimmed(text));
-  std::ranges::replace_if(
-      safe, [](char c) { return name_separators.find(c) != std::string_view::npos; }, '-');
-  return safe;
+void replace_separators(std::span<char> text) {
+  static constexpr auto is_separator = [] {
+    std::array<bool, 256> table{};
+    for (const char separator : name_separators) table[separator] = true;
+    return table;
+  }();
+  std::ranges::replace_if(text, [](unsigned char c) { return is_separator[c]; }, '-');
+}
+
+std::string StreamName::text() const {
+  std::string whole(parts[0].text());
+  for (std::size_t i = 1; i < parts.size(); ++i) {
+    (whole += has_link && i == 2 ? '>' : '/') += parts[i].text();
+  }
+  return whole;
 }
 
 DrawCounts::Slot& DrawCounts::find_or_add(std::uint64_t key) {
@@ -18,7 +27,7 @@ DrawCounts::Slot& DrawCounts::find_or_add(std::uint64_t key) {
   for (; slots_[at].count != 0; at = (at + 1) & mask_) {
     if (slots_[at].key == key) return slots_[at];
   }
-  if (2 * used_ >= slots_.size()) {
+  if (4 * used_ >= slots_.size()) {
     const auto old = std::exchange(slots_, std::vector<Slot>(4 * slots_.size()));
     mask_ = slots_.size() - 1;
     used_ = 0;

@@ -4,52 +4,68 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace derail::detail {
 
-/// `text` as one part of a stream's name: trimmed, and with dashes for separators.
-std::string label_text(std::string_view text);
+/// Makes `text` fit to be one part of a stream's name, with dashes for separators.
+void replace_separators(std::span<char> text);
 
-/// The name of a stream of decisions. A search needs only its key; the text is put together
-/// when a decision is recorded.
+/// A stream of any length, for the code that books its decisions.
+struct StreamName {
+  std::uint64_t key;
+  std::span<const Label> parts;
+  bool has_link;
+
+  [[nodiscard]] std::string text() const;
+};
+
+/// The name of a stream of decisions. A search needs only its key. Its length is part of its type,
+/// so that the compiler can drop the rest wherever no decision is booked.
+template <std::size_t Parts>
 class Stream {
  public:
-  explicit Stream(const Label& first) { append(first); }
+  explicit constexpr Stream(const Label& first)
+    requires(Parts == 1)
+      : key_(combine(0, first.hash())), parts_{first} {}
 
-  [[nodiscard, gnu::always_inline]] Stream operator/(const Label& part) const {
-    Stream longer = *this;
-    longer.append(part);
+  [[nodiscard, gnu::always_inline]] constexpr Stream<Parts + 1> operator/(const Label& part) const {
+    return {*this, part, std::make_index_sequence<Parts>{}};
+  }
+
+  /// Appends `from>to`, the name of a link.
+  [[nodiscard, gnu::always_inline]] Stream<3> link(const Label& from, const Label& to) const
+    requires(Parts == 1)
+  {
+    Stream<3> longer = *this / from / to;
+    longer.has_link_ = true;
     return longer;
   }
 
-  /// `from>to`, the name of a link.
-  [[nodiscard, gnu::always_inline]] Stream link(const Label& from, const Label& to) const {
-    Stream longer = *this / from;
-    longer.arrow_before_ = longer.size_;
-    return longer / to;
-  }
-
-  [[nodiscard]] std::uint64_t key() const { return key_; }
-
-  [[nodiscard]] std::string name() const {
-    std::string text(parts_[0]);
-    for (std::size_t i = 1; i < size_; ++i) (text += i == arrow_before_ ? '>' : '/') += parts_[i];
-    return text;
-  }
+  [[nodiscard]] constexpr std::uint64_t key() const { return key_; }
+  /// It refers to this stream.
+  [[nodiscard]] StreamName name() const { return {key_, parts_, has_link_}; }
 
  private:
-  [[gnu::always_inline]] void append(const Label& part) {
-    parts_[size_++] = part.text();
-    key_ = combine(key_, part.hash());
-  }
+  template <std::size_t>
+  friend class Stream;
 
-  std::uint64_t key_ = 0;
-  std::uint8_t size_ = 0;
-  std::uint8_t arrow_before_ = 0;
-  std::array<std::string_view, 5> parts_;
+  template <std::size_t... Places>
+  [[gnu::always_inline]] constexpr Stream(const Stream<Parts - 1>& above, const Label& last,
+                                          std::index_sequence<Places...> /*unused*/)
+      : key_(combine(above.key_, last.hash())),
+        parts_{above.parts_[Places]..., last},
+        has_link_(above.has_link_) {}
+
+  std::uint64_t key_;
+  std::array<Label, Parts> parts_;
+  bool has_link_ = false;
 };
+
+Stream(Label) -> Stream<1>;
 
 /// How many draws each stream has made, by key.
 class DrawCounts {

@@ -12,17 +12,18 @@ constexpr std::size_t tolerated_cancellations = 256;
 }  // namespace
 
 Alarm& Scheduler::new_alarm(Alarm::Kind kind, Process* owner, const Label& label,
-                            std::function<void()> action) {
+                            std::function<void()>&& action) {
   if (free_alarms_.empty()) {
-    free_alarms_.push_back(static_cast<std::uint32_t>(alarms_.size()));
-    alarms_.emplace_back().id = {free_alarms_.back(), 1};
+    free_alarms_.push_front(alarms_.emplace_back());
+    alarms_.back().id = {static_cast<std::uint32_t>(alarms_.size() - 1), 1};
   }
-  Alarm& alarm = alarms_[free_alarms_.back()];
-  free_alarms_.pop_back();
+  Alarm& alarm = free_alarms_.front();
+  free_alarms_.pop_front();
+  if (owner != nullptr) owner->alarms.push_back(alarm);
   alarm.kind = kind;
   alarm.label = label;
   alarm.owner = owner;
-  alarm.action = std::move(action);
+  alarm.action.swap(action);
   alarm.period = 0ns;
   return alarm;
 }
@@ -31,9 +32,10 @@ void Scheduler::retire(Alarm& alarm) {
   if (alarm.event != nullptr) disarm(alarm);
   ++alarm.id.generation;
   alarm.owner = nullptr;
+  alarm.unlink();
   // Its captures may set timers as they are destroyed, so the slot is freed after them.
-  std::exchange(alarm.action, nullptr);
-  free_alarms_.push_back(alarm.id.slot);
+  if (alarm.action) std::exchange(alarm.action, nullptr);
+  free_alarms_.push_front(alarm);
 }
 
 void Scheduler::arm(Alarm& alarm, Time time) {
@@ -44,7 +46,9 @@ void Scheduler::arm(Alarm& alarm, Time time) {
   if (alarm.owner != nullptr) event->index = alarm.owner->draws.take(~alarm.label.hash());
   alarm.event = event;
   push(event);
-  if (sim_.tracer.on()) sim_.tracer.origin(event) = {sim_.tracer.last()};
+  if (sim_.tracer.on() && alarm.owner != nullptr) [[unlikely]] {
+    sim_.tracer.origin(event) = {alarm.owner->last_step};
+  }
 }
 
 // The event stays in the queue until it is due, or until such events outnumber the others.
@@ -66,17 +70,18 @@ void Scheduler::drop_cancelled() {
   }
 }
 
-void Scheduler::at(Time time, std::function<void()> action) {
+void Scheduler::at(Time time, std::function<void()>&& action) {
+  ++world_alarms_;
   arm(new_alarm(Alarm::Kind::world, nullptr, "world", std::move(action)), time);
 }
 
 void Scheduler::set_chore(Process& owner, const Label& label, Time time,
-                          std::function<void()> action) {
+                          std::function<void()>&& action) {
   if (alive()) arm(new_alarm(Alarm::Kind::chore, &owner, label, std::move(action)), time);
 }
 
 Timer Scheduler::set_timer(Process& owner, const Label& label, Duration delay, Duration period,
-                           std::function<void()> action) {
+                           std::function<void()>&& action) {
   if (!alive()) return {};
   Alarm& alarm = new_alarm(Alarm::Kind::timer, &owner, label, std::move(action));
   alarm.period = period;
@@ -108,27 +113,35 @@ Task* Scheduler::ring(Event* event) {
     sim_.digest.add(static_cast<std::uint64_t>(sim_.now.time_since_epoch().count()) +
                     owner->label.hash() - alarm.label.hash());
     count_step();
+  } else {
+    --world_alarms_;
   }
-  const bool timed_out = alarm.task != nullptr && !alarm.task->wanted.empty();
-  if (sim_.tracer.on() && (timed_out || alarm.kind == Alarm::Kind::timer)) {
-    const std::string_view name = alarm.label.text();
-    sim_.tracer.add(owner, {.kind = StepKind::timer,
-                            .subject = std::string(name),
-                            .text = timed_out ? fmt::format("gives up waiting for {}", name)
-                                              : fmt::format("runs its {} timer", name),
-                            .cause = sim_.tracer.origin(event).step});
-  }
-  if (timed_out) {
+  if (sim_.tracer.on()) [[unlikely]]
+    trace_ring(alarm, event);
+  if (alarm.task == nullptr) {
+    if (!attention_) run_action(alarm);
+  } else if (!alarm.task->wanted.empty()) {
     std::erase(owner->receivers, alarm.task);
     alarm.task->wanted = {};
   }
-  if (alarm.task == nullptr && !attention_) run_action(alarm);
   return alarm.task;
 }
 
+[[gnu::noinline]] void Scheduler::trace_ring(const Alarm& alarm, const Event* event) {
+  const bool timed_out = alarm.task != nullptr && !alarm.task->wanted.empty();
+  if (!timed_out && alarm.kind != Alarm::Kind::timer) return;
+  const std::string_view name = alarm.label.text();
+  sim_.tracer.add(alarm.owner, {.kind = StepKind::timer,
+                                .subject = std::string(name),
+                                .text = timed_out ? fmt::format("gives up waiting for {}", name)
+                                                  : fmt::format("runs its {} timer", name),
+                                .cause = sim_.tracer.origin(event).step});
+}
+
 // The action runs from a local, since it may cancel its own timer or crash its node.
-void Scheduler::run_action(Alarm& alarm) {
-  std::function<void()> action = std::exchange(alarm.action, nullptr);
+[[gnu::noinline]] void Scheduler::run_action(Alarm& alarm) {
+  std::function<void()> action;
+  action.swap(alarm.action);
   const std::uint32_t generation = alarm.id.generation;
   current_ = alarm.owner;
   if (alarm.period == 0ns) {
@@ -137,7 +150,7 @@ void Scheduler::run_action(Alarm& alarm) {
     arm(alarm, sim_.after(*alarm.owner, alarm.period));
   }
   action();
-  if (alarm.id.generation == generation) alarm.action = std::move(action);
+  if (alarm.id.generation == generation) action.swap(alarm.action);
   action = nullptr;
   current_ = nullptr;
   sim_.judge.after_step();

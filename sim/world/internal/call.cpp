@@ -5,39 +5,42 @@
 namespace derail::detail {
 namespace {
 
-using Fates = std::array<std::string_view, call_fate_names.size()>;
-
 constexpr std::size_t place(CallFate fate) { return static_cast<std::size_t>(fate); }
 
-Pick roll_fate(const Device& device, const Process& caller, const Site& site, const Fates& fates,
-               std::uint32_t thinning, Dice& dice) {
+CallFates ruled_out(const Device& device, CallShape shape) {
+  CallFates fates = device.ruled_out;
+  if (!shape.writes) fates.set(place(CallFate::unconfirmed)).set(place(CallFate::late));
+  if (!shape.divisible) fates.set(place(CallFate::partial));
+  if (!shape.needs_space) fates.set(place(CallFate::full));
+  return fates;
+}
+
+auto names_of_open_fates(const Device& device, CallShape shape) {
+  const CallFates closed = ruled_out(device, shape);
+  auto names = call_fate_names;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (closed[i]) names[i] = {};
+  }
+  return names;
+}
+
+/// The weights of the three things that can strike a call.
+struct Harms {
+  std::uint64_t fail = 0, crash = 0, pause = 0;
+};
+
+[[gnu::noinline]] Pick roll_harm(const Device& device, const Process& caller, CallShape shape,
+                                 Harms harms, Dice dice) {
   Simulation& sim = device.sim;
   Faults& faults = sim.faults;
-  std::uint64_t fail = sim.plan.rates[device.fault].millionths;
-  std::uint64_t crash = sim.plan.crash_at_call.millionths;
-  std::uint64_t pause = sim.plan.pause_at_call.millionths;
-  if (faults.aims_at(site)) {
-    fail = faults.allows(device.fault) ? 3 : 0;
-    crash = faults.allows(Fault::crash) ? 3 : 0;
-    pause = faults.allows(Fault::pause) ? 1 : 0;
-  } else {
-    // Most calls end here, on one roll, without asking which sites this run covers.
-    if (sim.rules.rates[device.fault]) fail *= thinning;
-    const std::uint64_t roll = dice.below(Rate::one * thinning);
-    if (roll >= fail + crash + pause) return {};
-    const bool covered = faults.covers(site.family);
-    crash = covered && roll >= fail && roll < fail + crash ? 1 : 0;
-    pause = covered && roll >= fail && crash == 0 ? 1 : 0;
-    fail = roll < fail && faults.rate(device.fault, site.family) ? 1 : 0;
-  }
-  if (caller.spared) crash = pause = 0;
-
+  const CallFates closed = ruled_out(device, shape);
+  const auto [fail, crash, pause] = caller.spared ? Harms{harms.fail} : harms;
   std::array<std::uint64_t, call_fate_names.size()> shares{0,     fail,  fail,  fail, crash,
                                                            crash, pause, pause, fail, fail};
   Dice in_use = sim.decider.dice(hash_name("call outcomes"));
   for (std::size_t i = 0; i < shares.size(); ++i) {
     const bool used = in_use.chance(sim.plan.outcome_share) || sim.rules.rates[device.fault];
-    if (!used || fates[i].empty()) shares[i] = 0;
+    if (!used || closed[i]) shares[i] = 0;
   }
   Pick pick{dice.weighted(shares) % shares.size()};
   if (pick.choice != 0) faults.open_aftermath();
@@ -48,8 +51,32 @@ Pick roll_fate(const Device& device, const Process& caller, const Site& site, co
   return pick;
 }
 
-Duration decide_latency(Simulation& sim, const Stream& stream, std::uint32_t index,
-                        std::uint64_t family) {
+DERAIL_INLINE Pick roll_fate(const Device& device, const Process& caller, const Site& site,
+                             CallShape shape, Dice& dice) {
+  Simulation& sim = device.sim;
+  Faults& faults = sim.faults;
+  if (faults.aims_at(site)) {
+    const Harms harms{faults.allows(device.fault) ? 3U : 0U, faults.allows(Fault::crash) ? 3U : 0U,
+                      faults.allows(Fault::pause) ? 1U : 0U};
+    return roll_harm(device, caller, shape, harms, dice);
+  }
+  // Most calls end here, on one roll, without asking which sites this run covers.
+  const std::uint64_t fail = sim.plan.rates[device.fault].millionths *
+                             (sim.rules.rates[device.fault] ? shape.thinning : 1);
+  const std::uint64_t crash = sim.plan.crash_at_call.millionths;
+  const std::uint64_t roll = dice.below(Rate::one * shape.thinning);
+  if (roll >= fail + crash + sim.plan.pause_at_call.millionths) return {};
+  Harms harms;
+  if (roll < fail) {
+    harms.fail = faults.rate(device.fault, site.family) ? 1 : 0;
+  } else if (faults.covers(site.family)) {
+    (roll < fail + crash ? harms.crash : harms.pause) = 1;
+  }
+  return roll_harm(device, caller, shape, harms, dice);
+}
+
+DERAIL_INLINE Duration decide_latency(Simulation& sim, const Stream<5>& stream, std::uint32_t index,
+                                      std::uint64_t family) {
   const Duration least = sim.rules.call_latency.least;
   const Duration latency = sim.decider.amount(stream, index, {least, least}, [&](Dice& dice) {
     const Duration usual = sim.call_grid.usual(dice.bits());
@@ -111,14 +138,11 @@ Call::Call(Device& device, const Label& label, CallShape shape)
   if (!scheduler.alive()) return;
 
   if (!sim.healed) {
-    Fates fates = device.fates;
-    if (!writes_) fates[place(CallFate::unconfirmed)] = fates[place(CallFate::late)] = {};
-    if (!shape.divisible) fates[place(CallFate::partial)] = {};
-    if (!shape.needs_space) fates[place(CallFate::full)] = {};
-    const Site site{stream.key(), index, family};
-    const Pick pick = sim.decider.pick(stream / "fault", index, fates, [&](Dice& dice) {
-      return roll_fate(device, *caller, site, fates, shape.thinning, dice);
-    });
+    const Pick pick = sim.decider.pick(
+        stream / "fault", index, [&] { return names_of_open_fates(device, shape); },
+        [&](Dice& dice) {
+          return roll_fate(device, *caller, {stream.key(), index, family}, shape, dice);
+        });
     fate_ = pick.choice;
     how_long_ = pick.duration();
   }
@@ -140,8 +164,7 @@ bool Call::finish() {
   Simulation& sim = device_.sim;
   if (!sim.scheduler.alive()) return false;
   Process& caller = *sim.scheduler.current();
-  const StepNumber step = traced_ ? trace() : no_step;
-  if (outcome_ == CallOutcome::late) land(step);
+  if (traced_) trace();
   if (fate_ == place(CallFate::crash_after) && !sim.healed) {
     sim.faults.crash_running(caller, how_long_);
   }
@@ -149,50 +172,56 @@ bool Call::finish() {
   return outcome_ == CallOutcome::done && !sim.scheduler.muted();
 }
 
-std::string Call::text() const {
-  return fmt::format("{}.{}({})", device_.name.text(), label_.text(), arguments_);
+// The step waits for the call's result, unless the run ends inside the call.
+void Call::describe_arguments(std::string_view arguments) const {
+  Simulation& sim = device_.sim;
+  const std::string_view store = device_.name.text();
+  sim.tracer.call = {.caller = sim.scheduler.current(),
+                     .text = fmt::format("{}.{}({})", store, label_.text(), arguments),
+                     .ending = (slow_ == 0ns ? "" : ", which took " + to_string(slow_)) +
+                               ending(fate(), how_long_),
+                     .step = {.time = sim.now,
+                              .kind = StepKind::call,
+                              .peer = std::string(store),
+                              .subject = std::string(label_.text()),
+                              .cause = device_.last_write,
+                              .fault = outcome_ != CallOutcome::done || slow_ != 0ns}};
 }
 
-StepNumber Call::trace() {
-  Simulation& sim = device_.sim;
-  const StepNumber step = sim.tracer.add(
-      sim.scheduler.current(),
-      {.kind = StepKind::call,
-       .peer = std::string(device_.name.text()),
-       .subject = std::string(label_.text()),
-       .text = fmt::format("calls {}{}{}{}{}", text(), result_.empty() ? "" : " = ", result_,
-                           slow_ == 0ns ? "" : ", which took " + to_string(slow_),
-                           ending(fate(), how_long_)),
-       .cause = device_.last_write,
-       .fault = outcome_ != CallOutcome::done || slow_ != 0ns});
+void Call::describe_result(std::string_view result) const {
+  auto& open = device_.sim.tracer.call;
+  if (open && !result.empty()) open->text += fmt::format(" = {}", result);
+}
+
+[[gnu::noinline]] void Call::trace() {
+  const StepNumber step = device_.sim.tracer.end_call();
   if (writes_ && fate() != CallFate::refused && fate() != CallFate::late) {
     device_.last_write = step;
   }
-  return step;
 }
 
-void Call::land(StepNumber step) {
+void Call::land_later(std::function<void()> effect) {
   Simulation& sim = device_.sim;
   const Time landing = sim.now + how_long_.value_or(sim.rules.call_latency.most);
   sim.judge.expect_activity_until(landing);
-  Step line;
-  if (traced_) {
-    line = {.kind = StepKind::call,
-            .peer = std::string(device_.name.text()),
-            .subject = std::string(label_.text()),
-            .text = fmt::format("{} of {} lands late", text(), sim.scheduler.current()->name()),
-            .cause = step,
-            .fault = true};
+  if (std::exchange(traced_, false)) {
+    Step line = sim.tracer.call->step;
+    line.text =
+        fmt::format("{} of {} lands late", sim.tracer.call->text, sim.scheduler.current()->name());
+    line.cause = sim.tracer.end_call();
+    effect = [&device = device_, line, change = std::move(effect)] {
+      device.last_write = device.sim.tracer.add(nullptr, line);
+      change();
+    };
   }
-  sim.scheduler.at(landing, [&device = device_, line, effect = std::move(late_effect_)] {
+  sim.scheduler.at(landing, [&device = device_, change = std::move(effect)] {
     device.sim.digest.add(device.stream.key() + device.sim.now.time_since_epoch().count());
-    if (device.sim.tracer.on()) device.last_write = device.sim.tracer.add(nullptr, line);
-    effect();
+    change();
   });
 }
 
 void forbid(Device& device, CallOutcome outcome) {
-  if (outcome != CallOutcome::done) device.fates[static_cast<std::size_t>(outcome)] = {};
+  if (outcome != CallOutcome::done) device.ruled_out.set(static_cast<std::size_t>(outcome));
 }
 
 }  // namespace derail::detail

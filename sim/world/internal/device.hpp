@@ -5,6 +5,7 @@
 #include <derail/sim/world/trace.hpp>
 
 #include <array>
+#include <bitset>
 #include <string_view>
 
 namespace derail::detail {
@@ -31,6 +32,8 @@ inline constexpr std::array<std::string_view, 10> call_fate_names{
     "pause before", "pause after",  "fails part-way",
     "disk full"};
 
+using CallFates = std::bitset<call_fate_names.size()>;
+
 /// A store or a disk: something that nodes make calls to.
 class Device {
  public:
@@ -39,10 +42,9 @@ class Device {
 
   Simulation& sim;
   Label name;
-  Stream stream;
+  Stream<2> stream;
   Fault fault;
-  /// Empty where a fate is ruled out.
-  std::array<std::string_view, call_fate_names.size()> fates = call_fate_names;
+  CallFates ruled_out;
   StepNumber last_write = no_step;
 };
 

@@ -15,14 +15,16 @@ class Roller {
   explicit Roller(Simulation& sim) : sim_(sim), phase_(sim.heal_at.time_since_epoch()) {}
 
   std::vector<ScheduledFault> roll() && {
+    const std::size_t nodes = sim_.processes.size();
+    const std::size_t exposed = std::ranges::count(sim_.processes, false, &Process::spared);
     for (const auto& process : sim_.processes) {
       if (!process->spared) {
-        roll_for_node(*process, Fault::crash, "crash", Verb::crash);
-        roll_for_node(*process, Fault::pause, "pause", Verb::pause);
+        roll_for_node(*process, exposed, Fault::crash, "crash", Verb::crash);
+        roll_for_node(*process, exposed, Fault::pause, "pause", Verb::pause);
       }
-      roll_for_node(*process, Fault::clock, "clock", Verb::jump);
+      roll_for_node(*process, nodes, Fault::clock, "clock", Verb::jump);
     }
-    if (sim_.processes.size() > 1) {
+    if (nodes > 1) {
       roll_partitions();
       roll_clogs();
     }
@@ -36,12 +38,13 @@ class Roller {
     return step;
   }
 
-  void add(const Stream& stream, std::uint32_t& index, const FaultStep& step) {
-    if (step.at < sim_.heal_at) rolled_.push_back({step, stream.name(), index++});
+  void add(const auto& stream, std::uint32_t& index, const FaultStep& step) {
+    if (step.at < sim_.heal_at) rolled_.push_back({step, stream.name().text(), index++});
   }
 
-  void roll_for_node(const Process& process, Fault fault, const Label& name, Verb verb) {
-    const Rate mean{sim_.plan.rates[fault].millionths / sim_.processes.size()};
+  void roll_for_node(const Process& process, std::size_t among, Fault fault, const Label& name,
+                     Verb verb) {
+    const Rate mean{sim_.plan.rates[fault].millionths / among};
     if (!mean) return;
     const Stream stream = Stream("fault") / name / process.label;
     Dice dice = sim_.decider.dice(stream.key());

@@ -34,7 +34,9 @@ Rate Faults::rate(Fault fault, std::uint64_t family) const {
 
 bool Faults::aims_at(const Site& site) {
   const Plan& plan = sim_.plan;
-  std::uint64_t chance = plan.aim_at_first.millionths / (site.index + 1);
+  // In 32 bits, which divide several times as fast.
+  std::uint64_t chance =
+      static_cast<std::uint32_t>(plan.aim_at_first.millionths) / (site.index + 1);
   if (aftermath_ > 0) {
     --aftermath_;
     chance += plan.aim_at_aftermath.millionths;
@@ -96,7 +98,7 @@ void Faults::set_clock(Process& process) {
 }
 
 void Faults::read_listed() {
-  for (const std::size_t position : sim_.decider.timed_entries(Stream("fault"), true)) {
+  for (const std::size_t position : sim_.decider.timed_entries(Stream("fault").name(), true)) {
     const Decision& listed = sim_.decider.entry(position);
     try {
       scheduled_.push_back(
@@ -191,8 +193,8 @@ void Faults::begin_outage(Process& process, StepKind kind, std::optional<Duratio
   const std::uint32_t outage = ++process.outages;
   // Healing ends every outage, but a node may still exit by itself afterwards.
   if (!length || (!sim_.healed && sim_.now + *length >= sim_.heal_at)) return;
-  sim_.scheduler.at(sim_.now + *length, [this, &process, outage] {
-    if (process.outages == outage) recover(process);
+  sim_.scheduler.at(sim_.now + *length, [&process, outage] {
+    if (process.outages == outage) process.sim.faults.recover(process);
   });
 }
 
@@ -204,10 +206,11 @@ void Faults::crash(Process& process, std::optional<Duration> length, bool by_fau
 }
 
 void Faults::crash_running(Process& process, std::optional<Duration> length, bool by_fault) {
-  sim_.scheduler.interrupt([this, &process, length, by_fault] {
+  sim_.scheduler.after_interrupt([this, &process, length, by_fault] {
     crash(process, length, by_fault);
     sim_.judge.after_step();
   });
+  sim_.scheduler.interrupt();
 }
 
 void Faults::pause(Process& process, std::optional<Duration> length) {
@@ -233,21 +236,21 @@ void Faults::recover(Process& process) {
 
 bool Faults::strike_at_probe(Process& process, const Label& probe) {
   const Plan& plan = sim_.plan;
-  if (sim_.healed || !(sim_.decider.replaying() || plan.crash_at_probe || plan.pause_at_probe ||
-                       plan.aim_at_first || plan.aim_at_aftermath)) {
+  if (!(sim_.decider.replaying() || plan.crash_at_probe || plan.pause_at_probe ||
+        plan.aim_at_first || plan.aim_at_aftermath)) {
     return false;
   }
   const Stream stream = Stream("probe") / process.label / probe;
   const std::uint32_t index = process.draws.take(stream.key());
   const Pick pick = sim_.decider.pick(stream, index, probe_outcomes, [&](Dice& dice) {
     if (process.spared) return Pick{};
-    std::array<std::uint64_t, 3> shares{0, allows(Fault::crash), allows(Fault::pause)};
-    if (!aims_at({stream.key(), index, probe.hash()})) {
-      shares = {Rate::one, plan.crash_at_probe.millionths, plan.pause_at_probe.millionths};
-    }
-    const std::size_t choice = dice.weighted(shares) % shares.size();
-    if (choice == 0 || (shares[0] != 0 && !covers(probe.hash()))) return Pick{};
-    return Pick{.choice = choice, .length = outage_length(dice)};
+    const bool aimed = aims_at({stream.key(), index, probe.hash()});
+    const std::uint64_t nothing = aimed ? 0 : Rate::one;
+    const std::uint64_t crash = aimed ? allows(Fault::crash) : plan.crash_at_probe.millionths;
+    const std::uint64_t pause = aimed ? allows(Fault::pause) : plan.pause_at_probe.millionths;
+    const std::uint64_t roll = dice.below(nothing + crash + pause);
+    if (roll < nothing || crash + pause == 0 || !(aimed || covers(probe.hash()))) return Pick{};
+    return Pick{.choice = roll < nothing + crash ? 1U : 2U, .length = outage_length(dice)};
   });
   if (pick.choice == 0) return false;
   // Not at once: a probe may sit in the middle of a checker's update.

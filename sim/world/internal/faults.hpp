@@ -56,7 +56,7 @@ class Faults {
   void pause(Process& process, std::optional<Duration> length);
   /// Crashes the node whose code is running.
   void crash_running(Process& process, std::optional<Duration> length, bool by_fault = true);
-  /// True if the node is to crash or pause after this step.
+  /// True if the node is to crash or pause after this step. Only before the world heals.
   bool strike_at_probe(Process& process, const Label& probe);
 
   std::vector<Role> roles;

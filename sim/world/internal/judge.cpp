@@ -158,6 +158,7 @@ void Judge::record(Failure found) {
   if (node != nullptr) found.node = node->label.text();
   sim_.digest.add(hash_name(found.law));
   if (sim_.tracer.on()) {
+    sim_.tracer.end_call();
     sim_.tracer.add(node,
                     {.kind = StepKind::violation,
                      .subject = found.law,
@@ -170,7 +171,7 @@ void Judge::record(Failure found) {
 void Judge::report(Failure found) {
   if (!sim_.scheduler.alive()) return;
   record(std::move(found));
-  sim_.scheduler.interrupt(nullptr);
+  sim_.scheduler.interrupt();
 }
 
 void Judge::report_exception() {
@@ -193,19 +194,25 @@ void Judge::observe(std::uint64_t word) {
 
 void Judge::reach(std::size_t probe) {
   if (!sim_.scheduler.alive()) return;
-  const std::string_view name = probes_[probe].name.text();
-  if (probes_[probe].ruled_out) [[unlikely]] {
-    return report({.law = std::string(ruled_out_law),
-                   .violation = {std::string(name), "that this never happens", "it does"}});
-  }
-  const bool first = !std::exchange(probes_[probe].reached, true);
+  ProbeState& state = probes_[probe];
+  if (state.ruled_out) [[unlikely]]
+    return report_ruled_out(state.name);
+  const bool first = !std::exchange(state.reached, true);
   Process* const node = sim_.scheduler.current();
-  const bool struck = node != nullptr && sim_.faults.strike_at_probe(*node, probes_[probe].name);
-  if (sim_.tracer.on() && (first || struck)) {
-    sim_.tracer.add(node, {.kind = StepKind::probe,
-                           .subject = std::string(name),
-                           .text = fmt::format("reaches \"{}\"", name)});
-  }
+  const bool struck =
+      node != nullptr && !sim_.healed && sim_.faults.strike_at_probe(*node, state.name);
+  if (sim_.tracer.on() && (first || struck)) trace_probe(state.name);
+}
+
+[[gnu::noinline]] void Judge::report_ruled_out(const Label& probe) {
+  report({.law = std::string(ruled_out_law),
+          .violation = {std::string(probe.text()), "that this never happens", "it does"}});
+}
+
+[[gnu::noinline]] void Judge::trace_probe(const Label& probe) {
+  sim_.tracer.add(sim_.scheduler.current(), {.kind = StepKind::probe,
+                                             .subject = std::string(probe.text()),
+                                             .text = fmt::format("reaches \"{}\"", probe.text())});
 }
 
 }  // namespace detail

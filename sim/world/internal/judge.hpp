@@ -39,7 +39,7 @@ class Judge {
   void record(Failure found);
   /// The same, and stops the running node's code.
   void report(Failure found);
-  /// In a catch block.
+  /// In a catch block. The exception that unwinds muted code is no failure.
   void report_exception();
   void report_endless_task(const Task& task, std::string_view expected, std::string_view actual);
   void observe(std::uint64_t word);
@@ -57,6 +57,8 @@ class Judge {
     std::function<bool()> condition;
   };
 
+  void report_ruled_out(const Label& probe);
+  void trace_probe(const Label& probe);
   void check_step();
   void check_goals(Duration interval);
   [[nodiscard]] std::vector<std::string> waits() const;

@@ -14,6 +14,11 @@ constexpr std::array<std::string_view, 2> duplicate_names{"once", "copy delayed"
 
 std::uint64_t out_of_2_32(Rate rate) { return (rate.millionths << 32) / Rate::one; }
 
+Duration over_hops(Duration latency, std::int64_t hops) {
+  const __int128_t whole = __int128_t{latency.count()} * hops;
+  return whole < longest_duration.count() ? latency * hops : longest_duration;
+}
+
 Routes choose_routes(Simulation& sim) {
   const std::size_t nodes = sim.processes.size();
   std::vector<Link> links = sim.rules.links;
@@ -58,7 +63,6 @@ Network::~Network() {
 
 void Network::open() {
   grid_ = LatencyGrid(sim_.rules.latency, sim_.plan.tick);
-  for (const auto& process : sim_.processes) name_hashes_.push_back(process->label.hash());
   routes_ = choose_routes(sim_);
   review_paths();
 }
@@ -68,51 +72,57 @@ void Network::review_paths() {
   careful_ = watchful_ || sim_.decider.keeps_books() || !routes_->is_mesh();
 }
 
-Stream Network::stream_of(const Event& message) const {
-  const auto& nodes = sim_.processes;
-  return Stream("net").link(nodes[message.from]->label, nodes[message.to]->label) /
-         message.kind->name;
-}
-
 Rate Network::rate(Fault fault, const MessageKind& kind) const {
   return sim_.faults.rate(fault, kind.name.hash());
 }
 
 // One hash decides a message: its high bits give the latency, its low bits any fault.
 DERAIL_INLINE void Network::send(Process& from, Address to, Event* event) {
-  const std::size_t number = event->kind->name_number;
-  if (number >= from.lanes.size() || to.index() >= from.lanes[number].receivers) [[unlikely]] {
+  const Lane* const found = lanes_.find(event->kind->name_number, from.index);
+  if (found == nullptr || found->sent == nullptr || to.index() >= sim_.name_hashes.size())
+      [[unlikely]] {
     return open_lane(from, to, event);
   }
-  const Lane& lane = from.lanes[number];
+  const Lane& lane = *found;
   event->from = from.index;
   event->to = static_cast<std::uint16_t>(to.index());
   event->index = lane.sent[to.index()]++;
-  const std::uint64_t bits = Dice(lane.key + name_hashes_[to.index()], event->index).bits();
+  const std::uint64_t bits = Dice(lane.key + sim_.name_hashes[to.index()], event->index).bits();
   if (careful_ || static_cast<std::uint32_t>(bits) < lane.fault_threshold) [[unlikely]] {
-    send_carefully(event, lane);
-    return;
+    return send_far(event, lane, bits);
   }
-  const Duration latency = grid_.usual(bits);
+  send_plainly(event, grid_.usual(bits));
+}
+
+DERAIL_INLINE void Network::send_plainly(Event* event, Duration latency) {
   sim_.digest.add(static_cast<std::uint64_t>(latency.count()));
   event->time = sim_.now + latency;
   sim_.scheduler.push(event);
 }
 
+// Most messages that travel several hops, or while some link is blocked, still meet no fault.
+[[gnu::noinline]] void Network::send_far(Event* event, const Lane& lane, std::uint64_t bits) {
+  const bool struck = static_cast<std::uint32_t>(bits) < lane.fault_threshold && !sim_.healed;
+  if (struck || sim_.tracer.on() || sim_.decider.keeps_books() || blocked(Block::cut, *event)) {
+    return send_carefully(event, lane);
+  }
+  send_plainly(event, over_hops(grid_.usual(bits), hops(*event)));
+}
+
 [[gnu::noinline]] void Network::open_lane(Process& from, Address to, Event* message) {
   const MessageKind& kind = *message->kind;
-  if (to.index() >= name_hashes_.size()) {
+  if (to.index() >= sim_.name_hashes.size()) {
     sim_.scheduler.discard(message);
     throw std::out_of_range(
         fmt::format("{} was sent to node number {}, but there are only {} nodes", kind.name.text(),
-                    to.index(), name_hashes_.size()));
+                    to.index(), sim_.name_hashes.size()));
   }
-  if (kind.name_number >= from.lanes.size()) from.lanes.resize(kind.name_number + 1);
-  Lane& lane = from.lanes[kind.name_number];
+  const std::size_t nodes = sim_.name_hashes.size();
+  Lane& lane = lanes_.make(kind.name_number, from.index, nodes);
   lane.key = sim_.decider.seeded((Stream("net") / from.label / kind.name).key());
-  lane.sent = std::make_unique<std::uint32_t[]>(name_hashes_.size());
+  lane.sent = std::pmr::polymorphic_allocator<std::uint32_t>(&sim_.arena).allocate(nodes);
+  std::uninitialized_fill_n(lane.sent, nodes, 0);
   for (const Fault fault : message_faults) lane.fault_threshold += out_of_2_32(rate(fault, kind));
-  lane.receivers = name_hashes_.size();
   send(from, to, message);
 }
 
@@ -147,10 +157,10 @@ DERAIL_INLINE void Network::send(Process& from, Address to, Event* event) {
 
 Network::Fate Network::roll_fate(const Event& event, const Lane& lane, std::int64_t hops) {
   if (sim_.decider.replaying()) return {};
-  const std::uint64_t key = lane.key + name_hashes_[event.to];
+  const std::uint64_t key = lane.key + sim_.name_hashes[event.to];
   Dice dice(key, event.index);
   const std::uint64_t bits = dice.bits();
-  Fate fate{.latency = std::min(grid_.usual(bits), longest_duration / hops) * hops};
+  Fate fate{.latency = over_hops(grid_.usual(bits), hops)};
   if (sim_.healed || static_cast<std::uint32_t>(bits) >= lane.fault_threshold) return fate;
 
   std::array<std::uint64_t, message_faults.size()> shares{};
@@ -169,12 +179,8 @@ Network::Fate Network::roll_fate(const Event& event, const Lane& lane, std::int6
 
 Network::Fate Network::decide_fate(const Event& event, const Fate& rolled, std::int64_t hops) {
   Decider& decider = sim_.decider;
-  if (!decider.keeps_books() && !rolled.dropped && !rolled.copy_latency) {
-    sim_.digest.add(static_cast<std::uint64_t>(rolled.latency.count()));
-    return rolled;
-  }
-  const Stream stream = stream_of(event);
-  const Duration least = std::min(sim_.rules.latency.least, longest_duration / hops) * hops;
+  const Stream stream = sim_.stream_of(event);
+  const Duration least = over_hops(sim_.rules.latency.least, hops);
   Fate fate;
   if (!sim_.healed) {
     const auto roll = [&](Dice&) { return Pick{rolled.dropped ? 1U : 0U}; };
@@ -194,7 +200,7 @@ Network::Fate Network::decide_fate(const Event& event, const Fate& rolled, std::
 
 void Network::launch(Event* event, Duration latency, std::int64_t hops) {
   event->time = sim_.now + latency;
-  if (latency / hops > sim_.rules.latency.most) {
+  if (latency > over_hops(sim_.rules.latency.most, hops)) {
     ++sim_.fired[Fault::delay];
     sim_.judge.expect_activity_until(event->time);
     if (sim_.tracer.on()) sim_.tracer.origin(event).fault = true;
@@ -249,11 +255,7 @@ StepNumber Network::trace(const Event& event, const Process& where, StepKind kin
 }
 
 std::int64_t Network::hops(const Event& event) {
-  if (routes_->is_mesh()) return 1;
-  const auto& next = routes_->next_hops(event.to);
-  std::int64_t count = 1;
-  for (std::size_t node = next[event.from]; node != event.to; node = next[node]) ++count;
-  return count;
+  return routes_->is_mesh() ? 1 : routes_->ways_to(event.to)[event.from].hops;
 }
 
 // A block between the two ends counts as well as one on the way.
@@ -261,13 +263,13 @@ bool Network::blocked(Block block, const Event& event) {
   const Blocks& blocks = blocks_[static_cast<int>(block)];
   if (blocks.total == 0) return false;
   const auto on_link = [&](std::size_t from, std::size_t to) {
-    return blocks.by_link[from * name_hashes_.size() + to] != 0;
+    return blocks.by_link[from * sim_.name_hashes.size() + to] != 0;
   };
   if (on_link(event.from, event.to)) return true;
   if (routes_->is_mesh()) return false;
-  const auto& next = routes_->next_hops(event.to);
-  for (std::size_t node = event.from; node != event.to; node = next[node]) {
-    if (on_link(node, next[node])) return true;
+  const auto& ways = routes_->ways_to(event.to);
+  for (std::size_t node = event.from; node != event.to; node = ways[node].next) {
+    if (on_link(node, ways[node].next)) return true;
   }
   return false;
 }
@@ -275,7 +277,7 @@ bool Network::blocked(Block block, const Event& event) {
 void Network::change(Block block, std::span<const Address> from, std::span<const Address> to,
                      int delta) {
   Blocks& blocks = blocks_[static_cast<int>(block)];
-  const std::size_t nodes = name_hashes_.size();
+  const std::size_t nodes = sim_.name_hashes.size();
   blocks.by_link.resize(nodes * nodes);
   blocks.total += delta;
   for (const Address one : from) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <derail/sim/engine/dice.hpp>
+#include <derail/sim/world/internal/by_message_and_node.hpp>
 #include <derail/sim/world/internal/process.hpp>
 #include <derail/sim/world/internal/routes.hpp>
 #include <derail/sim/world/internal/rules.hpp>
@@ -53,10 +54,14 @@ class Network {
   /// Adds (+1) or lifts (-1) a block on every link from one group to the other.
   void change(Block block, std::span<const Address> from, std::span<const Address> to, int delta);
 
-  /// `net/a>b/Put`
-  [[nodiscard]] Stream stream_of(const Event& message) const;
-
  private:
+  /// What a node has sent under one message name.
+  struct Lane {
+    std::uint64_t key = 0;
+    std::uint64_t fault_threshold = 0;  ///< Out of 2^32.
+    std::uint32_t* sent = nullptr;      ///< By receiver. Null until the lane is opened.
+  };
+
   struct Fate {
     Duration latency{};
     bool dropped = false;
@@ -65,6 +70,8 @@ class Network {
 
   /// For the first message of its name from this node, which it then sends.
   void open_lane(Process& from, Address to, Event* message);
+  void send_plainly(Event* event, Duration latency);
+  void send_far(Event* event, const Lane& lane, std::uint64_t bits);
   void send_carefully(Event* event, const Lane& lane);
   Fate roll_fate(const Event& event, const Lane& lane, std::int64_t hops);
   Fate decide_fate(const Event& event, const Fate& rolled, std::int64_t hops);
@@ -81,7 +88,7 @@ class Network {
   bool careful_ = false;  // Sending needs more than a usual latency.
   bool watchful_ = false;
   LatencyGrid grid_;
-  std::vector<std::uint64_t> name_hashes_;
+  ByMessageAndNode<Lane> lanes_;
   std::optional<Routes> routes_;
   struct Blocks {
     std::vector<std::uint16_t> by_link;

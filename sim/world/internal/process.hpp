@@ -5,8 +5,9 @@
 #include <derail/sim/engine/internal/stream.hpp>
 #include <derail/sim/world/internal/workload.hpp>
 #include <derail/sim/world/node.hpp>
-#include <derail/sim/world/sync.hpp>
 #include <derail/sim/world/trace.hpp>
+
+#include <boost/intrusive/list.hpp>
 
 #include <functional>
 #include <memory>
@@ -19,7 +20,8 @@ struct Simulation;
 struct Task;
 
 /// Something that happens at a set time, other than a delivery.
-struct Alarm {
+struct Alarm
+    : boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>> {
   enum class Kind : std::uint8_t {
     world,  ///< The simulator's own: faults, phases, writes that land late.
     timer,  ///< Runs `action` as its owner. It counts as an event and shows in the trace.
@@ -38,10 +40,12 @@ struct Alarm {
   Timer id;
 };
 
+using Alarms = boost::intrusive::list<Alarm, boost::intrusive::constant_time_size<false>>;
+
 /// What is needed to unwind the code on one stack.
 struct Unwinding {
-  const void* catcher = nullptr;
-  void* exception = nullptr;  ///< While one is unwinding it.
+  Unwinder unwinder;
+  void* exception = nullptr;  ///< While a thrown one is unwinding it.
   int forbidden = 0;          ///< Open NoUnwinding scopes.
   int attempts = 0;
   int throws = 0;
@@ -51,6 +55,10 @@ struct Unwinding {
 struct Task {
   Task(Process& owner, Label label, std::function<void()> function)
       : process(owner), name(label), body(std::move(function)) {}
+
+  void leave_queue() {
+    if (queue != nullptr) std::erase(*std::exchange(queue, nullptr), this);
+  }
 
   Process& process;
   Label name;
@@ -63,27 +71,13 @@ struct Task {
   std::span<const MessageKind* const> wanted;  ///< Non-empty while it waits for a message.
   Event* mail = nullptr;
   std::uint32_t mail_choice = 0;
-  Signal* signal = nullptr;
-  std::string_view waits_for;  ///< When it is not a message.
+  std::vector<Task*>* queue = nullptr;  ///< That of the Signal which it waits for.
+  std::string_view waits_for;           ///< When it is not a message.
   Time waiting_since{};
 };
 
-/// How a node takes one type of message.
-struct Port {
-  std::unique_ptr<Handler> handler;
-  EventList unread;
-};
-
-/// What a node has sent under one message name.
-struct Lane {
-  std::uint64_t key = 0;
-  std::uint64_t fault_threshold = 0;      ///< Out of 2^32.
-  std::unique_ptr<std::uint32_t[]> sent;  ///< By receiver.
-  std::size_t receivers = 0;              ///< Zero until it is opened.
-};
-
 /// The engine's side of a node.
-struct Process final : Node {
+struct alignas(64) Process final : Node {
   enum class State : std::uint8_t { down, running, paused };
 
   Process(Simulation& simulation, std::size_t place, Label name)
@@ -95,26 +89,16 @@ struct Process final : Node {
   static Process& of(Node& node) { return static_cast<Process&>(node); }
   static const Process& of(const Node& node) { return static_cast<const Process&>(node); }
 
-  Port& port(const MessageKind& kind) {
-    if (kind.type_number >= ports.size()) [[unlikely]]
-      ports.resize(kind.type_number + 1);
-    return ports[kind.type_number];
-  }
-
-  [[nodiscard]] bool has_handler(const MessageKind& kind) const {
-    return kind.type_number < ports.size() && ports[kind.type_number].handler != nullptr;
-  }
-
+  // All that a delivery, a choice and a send need is in the first cache line.
   Simulation& sim;
   Label label;
   std::uint64_t choice_key;
   std::uint16_t index;
   State state = State::down;
   bool spared = false;
+  DrawCounts draws;
 
   // These last as long as the run.
-  std::vector<Lane> lanes;
-  DrawCounts draws;
   std::function<void(Node&)> main;
   std::function<std::shared_ptr<void>(Node&)> make;
   std::vector<std::unique_ptr<Workload>> workloads;
@@ -124,10 +108,11 @@ struct Process final : Node {
   int starts = 0;
   std::uint32_t outages = 0;  ///< Tells the end of this crash or pause from an earlier one's.
   StepNumber outage_step = no_step;
+  mutable StepNumber last_step = no_step;
 
   // A crash ends these.
-  std::vector<Port> ports;
-  std::size_t unread = 0;  ///< No more messages than this wait in the ports.
+  std::size_t unread = 0;  ///< No more messages than this wait in its ports.
+  Alarms alarms;           ///< Its timers and chores.
   std::vector<Task*> receivers;
   std::vector<std::unique_ptr<Task>> tasks;
   std::shared_ptr<void> object;

@@ -45,7 +45,7 @@ Routes::Routes(std::size_t nodes, Topology shape) : nodes_(nodes) {
   if (shape != Topology::mesh && nodes > 2) *this = Routes(nodes, links_of(nodes, shape));
 }
 
-Routes::Routes(std::size_t nodes, std::span<const Link> links) : nodes_(nodes), next_hops_(nodes) {
+Routes::Routes(std::size_t nodes, std::span<const Link> links) : nodes_(nodes), ways_(nodes) {
   std::vector<Edge> edges;
   for (const auto& [one, other] : links) {
     if (one == other) continue;
@@ -82,15 +82,14 @@ std::vector<Address> Routes::neighbours(Address node) const {
   return found;
 }
 
-const std::vector<std::uint16_t>& Routes::next_hops(std::size_t to) {
-  std::vector<std::uint16_t>& hops = next_hops_[to];
-  if (hops.empty()) {
-    hops.assign(nodes_, static_cast<std::uint16_t>(to));
-    explore(graph_->adjacency, to, [&](std::size_t node, std::size_t from) {
-      hops[node] = static_cast<std::uint16_t>(from);
-    });
-  }
-  return hops;
+void Routes::find_ways(std::size_t to) {
+  std::vector<Way>& ways = ways_[to];
+  ways.assign(nodes_, {static_cast<std::uint16_t>(to), 1});
+  explore(graph_->adjacency, to, [&](std::size_t node, std::size_t from) {
+    if (from == to) return;
+    ways[node] = {static_cast<std::uint16_t>(from),
+                  static_cast<std::uint16_t>(ways[from].hops + 1)};
+  });
 }
 
 std::vector<Address> Routes::split_order(Dice& dice) const {

@@ -23,8 +23,15 @@ class Routes {
   [[nodiscard]] bool is_mesh() const { return graph_ == nullptr; }
   [[nodiscard]] std::vector<Address> neighbours(Address node) const;
 
-  /// For each node, the next on its way to `to`. Not for a mesh.
-  const std::vector<std::uint16_t>& next_hops(std::size_t to);
+  struct Way {
+    std::uint16_t next;  ///< The node after this one.
+    std::uint16_t hops;
+  };
+  /// For each node, its way to `to`. Not for a mesh.
+  const std::vector<Way>& ways_to(std::size_t to) {
+    if (ways_[to].empty()) find_ways(to);
+    return ways_[to];
+  }
 
   /// Every node, such that those before any point are connected: cutting there splits the graph.
   [[nodiscard]] std::vector<Address> split_order(Dice& dice) const;
@@ -32,9 +39,11 @@ class Routes {
  private:
   struct Graph;
 
+  void find_ways(std::size_t to);
+
   std::size_t nodes_;
   std::unique_ptr<Graph> graph_;
-  std::vector<std::vector<std::uint16_t>> next_hops_;
+  std::vector<std::vector<Way>> ways_;
 };
 
 }  // namespace derail::detail

@@ -3,23 +3,34 @@
 #include <derail/sim/world/internal/simulation.hpp>
 
 #include <algorithm>
+#include <bit>
 #include <ranges>
 #include <utility>
 
 namespace derail::detail {
 namespace {
 
-constexpr std::int64_t furthest_rank = 4;
+constexpr std::int64_t furthest_rolled_rank = 4;
+
+}  // namespace
+
+Scheduler::Port& Scheduler::port(const Process& process, const MessageKind& kind) {
+  return ports_.make(kind.type_number, process.index, sim_.processes.size());
+}
+
+DERAIL_INLINE Handler* Scheduler::handler_of(const Event& message) const {
+  const Port* const found = ports_.find(message.kind->type_number, message.to);
+  return found != nullptr ? found->handler.get() : nullptr;
+}
 
 // The oldest unread message of any wanted kind.
-bool take_unread(Task& task, std::span<const MessageKind* const> wanted) {
+bool Scheduler::take_unread(Task& task, std::span<const MessageKind* const> wanted) {
   EventList* oldest = nullptr;
   for (std::uint32_t choice = 0; choice < wanted.size(); ++choice) {
-    if (wanted[choice]->type_number >= task.process.ports.size()) continue;
-    EventList& unread = task.process.ports[wanted[choice]->type_number].unread;
-    if (unread.front() == nullptr) continue;
-    if (oldest == nullptr || unread.front()->arrival < oldest->front()->arrival) {
-      oldest = &unread;
+    Port* const found = ports_.find(wanted[choice]->type_number, task.process.index);
+    if (found == nullptr || found->unread.front() == nullptr) continue;
+    if (oldest == nullptr || found->unread.front()->arrival < oldest->front()->arrival) {
+      oldest = &found->unread;
       task.mail_choice = choice;
     }
   }
@@ -29,23 +40,17 @@ bool take_unread(Task& task, std::span<const MessageKind* const> wanted) {
   return true;
 }
 
-}  // namespace
-
 Scheduler::~Scheduler() {
   while (due_ != nullptr) discard(std::exchange(due_, due_->next));
   for (Event* event : queue_.take_all()) discard(event);
 }
 
-[[gnu::noinline]] void Scheduler::run() {
-  main_unwinding_.catcher = __builtin_frame_address(0);
+void Scheduler::run() {
   while (!finished_) {
     try {
       attention_ = muted_ = false;
       if (outside_) std::exchange(outside_, nullptr)();
-      while (!attention_) {
-        if (Task* task = advance<false>()) enter(*task);
-      }
-    } catch (const Unwind&) {  // NOLINT(bugprone-empty-catch): getting here is its purpose
+      main_unwinding_.unwinder.run(run_until_attention, this);
     } catch (...) {
       sim_.judge.report_exception();
     }
@@ -55,9 +60,22 @@ Scheduler::~Scheduler() {
   for (const auto& process : sim_.processes | std::views::reverse) kill(*process);
 }
 
+void Scheduler::run_until_attention(void* scheduler) {
+  Scheduler& self = *static_cast<Scheduler*>(scheduler);
+  while (!self.attention_) {
+    if (Task* task = self.advance<false>()) self.enter(*task);
+  }
+}
+
 void Scheduler::finish() {
   finished_ = attention_ = muted_ = true;
   sim_.close();
+}
+
+DERAIL_INLINE bool Scheduler::needs_thread_stack(const Event& event) const {
+  if (event.kind != nullptr) [[likely]]
+    return handler_of(event) != nullptr;
+  return event.alarm != nullptr && event.alarm->task == nullptr;
 }
 
 // Handles events until one resumes a task. A task that blocks runs this on its own stack, and
@@ -66,23 +84,19 @@ void Scheduler::finish() {
 template <bool OnTask>
 DERAIL_INLINE Task* Scheduler::advance() {
   while (!attention_) {
-    if (due_ == nullptr) {
-      due_ = queue_.pop_instant();
-      sim_.now = due_->time;
-      if (due_->next != nullptr) [[unlikely]]
-        order_ties();
+    Event* event = due_;
+    if (event == nullptr) [[likely]] {
+      event = queue_.pop_instant();
+      sim_.now = event->time;
+      if (event->next != nullptr) [[unlikely]]
+        event = order_ties(event);
     }
-    Event* const event = due_;
-    Task* task = nullptr;
-    if (event->kind != nullptr) [[likely]] {
-      if (OnTask && sim_.processes[event->to]->has_handler(*event->kind)) return nullptr;
-      due_ = event->next;
-      task = deliver<OnTask>(event);
-    } else {
-      if (OnTask && event->alarm != nullptr && event->alarm->task == nullptr) return nullptr;
-      due_ = event->next;
-      task = ring(event);
+    if (OnTask && needs_thread_stack(*event)) {
+      due_ = event;
+      return nullptr;
     }
+    due_ = event->next;
+    Task* const task = event->kind != nullptr ? deliver<OnTask>(event) : ring(event);
     if (task != nullptr && !attention_) return task;
   }
   return nullptr;
@@ -98,9 +112,10 @@ DERAIL_INLINE Task* Scheduler::deliver(Event* event) {
   sim_.digest.add(static_cast<std::uint64_t>(event->time.time_since_epoch().count()) +
                   process.label.hash() + event->kind->name.hash());
   count_step();
-  if (OnTask || !process.has_handler(*event->kind) || attention_)
+  if (OnTask) return hand_to_task(process, event);
+  Handler* const handler = handler_of(*event);
+  if (handler == nullptr || attention_) [[unlikely]]
     return hand_to_task(process, event);
-  Handler* const handler = process.ports[event->kind->type_number].handler.get();
 
   // The handler takes its message out before it can send, so the event is free for reuse.
   release(event);
@@ -130,46 +145,48 @@ DERAIL_INLINE Task* Scheduler::hand_to_task(Process& process, Event* event) {
     }
   }
   event->arrival = steps_;
-  process.port(*event->kind).unread.push(event);
+  port(process, *event->kind).unread.push(event);
   ++process.unread;
   return nullptr;
 }
 
-void Scheduler::order_ties() {
-  if (!sim_.decider.replaying() && !sim_.plan.rates[Fault::reorder]) return;
+Event* Scheduler::order_ties(Event* ties) {
+  if (!sim_.decider.replaying() && !sim_.plan.rates[Fault::reorder]) return ties;
   const auto of_a_node = [](const Event* event) {
     return event->kind != nullptr || (event->alarm != nullptr && event->alarm->owner != nullptr);
   };
-  ranked_.clear();
   std::size_t tied = 0;
-  for (Event* event = due_; event != nullptr; event = event->next) {
-    ranked_.emplace_back(0, event);
+  for (const Event* event = ties; event != nullptr && tied < 2; event = event->next) {
     tied += of_a_node(event) ? 1 : 0;
   }
-  if (tied < 2) return;
-  bool moved = false;
-  for (auto& [place, event] : ranked_) {
-    if (of_a_node(event)) place = rank(*event);
-    moved |= place != 0;
+  if (tied < 2) return ties;
+  std::uint64_t ranks_taken = 0;
+  while (ties != nullptr) {
+    Event* const event = std::exchange(ties, ties->next);
+    const std::int64_t place = furthest_rank + (of_a_node(event) ? rank(*event) : 0);
+    by_rank_[place].push(event);
+    ranks_taken |= std::uint64_t{1} << place;
   }
-  if (!moved) return;
-  ++sim_.fired[Fault::reorder];
-  std::ranges::sort(
-      ranked_, {}, [](const auto& entry) { return std::pair(entry.first, entry.second->arrival); });
+  if (ranks_taken != std::uint64_t{1} << furthest_rank) ++sim_.fired[Fault::reorder];
   EventList ordered;
-  for (const auto& entry : ranked_) ordered.push(entry.second);
-  due_ = ordered.front();
+  for (; ranks_taken != 0; ranks_taken &= ranks_taken - 1) {
+    ordered.append(by_rank_[std::countr_zero(ranks_taken)]);
+  }
+  return ordered.front();
 }
 
 // Each event has its own decision, at its own address: lower ranks go first.
-std::int64_t Scheduler::rank(const Event& event) {
-  const Stream stream = event.kind != nullptr
-                            ? sim_.network.stream_of(event) / "order"
-                            : Stream("order") / event.alarm->owner->label / event.alarm->label;
-  return sim_.decider.number(stream, event.index, {0, -1000, 1000}, [&](Dice& dice) {
+DERAIL_INLINE std::int64_t Scheduler::rank(const Event& event) {
+  const auto roll = [&](Dice& dice) {
     const bool moves = dice.chance(sim_.plan.rates[Fault::reorder]);
-    return moves ? dice.between(-furthest_rank, furthest_rank) : 0;
-  });
+    return moves ? dice.between(-furthest_rolled_rank, furthest_rolled_rank) : 0;
+  };
+  constexpr Decider::Bounds bounds{0, -furthest_rank, furthest_rank};
+  if (event.kind != nullptr) {
+    return sim_.decider.number(sim_.stream_of(event) / "order", event.index, bounds, roll);
+  }
+  const Stream stream = Stream("order") / event.alarm->owner->label / event.alarm->label;
+  return sim_.decider.number(stream, event.index, bounds, roll);
 }
 
 void Scheduler::discard(Event* event) {
@@ -188,10 +205,12 @@ void Scheduler::requeue(EventList& events) {
   }
 }
 
-// A node that sends for ever without blocking takes no steps, but it does come here.
+// A node that sends for ever without blocking takes no steps, but it does come here. It must be
+// stopped at the same send in a replay, which has set fewer alarms for faults.
 void Scheduler::grow_pool() {
-  if (pool_.capacity() > step_budget_) exceed_budget();
-  pool_.grow();
+  const std::uint64_t allowed = step_budget_ + world_alarms_;
+  if (pool_.capacity() >= allowed) exceed_budget();
+  pool_.grow(pool_.capacity() < allowed ? allowed - pool_.capacity() : 1);
 }
 
 // This returns, so that the engine's own work is never cut short. The node stops at its next call.

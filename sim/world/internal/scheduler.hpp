@@ -2,8 +2,10 @@
 
 #include <derail/sim/engine/internal/event_queue.hpp>
 #include <derail/sim/engine/internal/pulse.hpp>
+#include <derail/sim/world/internal/by_message_and_node.hpp>
 #include <derail/sim/world/internal/process.hpp>
 
+#include <array>
 #include <deque>
 #include <functional>
 #include <vector>
@@ -53,10 +55,10 @@ class Scheduler {
 
   // Alarms.
 
-  void at(Time time, std::function<void()> action);
-  void set_chore(Process& owner, const Label& label, Time time, std::function<void()> action);
+  void at(Time time, std::function<void()>&& action);
+  void set_chore(Process& owner, const Label& label, Time time, std::function<void()>&& action);
   Timer set_timer(Process& owner, const Label& label, Duration delay, Duration period,
-                  std::function<void()> action);
+                  std::function<void()>&& action);
   void cancel(Timer timer);
 
   // Nodes and their tasks.
@@ -85,14 +87,24 @@ class Scheduler {
     unwind_if_possible();
     return false;
   }
-  /// Stops the running node's code as soon as it can be, and then calls `outside`, if given,
-  /// outside any node.
-  void interrupt(std::function<void()> outside);
+  /// Stops the running node's code as soon as it can be.
+  void interrupt();
+  /// To be called outside any node, once an interrupt has stopped its code.
+  void after_interrupt(std::function<void()> action) { outside_ = std::move(action); }
   void unwind_if_possible();
   [[noreturn]] void unwind();
   Unwinding& unwinding() { return task_ != nullptr ? task_->unwinding : main_unwinding_; }
 
  private:
+  static constexpr std::int64_t furthest_rank = 31;
+
+  /// How a node takes one type of message.
+  struct Port {
+    std::unique_ptr<Handler> handler;
+    EventList unread;
+  };
+
+  /// Thrown where something is in the way of a direct unwinding.
   struct Unwind {
     explicit Unwind(Unwinding& of) : state(of) { state.exception = this; }
     Unwind(const Unwind&) = default;
@@ -100,21 +112,27 @@ class Scheduler {
     Unwinding& state;
   };
 
+  static void run_until_attention(void* scheduler);
   template <bool OnTask>
-  Task* advance();
+  DERAIL_INLINE Task* advance();
   template <bool OnTask>
-  Task* deliver(Event* event);
+  DERAIL_INLINE Task* deliver(Event* event);
   Task* hand_to_task(Process& process, Event* event);
+  Port& port(const Process& process, const MessageKind& kind);
+  [[nodiscard]] Handler* handler_of(const Event& message) const;
+  bool take_unread(Task& task, std::span<const MessageKind* const> wanted);
   void handle_unread(Process& process, const MessageKind& kind);
   Task* ring(Event* event);
+  void trace_ring(const Alarm& alarm, const Event* event);
   void run_action(Alarm& alarm);
-  void order_ties();
+  [[nodiscard]] bool needs_thread_stack(const Event& event) const;
+  Event* order_ties(Event* ties);
   std::int64_t rank(const Event& event);
   void grow_pool();
   void exceed_budget();
 
   Alarm& new_alarm(Alarm::Kind kind, Process* owner, const Label& label,
-                   std::function<void()> action);
+                   std::function<void()>&& action);
   void arm(Alarm& alarm, Time time);
   void disarm(Alarm& alarm);
   void retire(Alarm& alarm);
@@ -123,6 +141,7 @@ class Scheduler {
   Jump suspend(Task& task);
   void enter(Task& task);
   void unwind_task(Task& task);
+  [[noreturn]] void throw_regardless();
   [[noreturn]] void abandon_task(std::string_view expected, std::string_view actual);
   static Jump task_main(void* task);
 
@@ -136,9 +155,11 @@ class Scheduler {
   bool attention_ = false;  // The loop must return to run().
   bool muted_ = false;
   bool finished_ = false;
+  ByMessageAndNode<Port> ports_;
   EventPool pool_;
   EventQueue queue_;
   std::size_t cancelled_ = 0;
+  std::size_t world_alarms_ = 0;  // That are set.
 
   Switcher switcher_;
   Context main_context_;
@@ -150,8 +171,8 @@ class Scheduler {
   std::unique_ptr<Handler> replaced_handler_;
 
   std::deque<Alarm> alarms_;
-  std::vector<std::uint32_t> free_alarms_;
-  std::vector<std::pair<std::int64_t, Event*>> ranked_;
+  Alarms free_alarms_;
+  std::array<EventList, 2 * furthest_rank + 1> by_rank_;
 };
 
 }  // namespace derail::detail

@@ -138,14 +138,13 @@ void Simulation::heal() {
 }
 
 std::string_view Simulation::keep_text(std::string_view text) {
-  char* const copy = static_cast<char*>(texts.allocate(text.size() + 1, 1));
+  char* const copy = static_cast<char*>(arena.allocate(text.size() + 1, 1));
   return {copy, text.copy(copy, text.size())};
 }
 
 Process* Simulation::find(std::string_view name) const {
-  const auto found = std::ranges::find(processes, hash_name(name),
-                                       [](const auto& process) { return process->label.hash(); });
-  return found == processes.end() ? nullptr : found->get();
+  const auto found = std::ranges::find(name_hashes, hash_name(name));
+  return found == name_hashes.end() ? nullptr : processes[found - name_hashes.begin()].get();
 }
 
 Duration Simulation::with_drift(const Process& process, Duration delay) {

@@ -42,6 +42,12 @@ struct Simulation final : World {
   /// By name, in any letter case. Null if there is none.
   [[nodiscard]] Process* find(std::string_view name) const;
 
+  /// `net/a>b/Put`
+  [[nodiscard, gnu::always_inline]] Stream<4> stream_of(const Event& message) const {
+    return Stream("net").link(processes[message.from]->label, processes[message.to]->label) /
+           message.kind->name;
+  }
+
   /// When `delay` will have passed by that node's drifting clock.
   [[nodiscard]] Time after(const Process& process, Duration delay) const {
     delay = std::clamp(delay, 0ns, longest_duration);
@@ -69,9 +75,10 @@ struct Simulation final : World {
   /// Set when the world is only being looked at.
   Outline* outline = nullptr;
 
-  SqliteVfs sqlite{*this};  ///< Outlives all that could own a connection.
-  std::pmr::monotonic_buffer_resource texts;
+  SqliteVfs sqlite{*this};                    ///< Outlives all that could own a connection.
+  std::pmr::monotonic_buffer_resource arena;  ///< For plain data that lasts as long as the run.
   std::vector<std::unique_ptr<Process>> processes;
+  boost::container::vector<std::uint64_t> name_hashes;  ///< Theirs, side by side.
   std::vector<std::unique_ptr<Device>> devices;
   Decider decider;
   Tracer tracer;

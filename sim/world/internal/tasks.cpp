@@ -59,17 +59,17 @@ void Scheduler::wake(Task& task) {
 void Scheduler::listen(Process& process, const MessageKind& kind,
                        std::unique_ptr<Handler> handler) {
   if (!alive()) return;
-  Port& port = process.port(kind);
-  handler.swap(port.handler);
+  Port& own = port(process, kind);
+  handler.swap(own.handler);
   if (handler && handler.get() == running_handler_) replaced_handler_ = std::move(handler);
-  if (port.unread.front() != nullptr) handle_unread(process, kind);
+  if (own.unread.front() != nullptr) handle_unread(process, kind);
 }
 
 // Messages that came before their handler did. Each is a step, as a delivery is.
 void Scheduler::handle_unread(Process& process, const MessageKind& kind) {
   set_chore(process, kind.name, sim_.now, [this, &process, &kind] {
-    while (Event* event = process.port(kind).unread.pop()) {
-      Handler* const current = process.port(kind).handler.get();
+    while (Event* event = port(process, kind).unread.pop()) {
+      Handler* const current = port(process, kind).handler.get();
       running_handler_ = current;
       release(event);
       current_ = &process;
@@ -87,13 +87,14 @@ void Scheduler::handle_unread(Process& process, const MessageKind& kind) {
   Scheduler& self = task.process.sim.scheduler;
   self.switcher_.arrive();
   task.started = true;
-  task.unwinding.catcher = __builtin_frame_address(0);
   try {
-    std::exchange(task.body, nullptr)();
-  } catch (const Unwind&) {  // NOLINT(bugprone-empty-catch): getting here is its purpose
+    task.unwinding.unwinder.run([](void* started) { static_cast<Task*>(started)->body(); }, &task);
   } catch (...) {
     self.sim_.judge.report_exception();
   }
+  // What it captured may call the engine as it is destroyed, but cannot be unwound from there.
+  ++task.unwinding.forbidden;
+  task.body = nullptr;
   self.ended_task_ = &task;
   return self.switcher_.leave(task.fiber->context, self.main_context_);
 }
@@ -108,7 +109,10 @@ void Scheduler::enter(Task& task) {
   Task* const ended = std::exchange(ended_task_, nullptr);
   if (ended == nullptr) return;
   if (!std::exchange(ended_task_abandoned_, false)) Fiber::recycle(std::move(ended->fiber));
-  std::erase_if(ended->process.tasks, [&](const auto& other) { return other.get() == ended; });
+  auto& tasks = ended->process.tasks;
+  const auto is_ended = [&](const auto& other) { return other.get() == ended; };
+  // From the back, where those that come and go are.
+  tasks.erase(std::find_if(tasks.rbegin(), tasks.rend(), is_ended).base() - 1);
   sim_.judge.after_step();
 }
 
@@ -127,12 +131,11 @@ void Scheduler::kill(Process& process) {
   process.state = Process::State::down;
   process.receivers.clear();
   process.unread = 0;
-  for (Alarm& alarm : alarms_) {
-    if (alarm.owner == &process) retire(alarm);
-  }
-  for (Port& port : std::exchange(process.ports, {})) {
-    while (Event* event = port.unread.pop()) discard(event);
-  }
+  while (!process.alarms.empty()) retire(process.alarms.front());
+  ports_.each_of(process.index, [this](Port& own) {
+    while (Event* event = own.unread.pop()) discard(event);
+    own.handler.reset();
+  });
   replaced_handler_.reset();
   while (!process.tasks.empty()) unwind_task(*process.tasks.back());
   process.object.reset();
@@ -143,6 +146,7 @@ void Scheduler::kill(Process& process) {
 
 void Scheduler::unwind_task(Task& task) {
   if (task.alarm.event != nullptr) disarm(task.alarm);
+  task.leave_queue();
   if (task.mail != nullptr) discard(std::exchange(task.mail, nullptr));
   if (task.started) {
     enter(task);
@@ -152,8 +156,7 @@ void Scheduler::unwind_task(Task& task) {
   }
 }
 
-void Scheduler::interrupt(std::function<void()> outside) {
-  outside_ = std::move(outside);
+void Scheduler::interrupt() {
   attention_ = muted_ = true;
   if (task_ != nullptr && current_ != nullptr) {
     // Newer tasks may use this one's variables, so it waits for its turn to be unwound.
@@ -173,10 +176,16 @@ void Scheduler::unwind_if_possible() {
     }
     return;
   }
-  if (++state.attempts > attempts_before_forcing || exception_would_reach(state.catcher)) unwind();
+  if (state.unwinder.way_is_clear()) return state.unwinder.unwind();
+  if (++state.attempts > attempts_before_forcing) throw_regardless();
 }
 
 void Scheduler::unwind() {
+  if (unwinding().unwinder.way_is_clear()) unwinding().unwinder.unwind();
+  throw_regardless();
+}
+
+void Scheduler::throw_regardless() {
   if (task_ != nullptr && ++task_->unwinding.throws > throws_before_abandoning) {
     abandon_task("catch (...) to throw again, so that a crash unwinds", "caught it and went on");
   }

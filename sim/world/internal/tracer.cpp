@@ -2,6 +2,7 @@
 #include <derail/sim/world/internal/tracer.hpp>
 
 #include <array>
+#include <utility>
 
 namespace derail {
 
@@ -17,9 +18,19 @@ StepNumber detail::Tracer::add(const Process* node, Step step) {
   step.number = ++last_;
   step.time = now_;
   step.digest = digest_.value();
-  if (node != nullptr) step.node = node->label.text();
+  if (node != nullptr) {
+    step.node = node->label.text();
+    node->last_step = last_;
+  }
   reader_(step);
   return last_;
+}
+
+StepNumber detail::Tracer::end_call() {
+  std::optional<OpenCall> ended = std::exchange(call, std::nullopt);
+  if (!ended || ended->step.time != now_) return no_step;  // An exception left an old one open.
+  ended->step.text = fmt::format("calls {}{}", ended->text, ended->ending);
+  return add(ended->caller, std::move(ended->step));
 }
 
 }  // namespace derail

@@ -4,6 +4,7 @@
 #include <derail/sim/world/trace.hpp>
 
 #include <functional>
+#include <optional>
 #include <unordered_map>
 
 namespace derail::detail {
@@ -23,6 +24,16 @@ class Tracer {
   /// Fills in the number, time, node and digest.
   StepNumber add(const Process* node, Step step);
   [[nodiscard]] StepNumber last() const { return last_; }
+
+  /// A store or disk call whose step waits for its result.
+  struct OpenCall {
+    const Process* caller;
+    std::string text, ending;
+    Step step;
+  };
+  std::optional<OpenCall> call;
+  /// Adds the step of the call that is open now, if there is one.
+  StepNumber end_call();
 
   /// Where a pending event came from.
   struct Origin {

@@ -75,7 +75,7 @@ void Workload::roll(const Load& load) {
 
 void Workload::read_script() {
   Simulation& sim = process.sim;
-  for (const std::size_t position : sim.decider.timed_entries(stream_, false)) {
+  for (const std::size_t position : sim.decider.timed_entries(stream_.name(), false)) {
     const Decision& listed = sim.decider.entry(position);
     const auto at = listed.outcome.at;
     if (!at || listed.outcome != Outcome{.at = at} || listed.index > most_operations) {
@@ -93,7 +93,7 @@ Time Workload::decide_next() {
   const Operation& operation = operations_[next_];
   if (decider.keeps_books() && std::exchange(recorded_, next_ + 1) == next_) {
     if (decider.replaying()) decider.use(operation.listed_at);
-    decider.record(stream_.name(), operation.id, {.at = operation.at});
+    decider.record(stream_.name().text(), operation.id, {.at = operation.at});
   }
   return operation.at;
 }

@@ -41,7 +41,7 @@ class Workload {
   int take();
 
   Label name_;
-  Stream stream_;
+  Stream<3> stream_;
   std::vector<Operation> operations_;
   std::size_t next_ = 0;
   std::size_t recorded_ = 0;

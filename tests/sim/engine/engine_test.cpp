@@ -60,7 +60,7 @@ TEST(Outcomes, TakeTheirPartsInAnyOrder) {
 
 TEST(Streams, HaveTheKeyOfTheirNameHoweverItIsTyped) {
   const auto stream = detail::Stream("net").link("a", "b") / "Put" / "drop";
-  EXPECT_EQ(stream.name(), "net/a>b/Put/drop");
+  EXPECT_EQ(stream.name().text(), "net/a>b/Put/drop");
   EXPECT_EQ(stream.key(), stream_key(" NET/a > b/put/ drop"));
   EXPECT_NE(stream.key(), stream_key("net/b>a/Put/drop"));
 }
@@ -132,28 +132,34 @@ class QueueUnderTest {
   std::multimap<Time, detail::Event*> model_;
 };
 
-TEST(EventQueue, KeepsOrderWhileDelaysAndSizesChange) {
-  for (std::uint64_t seed = 0; seed < 8; ++seed) {
-    Dice dice(5, seed);
-    QueueUnderTest queue;
-    for (int spell = 0; spell < 8; ++spell) {
-      const auto size = static_cast<std::size_t>(dice.spread(1, 3000));
-      const Duration longest = dice.spread(1ns, 1h);
-      const Duration tick = dice.below(2) == 0 ? 1ns : longest / 16 + 1ns;
-      const bool any_magnitude = dice.below(3) == 0;
-      for (int step = 0; step < 4000; ++step) {
-        if (queue.size() < size) {
-          const Duration delay =
-              any_magnitude ? dice.spread(0ns, longest) : dice.between(0ns, longest);
-          queue.push(delay - delay % tick);
-        } else {
-          ASSERT_TRUE(queue.pop()) << "seed " << seed;
-        }
+void churn(std::uint64_t seed, std::int64_t fewest, std::int64_t most, int spells) {
+  Dice dice(5, seed);
+  QueueUnderTest queue;
+  for (int spell = 0; spell < spells; ++spell) {
+    const auto size = static_cast<std::size_t>(dice.spread(fewest, most));
+    const Duration longest = dice.spread(1ns, 1h);
+    const Duration tick = dice.below(2) == 0 ? 1ns : longest / 16 + 1ns;
+    const bool any_magnitude = dice.below(3) == 0;
+    for (std::size_t step = 0; step < 4000 + 4 * size; ++step) {
+      if (queue.size() < size + dice.below(3)) {
+        const Duration delay =
+            any_magnitude ? dice.spread(0ns, longest) : dice.between(0ns, longest);
+        queue.push(delay - delay % tick);
+      } else {
+        ASSERT_TRUE(queue.pop()) << "seed " << seed;
       }
-      queue.empty_and_refill();
     }
-    while (queue.size() > 0) ASSERT_TRUE(queue.pop()) << "seed " << seed;
+    queue.empty_and_refill();
   }
+  while (queue.size() > 0) ASSERT_TRUE(queue.pop()) << "seed " << seed;
+}
+
+TEST(EventQueue, KeepsOrderWhileDelaysAndSizesChange) {
+  for (std::uint64_t seed = 0; seed < 8; ++seed) churn(seed, 1, 3000, 8);
+}
+
+TEST(EventQueue, KeepsOrderWhenLargeEnoughForASecondLevel) {
+  for (std::uint64_t seed = 0; seed < 4; ++seed) churn(seed, 5000, 10'000, 4);
 }
 
 }  // namespace

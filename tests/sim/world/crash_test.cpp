@@ -309,6 +309,75 @@ TEST(Spared, NodesNeverCrashOrPauseByChance) {
   }
 }
 
+TEST(Spared, NodesTakeNoShareOfACountOfCrashes) {
+  const auto build = [](World& world) {
+    for (const char* name : {"a", "b", "c"}) world.spare(world.add_node(name, [](Node&) {}));
+    world.add_node("d", [](Node&) {});
+  };
+  const Settings settings{{"faults", "off"}, {"faults.crash", "2"}, {"duration", "1h"}};
+  std::uint64_t crashes = 0;
+  for (std::uint64_t seed = 0; seed < 300; ++seed) {
+    const Plan plan{.seed = seed, .longest_outage = {1}};
+    crashes += simulate(build, settings, plan).faults[Fault::crash];
+  }
+  EXPECT_NEAR(static_cast<double>(crashes) / 300, 2, 0.3);
+}
+
+// Each call goes one level down, through a frame of the kind that the next letter names.
+[[gnu::noinline]] void block_below(Node& self, std::string_view frames, std::string& seen) {
+  if (frames.empty()) return self.sleep(24h);
+  if (frames[0] == 'd') {
+    const AtExit note([&] { seen += std::uncaught_exceptions() == 1 ? 'd' : '?'; });
+    block_below(self, frames.substr(1), seen);
+  } else if (frames[0] == 't') {
+    try {
+      block_below(self, frames.substr(1), seen);
+    } catch (const std::exception&) {
+      seen += '?';
+    }
+  } else if (frames[0] == 'a') {
+    try {
+      block_below(self, frames.substr(1), seen);
+    } catch (...) {
+      seen += '?';
+      throw;
+    }
+    seen += 'a';
+    self.sleep(1ms);
+  } else {
+    block_below(self, frames.substr(1), seen);
+  }
+  if (frames[0] == 'a') seen += '?';
+}
+
+// The engine remembers how a chain of calls unwinds, so the first time and the later ones differ.
+TEST(Crash, UnwindsEachChainOfCallsAlikeEveryTime) {
+  const std::vector<std::pair<std::string, std::string>> chains{
+      {"---", ""},  {"d--", "d"}, {"--d", "d"}, {"d-d", "dd"}, {"ddd", "ddd"},
+      {"dt-", "d"}, {"-td", "d"}, {"a--", "a"}, {"da-", "ad"}, {"-a-", "a"}};
+  for (int round = 0; round < 3; ++round) {
+    for (const auto& chain : chains) {
+      std::string seen;
+      const Staged run = stage([&](World& world) {
+        world.add_node("a", [&](Node& self) { block_below(self, chain.first, seen); });
+      });
+      EXPECT_EQ(broken_law(run), "");
+      EXPECT_EQ(seen, chain.second) << chain.first << " in round " << round;
+      EXPECT_EQ(std::uncaught_exceptions(), 0);
+    }
+  }
+}
+
+TEST(StoreCalls, AreTracedEvenIfTheRunEndsInside) {
+  const StoreRun run = stage_with_store(
+      [](Node&, Store<Log> store) {
+        static_cast<void>(store.write("add", [](Log& log, int at) { log.at(at) = 1; }, 7));
+      },
+      {});
+  EXPECT_EQ(broken_law(run), no_exception_law);
+  EXPECT_TRUE(has_line(run, "1ms a calls log.add(7)"));
+}
+
 TEST(Crash, NamesADestructorThatRetriesForEver) {
   const Staged run = stage([](World& world) {
     const auto lease = world.store<int>("lease");

@@ -68,6 +68,23 @@ TEST(Replay, FindsAMessageWhoseNameHasSeparators) {
   });
 }
 
+TEST(Replay, StopsAFloodOfMessagesAtTheSameSend) {
+  const Build flood = [](World& world) {
+    world.step_budget(500);
+    world.add_node("b", [](Node&) {});
+    world.add_node("a", [](Node& self) {
+      for (;;) self.send(self.peers(), Ping{});
+    });
+  };
+  for (std::uint64_t seed = 0; seed < 10; ++seed) {
+    Script script;
+    const auto record = [&](const Decision& decision) { script.decisions.push_back(decision); };
+    const RunResult run = run_seed(flood, {}, find_strategy(), seed, {.on_decision = record});
+    EXPECT_EQ(broken_law(run), step_budget_law);
+    EXPECT_EQ(simulate(flood, {}, script).digest, run.digest) << seed;
+  }
+}
+
 TEST(Replay, CannotMistakeANodeForARole) {
   const Staged run = stage([](World& world) {
     world.role("Primary", [] { return Address(1); });

@@ -22,7 +22,7 @@ std::string bytes_text(std::uint64_t count) {
 }
 
 Drive::Drive(Simulation& simulation, const Label& name)
-    : device(simulation, "disk", name, Fault::disk) {
+    : device(simulation, "disk", name, Fault::disk), decider_(simulation.decider) {
   forbid(device, CallOutcome::late);
 }
 
@@ -167,16 +167,6 @@ DiskResult<void> Drive::sync(const CallSite& site, Inode& file) {
     file.drop_unsynced();
   }
   return result;
-}
-
-std::size_t Drive::decide_tear(const Stream& stream, std::size_t count) {
-  const auto last = static_cast<std::int64_t>(count) - 1;
-  return device.sim.decider.number(stream, next_draw(stream), {(last + 1) / 2, 1, last},
-                                   [&](Dice& dice) {
-                                     // Headers and trailers are short, so the ends are favoured.
-                                     const std::int64_t depth = dice.spread(1, last);
-                                     return dice.below(2) == 0 ? depth : last + 1 - depth;
-                                   });
 }
 
 Drive& Drive::copy() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <derail/sim/engine/internal/decider.hpp>
 #include <derail/sim/world/disk/internal/file_tree.hpp>
 #include <derail/sim/world/internal/device.hpp>
 #include <derail/sim/world/store.hpp>
@@ -53,8 +54,16 @@ class Drive {
   void after_crash(Process& process, std::optional<Duration> length);
 
   /// A number from 1 to `count` - 1: where something of that many parts comes apart.
-  std::size_t decide_tear(const Stream& stream, std::size_t count);
-  std::uint32_t next_draw(const Stream& stream) { return draws_.take(stream.key()); }
+  template <std::size_t Parts>
+  std::size_t decide_tear(const Stream<Parts>& stream, std::size_t count) {
+    const auto last = static_cast<std::int64_t>(count) - 1;
+    return decider_.number(stream, next_draw(stream), {(last + 1) / 2, 1, last}, [&](Dice& dice) {
+      // Headers and trailers are short, so the ends are favoured.
+      const std::int64_t depth = dice.spread(1, last);
+      return dice.below(2) == 0 ? depth : last + 1 - depth;
+    });
+  }
+  std::uint32_t next_draw(const auto& stream) { return draws_.take(stream.key()); }
 
   Device device;
   DiskOptions options;
@@ -67,6 +76,7 @@ class Drive {
   [[nodiscard]] std::uint64_t room() const;
   [[nodiscard]] bool is_full_for_now() const;
 
+  Decider& decider_;
   std::vector<Process*> users_;
   DrawCounts draws_;
   Time full_until_{};

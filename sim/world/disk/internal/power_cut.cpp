@@ -60,9 +60,9 @@ class PowerCut {
  private:
   static constexpr std::size_t most_harms_told = 6;
 
-  Stream stream_of(std::string_view path) { return drive_.device.stream / sim_.label(path); }
+  Stream<3> stream_of(std::string_view path) { return drive_.device.stream / sim_.label(path); }
 
-  Remains decide(const Stream& stream, RemainsNames names) {
+  Remains decide(const Stream<4>& stream, RemainsNames names) {
     names[place(usual_)] = {};
     const Pick pick = sim_.decider.pick(stream, drive_.next_draw(stream), names, [&](Dice& dice) {
       if (!dice.chance(exceptions_)) return Pick{};
@@ -135,7 +135,7 @@ class PowerCut {
   }
 
   // Nothing outside the write's own range changes, except that a gap before it reads as zeros.
-  void tear(Inode& file, const DataChange& write, Remains remains, const Stream& stream) {
+  void tear(Inode& file, const DataChange& write, Remains remains, const Stream<4>& stream) {
     const std::size_t end = write.offset + write.length;
     const std::size_t grown_from = std::max(write.offset, file.data.size());
     const auto land = [&](std::size_t from, std::size_t to) {

@@ -1,0 +1,139 @@
+#include <derail/sim/engine/internal/unwinding.hpp>
+
+#include <cxxabi.h>
+
+#include <algorithm>
+#include <array>
+#include <exception>
+#include <optional>
+#include <vector>
+
+extern "C" {
+[[gnu::weak]] void __asan_handle_no_return();
+_Unwind_Reason_Code __gxx_personality_v0(int version, _Unwind_Action actions,
+                                         std::uint64_t exception_class,
+                                         _Unwind_Exception* exception, _Unwind_Context* frame);
+}
+
+namespace derail::detail {
+
+/// The calls below Unwinder::run. Stacks with the same return addresses in the same places unwind
+/// alike.
+struct CallChain {
+  struct Return {
+    std::uintptr_t depth;  ///< Of the word that holds it, below the base frame.
+    std::uintptr_t address;
+
+    bool operator==(const Return&) const = default;
+  };
+
+  std::uintptr_t depth = 0;
+  std::vector<Return> returns;  ///< Innermost first.
+  bool is_clear = true;
+  /// How many frames the unwinder visits until the last destructor has run, once that is known.
+  std::optional<std::size_t> visits_needed;
+};
+
+namespace {
+
+CallChain::Return return_into(_Unwind_Context* frame, std::uintptr_t base) {
+  return {base - _Unwind_GetCFA(frame) + sizeof(void*), _Unwind_GetIP(frame)};
+}
+
+[[gnu::no_sanitize_address]] bool is_on_stack(const CallChain::Return& place, std::uintptr_t base) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the unwinder gives places as numbers
+  return *reinterpret_cast<const std::uintptr_t*>(base - place.depth) == place.address;
+}
+
+// Asks each frame, as the first phase of a throw does, whether it would stop an exception that
+// no typed catch clause matches.
+CallChain walk_calls(std::uintptr_t base, std::uintptr_t depth) {
+  struct Walk {
+    std::uintptr_t base;
+    CallChain chain;
+    _Unwind_Exception foreign{};
+  } walk{base, {.depth = depth}};
+  _Unwind_Backtrace(
+      [](_Unwind_Context* frame, void* state) {
+        auto& [top, chain, foreign] = *static_cast<Walk*>(state);
+        if (_Unwind_GetCFA(frame) > top) return _URC_END_OF_STACK;
+        if (return_into(frame, top).depth > chain.depth) return _URC_NO_REASON;
+        chain.returns.push_back(return_into(frame, top));
+        if (__gxx_personality_v0(1, _UA_SEARCH_PHASE, 0, &foreign, frame) == _URC_HANDLER_FOUND) {
+          chain.is_clear = false;
+        }
+        return _URC_NO_REASON;
+      },
+      &walk);
+  return std::move(walk.chain);
+}
+
+}  // namespace
+
+ExceptionsInFlight& exceptions_of_thread() {
+  return *reinterpret_cast<ExceptionsInFlight*>(abi::__cxa_get_globals());
+}
+
+[[gnu::noinline]] void Unwinder::run(void (*code)(void*), void* argument) {
+  base_frame_ = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+  if (_setjmp(base_) == 0) code(argument);
+}
+
+[[gnu::noinline]] bool Unwinder::way_is_clear() {
+  constexpr std::size_t most_of_one_depth = 64;
+  thread_local std::array<std::vector<std::shared_ptr<CallChain>>, 128> by_depth;
+
+  if (std::uncaught_exceptions() > 0) return false;
+  const std::uintptr_t depth =
+      base_frame_ - reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+  auto& known = by_depth[depth / 16 % by_depth.size()];
+  const auto is_there = [&](const CallChain::Return& place) {
+    return is_on_stack(place, base_frame_);
+  };
+  const auto found = std::ranges::find_if(known, [&](const auto& chain) {
+    return chain->depth == depth && std::ranges::all_of(chain->returns, is_there);
+  });
+  if (found != known.end()) {
+    chain_ = *found;
+  } else {
+    if (known.size() == most_of_one_depth) known.clear();
+    chain_ = known.emplace_back(std::make_shared<CallChain>(walk_calls(base_frame_, depth)));
+  }
+  return chain_->is_clear;
+}
+
+void Unwinder::unwind() {
+  if (chain_->visits_needed == 0U) _longjmp(base_, 1);
+  progress_ = {};
+  // The runtime counts only its own exceptions, and scope guards go by that count.
+  ++exceptions_of_thread().uncaught;
+  if (__asan_handle_no_return != nullptr) __asan_handle_no_return();
+  _Unwind_ForcedUnwind(&exception_, visit, this);
+}
+
+// Called for each frame, and again once its destructors have run, from an address that is not in
+// the chain.
+_Unwind_Reason_Code Unwinder::visit(int /*version*/, _Unwind_Action /*actions*/,
+                                    _Unwind_Exception_Class /*kind*/,
+                                    _Unwind_Exception* /*exception*/, _Unwind_Context* frame,
+                                    void* self) {
+  Unwinder& unwinder = *static_cast<Unwinder*>(self);
+  CallChain& chain = *unwinder.chain_;
+  auto& [visits, last_cleanup, in_chain] = unwinder.progress_;
+  ++visits;
+  if (!chain.visits_needed) {
+    const CallChain::Return here = return_into(frame, unwinder.base_frame_);
+    if (std::ranges::count(chain.returns, here) > 0) {
+      in_chain = true;
+    } else if (in_chain) {
+      last_cleanup = visits;
+    }
+    if (here != chain.returns.back()) return _URC_NO_REASON;
+    chain.visits_needed = last_cleanup;
+  }
+  if (visits < *chain.visits_needed) return _URC_NO_REASON;
+  --exceptions_of_thread().uncaught;
+  _longjmp(unwinder.base_, 1);
+}
+
+}  // namespace derail::detail
