@@ -69,8 +69,7 @@ Stations add_stations(World& world, const BroadcastParts& parts, const StationSi
   const StationContext& context = *world.keep<StationContext>(make_context(world, parts, sizes));
   Stations added{context};
   const auto empty = std::make_shared<const Checkpoint>(
-      Checkpoint{.backlog = parts.make_backlog(context.backlog_checks)->snapshot(),
-                 .intakes = std::vector<Intake>(context.stations)});
+      Checkpoint{.backlog = parts.make_backlog(context.backlog_checks)->snapshot()});
   for (std::size_t number = 1; number <= context.stations; ++number) {
     const std::string name = fmt::format("s{}", number);
     // A station's state is on its own machine, where no write outlives the process that made it.

@@ -11,6 +11,7 @@ constexpr Duration restart_delay = 10ms;
 constexpr gate::EpochAddress first_epoch{1, gate::StationId{1}, 1};
 
 std::size_t index_of(gate::StationId station) { return static_cast<std::size_t>(station) - 1; }
+gate::StationId station_at(Address node) { return static_cast<gate::StationId>(node.index() + 1); }
 
 /// Tries a store call several times. After that the station cannot know what was saved, so it
 /// starts again from whatever was.
@@ -41,20 +42,11 @@ struct Save {
 
 }  // namespace
 
-void Intake::add(std::uint64_t number) {
-  if (number > through + 1) {
-    const auto place = std::ranges::lower_bound(beyond, number, std::greater{});
-    if (place == beyond.end() || *place != number) beyond.insert(place, number);
-  } else if (number == through + 1) {
-    for (++through; !beyond.empty() && beyond.back() == through + 1; ++through) beyond.pop_back();
-  }
-}
-
 std::string Checkpoint::describe() const { return fmt::format("{} delivered", deliveries); }
 
 std::string Station::Events::describe() const {
   std::string text;
-  for (const Posting* posting : postings)
+  for (const Posting* posting : postings())
     (text += text.empty() ? "" : " ") += to_string(posting->id);
   return text;
 }
@@ -68,14 +60,15 @@ Station::Station(Node& self, const StationContext* context, Store<SavedState> st
     : self_(self),
       context_(*context),
       store_(store),
-      id_(static_cast<gate::StationId>(self.address().index() + 1)),
+      id_(station_at(self.address())),
       producer_(*gate::Producer::create(id_)),
       others_(self.peers().first(context->stations - 1)),
       peers_(context->stations) {
   restore();
   self.on_operation("produce", context->event_gap, [this](int) { produce(); });
-  self.on<Event>([this](Event event, Address from) { received({{event.posting}}, from); });
-  self.on<Events>([this](const Events& events, Address from) { received(events, from); });
+  self.on<Event>([this](Event event, Address from) { received({&event.posting, 1}, from); });
+  self.on<Events>(
+      [this](const Events& events, Address from) { received(events.postings(), from); });
   self.on<Ack>([this](const Ack& ack, Address from) { acknowledged(ack, from); });
   if (context->has_epochs) {
     self.on<Epoch>([this](const Epoch& epoch, Address from) {
@@ -96,7 +89,7 @@ void Station::restore() {
   producer_ = *gate::Producer::create(id_, checkpoint.knowledge, checkpoint.clock);
   outbox_ = &saved.outbox;
   saves_ = saved.saves;
-  intakes_ = checkpoint.intakes;
+  intake_ = checkpoint.intake;
   epoch_ = saved_epoch_ = checkpoint.epoch;
 
   Chronicle& chronicle = *context_.chronicle;
@@ -130,15 +123,15 @@ void Station::publish_outbox() {
   schedule_resend();
 }
 
-void Station::received(const Events& events, Address from) {
-  take(events);
+void Station::received(Postings postings, Address from) {
+  take(postings);
   // A busy station lets several events become deliverable before it picks one.
   if (!self_.rarely("be busy")) deliver_released();
   schedule_save(from);
 }
 
-void Station::take(const Events& events) {
-  for (const Posting* posting : events.postings) {
+void Station::take(Postings postings) {
+  for (const Posting* posting : postings) {
     if (offer(*posting) != Backlog::Answer::refused) mark_taken(*posting);
   }
 }
@@ -151,9 +144,7 @@ Backlog::Answer Station::offer(const Posting& posting) {
   return answer;
 }
 
-void Station::mark_taken(const Posting& posting) {
-  intakes_[index_of(posting.id.sender)].add(posting.id.number);
-}
+void Station::mark_taken(const Posting& posting) { intake_.add(posting.id); }
 
 void Station::deliver_released() {
   while (const Posting* posting = backlog_->release()) {
@@ -200,23 +191,23 @@ void Station::schedule_save(Address sender) {
 }
 
 void Station::save(const Posting* produced) {
-  const auto checkpoint = std::make_shared<const Checkpoint>(
-      Checkpoint{backlog_->snapshot(), producer_.knowledge(), producer_.clock(), intakes_, epoch_,
-                 context_.chronicle->graph.delivery_count(id_)});
+  auto checkpoint = std::make_shared<const Checkpoint>(
+      backlog_->snapshot(), producer_.knowledge(), producer_.clock(), intake_, epoch_,
+      context_.chronicle->graph.delivery_count(id_));
   const auto write = [](SavedState& state, const Save& update) {
     if (std::exchange(state.saves, update.number) == update.number) return;
     state.checkpoint = update.checkpoint;
     if (update.produced != nullptr) state.outbox.push_back(update.produced);
     state.log.insert(state.log.end(), update.delivered.begin(), update.delivered.end());
   };
-  const Save update{++saves_, checkpoint, produced, std::exchange(unlogged_, {})};
+  const Save update{++saves_, std::move(checkpoint), produced, std::exchange(unlogged_, {})};
   insist(self_, [&] { return store_.write("save", write, update); });
   if (std::exchange(saved_epoch_, epoch_) != epoch_) schedule_resend();
 
   const gate::EpochAddress epoch = epoch_.value_or(gate::EpochAddress{0});
   for (const Address peer : others_) {
     if (!std::exchange(peers_[peer.index()].owed_ack, false)) continue;
-    self_.send(peer, Ack{intakes_[peer.index()].through, epoch.generation, epoch.station});
+    self_.send(peer, Ack{intake_.through(station_at(peer)), epoch.generation, epoch.station});
   }
 }
 
@@ -244,9 +235,8 @@ bool Station::resend(Address to) {
   if (peer.acked.through == outbox_->size()) return lacks_epoch;
 
   peer.resent_through = std::min(outbox_->size(), peer.acked.through + context_.window);
-  const auto lacked = std::span(*outbox_).first(peer.resent_through).subspan(peer.acked.through);
   context_.resent.reach();
-  self_.send(to, Events{{lacked.begin(), lacked.end()}});
+  self_.send(to, Events{outbox_, peer.acked.through, peer.resent_through - peer.acked.through});
   return true;
 }
 

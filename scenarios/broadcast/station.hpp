@@ -2,11 +2,11 @@
 
 #include <derail/model/gate/producer.hpp>
 #include <derail/scenarios/broadcast/backlog.hpp>
+#include <derail/scenarios/broadcast/intake.hpp>
 #include <derail/sim/sim.hpp>
 
-#include <boost/container/small_vector.hpp>
-
 #include <deque>
+#include <span>
 #include <vector>
 
 namespace derail::scenarios {
@@ -24,20 +24,12 @@ struct Chronicle {
   std::vector<std::optional<gate::EpochAddress>> epochs;
 };
 
-/// Which of one sender's events a station has taken in.
-struct Intake {
-  std::uint64_t through = 0;
-  std::vector<std::uint64_t> beyond;  ///< Descending.
-
-  void add(std::uint64_t number);
-};
-
 /// What a station restarts from.
 struct Checkpoint {
   Backlog::Snapshot backlog;
   gate::VersionVector knowledge;
   gate::HybridClock clock;
-  std::vector<Intake> intakes;
+  Intake intake;
   std::optional<gate::EpochAddress> epoch;
   std::size_t deliveries = 0;
 
@@ -73,13 +65,18 @@ struct StationContext {
 /// backlog releases. It acknowledges only what it has saved, and sends only what it has saved.
 class Station {
  public:
+  using Postings = std::span<const Posting* const>;
+
   /// An event's first sending.
   struct Event {
     const Posting* posting;
     [[nodiscard]] std::string describe() const { return to_string(posting->id); }
   };
+  /// A stretch of an outbox, which only ever grows.
   struct Events {
-    boost::container::small_vector<const Posting*, 8> postings;
+    const std::vector<const Posting*>* outbox;
+    std::size_t first, count;
+    [[nodiscard]] Postings postings() const { return Postings(*outbox).subspan(first, count); }
     [[nodiscard]] std::string describe() const;
   };
   struct Epoch {
@@ -97,7 +94,7 @@ class Station {
 
  protected:
   /// Offers a message's events to the backlog.
-  virtual void take(const Events& events);
+  virtual void take(Postings postings);
   Backlog::Answer offer(const Posting& posting);
   void mark_taken(const Posting& posting);
 
@@ -109,7 +106,7 @@ class Station {
   };
 
   void restore();
-  void received(const Events& events, Address from);
+  void received(Postings postings, Address from);
   void produce();
   void publish_outbox();
   void deliver_released();
@@ -132,7 +129,7 @@ class Station {
   const std::vector<const Posting*>* outbox_ = nullptr;
   std::uint64_t saves_ = 0;
   std::vector<const Posting*> unlogged_;
-  std::vector<Intake> intakes_;
+  Intake intake_;
   std::optional<gate::EpochAddress> epoch_, saved_epoch_;
   std::vector<Peer> peers_;
   bool save_scheduled_ = false, resend_scheduled_ = false;

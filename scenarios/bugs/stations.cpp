@@ -69,9 +69,9 @@ DERAIL_BUG(broadcast, snapshot_omits_waiting, world,
 struct JudgesBatchByItsFirst : Station {
   using Station::Station;
 
-  void take(const Events& events) override {
-    if (offer(*events.postings.front()) != Backlog::Answer::stale) return Station::take(events);
-    for (const Posting* posting : events.postings) mark_taken(*posting);
+  void take(Postings postings) override {
+    if (offer(*postings.front()) != Backlog::Answer::stale) return Station::take(postings);
+    for (const Posting* posting : postings) mark_taken(*posting);
   }
 };
 
