@@ -8,6 +8,8 @@
 
 #include <benchmark/benchmark.h>
 
+#include <mutex>
+
 namespace derail::bench {
 namespace {
 
@@ -117,6 +119,57 @@ void many_nodes(benchmark::State& state) {
   measure(state, [&](World& world) { add_relays(world, nodes, 1024, hold_deliveries); });
 }
 BENCHMARK(many_nodes)->Name("engine/nodes")->Arg(3)->Arg(300);
+
+// The same relays as blocking tasks.
+template <class M>
+void task_relays(benchmark::State& state) {
+  measure(state, [&](World& world) {
+    std::int64_t* const unsent = &*world.keep<std::int64_t>(200'000);
+    for (int i = 0; i < state.range(); ++i) {
+      world.add_node("n" + std::to_string(i), [unsent](Node& self) {
+        const std::span<const Address> peers = self.peers();
+        for (M message{}; --*unsent >= 0; message = self.receive<M>().message) {
+          self.send(peers[self.choose("peer", peers.size())], message);
+        }
+      });
+    }
+  });
+}
+BENCHMARK(task_relays<Ping>)->Name("engine/tasks")->Arg(3)->Arg(300);
+BENCHMARK(task_relays<Page>)->Name("engine/tasks_with_4KiB_messages")->Arg(64);
+
+void contended_lock(benchmark::State& state) {
+  measure(state, [&](World& world) {
+    world.add_node("n", [tasks = state.range()](Node& self) {
+      Mutex mutex(self);
+      std::int64_t turns = 200'000;
+      for (std::int64_t i = 0; i < tasks; ++i) {
+        self.spawn("worker", [&] {
+          while (--turns >= 0) {
+            const std::lock_guard lock(mutex);
+            self.sleep(1ms);
+          }
+        });
+      }
+      self.serve();
+    });
+  });
+}
+BENCHMARK(contended_lock)->Name("engine/tasks_at_one_lock")->Arg(3)->Arg(300);
+
+void crashes(benchmark::State& state) {
+  constexpr int lives = 10'000;
+  measure(state, [](World& world) {
+    world.add_node("n", [](Node& self) {
+      const std::string owned(100, 'x');
+      self.spawn("idle", [&self] { self.sleep(1h); });
+      self.sleep(1ms);
+      if (self.restarts() < lives) self.restart(1ms);
+    });
+  });
+  state.SetItemsProcessed(state.iterations() * lives);
+}
+BENCHMARK(crashes)->Name("engine/crashes");
 
 void large_messages(benchmark::State& state) {
   measure(state, [](World& world) { add_relays<Page>(world, hold_nodes, 64, 200'000); });

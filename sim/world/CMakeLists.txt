@@ -6,7 +6,9 @@ target_sources(derail_sim PRIVATE
   scenario.cpp
   sync.cpp
   world.cpp
+  internal/aim.cpp
   internal/alarms.cpp
+  internal/blockages.cpp
   internal/call.cpp
   internal/fault_rolls.cpp
   internal/fault_step.cpp

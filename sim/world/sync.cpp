@@ -28,14 +28,18 @@ bool Signal::wait(Duration timeout) {
   return notified;
 }
 
-void Signal::notify() {
+void Signal::notify() { wake(waiting_.size()); }
+
+void Signal::notify_one() { wake(std::min<std::size_t>(waiting_.size(), 1)); }
+
+void Signal::wake(std::size_t count) {
   detail::Scheduler& scheduler = Process::of(node_).sim.scheduler;
   if (scheduler.muted()) return;
-  for (detail::Task* task : waiting_) {
+  for (detail::Task* task : std::span(waiting_).first(count)) {
     task->queue = nullptr;
     scheduler.wake(*task);
   }
-  waiting_.clear();
+  waiting_.erase(waiting_.begin(), waiting_.begin() + static_cast<std::ptrdiff_t>(count));
 }
 
 // Waiters take the lock in their order, so a task that unlocks and locks again cannot starve them.
@@ -47,7 +51,7 @@ void Mutex::lock() {
 
 void Mutex::unlock() {
   ++serving_;
-  released_.notify();
+  released_.notify_one();
 }
 
 NoUnwinding::NoUnwinding(Node& node)

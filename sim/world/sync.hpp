@@ -2,6 +2,7 @@
 
 #include <derail/sim/engine/time.hpp>
 
+#include <cstddef>
 #include <cstdint>
 #include <vector>
 
@@ -29,8 +30,12 @@ class Signal {
 
   /// Wakes every waiting task, once the caller has blocked or returned.
   void notify();
+  /// The same for the one that has waited longest.
+  void notify_one();
 
  private:
+  void wake(std::size_t count);
+
   Node& node_;
   std::vector<detail::Task*> waiting_;
 };

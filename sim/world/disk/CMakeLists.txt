@@ -1,5 +1,6 @@
 target_sources(derail_sim PRIVATE
   disk.cpp
+  internal/disks.cpp
   internal/drive.cpp
   internal/file_tree.cpp
   internal/power_cut.cpp

@@ -32,7 +32,7 @@ struct Harms {
 [[gnu::noinline]] Pick roll_harm(const Device& device, const Process& caller, CallShape shape,
                                  Harms harms, Dice dice) {
   Simulation& sim = device.sim;
-  Faults& faults = sim.faults;
+  Aim& aim = sim.aim;
   const CallFates closed = ruled_out(device, shape);
   const auto [fail, crash, pause] = caller.spared ? Harms{harms.fail} : harms;
   std::array<std::uint64_t, call_fate_names.size()> shares{0,     fail,  fail,  fail, crash,
@@ -43,10 +43,10 @@ struct Harms {
     if (!used || closed[i]) shares[i] = 0;
   }
   Pick pick{dice.weighted(shares) % shares.size()};
-  if (pick.choice != 0) faults.open_aftermath();
+  if (pick.choice != 0) aim.open_aftermath();
   if (pick.choice == place(CallFate::late)) pick.amount = sim.call_grid.long_tail(dice);
   if (pick.choice >= place(CallFate::crash_before) && pick.choice != place(CallFate::partial)) {
-    pick.length = faults.outage_length(dice);
+    pick.length = aim.outage_length(dice);
   }
   return pick;
 }
@@ -54,10 +54,10 @@ struct Harms {
 DERAIL_INLINE Pick roll_fate(const Device& device, const Process& caller, const Site& site,
                              CallShape shape, Dice& dice) {
   Simulation& sim = device.sim;
-  Faults& faults = sim.faults;
-  if (faults.aims_at(site)) {
-    const Harms harms{faults.allows(device.fault) ? 3U : 0U, faults.allows(Fault::crash) ? 3U : 0U,
-                      faults.allows(Fault::pause) ? 1U : 0U};
+  Aim& aim = sim.aim;
+  if (aim.aims_at(site)) {
+    const Harms harms{aim.allows(device.fault) ? 3U : 0U, aim.allows(Fault::crash) ? 3U : 0U,
+                      aim.allows(Fault::pause) ? 1U : 0U};
     return roll_harm(device, caller, shape, harms, dice);
   }
   // Most calls end here, on one roll, without asking which sites this run covers.
@@ -68,8 +68,8 @@ DERAIL_INLINE Pick roll_fate(const Device& device, const Process& caller, const 
   if (roll >= fail + crash + sim.plan.pause_at_call.millionths) return {};
   Harms harms;
   if (roll < fail) {
-    harms.fail = faults.rate(device.fault, site.family) ? 1 : 0;
-  } else if (faults.covers(site.family)) {
+    harms.fail = aim.rate(device.fault, site.family) ? 1 : 0;
+  } else if (aim.covers(site.family)) {
     (roll < fail + crash ? harms.crash : harms.pause) = 1;
   }
   return roll_harm(device, caller, shape, harms, dice);
@@ -81,7 +81,7 @@ DERAIL_INLINE Duration decide_latency(Simulation& sim, const Stream<5>& stream, 
   const Duration latency = sim.decider.amount(stream, index, {least, least}, [&](Dice& dice) {
     const Duration usual = sim.call_grid.usual(dice.bits());
     const bool slow = !sim.healed && dice.chance(sim.plan.rates[Fault::delay]) &&
-                      sim.faults.rate(Fault::delay, family);
+                      sim.aim.rate(Fault::delay, family);
     return slow ? sim.call_grid.long_tail(dice) : usual;
   });
   if (latency > sim.rules.call_latency.most) {

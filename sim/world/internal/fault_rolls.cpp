@@ -34,7 +34,7 @@ class Roller {
  private:
   FaultStep timed(Verb verb, Dice& dice, Duration shortest) const {
     FaultStep step{.verb = verb, .at = Time(sim_.on_tick(dice.between(0ns, phase_ - 1ns)))};
-    step.length = sim_.faults.outage_length(dice, shortest);
+    step.length = sim_.aim.outage_length(dice, shortest);
     return step;
   }
 

@@ -1,8 +1,7 @@
 #include <derail/sim/engine/input_error.hpp>
-#include <derail/sim/engine/text.hpp>
 #include <derail/sim/world/internal/simulation.hpp>
 
-#include <ranges>
+#include <algorithm>
 #include <tuple>
 
 namespace derail::detail {
@@ -19,39 +18,6 @@ std::string lasting(std::optional<Duration> length) {
 }
 
 }  // namespace
-
-bool Faults::allows(Fault fault) const { return sim_.rules.rates[fault] != Rate{}; }
-
-bool Faults::covers(std::uint64_t family) const {
-  return sim_.decider.dice(family).chance(sim_.plan.site_share);
-}
-
-Rate Faults::rate(Fault fault, std::uint64_t family) const {
-  const Rate planned = sim_.plan.rates[fault];
-  if (!planned || sim_.rules.rates[fault]) return planned;
-  return covers(family + static_cast<std::uint64_t>(fault)) ? planned : Rate{};
-}
-
-bool Faults::aims_at(const Site& site) {
-  const Plan& plan = sim_.plan;
-  // In 32 bits, which divide several times as fast.
-  std::uint64_t chance =
-      static_cast<std::uint32_t>(plan.aim_at_first.millionths) / (site.index + 1);
-  if (aftermath_ > 0) {
-    --aftermath_;
-    chance += plan.aim_at_aftermath.millionths;
-  }
-  return chance != 0 && sim_.decider.dice(~site.stream, site.index).chance({chance}) &&
-         covers(site.family);
-}
-
-void Faults::open_aftermath() { aftermath_ = sim_.plan.aftermath; }
-
-Duration Faults::outage_length(Dice& dice, Duration shortest) const {
-  const Duration longest = sim_.heal_at.time_since_epoch() / static_cast<std::int64_t>(Rate::one) *
-                           static_cast<std::int64_t>(sim_.plan.longest_outage.millionths);
-  return sim_.round_length(dice.spread(shortest, std::max(shortest, longest)));
-}
 
 void Faults::schedule() {
   for (const auto& process : sim_.processes) set_clock(*process);
@@ -128,11 +94,6 @@ std::vector<Address> Faults::resolve(const FaultStep::Party& party,
   return nodes;
 }
 
-std::string Faults::names(std::span<const Address> nodes) const {
-  return joined(nodes | std::views::transform([&](Address node) { return sim_.name_of(node); }),
-                " ");
-}
-
 void Faults::apply(const ScheduledFault& scheduled) {
   const FaultStep& step = scheduled.step;
   std::vector<Address> left = resolve(step.left, resolve(step.right, {}));
@@ -144,7 +105,7 @@ void Faults::apply(const ScheduledFault& scheduled) {
   if (!scheduled.stream.empty() && sim_.decider.keeps_books()) {
     if (sim_.decider.replaying()) sim_.decider.use(scheduled.listed_at);
     sim_.decider.record(scheduled.stream, scheduled.index,
-                        outcome_of(step, names(left), names(right)));
+                        outcome_of(step, sim_.names_of(left), sim_.names_of(right)));
   }
   sim_.digest.add(static_cast<std::uint64_t>(sim_.now.time_since_epoch().count()) +
                   static_cast<std::uint64_t>(step.verb));
@@ -153,9 +114,9 @@ void Faults::apply(const ScheduledFault& scheduled) {
   }
 
   if (step.verb == Verb::mend) {
-    mend_all();
+    blockages_.mend_all();
   } else if (two_sided) {
-    block(step, std::move(left), std::move(right));
+    blockages_.add(step, std::move(left), std::move(right));
   } else {
     for (const Address node : left) strike(step, *sim_.processes[node.index()]);
   }
@@ -221,7 +182,7 @@ void Faults::pause(Process& process, std::optional<Duration> length) {
 
 void Faults::recover(Process& process) {
   ++process.outages;
-  open_aftermath();
+  sim_.aim.open_aftermath();
   if (process.state == Process::State::down) {
     sim_.scheduler.start(process);
   } else if (process.state == Process::State::paused) {
@@ -243,14 +204,8 @@ bool Faults::strike_at_probe(Process& process, const Label& probe) {
   const Stream stream = Stream("probe") / process.label / probe;
   const std::uint32_t index = process.draws.take(stream.key());
   const Pick pick = sim_.decider.pick(stream, index, probe_outcomes, [&](Dice& dice) {
-    if (process.spared) return Pick{};
-    const bool aimed = aims_at({stream.key(), index, probe.hash()});
-    const std::uint64_t nothing = aimed ? 0 : Rate::one;
-    const std::uint64_t crash = aimed ? allows(Fault::crash) : plan.crash_at_probe.millionths;
-    const std::uint64_t pause = aimed ? allows(Fault::pause) : plan.pause_at_probe.millionths;
-    const std::uint64_t roll = dice.below(nothing + crash + pause);
-    if (roll < nothing || crash + pause == 0 || !(aimed || covers(probe.hash()))) return Pick{};
-    return Pick{.choice = roll < nothing + crash ? 1U : 2U, .length = outage_length(dice)};
+    return process.spared ? Pick{}
+                          : sim_.aim.roll_at_probe({stream.key(), index, probe.hash()}, dice);
   });
   if (pick.choice == 0) return false;
   // Not at once: a probe may sit in the middle of a checker's update.
@@ -261,49 +216,8 @@ bool Faults::strike_at_probe(Process& process, const Label& probe) {
   return true;
 }
 
-void Faults::block(const FaultStep& step, std::vector<Address> left, std::vector<Address> right) {
-  ++sim_.fired[step.verb == Verb::clog ? Fault::clog : Fault::partition];
-  switch_blockage(blockages_.emplace_back(Blockage{step.verb, std::move(left), std::move(right)}),
-                  +1);
-  if (!step.length || sim_.now + *step.length >= sim_.heal_at) return;
-  sim_.scheduler.at(sim_.now + *step.length, [this, place = blockages_.size() - 1] {
-    if (blockages_[place].standing) switch_blockage(blockages_[place], -1);
-  });
-}
-
-void Faults::switch_blockage(Blockage& blockage, int delta) {
-  blockage.standing = delta > 0;
-  const bool is_clog = blockage.verb == Verb::clog;
-  const auto kind = is_clog ? Network::Block::clog : Network::Block::cut;
-  sim_.network.change(kind, blockage.left, blockage.right, delta);
-  if (blockage.verb == Verb::cut) sim_.network.change(kind, blockage.right, blockage.left, delta);
-  if (!sim_.tracer.on()) return;
-
-  const std::string left = names(blockage.left);
-  const std::string right = names(blockage.right);
-  Step step{.kind = blockage.standing ? StepKind::cut : StepKind::mend,
-            .subject = is_clog                      ? "clog"
-                       : blockage.verb == Verb::cut ? "cut"
-                                                    : "one-way cut",
-            .cause = blockage.step,
-            .fault = blockage.standing};
-  const char* const state = !blockage.standing ? "mended" : is_clog ? "clogged" : "cut";
-  step.text = blockage.verb == Verb::cut
-                  ? fmt::format("links between {} and {} are {}", left, right, state)
-                  : fmt::format("links from {} to {} are {}", left, right, state);
-  for (const Address node : blockage.left) step.side.emplace_back(sim_.name_of(node));
-  for (const Address node : blockage.right) step.other_side.emplace_back(sim_.name_of(node));
-  blockage.step = sim_.tracer.add(nullptr, std::move(step));
-}
-
-void Faults::mend_all() {
-  for (Blockage& blockage : blockages_) {
-    if (blockage.standing) switch_blockage(blockage, -1);
-  }
-}
-
 void Faults::heal() {
-  mend_all();
+  blockages_.mend_all();
   for (const auto& process : sim_.processes) recover(*process);
 }
 

@@ -73,7 +73,7 @@ void Network::review_paths() {
 }
 
 Rate Network::rate(Fault fault, const MessageKind& kind) const {
-  return sim_.faults.rate(fault, kind.name.hash());
+  return sim_.aim.rate(fault, kind.name.hash());
 }
 
 // One hash decides a message: its high bits give the latency, its low bits any fault.

@@ -66,7 +66,6 @@ struct Task {
   std::unique_ptr<Fiber> fiber;
   bool started = false;
   Alarm alarm;
-  Unwinding unwinding;
 
   std::span<const MessageKind* const> wanted;  ///< Non-empty while it waits for a message.
   Event* mail = nullptr;
@@ -74,6 +73,7 @@ struct Task {
   std::vector<Task*>* queue = nullptr;  ///< That of the Signal which it waits for.
   std::string_view waits_for;           ///< When it is not a message.
   Time waiting_since{};
+  Unwinding unwinding;
 };
 
 /// The engine's side of a node.

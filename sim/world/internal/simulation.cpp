@@ -1,8 +1,10 @@
 // A run from start to end: building the world, its fault phase, healing, and the result.
 
 #include <derail/sim/engine/input_error.hpp>
+#include <derail/sim/engine/text.hpp>
 #include <derail/sim/world/internal/simulation.hpp>
 
+#include <ranges>
 #include <stdexcept>
 
 namespace derail {
@@ -76,8 +78,8 @@ void Simulation::settle_plan() {
   for (const FaultInfo& info : all_faults) {
     plan.rates[info.fault] = rules.rates[info.fault].value_or(plan.rates[info.fault]);
   }
-  if (!faults.allows(Fault::crash)) plan.crash_at_call = plan.crash_at_probe = {};
-  if (!faults.allows(Fault::pause)) plan.pause_at_call = plan.pause_at_probe = {};
+  if (!aim.allows(Fault::crash)) plan.crash_at_call = plan.crash_at_probe = {};
+  if (!aim.allows(Fault::pause)) plan.pause_at_call = plan.pause_at_probe = {};
   plan.tick = rules.tick.value_or(std::clamp(rules.latency.most / 2, 1ns, plan.tick));
 }
 
@@ -145,6 +147,10 @@ std::string_view Simulation::keep_text(std::string_view text) {
 Process* Simulation::find(std::string_view name) const {
   const auto found = std::ranges::find(name_hashes, hash_name(name));
   return found == name_hashes.end() ? nullptr : processes[found - name_hashes.begin()].get();
+}
+
+std::string Simulation::names_of(std::span<const Address> nodes) const {
+  return joined(nodes | std::views::transform([&](Address node) { return name_of(node); }), " ");
 }
 
 Duration Simulation::with_drift(const Process& process, Duration delay) {

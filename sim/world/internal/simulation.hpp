@@ -3,6 +3,7 @@
 #include <derail/sim/engine/internal/decider.hpp>
 #include <derail/sim/world/disk/internal/disks.hpp>
 #include <derail/sim/world/disk/internal/sqlite_vfs.hpp>
+#include <derail/sim/world/internal/aim.hpp>
 #include <derail/sim/world/internal/device.hpp>
 #include <derail/sim/world/internal/faults.hpp>
 #include <derail/sim/world/internal/judge.hpp>
@@ -41,6 +42,9 @@ struct Simulation final : World {
 
   /// By name, in any letter case. Null if there is none.
   [[nodiscard]] Process* find(std::string_view name) const;
+
+  /// With spaces between.
+  [[nodiscard]] std::string names_of(std::span<const Address> nodes) const;
 
   /// `net/a>b/Put`
   [[nodiscard, gnu::always_inline]] Stream<4> stream_of(const Event& message) const {
@@ -84,6 +88,7 @@ struct Simulation final : World {
   Tracer tracer;
   Scheduler scheduler{*this};
   Network network{*this};
+  Aim aim{*this};
   Faults faults{*this};
   Judge judge{*this};
   Disks disks{*this};

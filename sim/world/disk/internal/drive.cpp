@@ -184,44 +184,4 @@ void Drive::add_user(Process& process) {
   if (std::ranges::find(users_, &process) == users_.end()) users_.push_back(&process);
 }
 
-Disks::Disks(Simulation& simulation) : sim_(simulation) {}
-Disks::~Disks() { sim_.sqlite.end(); }
-
-Drive* Disks::find(std::string_view name) const {
-  const std::uint64_t hash = hash_name(name);
-  for (const auto& original : drives_) {
-    for (Drive* drive = original.get(); drive != nullptr; drive = drive->last_copy()) {
-      if (drive->device.name.hash() == hash) return drive;
-    }
-  }
-  return nullptr;
-}
-
-Drive& Disks::named(std::string_view name) {
-  const Label label = sim_.label(name);
-  if (Drive* known = find(label.text())) return *known;
-  return *drives_.emplace_back(std::make_unique<Drive>(sim_, label));
-}
-
-Drive& Disks::of(Process& process) {
-  if (process.index >= mounted_.size() || mounted_[process.index] == nullptr) {
-    mount(named(process.label.text()), process);
-  }
-  return *mounted_[process.index];
-}
-
-void Disks::mount(Drive& drive, Process& process) {
-  if (process.index >= mounted_.size()) mounted_.resize(process.index + 1);
-  mounted_[process.index] = &drive;
-  drive.add_user(process);
-}
-
-void Disks::after_crash(Process& process, std::optional<Duration> length, bool by_fault) {
-  sim_.sqlite.cut_off(process);
-  // By index: the destructors of a node that goes down with this one may ask for a new disk.
-  for (std::size_t i = 0; by_fault && i < drives_.size(); ++i) {
-    drives_[i]->after_crash(process, length);
-  }
-}
-
 }  // namespace derail::detail

@@ -217,7 +217,7 @@ void Drive::after_crash(Process& process, std::optional<Duration> length) {
     constexpr std::array rates{Rate{}, percent(10), percent(50), percent(90)};
     exceptions = rates[dice.below(rates.size())];
     // With random crashes off, a scripted one takes no other node with it.
-    if (!certain && users_.size() > 1 && !sim.faults.allows(Fault::crash)) return Pick{};
+    if (!certain && users_.size() > 1 && !sim.aim.allows(Fault::crash)) return Pick{};
     const std::array<std::uint64_t, 3> shares{certain ? 3U : 2U, certain ? 0U : 3U, 2};
     return Pick{dice.weighted(shares)};
   });
