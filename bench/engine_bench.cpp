@@ -5,6 +5,7 @@
 #include <derail/sim/sim.hpp>
 
 #include "engine_workloads.hpp"
+#include "peak_memory.hpp"
 
 #include <benchmark/benchmark.h>
 
@@ -40,6 +41,7 @@ std::int64_t run_world(benchmark::State& state, const Setup& setup, std::uint64_
 }
 
 void measure(benchmark::State& state, const Setup& setup, Duration tick = 1ns) {
+  const PeakMemory memory(state);
   std::uint64_t seed = 0;
   std::int64_t events = 0;
   for ([[maybe_unused]] auto iteration : state) events += run_world(state, setup, seed++, tick);

@@ -3,6 +3,8 @@
 #include <derail/sim/search/strategy.hpp>
 #include <derail/sim/world/scenario.hpp>
 
+#include "peak_memory.hpp"
+
 #include <benchmark/benchmark.h>
 
 #include <string>
@@ -10,40 +12,59 @@
 namespace derail::bench {
 namespace {
 
+struct ScenarioSizes {
+  std::string scenario;
+  Settings few_nodes, many_nodes;
+  std::uint64_t seeds_for_many;
+};
+
+// Runs differ widely, so every iteration takes the same seeds, and enough of them.
 void add_scenario_benchmark(const std::string& scenario, const std::string& shape,
-                            const Settings& settings) {
+                            const Settings& settings, std::uint64_t seeds) {
   const auto run = [=](benchmark::State& state) {
+    const PeakMemory memory(state);
     const Setup& setup = registered_scenarios().find(scenario).setup;
-    std::uint64_t seed = 0;
     std::int64_t events = 0;
     for ([[maybe_unused]] auto iteration : state) {
-      const RunResult result = run_seed(setup, settings, find_strategy(), seed++);
-      if (result.failure) return state.SkipWithError(result.failure->law.c_str());
-      events += static_cast<std::int64_t>(result.events);
+      for (std::uint64_t seed = 0; seed < seeds; ++seed) {
+        const RunResult result = run_seed(setup, settings, find_strategy(), seed);
+        if (result.failure) return state.SkipWithError(result.failure->law.c_str());
+        events += static_cast<std::int64_t>(result.events);
+      }
     }
     state.SetItemsProcessed(events);
   };
   benchmark::RegisterBenchmark(("scenario/" + scenario + "/" + shape).c_str(), run);
 }
 
+void add_scenario_benchmarks(const ScenarioSizes& sizes, const std::string& storage) {
+  const auto add = [&](const std::string& shape, Settings settings, std::uint64_t seeds) {
+    if (sizes.scenario != "broadcast") settings.emplace("storage", storage);
+    add_scenario_benchmark(sizes.scenario, storage + shape, settings, seeds);
+  };
+  const std::uint64_t usual_seeds = storage == "memory" ? 500 : 100;
+  add("", {}, usual_seeds);
+  add("/10s", {{"duration", "10s"}}, usual_seeds / 10);
+  add("/100s", {{"duration", "100s"}}, usual_seeds / 25);
+  if (storage != "memory") return;
+  add("/few_nodes", sizes.few_nodes, usual_seeds);
+  add("/many_nodes", sizes.many_nodes, sizes.seeds_for_many);
+}
+
 [[maybe_unused]] const bool scenario_benchmarks = [] {
-  const std::initializer_list<std::pair<std::string, Settings>> large{
-      {"broadcast", {{"stations", "300"}, {"duration", "100ms"}, {"event_gap", "1s"}}},
-      {"failover", {{"computes", "300"}}},
-      {"pubsub", {{"subscribers", "300"}}},
-      {"feed", {{"writers", "300"}}},
-      {"sinks", {{"workers", "300"}}},
-      {"pipeline", {{"stations", "30"}, {"duration", "300ms"}}}};
-  for (const auto& [scenario, many_nodes] : large) {
-    const auto in_memory = [](Settings settings) {
-      settings.emplace("storage", "memory");
-      return settings;
-    };
-    add_scenario_benchmark(scenario, "memory", in_memory({}));
-    add_scenario_benchmark(scenario, "10s", in_memory({{"duration", "10s"}}));
-    add_scenario_benchmark(scenario, "100s", in_memory({{"duration", "100s"}}));
-    add_scenario_benchmark(scenario, "many_nodes", in_memory(many_nodes));
-    if (scenario != "broadcast") add_scenario_benchmark(scenario, "disk", {{"storage", "disk"}});
+  const std::initializer_list<ScenarioSizes> all{
+      {"broadcast",
+       {{"stations", "3"}},
+       {{"stations", "300"}, {"duration", "100ms"}, {"event_gap", "1s"}},
+       2},
+      {"failover", {{"computes", "1"}, {"routers", "2"}}, {{"computes", "300"}}, 10},
+      {"pubsub", {{"publishers", "1"}, {"subscribers", "1"}}, {{"subscribers", "300"}}, 10},
+      {"feed", {{"writers", "1"}}, {{"writers", "300"}}, 10},
+      {"sinks", {{"workers", "2"}, {"sinks", "1"}}, {{"workers", "300"}}, 10},
+      {"pipeline", {{"stations", "3"}}, {{"stations", "30"}, {"duration", "300ms"}}, 10}};
+  for (const ScenarioSizes& sizes : all) {
+    add_scenario_benchmarks(sizes, "memory");
+    if (sizes.scenario != "broadcast") add_scenario_benchmarks(sizes, "disk");
   }
   return true;
 }();
