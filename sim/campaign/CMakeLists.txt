@@ -1,4 +1,5 @@
 target_sources(derail_sim PRIVATE
+  results.cpp
   internal/agenda.cpp
   internal/casebook.cpp
   internal/database.cpp
@@ -11,5 +12,4 @@ target_sources(derail_sim PRIVATE
   internal/seeds.cpp
   internal/store.cpp
   internal/supervisor.cpp
-  internal/worker.cpp
-  results.cpp)
+  internal/worker.cpp)

@@ -1,18 +1,20 @@
 target_sources(derail_sim PRIVATE
+  main.cpp
+  internal/debugger.cpp
   internal/figures.cpp
   internal/junit.cpp
+  internal/list_command.cpp
+  internal/merge_command.cpp
+  internal/output_file.cpp
   internal/parser.cpp
   internal/progress.cpp
+  internal/replay_command.cpp
+  internal/report_command.cpp
+  internal/run_command.cpp
+  internal/score_command.cpp
+  internal/shrink_command.cpp
   internal/summary.cpp
-  internal/verdict.cpp
-  list_command.cpp
-  main.cpp
-  merge_command.cpp
-  replay_command.cpp
-  report_command.cpp
-  run_command.cpp
-  score_command.cpp
-  shrink_command.cpp)
+  internal/verdict.cpp)
 
 # It lies outside derail_sim's archive, so that only one tiny file follows the commit.
 set(version_file ${CMAKE_CURRENT_BINARY_DIR}/version.cpp)

@@ -1,12 +1,6 @@
+#include <derail/sim/cli/internal/commands.hpp>
 #include <derail/sim/cli/internal/parser.hpp>
-#include <derail/sim/cli/list_command.hpp>
 #include <derail/sim/cli/main.hpp>
-#include <derail/sim/cli/merge_command.hpp>
-#include <derail/sim/cli/replay_command.hpp>
-#include <derail/sim/cli/report_command.hpp>
-#include <derail/sim/cli/run_command.hpp>
-#include <derail/sim/cli/score_command.hpp>
-#include <derail/sim/cli/shrink_command.hpp>
 #include <derail/sim/engine/input_error.hpp>
 
 #include <fmt/core.h>

@@ -15,19 +15,17 @@ derail_embed_page(dashboard_source dashboard
           dashboard/scores.js dashboard/main.js)
 
 target_sources(derail_sim PRIVATE
-  dashboard.cpp
   failure_page.cpp
-  isolated_run.cpp
-  measurements.cpp
   story.cpp
   trace_log.cpp
   internal/benchmark_series.cpp
   internal/case_outcome.cpp
-  internal/debugger.cpp
+  internal/dashboard.cpp
+  internal/isolated_run.cpp
+  internal/measurements.cpp
   internal/messages.cpp
   internal/moments.cpp
   internal/nights.cpp
-  internal/output_file.cpp
   internal/plot.cpp
   internal/slice.cpp
   internal/trace_printer.cpp

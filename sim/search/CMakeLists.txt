@@ -1,20 +1,20 @@
 target_sources(derail_sim PRIVATE
   case.cpp
-  child.cpp
-  hunt.cpp
   investigation.cpp
-  score.cpp
   strategy.cpp
   target.cpp
   internal/atomic_file.cpp
+  internal/child.cpp
   internal/delete_passes.cpp
   internal/edits.cpp
   internal/heap.cpp
+  internal/hunt.cpp
   internal/last_words.cpp
   internal/repair_passes.cpp
   internal/repeat.cpp
   internal/runner.cpp
   internal/scenario_file.cpp
+  internal/score.cpp
   internal/shrinker.cpp
   internal/simplicity.cpp
   internal/toml_file.cpp

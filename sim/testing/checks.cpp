@@ -1,10 +1,10 @@
 #include <derail/sim/engine/input_error.hpp>
 #include <derail/sim/engine/text.hpp>
 #include <derail/sim/report/internal/case_outcome.hpp>
+#include <derail/sim/report/internal/isolated_run.hpp>
 #include <derail/sim/report/internal/wording.hpp>
-#include <derail/sim/report/isolated_run.hpp>
 #include <derail/sim/report/story.hpp>
-#include <derail/sim/search/hunt.hpp>
+#include <derail/sim/search/internal/hunt.hpp>
 #include <derail/sim/search/internal/runner.hpp>
 #include <derail/sim/search/investigation.hpp>
 #include <derail/sim/testing/checks.hpp>

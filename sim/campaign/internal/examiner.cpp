@@ -1,6 +1,6 @@
 #include <derail/sim/campaign/internal/examiner.hpp>
 #include <derail/sim/report/failure_page.hpp>
-#include <derail/sim/report/isolated_run.hpp>
+#include <derail/sim/report/internal/isolated_run.hpp>
 #include <derail/sim/report/story.hpp>
 #include <derail/sim/search/internal/packet.hpp>
 #include <derail/sim/search/investigation.hpp>

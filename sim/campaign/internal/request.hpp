@@ -2,7 +2,7 @@
 
 #include <derail/sim/campaign/internal/known_causes.hpp>
 #include <derail/sim/campaign/internal/record.hpp>
-#include <derail/sim/search/child.hpp>
+#include <derail/sim/search/process_laws.hpp>
 #include <derail/sim/search/target.hpp>
 
 #include <optional>

@@ -1,7 +1,7 @@
-#include <derail/sim/campaign/internal/usage.hpp>
 #include <derail/sim/campaign/internal/worker.hpp>
 #include <derail/sim/engine/hash.hpp>
 #include <derail/sim/search/internal/packet.hpp>
+#include <derail/sim/search/internal/usage.hpp>
 #include <derail/sim/world/outline.hpp>
 
 #include <fmt/core.h>

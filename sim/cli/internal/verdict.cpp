@@ -1,7 +1,7 @@
 #include <derail/sim/cli/internal/json_text.hpp>
+#include <derail/sim/cli/internal/output_file.hpp>
 #include <derail/sim/cli/internal/verdict.hpp>
 #include <derail/sim/engine/text.hpp>
-#include <derail/sim/report/internal/output_file.hpp>
 #include <derail/sim/report/story.hpp>
 
 namespace derail::cli {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <derail/sim/report/measurements.hpp>
+#include <derail/sim/report/internal/measurements.hpp>
 
 #include <optional>
 #include <span>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <derail/sim/search/child.hpp>
+#include <derail/sim/search/internal/child.hpp>
 
 #include <array>
 #include <string_view>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <derail/sim/search/child.hpp>
 #include <derail/sim/search/internal/trial.hpp>
+#include <derail/sim/search/process_laws.hpp>
 #include <derail/sim/search/target.hpp>
 
 #include <optional>

@@ -1,9 +1,9 @@
 // `replay` and `report`, run as a user runs them.
 
-#include <derail/sim/report/measurements.hpp>
+#include <derail/sim/report/internal/measurements.hpp>
 #include <derail/sim/search/case.hpp>
-#include <derail/sim/search/child.hpp>
 #include <derail/sim/search/internal/atomic_file.hpp>
+#include <derail/sim/search/internal/child.hpp>
 #include <derail/sim/search/internal/read_file.hpp>
 
 #include <fmt/core.h>

@@ -1,5 +1,5 @@
-#include <derail/sim/report/dashboard.hpp>
 #include <derail/sim/report/internal/benchmark_series.hpp>
+#include <derail/sim/report/internal/dashboard.hpp>
 #include <derail/sim/report/internal/nights.hpp>
 
 #include "sim/report/history.hpp"

@@ -4,7 +4,7 @@
 
 #include <derail/sim/engine/dice.hpp>
 #include <derail/sim/engine/text.hpp>
-#include <derail/sim/report/dashboard.hpp>
+#include <derail/sim/report/internal/dashboard.hpp>
 
 #include <fmt/core.h>
 

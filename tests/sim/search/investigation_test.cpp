@@ -1,3 +1,5 @@
+#include <derail/sim/search/internal/child.hpp>
+
 #include "sim/search/worlds.hpp"
 
 #include <gmock/gmock.h>

@@ -1,6 +1,6 @@
 #include <derail/sim/campaign/internal/merge.hpp>
+#include <derail/sim/cli/internal/commands.hpp>
 #include <derail/sim/cli/internal/verdict.hpp>
-#include <derail/sim/cli/merge_command.hpp>
 #include <derail/sim/engine/input_error.hpp>
 
 #include <fmt/core.h>

@@ -1,5 +1,5 @@
+#include <derail/sim/cli/internal/commands.hpp>
 #include <derail/sim/cli/internal/json_text.hpp>
-#include <derail/sim/cli/shrink_command.hpp>
 #include <derail/sim/engine/input_error.hpp>
 #include <derail/sim/report/internal/case_outcome.hpp>
 #include <derail/sim/report/internal/wording.hpp>

@@ -1,6 +1,6 @@
-#include <derail/sim/search/hunt.hpp>
+#include <derail/sim/search/internal/hunt.hpp>
+#include <derail/sim/search/internal/score.hpp>
 #include <derail/sim/search/investigation.hpp>
-#include <derail/sim/search/score.hpp>
 
 #include <algorithm>
 #include <chrono>

@@ -1,13 +1,13 @@
+#include <derail/sim/cli/internal/commands.hpp>
+#include <derail/sim/cli/internal/debugger.hpp>
 #include <derail/sim/cli/internal/json_text.hpp>
-#include <derail/sim/cli/replay_command.hpp>
+#include <derail/sim/cli/internal/output_file.hpp>
 #include <derail/sim/engine/input_error.hpp>
 #include <derail/sim/report/failure_page.hpp>
 #include <derail/sim/report/internal/case_outcome.hpp>
-#include <derail/sim/report/internal/debugger.hpp>
-#include <derail/sim/report/internal/output_file.hpp>
+#include <derail/sim/report/internal/isolated_run.hpp>
 #include <derail/sim/report/internal/trace_printer.hpp>
 #include <derail/sim/report/internal/wording.hpp>
-#include <derail/sim/report/isolated_run.hpp>
 #include <derail/sim/report/story.hpp>
 #include <derail/sim/search/investigation.hpp>
 

@@ -1,4 +1,4 @@
-#include <derail/sim/report/isolated_run.hpp>
+#include <derail/sim/report/internal/isolated_run.hpp>
 #include <derail/sim/search/internal/runner.hpp>
 
 namespace derail {

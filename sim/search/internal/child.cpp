@@ -1,5 +1,5 @@
 #include <derail/sim/engine/input_error.hpp>
-#include <derail/sim/search/child.hpp>
+#include <derail/sim/search/internal/child.hpp>
 #include <derail/sim/search/internal/last_words.hpp>
 #include <derail/sim/search/internal/system.hpp>
 
@@ -72,10 +72,6 @@ std::string end_of_file(int descriptor) {
 }
 
 }  // namespace
-
-bool is_process_law(std::string_view law) {
-  return law == no_crash_law || law == no_hang_law || law == memory_law || law == determinism_law;
-}
 
 Channel::~Channel() { close(descriptor_); }
 

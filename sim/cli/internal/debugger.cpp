@@ -1,4 +1,4 @@
-#include <derail/sim/report/internal/debugger.hpp>
+#include <derail/sim/cli/internal/debugger.hpp>
 
 #include <csignal>
 #include <fstream>

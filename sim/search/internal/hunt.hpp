@@ -1,6 +1,6 @@
 #pragma once
 
-#include <derail/sim/search/child.hpp>
+#include <derail/sim/search/process_laws.hpp>
 #include <derail/sim/search/target.hpp>
 
 #include <cstdint>

@@ -1,5 +1,5 @@
+#include <derail/sim/cli/internal/commands.hpp>
 #include <derail/sim/cli/internal/json_text.hpp>
-#include <derail/sim/cli/list_command.hpp>
 #include <derail/sim/search/strategy.hpp>
 #include <derail/sim/world/outline.hpp>
 

@@ -1,4 +1,4 @@
-#include <derail/sim/search/hunt.hpp>
+#include <derail/sim/search/internal/hunt.hpp>
 #include <derail/sim/search/internal/packet.hpp>
 #include <derail/sim/search/internal/runner.hpp>
 

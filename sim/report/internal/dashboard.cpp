@@ -1,7 +1,7 @@
 // The data of the dashboard. web/dashboard/data.js describes it.
 
-#include <derail/sim/report/dashboard.hpp>
 #include <derail/sim/report/internal/benchmark_series.hpp>
+#include <derail/sim/report/internal/dashboard.hpp>
 #include <derail/sim/report/internal/nights.hpp>
 #include <derail/sim/report/internal/page.hpp>
 #include <derail/sim/report/internal/wording.hpp>

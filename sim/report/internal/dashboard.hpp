@@ -1,7 +1,7 @@
 #pragma once
 
 #include <derail/sim/campaign/results.hpp>
-#include <derail/sim/report/measurements.hpp>
+#include <derail/sim/report/internal/measurements.hpp>
 
 #include <span>
 #include <string>

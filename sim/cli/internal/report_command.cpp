@@ -1,8 +1,8 @@
-#include <derail/sim/cli/report_command.hpp>
+#include <derail/sim/cli/internal/commands.hpp>
+#include <derail/sim/cli/internal/output_file.hpp>
 #include <derail/sim/engine/input_error.hpp>
 #include <derail/sim/engine/text.hpp>
-#include <derail/sim/report/dashboard.hpp>
-#include <derail/sim/report/internal/output_file.hpp>
+#include <derail/sim/report/internal/dashboard.hpp>
 #include <derail/sim/report/internal/wording.hpp>
 #include <derail/sim/report/story.hpp>
 

@@ -1,7 +1,7 @@
 #include <derail/sim/campaign/internal/supervisor.hpp>
+#include <derail/sim/cli/internal/commands.hpp>
 #include <derail/sim/cli/internal/progress.hpp>
 #include <derail/sim/cli/internal/verdict.hpp>
-#include <derail/sim/cli/run_command.hpp>
 #include <derail/sim/engine/input_error.hpp>
 #include <derail/sim/engine/text.hpp>
 

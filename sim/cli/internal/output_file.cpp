@@ -1,6 +1,6 @@
+#include <derail/sim/cli/internal/output_file.hpp>
 #include <derail/sim/engine/input_error.hpp>
 #include <derail/sim/engine/text.hpp>
-#include <derail/sim/report/internal/output_file.hpp>
 #include <derail/sim/search/internal/atomic_file.hpp>
 
 #include <fmt/core.h>
