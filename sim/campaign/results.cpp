@@ -12,28 +12,16 @@
 namespace derail::campaign {
 namespace {
 
-void add_cause(std::vector<Cause>& causes, Cause cause) {
-  Cause* const same = find_cause(causes, cause.law, cause.label);
-  if (same == nullptr) return causes.push_back(std::move(cause));
-  const auto size = [](const Cause& c) { return std::tuple(c.case_path.empty(), c.decisions); };
-  const std::uint64_t count = same->count + cause.count;
-  if (size(cause) < size(*same)) *same = std::move(cause);
-  same->count = count;
-}
-
-void add_scenario(ScenarioResults& sum, const ScenarioResults& part, const std::string& program,
-                  const std::string& folder) {
-  sum.totals += part.totals;
-  for (const ProbeCount& probe : part.probes) count_probe(sum.probes, probe.name, probe.runs);
-  for (Cause cause : part.causes) {
+// With paths and commands that work from outside the campaign's folder.
+ScenarioResults located(ScenarioResults part, const std::string& program,
+                        const std::string& folder) {
+  for (Cause& cause : part.causes) {
     if (!cause.page_path.empty()) cause.page_path = path_in(folder, cause.page_path);
-    if (!cause.case_path.empty()) {
-      cause.case_path = path_in(folder, cause.case_path);
-      cause.replay = case_command(program, cause.case_path);
-    }
-    add_cause(sum.causes, std::move(cause));
+    if (cause.case_path.empty()) continue;
+    cause.case_path = path_in(folder, cause.case_path);
+    cause.replay = case_command(program, cause.case_path);
   }
-  std::ranges::sort(sum.causes, {}, [](const Cause& c) { return std::tie(c.law, c.label); });
+  return part;
 }
 
 std::vector<std::string> missing_shards(const CampaignRecord& campaign) {
@@ -59,6 +47,23 @@ Totals& Totals::operator+=(const Totals& other) {
   cpu += other.cpu;
   simulated += other.simulated;
   for (const FaultInfo& info : all_faults) faults[info.fault] += other.faults[info.fault];
+  return *this;
+}
+
+ScenarioResults& ScenarioResults::operator+=(const ScenarioResults& other) {
+  totals += other.totals;
+  for (const ProbeCount& probe : other.probes) count_probe(probes, probe.name, probe.runs);
+  const auto size = [](const Cause& c) { return std::tuple(c.case_path.empty(), c.decisions); };
+  for (const Cause& cause : other.causes) {
+    Cause* const same = find_cause(causes, cause.law, cause.label);
+    if (same == nullptr) {
+      causes.push_back(cause);
+      continue;
+    }
+    const std::uint64_t count = same->count + cause.count;
+    if (size(cause) < size(*same)) *same = cause;
+    same->count = count;
+  }
   return *this;
 }
 
@@ -130,8 +135,11 @@ Results results_of(const CampaignRecord& campaign, const std::string& folder) {
       const ScenarioResults& part = target.results;
       const auto [place, is_new] = place_of.emplace(target.fingerprint, place_of.size());
       if (is_new) results.scenarios.push_back({part.name, part.scenario, part.bug});
-      add_scenario(results.scenarios[place->second], part, shard.program, folder);
+      results.scenarios[place->second] += located(part, shard.program, folder);
     }
+  }
+  for (ScenarioResults& scenario : results.scenarios) {
+    std::ranges::sort(scenario.causes, {}, [](const Cause& c) { return std::tie(c.law, c.label); });
   }
   if (campaign.merged) results.missing_shards = missing_shards(campaign);
   results.finished = results.finished && results.missing_shards.empty();

@@ -62,6 +62,8 @@ struct ScenarioResults {
 
   /// Whether any cause is not excused as known.
   [[nodiscard]] bool failed() const;
+  /// Adds the counts of other runs. Each cause keeps its smallest case.
+  ScenarioResults& operator+=(const ScenarioResults& other);
 };
 
 /// One `run` request with all its resumptions, or one `merge`.

@@ -1,4 +1,5 @@
 #include <derail/sim/engine/text.hpp>
+#include <derail/sim/report/internal/colour.hpp>
 #include <derail/sim/report/internal/plot.hpp>
 #include <derail/sim/report/internal/wording.hpp>
 #include <derail/sim/report/story.hpp>
@@ -13,6 +14,7 @@
 namespace derail {
 namespace {
 
+using namespace colour;
 using detail::abridged;
 using detail::count_characters;
 using detail::PlotLine;
@@ -21,10 +23,6 @@ constexpr std::size_t widest_actor = 32;
 constexpr std::size_t narrowest_text = 40;
 constexpr std::size_t fewest_step_lines = 10;
 constexpr std::size_t longest_told_value = 400;
-
-// Select Graphic Rendition codes.
-constexpr std::string_view bold = "1", faint = "2", red = "31", bold_red = "1;31", green = "32",
-                           yellow = "33", cyan = "36";
 
 struct Row {
   std::string_view mark, colour;
@@ -79,9 +77,9 @@ class Printer {
     return abridged(inert(text), longest_told_value);
   }
 
-  [[nodiscard]] std::string paint(std::string_view colour, std::string_view text) const {
-    if (!style_.colour || colour.empty() || trimmed(text).empty()) return std::string(text);
-    return fmt::format("\x1b[{}m{}\x1b[0m", colour, text);
+  [[nodiscard]] std::string paint(std::string_view code, std::string_view text) const {
+    if (!style_.colour || code.empty() || trimmed(text).empty()) return std::string(text);
+    return colour::paint(code, text);
   }
 
   void field(std::string_view label, std::string_view colour, std::string_view text) {

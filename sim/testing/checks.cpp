@@ -5,7 +5,6 @@
 #include <derail/sim/report/internal/wording.hpp>
 #include <derail/sim/report/story.hpp>
 #include <derail/sim/search/internal/hunt.hpp>
-#include <derail/sim/search/internal/runner.hpp>
 #include <derail/sim/search/investigation.hpp>
 #include <derail/sim/testing/checks.hpp>
 
@@ -38,13 +37,7 @@ std::optional<Sighting> search(const Target& target, const TestOptions& options)
 
 std::string story_of(const Target& target, const Case& found, const Failure& failure,
                      const Limits& limits) {
-  TraceLog trace;
-  trace_isolated(
-      [&](const Observers& observers) {
-        return simulate(target.setup(), found.settings, found.script(), observers);
-      },
-      [&](const Step& step) { trace.add(step); }, limits);
-  return story(trace, failure);
+  return story(trace_of(target, found, failure, limits), failure);
 }
 
 TestResult check_target(const Target& target, const TestOptions& options) {

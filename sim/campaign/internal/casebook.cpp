@@ -142,7 +142,7 @@ void Casebook::recount(const Key& seen, const Key& found, const Sighting& sighti
 
 void Casebook::file(const Inquiry& inquiry, const Report& report) {
   const Sighting& sighting = inquiry.sighting;
-  const bool last = !report.page.empty();
+  const bool last = !report.explanation.page.empty();
   const Key seen{inquiry.target, sighting.law, inquiry.label};
   const Key key = key_of(inquiry, report);
   if (key != seen) {
@@ -161,9 +161,9 @@ void Casebook::file(const Inquiry& inquiry, const Report& report) {
   cause.decisions = report.decisions;
   cause.replay = replay_command(request_.targets[inquiry.target], cause.seed, request_.program);
   if (!last) return;
-  detail::replace_file(path_in(request_.folder, stem + ".html"), report.page);
+  detail::replace_file(path_in(request_.folder, stem + ".html"), report.explanation.page);
   cause.page_path = stem + ".html";
-  cause.story = report.story;
+  cause.story = report.explanation.story;
 }
 
 void Casebook::close(const Inquiry& inquiry) {

@@ -1,7 +1,4 @@
 #include <derail/sim/campaign/internal/examiner.hpp>
-#include <derail/sim/report/failure_page.hpp>
-#include <derail/sim/report/internal/isolated_run.hpp>
-#include <derail/sim/report/story.hpp>
 #include <derail/sim/search/internal/packet.hpp>
 #include <derail/sim/search/investigation.hpp>
 
@@ -12,7 +9,7 @@ using detail::Unpacker;
 
 void fields(auto& archive, Report& report) {
   archive(report.law, report.violation.cause, report.violation.expected, report.violation.actual,
-          report.decisions, report.case_text, report.story, report.page);
+          report.decisions, report.case_text, report.explanation.story, report.explanation.page);
 }
 
 namespace {
@@ -22,18 +19,6 @@ Report report_of(const Finding& finding) {
           .violation = finding.failure.violation,
           .decisions = finding.smallest.decisions.size(),
           .case_text = to_toml(finding.smallest)};
-}
-
-// The steps of a case up to its end, which may be the end of its process.
-TraceLog trace_of(const Target& target, const Case& found, Limits limits) {
-  TraceLog trace;
-  if (found.law == determinism_law) return trace;  // No one run shows it.
-  if (found.law == no_hang_law) limits.hang = std::min(limits.hang, known_hang_limit);
-  const auto run = [&](const Observers& observers) {
-    return simulate(target.setup(), found.settings, found.script(), observers);
-  };
-  trace_isolated(run, [&](const Step& step) { trace.add(step); }, limits);
-  return trace;
 }
 
 void inquire(const Channel& supervisor, const Request& request, const Inquiry& inquiry,
@@ -47,12 +32,9 @@ void inquire(const Channel& supervisor, const Request& request, const Inquiry& i
        .on_progress = [&](const Finding& so_far) { supervisor.send(packed(report_of(so_far))); }});
 
   Report report = report_of(finding);
-  const TraceLog trace = trace_of(target, finding.smallest, request.limits);
-  report.story = story(trace, finding.failure, {.colour = true});
-  report.page = failure_page(trace, finding.failure,
-                             {.title = target.scenario->name,
-                              .command = command_for(report),
-                              .case_text = report.case_text});
+  Limits limits = request.limits;
+  if (report.law == no_hang_law) limits.hang = std::min(limits.hang, known_hang_limit);
+  report.explanation = request.explain(target, finding, limits, command_for(report));
   supervisor.send(packed(report));
 }
 

@@ -24,8 +24,7 @@ struct Report {
   Violation violation;
   std::uint64_t decisions = 0;
   std::string case_text;
-  /// An inquiry's last report has these.
-  std::string story, page;
+  Explanation explanation;  ///< Only in an inquiry's last report.
 };
 
 /// A process for work that takes many runs of one seed, so that the campaign goes on meanwhile.

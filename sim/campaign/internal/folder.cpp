@@ -1,14 +1,13 @@
 #include <derail/sim/campaign/internal/folder.hpp>
 #include <derail/sim/engine/input_error.hpp>
 #include <derail/sim/search/internal/atomic_file.hpp>
+#include <derail/sim/search/internal/read_file.hpp>
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <filesystem>
-#include <fstream>
-#include <sstream>
+#include <limits>
 
 namespace derail::campaign {
 namespace {
@@ -40,28 +39,21 @@ bool is_file(const std::string& path) {
 }
 
 void copy_file(const std::string& from, const std::string& to) {
-  const std::ifstream file(from, std::ios::binary);
-  if (!file) throw std::system_error(errno, std::generic_category(), "cannot read " + from);
-  std::ostringstream contents;
-  contents << file.rdbuf();
-  detail::replace_file(to, contents.view());
+  detail::replace_file(to, detail::read_file(from, std::numeric_limits<std::size_t>::max()));
 }
 
 std::string cases_folder(std::int64_t campaign) { return fmt::format("cases/{}", campaign); }
 
 FolderLock::FolderLock(const std::string& folder) : descriptor_(open_lock_file(folder)) {
   struct flock whole{.l_type = F_WRLCK, .l_whence = SEEK_SET};
-  if (fcntl(descriptor_, F_SETLK, &whole) == 0) return;
+  if (fcntl(descriptor_.get(), F_SETLK, &whole) == 0) return;
   const std::error_code error(errno, std::generic_category());
   const bool held = error.value() == EAGAIN || error.value() == EACCES;
-  if (held) fcntl(descriptor_, F_GETLK, &whole);
-  close(descriptor_);
+  if (held) fcntl(descriptor_.get(), F_GETLK, &whole);
   if (!held) refuse(folder, error);
   throw InputError(fmt::format(
       "{} is in use by another campaign (process {}). Wait for it, or give another --out", folder,
       whole.l_pid));
 }
-
-FolderLock::~FolderLock() { close(descriptor_); }
 
 }  // namespace derail::campaign

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <derail/sim/search/internal/system.hpp>
+
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -12,7 +14,7 @@ std::string path_in(const std::string& folder, std::string_view relative);
 /// Whether there is a regular file.
 bool is_file(const std::string& path);
 
-/// Makes the folder of `to`. Throws std::system_error.
+/// Makes the folder of `to`. Throws as read_file and replace_file do.
 void copy_file(const std::string& from, const std::string& to);
 
 /// The folder of one campaign's cases, relative to the folder of all.
@@ -24,12 +26,9 @@ class FolderLock {
  public:
   /// Throws InputError if the folder is in use or cannot be made.
   explicit FolderLock(const std::string& folder);
-  FolderLock(const FolderLock&) = delete;
-  FolderLock& operator=(const FolderLock&) = delete;
-  ~FolderLock();
 
  private:
-  int descriptor_;
+  detail::Descriptor descriptor_;
 };
 
 }  // namespace derail::campaign

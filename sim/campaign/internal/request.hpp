@@ -2,14 +2,25 @@
 
 #include <derail/sim/campaign/internal/known_causes.hpp>
 #include <derail/sim/campaign/internal/record.hpp>
-#include <derail/sim/search/process_laws.hpp>
+#include <derail/sim/search/investigation.hpp>
 #include <derail/sim/search/target.hpp>
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace derail::campaign {
+
+/// What a campaign keeps beside a case, for people to read.
+struct Explanation {
+  std::string story;  ///< For a terminal.
+  std::string page;
+};
+
+/// `command` will replay the finding's case. It may run that case, under `limits`.
+using Explainer = std::function<Explanation(const Target&, const Finding&, const Limits& limits,
+                                            const std::string& command)>;
 
 /// What a campaign is asked to do. It needs `seeds` or `time`, and ends with whichever runs out.
 struct Request {
@@ -23,6 +34,7 @@ struct Request {
 
   // A resumption may change the rest.
   std::size_t jobs = 1;
+  Explainer explain;  ///< Called in a child process.
   KnownCauses known;
   std::string folder, label, commit;
   std::string program;  ///< As it was typed.

@@ -13,6 +13,9 @@
 namespace derail::campaign {
 namespace {
 
+using detail::usage_of;
+using detail::wall_clock;
+
 constexpr int tick_milliseconds = 50;
 /// How long a stopped campaign waits for the runs under way.
 constexpr Seconds stop_grace = 500ms;
@@ -21,6 +24,8 @@ constexpr double save_spacing = 100;
 constexpr Seconds soonest_save = 200ms, latest_save = 5s;
 /// A seed whose worker is killed this often must be what the kernel kills it for.
 constexpr int most_kills = 3;
+
+Seconds cpu_used_with_children() { return usage_of().cpu + usage_of(RUSAGE_CHILDREN).cpu; }
 
 /// One core's worth of work. Its worker waits while an examiner runs in its place.
 struct Job {
@@ -147,7 +152,7 @@ class Supervisor {
   }
 
   std::optional<Report> next_report(Job& job, std::size_t target, std::uint64_t seed) {
-    const Seconds before = cpu_used(RUSAGE_CHILDREN);
+    const Seconds before = usage_of(RUSAGE_CHILDREN).cpu;
     try {
       if (auto report = job.examiner->next()) return report;
     } catch (const Examiner::Unfinished& error) {
@@ -155,7 +160,7 @@ class Supervisor {
                                       results(target).name, error.what()));
     }
     job.examiner.reset();
-    add_totals(target, {.cpu = cpu_used(RUSAGE_CHILDREN) - before});
+    add_totals(target, {.cpu = usage_of(RUSAGE_CHILDREN).cpu - before});
     return std::nullopt;
   }
 

@@ -1,6 +1,7 @@
 #include <derail/sim/campaign/internal/worker.hpp>
 #include <derail/sim/engine/hash.hpp>
 #include <derail/sim/search/internal/packet.hpp>
+#include <derail/sim/search/internal/repeat.hpp>
 #include <derail/sim/search/internal/usage.hpp>
 #include <derail/sim/world/outline.hpp>
 
@@ -12,6 +13,8 @@ namespace derail::campaign {
 
 using detail::packed;
 using detail::Unpacker;
+using detail::usage_of;
+using detail::wall_clock;
 
 void fields(auto& archive, ProbeCount& probe) { archive(probe.name, probe.runs); }
 
@@ -73,10 +76,8 @@ void add_run(Tally& tally, std::uint64_t seed, RunResult run) {
 }
 
 Failure unrepeated(std::uint64_t first, std::uint64_t second) {
-  return {.law = std::string(determinism_law),
-          .violation = {std::string(nondeterminism_cause),
-                        fmt::format("the digest {:016x} again", first),
-                        fmt::format("{:016x}, from a second run in one process", second)}};
+  return detail::nondeterminism(fmt::format("the digest {:016x} again", first),
+                                fmt::format("{:016x}, from a second run in one process", second));
 }
 
 Tally run_batch(const Request& request, const Batch& batch, const std::atomic<bool>& stop,
@@ -104,13 +105,13 @@ Tally run_batch(const Request& request, const Batch& batch, const std::atomic<bo
 void serve(const Channel& supervisor, const Request& request, const std::atomic<bool>& stop,
            std::atomic<std::uint64_t>& position) {
   const std::uint64_t worn_out_at =
-      peak_memory() + std::min(request.limits.memory / 2, most_growth);
+      usage_of().peak_memory + std::min(request.limits.memory / 2, most_growth);
   Seconds reported{};
   while (const auto message = supervisor.receive()) {
     Tally tally = run_batch(request, Unpacker(*message).take<Batch>(), stop, position);
-    tally.totals.cpu = cpu_used(RUSAGE_SELF) - reported;
+    tally.totals.cpu = usage_of().cpu - reported;
     reported += tally.totals.cpu;
-    tally.worn_out = peak_memory() > worn_out_at;
+    tally.worn_out = usage_of().peak_memory > worn_out_at;
     supervisor.send(packed(tally));
   }
 }

@@ -1,5 +1,6 @@
 #include <derail/sim/cli/internal/verdict.hpp>
 #include <derail/sim/engine/text.hpp>
+#include <derail/sim/report/internal/colour.hpp>
 #include <derail/sim/report/story.hpp>
 
 #include <boost/property_tree/detail/xml_parser_utils.hpp>
@@ -38,7 +39,7 @@ Test test_of(const Cause& cause) {
       .name = fmt::format("{} ({})", cause.law, cause.label),
       .problem = "failure",
       .message = fmt::format("expected {}, got {}", cause.expected, cause.actual),
-      .details = fmt::format("{}\n{}\n{}", without_colour(cause.story), counts, cause.replay)};
+      .details = fmt::format("{}\n{}\n{}", colour::stripped(cause.story), counts, cause.replay)};
   if (cause.known_until) {
     test.problem = "skipped";
     test.message = fmt::format("known until {}: {}", *cause.known_until, counts);

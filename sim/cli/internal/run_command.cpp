@@ -4,6 +4,9 @@
 #include <derail/sim/cli/internal/verdict.hpp>
 #include <derail/sim/engine/input_error.hpp>
 #include <derail/sim/engine/text.hpp>
+#include <derail/sim/report/failure_page.hpp>
+#include <derail/sim/report/internal/isolated_run.hpp>
+#include <derail/sim/report/story.hpp>
 
 #include <fmt/core.h>
 #include <sched.h>
@@ -91,6 +94,14 @@ std::vector<Target> targets_of(const Program& program, const RunArguments& argum
   return targets;
 }
 
+campaign::Explanation explain(const Target& target, const Finding& finding, const Limits& limits,
+                              const std::string& command) {
+  const TraceLog trace = trace_of(target, finding.smallest, finding.failure, limits);
+  return {story(trace, finding.failure, {.colour = true}),
+          failure_page(trace, finding.failure,
+                       {target.scenario->name, command, to_toml(finding.smallest)})};
+}
+
 campaign::Request request_of(const Program& program, const RunArguments& arguments) {
   campaign::Request request{
       .targets = targets_of(program, arguments),
@@ -98,6 +109,7 @@ campaign::Request request_of(const Program& program, const RunArguments& argumen
       .share = arguments.shard ? parse_share(*arguments.shard) : share_from_slurm(),
       .fail_fast = arguments.fail_fast,
       .jobs = within("--jobs", arguments.jobs.value_or(usable_cores()), most_jobs),
+      .explain = explain,
       .folder = arguments.out.value_or("derail-out"),
       .label = arguments.label.value_or(""),
       .commit = arguments.commit.value_or(program.commit),

@@ -1,6 +1,7 @@
 #include <derail/sim/cli/internal/figures.hpp>
 #include <derail/sim/cli/internal/verdict.hpp>
 #include <derail/sim/engine/text.hpp>
+#include <derail/sim/report/internal/colour.hpp>
 #include <derail/sim/report/internal/wording.hpp>
 #include <derail/sim/report/story.hpp>
 
@@ -21,13 +22,10 @@ using detail::with_commas;
 constexpr std::size_t most_stories = 3;
 constexpr std::size_t line_width = 80;
 
-std::string paint(std::string_view code, std::string_view text) {
-  return fmt::format("\x1b[{}m{}\x1b[0m", code, text);
-}
-std::string red(std::string_view text) { return paint("1;31", text); }
-std::string green(std::string_view text) { return paint("1;32", text); }
-std::string yellow(std::string_view text) { return paint("1;33", text); }
-std::string faint(std::string_view text) { return paint("2", text); }
+std::string red(std::string_view text) { return colour::paint(colour::bold_red, text); }
+std::string green(std::string_view text) { return colour::paint(colour::bold_green, text); }
+std::string yellow(std::string_view text) { return colour::paint(colour::bold_yellow, text); }
+std::string faint(std::string_view text) { return colour::paint(colour::faint, text); }
 
 std::string title_of(const ScenarioResults& scenario) {
   return inert(scenario.bug.empty() ? scenario.name : scenario.name + " with " + scenario.bug);
@@ -200,18 +198,7 @@ std::string verdict(const Judged& judged) {
 
 }  // namespace
 
-std::string without_colour(std::string_view text) {
-  std::string plain;
-  bool in_code = false;
-  for (const char c : text) {
-    in_code = in_code || c == '\x1b';
-    if (!in_code) plain += c;
-    in_code = in_code && c != 'm';
-  }
-  return plain;
-}
-
-std::string summary(const Judged& judged, bool colour) {
+std::string summary(const Judged& judged, bool coloured) {
   const Results& results = judged.results;
   std::string text = "\n" + failures(results);
   // What a search had reached by its first failure says nothing.
@@ -219,7 +206,7 @@ std::string summary(const Judged& judged, bool colour) {
     text += table(results) + reach(results) + known_causes(judged) + "\n";
   }
   text += verdict(judged);
-  return colour ? text : without_colour(text);
+  return coloured ? text : colour::stripped(text);
 }
 
 }  // namespace derail::cli

@@ -35,15 +35,12 @@ struct Judged {
 };
 
 /// For a terminal: the failures, a table of the scenarios, and the verdict.
-std::string summary(const Judged& judged, bool colour);
+std::string summary(const Judged& judged, bool coloured);
 
 /// A suite for each scenario, with a test for each cause.
 std::string junit_xml(const Judged& judged);
 
 /// Prints the summary or the JSON, and writes the JUnit file.
 ExitStatus announce(const Judged& judged, const VerdictArguments& arguments);
-
-/// `text` without its escape codes for colours.
-std::string without_colour(std::string_view text);
 
 }  // namespace derail::cli

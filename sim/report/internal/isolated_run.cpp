@@ -42,4 +42,15 @@ RunResult trace_isolated(const std::function<RunResult(const Observers&)>& run,
   return {.digest = last.digest, .simulated = last.time.time_since_epoch(), .failure = death};
 }
 
+TraceLog trace_of(const Target& target, const Case& found, const Failure& failure,
+                  const Limits& limits) {
+  TraceLog trace;
+  if (failure.law == determinism_law) return trace;
+  const auto run = [&](const Observers& observers) {
+    return simulate(target.setup(), found.settings, found.script(), observers);
+  };
+  trace_isolated(run, [&](const Step& step) { trace.add(step); }, limits);
+  return trace;
+}
+
 }  // namespace derail

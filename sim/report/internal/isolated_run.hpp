@@ -1,5 +1,7 @@
 #pragma once
 
+#include <derail/sim/report/trace_log.hpp>
+#include <derail/sim/search/case.hpp>
 #include <derail/sim/search/process_laws.hpp>
 #include <derail/sim/world/run.hpp>
 
@@ -14,5 +16,10 @@ using StepReader = std::function<void(const Step&)>;
 /// its last step. The result has no faults or probes.
 RunResult trace_isolated(const std::function<RunResult(const Observers&)>& run,
                          const StepReader& on_step, const Limits& limits = {});
+
+/// The steps of a case up to `failure`, which may be the end of its process. There are none for
+/// nondeterminism, which no one run shows.
+TraceLog trace_of(const Target& target, const Case& found, const Failure& failure,
+                  const Limits& limits);
 
 }  // namespace derail

@@ -8,7 +8,6 @@ namespace derail::detail {
 namespace {
 
 using campaign::Cause;
-using campaign::ProbeCount;
 using campaign::Results;
 using campaign::ScenarioResults;
 using Status = FailureHistory::Status;
@@ -27,23 +26,7 @@ void add_to(Night& night, const ScenarioResults& more) {
   const auto identity = [](const ScenarioResults& one) { return std::tie(one.name, one.bug); };
   const auto sum = std::ranges::find(night.scenarios, identity(more), identity);
   if (sum == night.scenarios.end()) return night.scenarios.push_back(more);
-  sum->totals += more.totals;
-  for (const ProbeCount& probe : more.probes) {
-    const auto known = std::ranges::find(sum->probes, probe.name, &ProbeCount::name);
-    (known == sum->probes.end() ? sum->probes.emplace_back(ProbeCount{probe.name}) : *known).runs +=
-        probe.runs;
-  }
-  for (const Cause& cause : more.causes) {
-    const auto key = [](const Cause& one) { return std::tie(one.law, one.label); };
-    const auto known = std::ranges::find(sum->causes, key(cause), key);
-    if (known == sum->causes.end()) {
-      sum->causes.push_back(cause);
-      continue;
-    }
-    const std::uint64_t count = known->count + cause.count;
-    if (cause.decisions < known->decisions && !cause.case_path.empty()) *known = cause;
-    known->count = count;
-  }
+  *sum += more;
 }
 
 Status status_of(const FailureHistory& failure, std::span<const Night> nights) {

@@ -1,5 +1,7 @@
 #include <derail/sim/search/internal/hunt.hpp>
 #include <derail/sim/search/internal/score.hpp>
+#include <derail/sim/search/internal/statistics.hpp>
+#include <derail/sim/search/internal/usage.hpp>
 #include <derail/sim/search/investigation.hpp>
 
 #include <algorithm>
@@ -9,10 +11,7 @@
 namespace derail {
 namespace {
 
-double median_of(std::vector<double> values) {
-  std::ranges::sort(values);
-  return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
-}
+using detail::median;
 
 double in_seconds(Duration time) { return std::chrono::duration<double>(time).count(); }
 
@@ -35,20 +34,20 @@ SearchScore score_bug(const Target& target, const ScoreOptions& options) {
     if (score.found++ == 0) score.law = hunted.sighting->failure.law;
     if (options.shrink_time == 0ns) continue;
 
-    const auto start = std::chrono::steady_clock::now();
+    const Duration start = detail::wall_clock();
     const Case smallest = investigate(target, hunted.sighting->seed, hunted.sighting->failure,
                                       {.budget = options.shrink_time})
                               .smallest;
-    shrink_seconds.push_back(in_seconds(std::chrono::steady_clock::now() - start));
+    shrink_seconds.push_back(in_seconds(detail::wall_clock() - start));
     decisions.push_back(static_cast<double>(smallest.decisions.size()));
     cases.most_decisions = std::max<std::uint64_t>(cases.most_decisions, smallest.decisions.size());
     if (replay_isolated(sound, smallest).failure) ++cases.fail_without_bug;
   }
-  score.median_cpu_seconds = median_of(cpu_seconds);
-  score.median_runs = median_of(runs);
+  score.median_cpu_seconds = median(cpu_seconds);
+  score.median_runs = median(runs);
   if (!decisions.empty()) {
-    cases.median_decisions = median_of(decisions);
-    cases.median_seconds = median_of(shrink_seconds);
+    cases.median_decisions = median(decisions);
+    cases.median_seconds = median(shrink_seconds);
     score.cases = cases;
   }
   return score;

@@ -1,30 +1,36 @@
 #pragma once
 
-#include <derail/sim/campaign/results.hpp>
-
 #include <sys/resource.h>
 
-// Clocks and meters of the real machine.
-namespace derail::campaign {
+#include <chrono>
+#include <cstdint>
 
-inline Seconds wall_clock() { return std::chrono::steady_clock::now().time_since_epoch(); }
+// Clocks and meters of the real machine.
+namespace derail::detail {
+
+inline std::chrono::nanoseconds wall_clock() {
+  return std::chrono::steady_clock::now().time_since_epoch();
+}
+
+/// What a process has used so far.
+struct Usage {
+  std::chrono::microseconds cpu{};
+  std::uint64_t peak_memory = 0;  ///< In bytes.
+  long sleeps = 0;                ///< How often it gave up its core to wait for something.
+  long preemptions = 0;           ///< How often its core was taken from it.
+
+  static Usage of(const rusage& used) {
+    return {std::chrono::seconds(used.ru_utime.tv_sec + used.ru_stime.tv_sec) +
+                std::chrono::microseconds(used.ru_utime.tv_usec + used.ru_stime.tv_usec),
+            static_cast<std::uint64_t>(used.ru_maxrss) * 1024, used.ru_nvcsw, used.ru_nivcsw};
+  }
+};
 
 /// `who` is RUSAGE_SELF, or RUSAGE_CHILDREN for the processes that have been waited for.
-inline Seconds cpu_used(int who) {
-  rusage usage{};
-  getrusage(who, &usage);
-  return std::chrono::seconds(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
-         std::chrono::microseconds(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec);
+inline Usage usage_of(int who = RUSAGE_SELF) {
+  rusage used{};
+  getrusage(who, &used);
+  return Usage::of(used);
 }
 
-inline Seconds cpu_used_with_children() {
-  return cpu_used(RUSAGE_SELF) + cpu_used(RUSAGE_CHILDREN);
-}
-
-inline std::uint64_t peak_memory() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return usage.ru_maxrss * 1024;
-}
-
-}  // namespace derail::campaign
+}  // namespace derail::detail

@@ -272,18 +272,8 @@ Target target(const std::string& scenario, const std::string& bug,
 }
 
 Sighting first_failure(const Target& target, std::uint64_t from) {
-  const Shared<std::uint64_t> seed;
-  const auto run = [&] {
-    return run_seed(target.setup(), target.settings, *target.strategy, *seed);
-  };
-  Child search([&](const Channel&) {
-    const Watchdog watchdog(limits_for(target));
-    for (*seed = from; !run().failure; ++*seed) {
-      if (*seed > from + 20'000) throw std::runtime_error("no seed fails");
-    }
-  });
-  const std::optional<Failure> died = search.wait().failure;
-  return {*seed, died ? *died : *run().failure};
+  return hunt(target, {.first_seed = from, .seeds = 20'000, .limits = limits_for(target)})
+      .sighting.value();
 }
 
 Finding first_finding(const Target& target, std::uint64_t from) {

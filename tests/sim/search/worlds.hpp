@@ -1,5 +1,6 @@
 #pragma once
 
+#include <derail/sim/search/internal/hunt.hpp>
 #include <derail/sim/search/investigation.hpp>
 #include <derail/sim/sim.hpp>
 
@@ -20,11 +21,6 @@ Setup edited_retry(Edits edits);
 
 Target target(const std::string& scenario, const std::string& bug = "",
               const std::vector<std::string>& sets = {});
-
-struct Sighting {
-  std::uint64_t seed = 0;
-  Failure failure;
-};
 
 /// Searches in a child process, as a campaign does. Throws if nothing fails.
 Sighting first_failure(const Target& target, std::uint64_t from = 0);
