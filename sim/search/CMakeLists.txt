@@ -17,6 +17,7 @@ target_sources(derail_sim PRIVATE
   internal/score.cpp
   internal/shrinker.cpp
   internal/simplicity.cpp
+  internal/time_passes.cpp
   internal/toml_file.cpp
   internal/typed_settings.cpp
   internal/value_passes.cpp

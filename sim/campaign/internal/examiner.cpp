@@ -1,5 +1,6 @@
 #include <derail/sim/campaign/internal/examiner.hpp>
 #include <derail/sim/search/internal/packet.hpp>
+#include <derail/sim/search/internal/toml_file.hpp>
 #include <derail/sim/search/investigation.hpp>
 
 namespace derail::campaign {
@@ -14,6 +15,11 @@ void fields(auto& archive, Report& report) {
 
 namespace {
 
+// `replay` would refuse a much larger file. Until a case is this small, its seed stands for it.
+bool fits_a_file(const Finding& finding) {
+  return finding.smallest.decisions.size() <= detail::most_toml_values / 2;
+}
+
 Report report_of(const Finding& finding) {
   return {.law = finding.failure.law,
           .violation = finding.failure.violation,
@@ -25,11 +31,14 @@ void inquire(const Channel& supervisor, const Request& request, const Inquiry& i
              const Examiner::CommandFor& command_for) {
   const Target& target = request.targets[inquiry.target];
   const Sighting& seen = inquiry.sighting;
-  const Finding finding = investigate(
-      target, seen.seed, {.law = seen.law, .violation = seen.violation},
-      {.limits = request.limits,
-       .budget = std::chrono::duration_cast<Duration>(inquiry.budget),
-       .on_progress = [&](const Finding& so_far) { supervisor.send(packed(report_of(so_far))); }});
+  const Finding finding =
+      investigate(target, seen.seed, {.law = seen.law, .violation = seen.violation},
+                  {.limits = request.limits,
+                   .budget = std::chrono::duration_cast<Duration>(inquiry.budget),
+                   .on_progress = [&](const Finding& so_far) {
+                     if (fits_a_file(so_far)) supervisor.send(packed(report_of(so_far)));
+                   }});
+  if (!fits_a_file(finding)) return;
 
   Report report = report_of(finding);
   Limits limits = request.limits;

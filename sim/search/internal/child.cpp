@@ -1,6 +1,7 @@
 #include <derail/sim/engine/input_error.hpp>
 #include <derail/sim/search/internal/child.hpp>
 #include <derail/sim/search/internal/last_words.hpp>
+#include <derail/sim/search/internal/packet.hpp>
 #include <derail/sim/search/internal/system.hpp>
 
 #include <fcntl.h>
@@ -15,7 +16,6 @@
 #include <array>
 #include <csignal>
 #include <cstdio>
-#include <cstring>
 #include <utility>
 
 namespace derail {
@@ -29,6 +29,16 @@ bool receive_exactly(int descriptor, char* bytes, std::size_t size) {
     const ssize_t count = TEMP_FAILURE_RETRY(recv(descriptor, bytes + done, size - done, 0));
     if (count <= 0) return false;
     done += count;
+  }
+  return true;
+}
+
+bool send_exactly(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t sent =
+        TEMP_FAILURE_RETRY(send(descriptor, bytes.data(), bytes.size(), MSG_NOSIGNAL));
+    if (sent < 0) return false;
+    bytes.remove_prefix(sent);
   }
   return true;
 }
@@ -77,17 +87,10 @@ Channel::~Channel() { close(descriptor_); }
 
 bool Channel::send(std::string_view message) const {
   const detail::Waiting waiting;
-  const std::size_t size = message.size();
-  std::string frame(sizeof size, '\0');
-  std::memcpy(frame.data(), &size, sizeof size);
-  frame += message;
-  for (std::string_view rest = frame; !rest.empty();) {
-    const ssize_t sent =
-        TEMP_FAILURE_RETRY(::send(descriptor_, rest.data(), rest.size(), MSG_NOSIGNAL));
-    if (sent < 0) return false;
-    rest.remove_prefix(sent);
-  }
-  return true;
+  // A short message takes one system call, and a long one is not copied.
+  const std::string_view start = message.substr(0, 1 << 16);
+  return send_exactly(descriptor_, detail::packed(message.size()).append(start)) &&
+         send_exactly(descriptor_, message.substr(start.size()));
 }
 
 std::optional<std::string> Channel::receive() const {

@@ -44,6 +44,7 @@ bool is_jitter(const Decision& decision) {
 
 Draft without(const Draft& draft, const std::function<bool(const Decision&)>& unwanted) {
   Draft rest{draft.settings};
+  rest.decisions.reserve(draft.decisions.size());
   std::ranges::remove_copy_if(draft.decisions, std::back_inserter(rest.decisions), unwanted);
   return rest;
 }
@@ -53,21 +54,23 @@ Draft without(Draft draft, std::size_t position) {
   return draft;
 }
 
-Draft warped(Draft draft, Time from, Time to) {
-  const auto moved = [&](Time time) {
-    return time >= from ? time - (from - to) : std::min(time, to);
-  };
+Draft retimed(Draft draft, const std::function<Time(Time)>& moved) {
   const auto resize = [&](Duration& length, Time start) {
     length = std::max(moved(start + length) - moved(start), std::min<Duration>(length, 1ms));
   };
   for (Decision& decision : draft.decisions) {
     Outcome& outcome = decision.outcome;
-    if (decision.stream == "world/duration") resize(*outcome.amount, Time{});
+    if (decision.stream == duration_stream) resize(*outcome.amount, Time{});
     if (outcome.length) resize(*outcome.length, time_of(decision));
     if (outcome.at) outcome.at = moved(*outcome.at);
     decision.taken_at = moved(decision.taken_at);
   }
   return draft;
+}
+
+Draft warped(Draft draft, Time from, Time to) {
+  return retimed(std::move(draft),
+                 [&](Time time) { return time >= from ? time - (from - to) : std::min(time, to); });
 }
 
 Draft renumbered(Draft draft, bool (*which)(const Decision&)) {

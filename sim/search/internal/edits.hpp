@@ -10,6 +10,7 @@
 // What passes know of recorded decisions, and the changes that several of them make.
 namespace derail::detail {
 
+inline constexpr std::string_view duration_stream = "world/duration";
 inline constexpr std::string_view script_key = "script";
 std::vector<std::string_view> steps_of(std::string_view script);
 
@@ -33,6 +34,8 @@ inline Time time_of(const Decision& decision) {
 Draft without(const Draft& draft, const std::function<bool(const Decision&)>& unwanted);
 Draft without(Draft draft, std::size_t position);
 
+/// Moves the start and the end of everything. `moved` must keep times in order.
+Draft retimed(Draft draft, const std::function<Time(Time)>& moved);
 /// Moves everything from `from` on so that it begins at `to`. What lasts across changes length.
 Draft warped(Draft draft, Time from, Time to);
 

@@ -20,7 +20,8 @@ void fields(auto& archive, Failure& failure) {
 
 void fields(auto& archive, UnusedDecision& unused) { archive(unused.position, unused.misfit); }
 
-/// What a child notes as it goes, which its parent can read even if it crashes.
+/// What a child notes as it goes, which its parent can read even if it crashes. Entries past
+/// its 256 MiB are left out.
 template <class T>
 class Journal {
  public:
@@ -34,21 +35,22 @@ class Journal {
     const std::size_t added = packer_.bytes.copy(bytes_.data() + head_->size, bytes_.size());
     std::atomic_signal_fence(std::memory_order_release);
     head_->size += added;
+    ++head_->count;
   }
 
-  /// Later entries were left out.
-  [[nodiscard]] bool full() const { return head_->full; }
+  [[nodiscard]] std::size_t bytes_used() const { return head_->size; }
   [[nodiscard]] Unpacker reader() const { return Unpacker({bytes_.data(), head_->size}); }
 
   [[nodiscard]] std::vector<T> entries() const {
     std::vector<T> all;
+    all.reserve(head_->count);
     for (Unpacker rest = reader(); !rest.empty();) all.push_back(rest.take<T>());
     return all;
   }
 
  private:
   struct Head {
-    std::size_t size = 0;
+    std::size_t size = 0, count = 0;
     bool full = false;
   };
 

@@ -2,10 +2,14 @@
 // makes another one land in the right place, so these delete one and aim the others anew.
 
 #include <derail/sim/engine/dice.hpp>
+#include <derail/sim/engine/text.hpp>
 #include <derail/sim/search/internal/edits.hpp>
 #include <derail/sim/search/internal/shrinker.hpp>
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <utility>
 
 namespace derail::detail {
 namespace {
@@ -123,6 +127,49 @@ bool absorb(Shrinker& shrinker, std::size_t position) {
   return false;
 }
 
+// "0019.log" for "0021.log" and 2. Nothing for a name without so large a number.
+std::optional<std::string> with_lower_number(std::string_view name, std::size_t by) {
+  constexpr std::string_view digits = "0123456789";
+  const std::size_t end = name.find_last_of(digits) + 1;
+  const std::size_t begin = name.substr(0, end).find_last_not_of(digits) + 1;
+  const std::int64_t number = parse_integer(name.substr(begin, end - begin)).value_or(0);
+  if (std::cmp_less(number, by)) return std::nullopt;
+  return fmt::format("{}{:0{}}{}", name.substr(0, begin), number - by,
+                     name[begin] == '0' ? end - begin : 1, name.substr(end));
+}
+
+// What a power cut leaves of a file is decided by `disk/DISK/PATH/ASPECT`.
+std::optional<Draft> with_lower_file_numbers(Draft draft, std::size_t by) {
+  bool lowered = false;
+  for (Decision& decision : draft.decisions) {
+    std::vector<std::string_view> parts = split(decision.stream, "/");
+    if (parts.size() != 4 || parts[0] != "disk" || parts[3] == "crash") continue;
+    const auto lower = with_lower_number(parts[2], by);
+    if (!lower) continue;
+    parts[2] = *lower;
+    decision.stream = joined(parts, "/");
+    lowered = true;
+  }
+  return lowered ? std::optional(std::move(draft)) : std::nullopt;
+}
+
+bool delete_operations_and_rename(Shrinker& shrinker, std::size_t count) {
+  const auto lowered = with_lower_file_numbers(shrinker.best(), count);
+  if (!lowered) return false;
+  const auto is_operation = [](const Decision& decision) { return family_of(decision) == "op"; };
+  const std::size_t operations = std::ranges::count_if(lowered->decisions, is_operation);
+  for (std::size_t first = 0; first + count <= operations && !shrinker.is_tired(); ++first) {
+    std::size_t seen = 0;
+    const Draft draft = without(*lowered, [&](const Decision& decision) {
+      if (!is_operation(decision)) return false;
+      ++seen;
+      return seen > first && seen <= first + count;
+    });
+    if (shrinker.attempt(draft)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 // A chain of delays and waiting operations often matters only for the time that it adds up to.
@@ -142,6 +189,14 @@ void delete_and_repair(Shrinker& shrinker) {
   shrinker.rest();
   for (std::size_t position = shrinker.size(); position-- > 0 && !shrinker.is_tired();) {
     if (position < shrinker.size()) delete_one(shrinker, position);
+  }
+}
+
+// A log's file is often named for its first record, so fewer operations give it another name.
+void delete_and_rename_files(Shrinker& shrinker) {
+  for (const std::size_t count : {12, 8, 6, 4, 3, 2, 1}) {
+    while (delete_operations_and_rename(shrinker, count)) {
+    }
   }
 }
 

@@ -3,14 +3,32 @@
 #include <derail/sim/search/internal/runner.hpp>
 #include <derail/sim/world/internal/simulation.hpp>
 
+#include <boost/algorithm/apply_permutation.hpp>
+
 #include <algorithm>
+#include <numeric>
 #include <stdexcept>
 
 namespace derail::detail {
 
-static void fields(auto& archive, Job& job) {
-  archive(job.draft.settings, job.draft.decisions, job.matching, job.seed, job.traced);
-}
+/// A Job as the child has it.
+struct Runner::Order {
+  Settings settings;
+  Script script;
+  std::optional<std::uint64_t> seed;
+  bool traced = false, recorded = false;
+
+  static std::string bytes_of(const Job& job) {
+    Packer packer;
+    packer(job.draft.settings, job.draft.decisions, job.matching, job.seed, job.traced,
+           job.record != Job::Record::never);
+    return std::move(packer.bytes);
+  }
+
+  explicit Order(std::string_view bytes) {
+    Unpacker{bytes}(settings, script.decisions, script.matching, seed, traced, recorded);
+  }
+};
 
 static void fields(auto& archive, Cast::Member& member) { archive(member.name, member.spared); }
 static void fields(auto& archive, Cast& cast) {
@@ -34,6 +52,14 @@ Cast cast_of(const Simulation& sim) {
   return cast;
 }
 
+// An operation is recorded before it is due. Decisions are large, so their keys are sorted.
+void sort_by_time(std::vector<Decision>& decisions) {
+  std::vector<std::size_t> order(decisions.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t i) { return decisions[i].taken_at; });
+  boost::algorithm::apply_permutation(decisions, order);
+}
+
 void keep(std::string_view text, std::span<char> slot) {
   slot[text.copy(slot.data(), slot.size() - 1)] = '\0';
 }
@@ -50,17 +76,17 @@ Trial Runner::run(const Job& job) {
   instants_.clear();
   *last_step_ = {};
   if (!child_) child_.emplace([this](const Channel& parent) { serve(parent); });
-  child_->channel().send(packed(job));
+  child_->channel().send(Order::bytes_of(job));
   const auto answer = await_message(*child_, checkpoint_);
   longest_step_ = std::max(longest_step_, child_->longest_step());
 
   Trial trial = answer ? Unpacker(*answer).take<Trial>() : Trial{.failure = obituary()};
-  if (trial.failure || job.record_always) {
+  if (job.record == Job::Record::always ||
+      (job.record == Job::Record::on_failure && trial.failure)) {
     trial.taken = decisions_.entries();
-    // An operation is recorded before it is due.
-    std::ranges::stable_sort(trial.taken, {}, &Decision::taken_at);
-    if (Unpacker cast = cast_.reader(); !cast.empty()) trial.cast = cast.take<Cast>();
+    sort_by_time(trial.taken);
   }
+  if (Unpacker cast = cast_.reader(); !cast.empty()) trial.cast = cast.take<Cast>();
   trial.instants = instants_.entries();
   return trial;
 }
@@ -82,7 +108,7 @@ void Runner::serve(const Channel& parent) {
   while (const auto message = parent.receive()) {
     Trial trial;
     try {
-      trial = run_here(Unpacker(*message).take<Job>());
+      trial = run_here(Order(*message));
     } catch (const InputError& error) {
       trial.refusal = error.what();
     }
@@ -90,9 +116,12 @@ void Runner::serve(const Channel& parent) {
   }
 }
 
-Observers Runner::observers_for(const Job& job) {
-  Observers observers{.on_decision = [this](const Decision& taken) { decisions_.add(taken); }};
-  if (!job.traced) return observers;
+Observers Runner::observers_for(const Order& order) {
+  Observers observers;
+  if (order.recorded) {
+    observers.on_decision = [this](const Decision& taken) { decisions_.add(taken); };
+  }
+  if (!order.traced) return observers;
   observers.on_step = [this](const Step& step) {
     if (step.time != last_step_->time) instants_.add(step.time);
     last_step_->time = step.time;
@@ -102,9 +131,8 @@ Observers Runner::observers_for(const Job& job) {
   return observers;
 }
 
-Trial Runner::run_here(const Job& job) {
-  const Settings& settings = job.draft.settings;
-  const Observers observers = observers_for(job);
+Trial Runner::run_here(const Order& order) {
+  const Observers observers = observers_for(order);
   const Setup& setup = target_.setup();
   // Started only now, so that reading a long script is not taken for a hang.
   std::optional<Watchdog> watchdog;
@@ -116,8 +144,8 @@ Trial Runner::run_here(const Job& job) {
   };
 
   RunResult result =
-      job.seed ? simulate(watched, settings, target_.strategy->plan(*job.seed), observers)
-               : simulate(watched, settings, Script{job.draft.decisions, job.matching}, observers);
+      order.seed ? simulate(watched, order.settings, target_.strategy->plan(*order.seed), observers)
+                 : simulate(watched, order.settings, order.script, observers);
   return {.failure = std::move(result.failure),
           .unused = std::move(result.unused),
           .events = result.events};

@@ -22,6 +22,7 @@ class Runner {
   [[nodiscard]] Duration longest_step() const { return longest_step_; }
 
  private:
+  struct Order;
   struct LastStep {
     Time time{};
     std::array<char, 80> node{};
@@ -29,8 +30,8 @@ class Runner {
   };
 
   void serve(const Channel& parent);
-  Trial run_here(const Job& job);
-  Observers observers_for(const Job& job);
+  Trial run_here(const Order& order);
+  Observers observers_for(const Order& order);
   Failure obituary();
 
   const Target& target_;

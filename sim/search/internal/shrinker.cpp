@@ -6,6 +6,7 @@
 #include <array>
 #include <set>
 #include <span>
+#include <utility>
 
 namespace derail::detail {
 namespace {
@@ -13,12 +14,13 @@ namespace {
 using Pass = void (*)(Shrinker&);
 
 // Each stage runs only once those before it find nothing.
-constexpr std::array<Pass, 5> deleting{simplify_settings, delete_kinds, lower_parameters,
-                                       delete_nodes_and_streams, delete_chunks};
+constexpr std::array<Pass, 7> deleting{shorten_run,  simplify_settings, delete_kinds,
+                                       shorten_run,  lower_parameters,  delete_nodes_and_streams,
+                                       delete_chunks};
 constexpr std::array<Pass, 6> lowering{merge_faults,  shorten_cuts,   close_gaps,
                                        lower_indexes, lower_outcomes, move_to_earlier_nodes};
 constexpr std::array<Pass, 1> absorbing{absorb_delays};
-constexpr std::array<Pass, 1> repairing{delete_and_repair};
+constexpr std::array<Pass, 2> repairing{delete_and_rename_files, delete_and_repair};
 constexpr std::array<Pass, 1> wandering{wander};
 constexpr std::array<std::span<const Pass>, 5> stages{deleting, absorbing, lowering, repairing,
                                                       wandering};
@@ -63,9 +65,9 @@ bool repeats_an_address(const Draft& draft) {
 
 }  // namespace
 
-Shrinker::Shrinker(Draft start, Trial trial, Oracle oracle,
+Shrinker::Shrinker(Draft& best, Trial trial, Oracle oracle,
                    std::function<void(const Shrinker&)> improved)
-    : best_(std::move(start)),
+    : best_(best),
       trial_(std::move(trial)),
       complexity_(complexity_of(best_)),
       oracle_(std::move(oracle)),
@@ -87,34 +89,47 @@ bool Shrinker::attempt(const Draft& draft) {
 }
 
 bool Shrinker::attempt(const Draft& draft, Matching matching) {
-  const std::uint64_t before = improvements_;
-  explore(draft, matching);
-  return improvements_ != before;
+  std::optional<Rerun> candidate = rerun(draft, matching);
+  return candidate && keep_if_simpler(*candidate);
 }
 
 std::optional<Draft> Shrinker::explore(const Draft& draft, Matching matching) {
-  if (!tried_.insert(fingerprint(draft, matching)).second) return std::nullopt;
-  Trial trial = run_job({draft, matching});
+  std::optional<Rerun> candidate = rerun(draft, matching);
+  if (!candidate) return std::nullopt;
+  if (keep_if_simpler(*candidate)) return best_;
+  return fails_alike(candidate->trial) ? std::optional(std::move(candidate->recorded))
+                                       : std::nullopt;
+}
+
+// Nothing unless the draft is new, and fails alike.
+std::optional<Shrinker::Rerun> Shrinker::rerun(const Draft& draft, Matching matching) {
+  const std::uint64_t proposed = fingerprint(draft, matching);
+  if (!tried_.insert(proposed).second) return std::nullopt;
+  Trial trial = run_job({.draft = draft, .matching = matching, .record = Job::Record::on_failure});
   if (!fails_alike(trial)) return std::nullopt;
-  Draft recorded{draft.settings, std::move(trial.taken)};
+  Draft recorded{draft.settings, std::exchange(trial.taken, {})};
   if (repeats_an_address(recorded)) return std::nullopt;
-  Complexity complexity = complexity_of(recorded);
-  if (complexity >= complexity_) return recorded;
+  return Rerun{std::move(recorded), std::move(trial), proposed};
+}
+
+bool Shrinker::keep_if_simpler(Rerun& candidate) {
+  Complexity complexity = complexity_of(candidate.recorded);
+  if (complexity >= complexity_) return false;
 
   // A recording can run differently: what was never reached may have set the fault phase's end.
-  const std::uint64_t print = fingerprint(recorded, Matching::by_index);
-  if (print != fingerprint(draft, matching)) {
+  const std::uint64_t print = fingerprint(candidate.recorded, Matching::by_index);
+  if (print != candidate.proposed) {
     tried_.insert(print);
-    trial = run_job({recorded});
-    if (!fails_alike(trial)) return std::nullopt;
+    candidate.trial = run_job({candidate.recorded});
+    if (!fails_alike(candidate.trial)) return false;
   }
   if (complexity.entries < complexity_.entries) rest();
-  best_ = recorded;
-  trial_ = std::move(trial);
+  best_ = std::move(candidate.recorded);
+  trial_ = std::move(candidate.trial);
   complexity_ = std::move(complexity);
   ++improvements_;
   improved_(*this);
-  return recorded;
+  return true;
 }
 
 std::vector<Time> Shrinker::instants(const Draft& draft) {

@@ -16,8 +16,8 @@ class Shrinker {
  public:
   using Oracle = std::function<Trial(const Job&)>;
 
-  /// `start` failed as `trial` says. `improved` is called with each simpler draft.
-  Shrinker(Draft start, Trial trial, Oracle oracle, std::function<void(const Shrinker&)> improved);
+  /// `best` failed as `trial` says, and is shrunk in place. `improved` is called after each change.
+  Shrinker(Draft& best, Trial trial, Oracle oracle, std::function<void(const Shrinker&)> improved);
 
   /// Until no pass finds anything, or the oracle throws.
   void run();
@@ -27,6 +27,8 @@ class Shrinker {
   [[nodiscard]] std::size_t size() const { return best_.decisions.size(); }
   [[nodiscard]] const Failure& failure() const { return *trial_.failure; }
   [[nodiscard]] const Cast& cast() const { return trial_.cast; }
+  /// Of the best draft's run; none if that ended its process.
+  [[nodiscard]] std::uint64_t events() const { return trial_.events; }
 
   /// True if it gave a new best. The first form tries both ways of matching.
   bool attempt(const Draft& draft);
@@ -45,10 +47,18 @@ class Shrinker {
   void rest() { effort_ = 0; }
 
  private:
+  struct Rerun {
+    Draft recorded;
+    Trial trial;
+    std::uint64_t proposed = 0;  ///< The fingerprint of what was run.
+  };
+
+  std::optional<Rerun> rerun(const Draft& draft, Matching matching);
+  bool keep_if_simpler(Rerun& candidate);
   Trial run_job(const Job& job);
   [[nodiscard]] bool fails_alike(const Trial& trial) const;
 
-  Draft best_;
+  Draft& best_;
   Trial trial_;
   Complexity complexity_;
   Oracle oracle_;
@@ -70,8 +80,11 @@ void lower_parameters(Shrinker& shrinker);
 void shorten_cuts(Shrinker& shrinker);
 void move_to_earlier_nodes(Shrinker& shrinker);
 
-// value_passes.cpp
+// time_passes.cpp
+void shorten_run(Shrinker& shrinker);
 void close_gaps(Shrinker& shrinker);
+
+// value_passes.cpp
 void lower_indexes(Shrinker& shrinker);
 void lower_outcomes(Shrinker& shrinker);
 
@@ -81,6 +94,7 @@ void lower_number(std::int64_t value, const std::function<bool(std::int64_t)>& w
 // repair_passes.cpp
 void absorb_delays(Shrinker& shrinker);
 void delete_and_repair(Shrinker& shrinker);
+void delete_and_rename_files(Shrinker& shrinker);
 void wander(Shrinker& shrinker);
 
 }  // namespace derail::detail

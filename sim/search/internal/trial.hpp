@@ -17,11 +17,14 @@ struct Draft {
 
 /// One run to make.
 struct Job {
-  Draft draft;
+  /// When its trial is to have the decisions that it took.
+  enum class Record { never, on_failure, always };
+
+  const Draft& draft;  ///< Not a copy: that of a long run has millions of decisions.
   Matching matching = Matching::by_index;
   std::optional<std::uint64_t> seed;  ///< Rolls the decisions instead.
   bool traced = false;
-  bool record_always = false;  ///< Otherwise only a run that fails gives its decisions and cast.
+  Record record = Record::never;
 };
 
 /// What a world allows, so that shrinking invents no fault that a search could not have made.

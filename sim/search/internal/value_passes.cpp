@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 namespace derail::detail {
 namespace {
@@ -85,34 +84,6 @@ void round_together(Shrinker& shrinker) {
   }
 }
 
-// Every moment at which something that the draft lists begins or ends.
-std::vector<Time> landmarks(const Draft& draft) {
-  std::set<Time> times{Time{}};
-  for (const Decision& decision : draft.decisions) {
-    times.insert(time_of(decision));
-    if (decision.outcome.length) times.insert(time_of(decision) + *decision.outcome.length);
-    if (decision.stream == "world/duration") times.emplace(*decision.outcome.amount);
-  }
-  return {times.begin(), times.end()};
-}
-
-bool close_gap(Shrinker& shrinker, Time begin, Time end) {
-  const Duration gap = end - begin;
-  const auto move_to = [&](Time time) {
-    return time >= begin && time < end && shrinker.attempt(warped(shrinker.best(), end, time));
-  };
-  if (move_to(begin)) return true;
-  for (Duration unit = 1ms; unit <= gap; unit *= 10) {
-    // A round shift keeps the phase of periodic timers. A round gap or time reads well.
-    if (move_to(begin + unit) || move_to(begin + gap % unit) ||
-        move_to(begin + gap % unit + unit)) {
-      return true;
-    }
-  }
-  return move_to(end - gap / 2 / 10ms * 10ms) ||
-         move_to(std::chrono::floor<std::chrono::milliseconds>(end));
-}
-
 // A run of faults on one stream, such as three lost retries, can only move as a whole.
 void lower_streams(Shrinker& shrinker) {
   std::map<std::string, std::vector<std::uint32_t>> indexes;
@@ -151,14 +122,6 @@ void lower_number(std::int64_t value, const std::function<bool(std::int64_t)>& w
     } else {
       low = middle + 1;
     }
-  }
-}
-
-void close_gaps(Shrinker& shrinker) {
-  for (std::size_t gap = 1;; ++gap) {
-    const std::vector<Time> times = landmarks(shrinker.best());
-    if (gap >= times.size()) return;
-    close_gap(shrinker, times[gap - 1], times[gap]);
   }
 }
 
