@@ -24,8 +24,8 @@ inline bool is_process_law(std::string_view law) {
 }
 
 struct Limits {
-  /// How long one step of a run may take, in real time. A run that keeps stepping is bounded by
-  /// its step budget instead, so long runs need no larger limit.
+  /// How long one step of a run may take, in real time less that spent waiting for a core. A run
+  /// that keeps stepping is bounded by its step budget instead, so long runs need no larger limit.
   Duration hang = 5s;
   /// By how many bytes a child's resident memory may grow.
   std::uint64_t memory = std::uint64_t{2} << 30;

@@ -3,8 +3,8 @@
 
 #include <derail/sim/engine/internal/pulse.hpp>
 #include <derail/sim/search/internal/last_words.hpp>
+#include <derail/sim/search/internal/usage.hpp>
 
-#include <sys/resource.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -21,6 +21,7 @@ namespace derail {
 namespace {
 
 using detail::LastWords;
+using detail::Usage;
 using Reason = LastWords::Reason;
 
 constexpr std::chrono::microseconds tick = 10ms;
@@ -33,13 +34,15 @@ struct {
   std::atomic<bool> waiting = false;
   std::uint64_t pulse = 0;
   Duration stalled{};
-  std::uint64_t memory_at_start = 0, memory = 0;
+  std::uint64_t memory_at_start = 0;
+  Usage usage;  ///< At the last tick.
 } self;
 
-std::uint64_t peak_memory() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return static_cast<std::uint64_t>(usage.ru_maxrss) * 1024;
+// A process that waited for a core is charged only the time for which it had one. One that was
+// stopped gets no ticks.
+Duration time_spent(const Usage& before, const Usage& now) {
+  const bool starved = now.preemptions != before.preemptions && now.sleeps == before.sleeps;
+  return starved ? std::min(tick, now.cpu - before.cpu) : tick;
 }
 
 void set_timer(std::chrono::microseconds period) {
@@ -48,20 +51,21 @@ void set_timer(std::chrono::microseconds period) {
   setitimer(ITIMER_REAL, &timer, nullptr);
 }
 
-// It counts ticks, not time, so a process that was stopped or starved has not hung.
 void on_tick(int /*signal*/) {
   const int saved_errno = errno;
   LastWords& words = *self.words;
-  const std::uint64_t memory = peak_memory();
-  if (memory - self.memory_at_start > words.limits.memory) detail::end_child(Reason::memory);
+  const Usage now = detail::usage_of();
+  const Usage before = std::exchange(self.usage, now);
+  if (now.peak_memory - self.memory_at_start > words.limits.memory)
+    detail::end_child(Reason::memory);
   // A loop that eats memory must end at the memory limit, however slow the machine is.
-  const bool growing = memory - std::exchange(self.memory, memory) >= fast_growth;
+  const bool growing = now.peak_memory - before.peak_memory >= fast_growth;
   if (const auto pulse = detail::Pulse::read(); pulse != self.pulse || self.waiting || growing) {
     self.pulse = pulse;
     words.longest_step = std::max(words.longest_step, self.stalled);
     self.stalled = {};
   } else {
-    self.stalled += tick;
+    self.stalled += time_spent(before, now);
     if (self.stalled >= words.limits.hang) detail::end_child(Reason::hang);
   }
   if (lseek(STDERR_FILENO, 0, SEEK_END) > most_output) {
@@ -108,7 +112,8 @@ Watchdog::Watchdog(const Limits& limits) {
   if (self.words == nullptr) throw std::logic_error("a Watchdog works only inside a Child");
   self.words->limits = limits;
   self.stalled = {};
-  self.memory_at_start = self.memory = peak_memory();
+  self.usage = detail::usage_of();
+  self.memory_at_start = self.usage.peak_memory;
   set_timer(tick);
 }
 

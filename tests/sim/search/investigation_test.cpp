@@ -1,9 +1,11 @@
 #include <derail/sim/search/internal/child.hpp>
+#include <derail/sim/search/internal/usage.hpp>
 
 #include "sim/search/worlds.hpp"
 
 #include <gmock/gmock.h>
 #include <poll.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -266,6 +268,24 @@ TEST(Children, ALongRunThatKeepsSteppingIsNoHang) {
       });
     };
     simulate(slow, {}, Script{});
+  });
+  EXPECT_EQ(child.wait().kind, Ending::Kind::returned);
+}
+
+TEST(Children, WaitingForACoreIsNoHang) {
+  Child child([](const Channel&) {
+    cpu_set_t one_core;
+    CPU_ZERO(&one_core);
+    CPU_SET(sched_getcpu(), &one_core);
+    sched_setaffinity(0, sizeof one_core, &one_core);
+    const auto work_until = [](Duration cpu_time) {
+      while (detail::usage_of().cpu < cpu_time) {
+      }
+    };
+    const auto rival = [&](const Channel&) { work_until(1min); };
+    const std::array rivals{Child(rival), Child(rival), Child(rival), Child(rival)};
+    const Watchdog watchdog({.hang = 150ms});
+    work_until(detail::usage_of().cpu + 80ms);
   });
   EXPECT_EQ(child.wait().kind, Ending::Kind::returned);
 }
