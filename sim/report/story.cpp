@@ -3,6 +3,7 @@
 #include <derail/sim/report/internal/plot.hpp>
 #include <derail/sim/report/internal/wording.hpp>
 #include <derail/sim/report/story.hpp>
+#include <derail/sim/search/internal/plain_text.hpp>
 #include <derail/sim/world/law.hpp>
 
 #include <fmt/format.h>
@@ -145,6 +146,7 @@ std::string story(const TraceLog& trace, const Failure& failure, const StoryStyl
 
 // fmt escapes quotes and backslashes too, which are harmless and common in steps.
 std::string inert(std::string_view text) {
+  if (detail::needs_no_escapes(text)) return std::string(text);
   const std::string quoted = fmt::format("{:?}", text);
   std::string plain;
   for (std::size_t i = 1; i + 1 < quoted.size(); ++i) {

@@ -31,6 +31,10 @@ void TraceLog::add(Step step) {
 }
 
 const Step* TraceLog::find(StepNumber number) const {
+  // The latest steps have no gaps between their numbers.
+  if (const std::size_t age = total() - number; age < steps_.size()) {
+    if (const Step& guess = steps_[steps_.size() - 1 - age]; guess.number == number) return &guess;
+  }
   const auto found = std::ranges::lower_bound(steps_, number, {}, &Step::number);
   return found != steps_.end() && found->number == number ? &*found : nullptr;
 }

@@ -1,6 +1,8 @@
 #include <derail/sim/report/internal/isolated_run.hpp>
 #include <derail/sim/search/internal/runner.hpp>
 
+#include <tuple>
+
 namespace derail {
 namespace detail {
 
@@ -15,26 +17,32 @@ static void fields(auto& archive, RunResult& result) {
 
 }  // namespace detail
 
-// Each message is a step, until an empty one. The result follows that.
+// Steps come through shared memory, so that none is lost in a crash. An empty message asks the
+// parent to read them, and any other is the result.
 RunResult trace_isolated(const std::function<RunResult(const Observers&)>& run,
                          const StepReader& on_step, const Limits& limits) {
+  constexpr std::size_t batch_bytes = 256 << 10;
+  detail::Journal<Step> journal;
   Child child([&](const Channel& parent) {
-    const auto send = [&](const std::optional<Step>& step) { parent.send(detail::packed(step)); };
+    const auto note = [&](const Step& step) {
+      journal.add(step);
+      if (journal.bytes_used() >= batch_bytes && parent.send("")) std::ignore = parent.receive();
+    };
     const Watchdog watchdog(limits);
-    const RunResult result = run({.on_step = send});
-    send(std::nullopt);
-    parent.send(detail::packed(result));
+    parent.send(detail::packed(run({.on_step = note})));
   });
 
   Step last;
-  while (const auto message = child.channel().receive()) {
-    auto step = detail::Unpacker(*message).take<std::optional<Step>>();
-    if (!step) break;
-    last = std::move(*step);
-    on_step(last);
-  }
-  if (const auto result = child.channel().receive()) {
-    return detail::Unpacker(*result).take<RunResult>();
+  while (true) {
+    const auto message = child.channel().receive();
+    for (detail::Unpacker steps = journal.reader(); !steps.empty();) {
+      last = steps.take<Step>();
+      on_step(last);
+    }
+    if (!message) break;
+    if (!message->empty()) return detail::Unpacker(*message).take<RunResult>();
+    journal.clear();
+    child.channel().send("");
   }
   Failure death = detail::cause_of_death(child);
   death.time = last.time;

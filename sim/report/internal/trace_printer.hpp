@@ -10,9 +10,6 @@
 
 namespace derail::detail {
 
-std::string trace_line(const Step& step);
-std::string json_line(const Step& step);
-
 /// Writes steps as they are taken, so that they are there even if the process then dies.
 class TracePrinter {
  public:
