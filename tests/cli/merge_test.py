@@ -22,6 +22,7 @@ class Merging(ProgramTest):
         for failure in merged["failures"]:
             self.assertTrue((self.folder / failure["case"]).is_file())
             self.assertTrue((self.folder / failure["page"]).is_file())
+        self.assertEqual(len(list(self.folder.glob("all/**/*.toml"))), len(merged["failures"]))
 
     def test_a_repeated_shard_counts_once(self) -> None:
         self.run_shards("run --seeds 20", 2)

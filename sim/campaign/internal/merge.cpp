@@ -6,6 +6,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -86,22 +88,44 @@ void require_apart(const Part& one, const Part& other) {
   }
 }
 
+/// Finds the parts that can have seeds in common with another, among thousands that cannot.
+class ShareIndex {
+ public:
+  void add(Share share, std::size_t place) { places_[share.count].emplace(share.index, place); }
+
+  [[nodiscard]] std::vector<std::size_t> meeting(Share share) const {
+    std::vector<std::size_t> found;
+    for (const auto& [count, by_index] : places_) {
+      const auto [begin, end] = count == share.count ? by_index.equal_range(share.index)
+                                                     : std::pair(by_index.begin(), by_index.end());
+      for (auto entry = begin; entry != end; ++entry) found.push_back(entry->second);
+    }
+    return found;
+  }
+
+ private:
+  std::map<std::uint64_t, std::multimap<std::uint64_t, std::size_t>> places_;
+};
+
 std::vector<Part> distinct_parts(std::vector<Part> given, std::vector<std::string>& notices) {
   // The fullest comes first, so that it is the one kept.
   std::ranges::stable_sort(given, std::greater(), [](const Part& part) {
     return std::pair(part.shard.runs(), part.shard.finished);
   });
   std::vector<Part> kept;
+  ShareIndex index;
   for (Part& part : given) {
     if (!kept.empty()) require_alike(kept.front(), part);
+    const std::vector<std::size_t> near = index.meeting(part.shard.share);
     const auto fuller = std::ranges::find_if(
-        kept, [&](const Part& other) { return repeats(part.shard, other.shard); });
-    if (fuller != kept.end()) {
+        near, [&](std::size_t other) { return repeats(part.shard, kept[other].shard); });
+    if (fuller != near.end()) {
       notices.push_back(
-          fmt::format("{} repeats {}, and counts once.", part.name(), fuller->name()));
+          fmt::format("{} repeats {}, and counts once.", part.name(), kept[*fuller].name()));
       continue;
     }
-    for (const Part& other : kept) require_apart(other, part);
+    for (const std::size_t other : near) require_apart(kept[other], part);
+    index.add(part.shard.share, kept.size());
     kept.push_back(std::move(part));
   }
   std::ranges::sort(kept, {}, [](const Part& part) {
@@ -110,8 +134,28 @@ std::vector<Part> distinct_parts(std::vector<Part> given, std::vector<std::strin
   return kept;
 }
 
+// The results name only the smallest case of each cause, so the others need not be copied.
+void forget_larger_cases(std::vector<Part>& parts) {
+  const auto forget = [](Cause& cause) { cause.case_path = cause.page_path = ""; };
+  std::map<std::array<std::string_view, 3>, Cause*> smallest;
+  for (Part& part : parts) {
+    for (TargetRecord& target : part.shard.targets) {
+      for (Cause& cause : target.results.causes) {
+        Cause*& best = smallest[{target.fingerprint, cause.law, cause.label}];
+        if ((best != nullptr && best->decisions <= cause.decisions) ||
+            !is_file(path_in(part.folder, cause.case_path))) {
+          forget(cause);
+        } else if (Cause* const larger = std::exchange(best, &cause)) {
+          forget(*larger);
+        }
+      }
+    }
+  }
+}
+
 void copy_cases(Part& part, const std::string& out, const std::string& subfolder) {
   const auto copy = [&](std::string& path) {
+    if (path.empty()) return;
     const std::string from = path_in(part.folder, std::exchange(path, ""));
     if (!is_file(from)) return;
     path = subfolder + from.substr(from.rfind('/'));
@@ -127,10 +171,12 @@ void copy_cases(Part& part, const std::string& out, const std::string& subfolder
 
 // Merging again, once a late shard has come, must not show as a second night.
 std::vector<std::int64_t> superseded_by(const std::vector<Part>& parts, Store& store) {
+  std::map<std::string_view, std::uint64_t> runs;
+  for (const Part& part : parts)
+    runs[part.shard.id] = std::max(runs[part.shard.id], part.shard.runs());
   const auto is_covered = [&](const ShardRecord& shard) {
-    return std::ranges::any_of(parts, [&](const Part& part) {
-      return part.shard.id == shard.id && part.shard.runs() >= shard.runs();
-    });
+    const auto found = runs.find(shard.id);
+    return found != runs.end() && found->second >= shard.runs();
   };
   std::vector<std::int64_t> numbers;
   for (const CampaignRecord& campaign : store.load_all()) {
@@ -150,6 +196,7 @@ Merged merge(const MergeRequest& request) {
   }
   Merged merged;
   parts = distinct_parts(std::move(parts), merged.notices);
+  forget_larger_cases(parts);
 
   const SignalTrap signals;
   Store store(request.out, Store::Access::write);

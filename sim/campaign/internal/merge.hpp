@@ -20,8 +20,9 @@ struct Merged {
   std::vector<std::string> notices;  ///< Such as that a shard was given twice.
 };
 
-/// Joins the latest campaign of each folder into one, and copies their cases. Throws InputError,
-/// and writes nothing, for shards of different builds or settings and for partial overlaps.
+/// Joins the latest campaign of each folder into one, and copies the smallest case of each cause.
+/// Throws InputError, and writes nothing, for shards of different builds or settings and for
+/// partial overlaps.
 Merged merge(const MergeRequest& request);
 
 }  // namespace derail::campaign
