@@ -5,6 +5,7 @@ target_sources(derail_sim PRIVATE
   target.cpp
   internal/atomic_file.cpp
   internal/child.cpp
+  internal/decision_text.cpp
   internal/delete_passes.cpp
   internal/edits.cpp
   internal/heap.cpp

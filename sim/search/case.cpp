@@ -1,14 +1,17 @@
 #include <derail/sim/engine/text.hpp>
 #include <derail/sim/search/case.hpp>
 #include <derail/sim/search/internal/atomic_file.hpp>
+#include <derail/sim/search/internal/decision_text.hpp>
 #include <derail/sim/search/internal/typed_settings.hpp>
-#include <derail/sim/world/internal/fault_step.hpp>
+#include <derail/sim/search/process_laws.hpp>
+#include <derail/sim/world/outline.hpp>
 
 #include <fmt/core.h>
 #include <sys/stat.h>
 
-#include <limits>
+#include <algorithm>
 #include <map>
+#include <set>
 
 namespace derail {
 namespace {
@@ -21,46 +24,11 @@ constexpr std::string_view version_key = "case_version";
 constexpr std::uint64_t format_version = 1;
 constexpr std::string_view settings_table = "settings.";
 
-bool is_below(std::string_view stream, std::string_view family) {
-  return normalized(stream.substr(0, stream.find('/'))) == family;
-}
-
-Outcome read_outcome(std::string_view stream, std::string_view text) {
-  // A parameter's choice may hold any words, as "at least once" does.
-  if (is_below(stream, "world") && !text.empty() && !parse_integer(text) && !parse_duration(text)) {
-    return {.what = std::string(text)};
-  }
-  const Outcome outcome = parse_outcome(text);
-  if (is_below(stream, "fault")) detail::parse_fault_step(outcome);
-  if (is_below(stream, "op") && (!outcome.at || outcome != Outcome{.at = outcome.at})) {
-    throw InputError(
-        fmt::format("an operation needs a time, such as `at 20ms`, not `{:.80}`", text));
-  }
-  return outcome;
-}
-
-Decision parse_decision(std::string_view text) {
-  // A label may hold a colon, but never a '#'.
-  const auto hash = text.find('#');
-  const auto colon = text.find(':', hash == std::string_view::npos ? 0 : hash);
-  const std::string_view stream = trimmed(text.substr(0, std::min(hash, colon)));
-  const auto index = hash < colon ? parse_integer(text.substr(hash + 1, colon - hash - 1)) : 0;
-  if (colon == std::string_view::npos || stream.find('/') == std::string_view::npos || index < 0 ||
-      index > std::numeric_limits<std::uint32_t>::max()) {
-    throw InputError(
-        fmt::format("a decision is `STREAM #INDEX: OUTCOME`, such as "
-                    "`net/a>b/Put/drop #3: dropped`, not `{:.80}`",
-                    text));
-  }
-  return {std::string(stream), static_cast<std::uint32_t>(*index),
-          read_outcome(stream, trimmed(text.substr(colon + 1)))};
-}
-
 void read_decisions(const TomlFile& file, const TomlFile::Entry& entry, Case& found) {
   std::map<std::pair<std::uint64_t, std::uint32_t>, std::uint32_t> lines;
   for (const TomlFile::Value& value : file.list(entry)) {
     const Place place = file.place(value.line);
-    Decision decision = place.blame([&] { return parse_decision(value.text); });
+    Decision decision = place.blame([&] { return detail::parse_decision(value.text); });
     const auto [earlier, is_new] =
         lines.emplace(std::pair(stream_key(decision.stream), decision.index), value.line);
     if (!is_new) {
@@ -123,6 +91,63 @@ Place place_of(const Case& found, const std::string& key) {
   return Place(found.source.file.empty() ? "the case" : found.source.file);
 }
 
+Place place_of_decision(const Case& found, std::size_t position) {
+  const auto& lines = found.source.decision_lines;
+  return position < lines.size() ? Place(found.source.file, lines[position])
+                                 : place_of(found, "decisions");
+}
+
+// Empty if the decision is not about a parameter.
+std::string parameter_of(const Decision& decision) {
+  const auto parts = split(decision.stream, "/");
+  return parts.size() == 2 && normalized(parts[0]) == "world" ? normalized(parts[1]) : "";
+}
+
+// Which laws and parameters a world has can depend on its other parameters, and on its bug.
+Outline outline_of(const Target& target, const Case& found, const Setup& setup) {
+  Settings settings = target.settings;
+  for (const Decision& decision : found.decisions) {
+    const std::string key = parameter_of(decision);
+    if (!key.empty()) settings.emplace(key, to_string(decision.outcome));
+  }
+  return outline(setup, settings);
+}
+
+void check_law(const Target& target, const Case& found) {
+  const std::string law = normalized(found.law);
+  if (law.empty() || is_process_law(law) || law == no_exception_law || law == step_budget_law ||
+      law == ruled_out_law) {
+    return;
+  }
+  std::set<std::string> laws;
+  const auto declares_it = [&](const Outline& world) {
+    laws.insert(world.always.begin(), world.always.end());
+    laws.insert(world.eventually.begin(), world.eventually.end());
+    return std::ranges::count(laws, law, normalized) > 0;
+  };
+  if (declares_it(outline_of(target, found, target.setup()))) return;
+  for (const Bug& bug : target.scenario->bugs) {
+    if (normalized(bug.name) != normalized(found.bug)) continue;
+    if (declares_it(outline_of(target, found, bug.setup))) return;
+  }
+  if (declares_it(outline(target.setup(), found.settings))) return;
+  place_of(found, "law")
+      .refuse(fmt::format("{} has no law \"{:.200}\". It has: {}", target.scenario->name, found.law,
+                          laws.empty() ? "none" : '"' + joined(laws, "\", \"") + '"'));
+}
+
+void check_parameter(const Target& target, const Case& found, std::size_t position) {
+  const Decision& decision = found.decisions[position];
+  const std::string key = parameter_of(decision);
+  if (key.empty()) return;
+  const Outline world = outline_of(target, found, target.setup());
+  for (const auto* list : {&world.parameters, &world.controls}) {
+    const auto info = std::ranges::find(*list, key, &ParameterInfo::name);
+    if (info == list->end()) continue;
+    place_of_decision(found, position).blame([&] { info->check(to_string(decision.outcome)); });
+  }
+}
+
 std::string assignment(std::string_view key, std::string_view text) {
   return text.empty() ? "" : fmt::format("{} = {}\n", key, toml_quoted(text));
 }
@@ -144,16 +169,6 @@ bool Case::is_about(const Failure& failure) const {
     return mine.empty() || normalized(mine) == normalized(seen);
   };
   return fits(law, failure.law) && fits(violation.cause, failure.violation.cause);
-}
-
-std::string to_string(const Decision& decision) {
-  const bool drawn_once = is_below(decision.stream, "world") || is_below(decision.stream, "clock");
-  const std::string outcome = to_string(decision.outcome);
-  if (drawn_once && decision.index == 0 && decision.stream.find(':') == std::string::npos &&
-      outcome.find('#') == std::string::npos) {
-    return fmt::format("{}: {}", decision.stream, outcome);
-  }
-  return fmt::format("{} #{}: {}", decision.stream, decision.index, outcome);
 }
 
 std::string to_toml(const Case& found) {
@@ -220,6 +235,16 @@ Target target_of(const Catalog& catalog, const Case& found, const TargetRequest&
   detail::apply_settings({&target, 1}, settings);
   detail::apply_settings({&target, 1}, detail::typed_settings(overrides.sets));
   return target;
+}
+
+void check_names(const Target& target, const Case& found, const Replayed& replayed) {
+  for (const auto& [position, misfit] : replayed.unused) {
+    if (!misfit.empty()) check_parameter(target, found, position);
+  }
+  // A law that broke is there. And a set-up that ended a process would end this one.
+  const auto& failure = replayed.failure;
+  if (failure && (failure->law == found.law || is_process_law(failure->law))) return;
+  check_law(target, found);
 }
 
 }  // namespace derail

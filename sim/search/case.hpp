@@ -68,4 +68,14 @@ bool is_case_file(const std::string& path);
 /// case's ("none" takes its bug out). Throws InputError.
 Target target_of(const Catalog& catalog, const Case& found, const TargetRequest& overrides = {});
 
+/// What came of a case.
+struct Replayed {
+  std::optional<Failure> failure;
+  std::vector<UnusedDecision> unused;  ///< Empty if the process did not survive.
+};
+
+/// Throws InputError, naming the line and what is allowed, if a replay went otherwise than its case
+/// says because that names a law or a parameter's value which the scenario does not have.
+void check_names(const Target& target, const Case& found, const Replayed& replayed);
+
 }  // namespace derail

@@ -247,7 +247,9 @@ Replayed replay_isolated(const Target& target, const Case& found, const Limits& 
   if (found.law == determinism_law) {
     if (auto difference = work.find_difference(job)) trial.failure = std::move(difference);
   }
-  return {std::move(trial.failure), std::move(trial.unused)};
+  Replayed replayed{std::move(trial.failure), std::move(trial.unused)};
+  check_names(target, found, replayed);
+  return replayed;
 }
 
 }  // namespace derail

@@ -54,14 +54,8 @@ std::optional<Failure> check_determinism(const Target& target, std::uint64_t see
                                          std::optional<std::uint64_t> digest = std::nullopt,
                                          const Limits& limits = {});
 
-/// What came of a case.
-struct Replayed {
-  std::optional<Failure> failure;
-  std::vector<UnusedDecision> unused;  ///< Empty if the process did not survive.
-};
-
 /// Replays a case in a fresh process, which judges the process laws too. A case of
-/// `determinism_law` is run as check_determinism runs a seed.
+/// `determinism_law` is run as check_determinism runs a seed. Throws as check_names does.
 Replayed replay_isolated(const Target& target, const Case& found, const Limits& limits = {});
 
 }  // namespace derail

@@ -67,10 +67,6 @@ std::vector<std::string> case_files(const std::string& path) {
   return files;
 }
 
-std::string outcome_of(const Case& found, const Replayed& replayed) {
-  return detail::case_outcome(found, {.failure = replayed.failure, .unused = replayed.unused});
-}
-
 // Empty if nothing is.
 std::string what_is_wrong(const Case& found, const TestOptions& options) {
   const Catalog& catalog = catalog_of(options);
@@ -79,21 +75,23 @@ std::string what_is_wrong(const Case& found, const TestOptions& options) {
     const Replayed buggy = replay_isolated(target_of(catalog, found), found, options.limits);
     if (!buggy.failure || !found.is_about(*buggy.failure)) {
       return fmt::format("it no longer catches the bug {}.\n{}", found.bug,
-                         outcome_of(found, buggy));
+                         detail::case_outcome(found, buggy));
     }
   }
   const Target sound = target_of(catalog, found, {.bug = "none"});
   const Replayed replayed = replay_isolated(sound, found, options.limits);
   if (replayed.failure) {
+    Case settled = found;
+    settled.settings = sound.settings;  // As the world spells them.
     return fmt::format("it fails{}.\n\n{}{}", planted ? " even without its planted bug" : "",
-                       story_of(sound, found, *replayed.failure, options.limits),
-                       outcome_of(found, replayed));
+                       story_of(sound, settled, *replayed.failure, options.limits),
+                       detail::case_outcome(found, replayed));
   }
   if (planted || replayed.unused.size() <= found.allow_unreached) return "";
   return fmt::format(
       "{}If a name has changed, edit the case. If the fix itself took those places away, add "
       "`allow_unreached = {}` above its decisions.\n",
-      outcome_of(found, replayed), replayed.unused.size());
+      detail::case_outcome(found, replayed), replayed.unused.size());
 }
 
 TestResult check_case(const std::string& file, const TestOptions& options) {

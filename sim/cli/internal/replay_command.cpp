@@ -150,7 +150,7 @@ std::string account(const Subject& subject, const RunResult& result, const Trace
     text = story(differs ? no_steps : trace, *result.failure, style) + "\n";
   }
   if (subject.found) {
-    text += detail::case_outcome(*subject.found, result);
+    text += detail::case_outcome(*subject.found, {result.failure, result.unused});
   } else if (!result.failure) {
     text += "Every law held.\n";
   }
@@ -182,6 +182,7 @@ ExitStatus replay(const Program& program, const ReplayArguments& arguments) {
     trace.add(step);
   });
   printer.check();
+  if (subject.found) check_names(subject.target, *subject.found, {result.failure, result.unused});
 
   if (arguments.json) {
     print_json(to_json(subject, result, trace));

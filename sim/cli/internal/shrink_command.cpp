@@ -82,9 +82,7 @@ ExitStatus nothing_to_shrink(const ShrinkArguments& arguments, const Target& tar
                 {"decisions", start.decisions.size()},
                 {"same_failure", false}});
   } else {
-    fmt::print(
-        "{}There is nothing to shrink.\n",
-        detail::case_outcome(start, {.failure = replayed.failure, .unused = replayed.unused}));
+    fmt::print("{}There is nothing to shrink.\n", detail::case_outcome(start, replayed));
   }
   return replayed.failure ? ExitStatus::law_broke : ExitStatus::held;
 }

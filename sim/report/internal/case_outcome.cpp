@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::size_t most_listed = 20;
 
-std::string list(const Case& found, const RunResult& result, bool misfits) {
+std::string list(const Case& found, const Replayed& result, bool misfits) {
   std::string lines;
   std::size_t count = 0;
   for (const auto& [position, misfit] : result.unused) {
@@ -28,7 +28,7 @@ std::string list(const Case& found, const RunResult& result, bool misfits) {
 
 }  // namespace
 
-std::string case_outcome(const Case& found, const RunResult& result) {
+std::string case_outcome(const Case& found, const Replayed& result) {
   std::string unused = list(found, result, false) + list(found, result, true);
   if (!result.failure) {
     if (unused.empty()) return "The case holds, and every decision was used.\n";

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <derail/sim/search/case.hpp>
-#include <derail/sim/world/run.hpp>
 
 #include <string>
 
@@ -9,6 +8,6 @@ namespace derail::detail {
 
 /// How a replay compares with its case: whether it fails as the case says, and which decisions it
 /// never reached or could not take. Whole lines.
-std::string case_outcome(const Case& found, const RunResult& result);
+std::string case_outcome(const Case& found, const Replayed& result);
 
 }  // namespace derail::detail

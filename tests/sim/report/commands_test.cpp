@@ -94,16 +94,27 @@ TEST_F(Replay, TellsAFixedCaseFromOneThatNoLongerApplies) {
   EXPECT_THAT(fixed.out, HasSubstr("holds, and every decision was used"));
 
   lost_ack.decisions[1].stream = "net/server>client/Reply/drop";
-  lost_ack.decisions.push_back({"net/client>server/Put/drop", 0, parse_outcome("eaten")});
+  lost_ack.decisions.push_back({"net/client>server/Put/latency", 0, parse_outcome("-1ms")});
   write_case(path("case.toml"), lost_ack);
   const Output stale = derail("replay case.toml");
   EXPECT_EQ(stale.status, 0);
   EXPECT_THAT(stale.out,
               AllOf(ContainsRegex("never reached:\n  line [0-9]+: net/server>client/Reply/drop"),
-                    ContainsRegex("do not fit:\n.*eaten\n.*allowed.*dropped"),
+                    ContainsRegex("do not fit:\n.*-1ms\n.*allowed.*a duration from"),
                     Not(HasSubstr("every decision"))));
   EXPECT_THAT(derail("replay case.toml --json").out,
               AllOf(HasSubstr("\"law\": null"), HasSubstr("\"unused_decisions\": 2")));
+}
+
+TEST_F(Replay, DoesNotTakeATypoForAFix) {
+  lost_ack.law = "each put count once";
+  write_case(path("case.toml"), lost_ack);
+  expect_refusal("replay case.toml --bug none", "case.toml:5: counter has no law");
+  expect_refusal("shrink case.toml", "\"each put counts once\"");
+
+  lost_ack.decisions[1].outcome.what = "eaten";
+  write_case(path("case.toml"), lost_ack);
+  expect_refusal("replay case.toml", "cannot be `eaten`. It can be: delivered, dropped");
 }
 
 TEST_F(Replay, SaysSoIfADifferentLawBreaks) {

@@ -1,8 +1,12 @@
+#include <derail/sim/world/disk/disk.hpp>
+
 #include "sim/search/worlds.hpp"
 
 #include <gmock/gmock.h>
 
 #include <filesystem>
+#include <map>
+#include <set>
 
 namespace derail::test {
 namespace {
@@ -99,6 +103,70 @@ TEST(CaseFile, NamesTheLineAndWhatIsAllowed) {
   EXPECT_THAT(case_refusal("\"off\"", "off"), AllOf(HasSubstr(":14: "), HasSubstr("quotes")));
   EXPECT_THAT(case_refusal("case_version = 1", "case_version = 2\nnovelty = [{a = 1}]"),
               HasSubstr("from a newer derail"));
+}
+
+TEST(CaseFile, RefusesStreamsAndOutcomesThatNoWorldHas) {
+  EXPECT_THAT(case_refusal(": dropped", ": droped"),
+              AllOf(HasSubstr("c.toml:9: "), HasSubstr("It can be: delivered, dropped")));
+  EXPECT_THAT(case_refusal("drop #0: dropped", "latency #0: 40"),
+              AllOf(HasSubstr(":9: "), HasSubstr("It can be: a duration")));
+  EXPECT_THAT(case_refusal("Ack/drop", "Ack/dorp"),
+              AllOf(HasSubstr(":9: "), HasSubstr("drop, latency, duplicate, order")));
+  EXPECT_THAT(case_refusal("net/", "nte/"), AllOf(HasSubstr(":9: "), HasSubstr("fault, net")));
+  EXPECT_EQ(case_refusal("Ack/drop", "Renamed/drop"), "");
+}
+
+TEST(CaseFile, RefusesALawOrAChoiceThatItsScenarioLacks) {
+  const auto replay_refusal = [](const std::string& from, const std::string& to,
+                                 const TargetRequest& overrides = {}) {
+    const Case found = parse_case(replaced(clean_case, from, to), "c.toml");
+    return refusal([&] { replay_isolated(target_of(catalog(), found, overrides), found); });
+  };
+  for (const char* bug : {"no_dedup", "none"}) {
+    EXPECT_THAT(replay_refusal("put counts", "put count", {.bug = bug}),
+                AllOf(HasSubstr("c.toml:4: "), HasSubstr("It has: \"each put counts once\"")));
+    EXPECT_EQ(replay_refusal("put counts", "PUT  counts", {.bug = bug}), "");
+  }
+  EXPECT_EQ(replay_refusal("each put counts once", "no exception escapes"), "");
+  EXPECT_THAT(replay_refusal("at least once", "at last once"),
+              AllOf(HasSubstr("c.toml:7: "), HasSubstr("at most once")));
+  EXPECT_EQ(replay_refusal("retry_mode", "removed"), "");
+  EXPECT_EQ(replay_refusal("Ack", "Ack", {.sets = {"retry_mode=at most once"}}), "");
+}
+
+// Fails if the simulator gains a stream or an outcome that cases do not know.
+TEST(CaseFile, TakesEveryDecisionThatARunRecords) {
+  const auto setup = [](World& world) {
+    catalog().find("retry").setup(world);
+    const auto store = world.store<int>("db");
+    const Probe saved = world.sometimes("saved");
+    world.add_node("writer", [=](Node& self) {
+      for (int round = 0; round < 20; ++round) {
+        self.sleep(self.choose("rest", 1ms, 9ms));
+        if (self.rarely("counts")) std::ignore = store.write("add", [](int& n) { ++n; });
+        const auto file = self.disk().open_or_create("draft");
+        if (!file || !file->append(std::string(1 + self.choose("size", 2000), 'x'))) continue;
+        std::ignore = round % 3 == 0 ? file->truncate(1) : file->sync();
+        saved.reach_if(self.disk().rename("draft", "saved").has_value());
+        if (round % 4 == 0) std::ignore = self.disk().remove("saved");
+      }
+    });
+  };
+  std::map<std::string, Decision> samples;
+  const auto keep = [&](const Decision& taken) {
+    samples[taken.stream + taken.outcome.what] = taken;
+  };
+  for (std::uint64_t seed = 0; seed < 200; ++seed) {
+    run_seed(setup, {{"duration", "300ms"}}, find_strategy(), seed, {.on_decision = keep});
+  }
+  std::set<std::string> families;
+  for (const auto& [name, decision] : samples) {
+    families.insert(name.substr(0, name.find('/')));
+    const std::string text = to_toml({.scenario = "retry", .decisions = {decision}});
+    EXPECT_EQ(refusal([&] { parse_case(text); }), "");
+  }
+  EXPECT_THAT(families, ::testing::IsSupersetOf({"choice", "clock", "disk", "fault", "net", "op",
+                                                 "probe", "rare", "store", "world"}));
 }
 
 TEST(CaseFile, RefusesFilesPastTheLimits) {
