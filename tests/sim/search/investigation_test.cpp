@@ -1,5 +1,6 @@
 #include <derail/sim/search/internal/child.hpp>
 #include <derail/sim/search/internal/usage.hpp>
+#include <derail/sim/world/disk/disk.hpp>
 
 #include "sim/search/worlds.hpp"
 
@@ -124,6 +125,53 @@ TEST(Shrinking, ReplacesAChainOfDelaysByOne) {
   const Case start = written("relay", "quick", "decisions = [" + delays + "]");
   EXPECT_THAT(lines_of(shrink(target_of(relay, start), start).value().smallest),
               ElementsAre("store/db/n/w/latency #0: 7.55ms"));
+}
+
+TEST(Shrinking, CutsALongRunShortBeforeAnythingElse) {
+  static const Shared<std::uint64_t> work_done;
+  const auto setup = [](World& world) {
+    const Law calm = world.always("calm");
+    const auto latest = world.keep<std::optional<Time>>();
+    world.add_node("n", [=](Node& self) {
+      self.every("tick", 10ms, [] { ++*work_done; });
+      self.on_operation("work", 100'000, [=, &self](int) {
+        if (std::exchange(*latest, self.now()) == self.now()) calm.fail("two at once", "", "");
+      });
+    });
+  };
+  const Catalog busy{{{"busy", "", setup}}};
+  Case start{.scenario = "busy", .law = "calm"};
+  constexpr std::uint32_t ticks = 20'000;
+  for (std::uint32_t id = 0; id <= ticks; ++id) {
+    start.decisions.push_back({"op/n/work", id, {.at = Time(10ms * std::min(id, ticks - 1))}});
+  }
+  EXPECT_THAT(lines_of(shrink(target_of(busy, start), start, {.budget = 5min}).value().smallest),
+              ElementsAre("op/n/work #0: at 0s", "op/n/work #1: at 0s"));
+  EXPECT_LT(*work_done, 2 * ticks) << "all reruns together should cost less than the first run";
+}
+
+TEST(Shrinking, LowersTheNumberInAFilesNameWithTheOperationsBeforeIt) {
+  const auto setup = [](World& world) {
+    const Law whole = world.always("whole");
+    world.add_node("n", [=](Node& self) {
+      const Disk disk = self.disk();
+      for (const DirectoryEntry& entry : disk.peek().list()) {
+        whole.check_equal("lost", false, disk.peek().contents(entry.name)->empty());
+      }
+      self.on_operation("save", 20, [disk](int) {
+        const std::size_t number = disk.peek().list().size() + 1;
+        std::ignore = disk.create(fmt::format("{:04}.log", number))->append("x");
+      });
+    });
+  };
+  const Catalog logs{{{"logs", "", setup}}};
+  std::string saves;
+  for (int i = 0; i < 11; ++i) saves += fmt::format("'op/n/save #{0}: at {0}ms',", i);
+  const Case start = written("logs", "whole", "decisions = [" + saves + R"(
+    "fault/crash/n: crash n at 50ms", "disk/n/n/crash: power cut keeps unsynced",
+    "disk/n/0011.log/write: lost"])");
+  EXPECT_THAT(lines_of(shrink(target_of(logs, start), start, {.budget = 5min}).value().smallest),
+              AllOf(::testing::SizeIs(4), ::testing::Contains("disk/n/0001.log/write #0: lost")));
 }
 
 TEST(Shrinking, GivesNothingForACaseThatHolds) {
