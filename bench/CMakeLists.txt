@@ -5,6 +5,7 @@ add_executable(derail-bench ${sources})
 derail_own_code(derail-bench)
 derail_unite_by_folder(derail-bench)
 target_link_libraries(derail-bench PRIVATE derail_catalog benchmark::benchmark_main)
+add_dependencies(derail-bench derail)
 set_target_properties(derail-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 # Debian's CMake and pkg-config files for ns-3 are broken, so its library is looked for directly.

@@ -98,11 +98,13 @@ inBrowser({
       { name: "hold/derail/64", cpu_time: 20 },
       { name: "hold/ns3/64", cpu_time: 0.15, time_unit: "us" },
       { name: MARKUP, cpu_time: 1 },
+      { name: "command/list/manual_time", real_time: 45, time_unit: "ms", peak_bytes: 8.5e6 },
     ];
     derail("report", "--bench", jsonFile("bench.json", { benchmarks }), "--out", "bench.html");
     const page = await open("bench.html");
     assert.match(await page.innerText("#benchmarks tbody tr"), /20 ns[^]*7.5× ns-3/);
     assert.ok((await page.innerText("#benchmarks")).includes(MARKUP));
+    assert.match(await page.innerText("#benchmarks"), /command\/list\s+45 ms[^]*8.5 MB/);
     assert.equal(
       await page.locator("#failures, #trends, #scores").filter({ visible: true }).count(),
       0,

@@ -127,6 +127,7 @@ Json to_json(const detail::Series& series) {
   }
   return {{"name", series.name},
           {"perItem", series.points.back().timing->per_item},
+          {"peakBytes", or_null(series.points.back().timing->peak_bytes)},
           {"isPeer", series.is_peer},
           {"current", series.current},
           {"regressed", series.regressed()},

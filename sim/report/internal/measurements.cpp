@@ -126,7 +126,7 @@ double nanoseconds_in(const std::string& unit) {
 struct Samples {
   std::vector<double> repetitions;
   std::map<std::string, double> aggregates;
-  std::optional<double> mean_rate, rate_deviation;
+  std::optional<double> mean_rate, rate_deviation, peak_bytes;
   std::uint64_t declared = 1;
   bool per_item = false;
 
@@ -135,6 +135,7 @@ struct Samples {
     const auto rate = number_at(entry, "items_per_second");
     if (aggregate == "stddev") rate_deviation = rate;
     if (aggregate == "mean") mean_rate = rate;
+    peak_bytes = std::max(peak_bytes, number_at(entry, "peak_bytes"));
     const bool by_wall = name.find("/real_time") != name.npos ||
                          name.find("/manual_time") != name.npos || !member(entry, "cpu_time");
     const auto time = number_at(entry, by_wall ? "real_time" : "cpu_time");
@@ -153,7 +154,7 @@ struct Samples {
 
   // Nothing for the entries of a complexity fit.
   std::optional<Timing> summary(const std::string& name) {
-    Timing timing{.name = name, .per_item = per_item};
+    Timing timing{.name = name, .per_item = per_item, .peak_bytes = peak_bytes};
     if (!repetitions.empty()) {
       timing.median = detail::median(repetitions);
       timing.low = std::ranges::min(repetitions);

@@ -24,6 +24,7 @@ struct Timing {
   double low = 0, high = 0;  ///< The extremes; with aggregates only, one deviation either way.
   double deviation = 0;
   std::uint64_t repetitions = 1;
+  std::optional<double> peak_bytes;  ///< The largest value of the counter of that name.
 };
 
 struct BenchmarkRun {

@@ -1,5 +1,6 @@
 // `replay` and `report`, run as a user runs them.
 
+#include <derail/sim/report/internal/isolated_run.hpp>
 #include <derail/sim/report/internal/measurements.hpp>
 #include <derail/sim/search/case.hpp>
 #include <derail/sim/search/internal/atomic_file.hpp>
@@ -161,6 +162,19 @@ TEST_F(Replay, ExplainsACaseThatIsKnownToKillItsProcess) {
                                 Not(HasSubstr("different"))));
 }
 
+TEST(IsolatedRun, LosesNoStepOfALongRunThatEndsItsProcess) {
+  constexpr StepNumber steps = 20'000;
+  const auto run = [](const Observers& observers) -> RunResult {
+    for (StepNumber number = 1; number <= steps; ++number) observers.on_step({.number = number});
+    std::_Exit(1);
+  };
+  StepNumber in_order = 0;
+  const RunResult result =
+      trace_isolated(run, [&](const Step& step) { in_order += step.number == in_order + 1; });
+  EXPECT_EQ(in_order, steps);
+  EXPECT_EQ(result.failure.value().law, no_crash_law);
+}
+
 TEST_F(Replay, StopsInGdbJustBeforeTheStep) {
   const Output output = shell(fmt::format(
       "ASAN_OPTIONS=detect_leaks=0 gdb -batch -nx -ex run -ex backtrace -ex 'echo going on\\n' "
@@ -224,7 +238,7 @@ TEST_F(Report, ReadsRepetitionsAsGoogleBenchmarkWritesThem) {
       "\xef\xbb\xbf"
       R"({"context": {"commit": "abc"}, "benchmarks": [
     {"name": "NaN", "run_name": "NaN", "cpu_time": 3, "time_unit": "us"},
-    {"name": "NaN", "run_name": "NaN", "cpu_time": 1, "time_unit": "us"},
+    {"name": "NaN", "run_name": "NaN", "cpu_time": 1, "time_unit": "us", "peak_bytes": 9e6},
     {"name": "NaN", "run_name": "NaN", "cpu_time": 2, "time_unit": "us"},
     {"name": "NaN_cv", "run_name": "NaN", "aggregate_name": "cv", "cpu_time": NaN, "x": -Infinity},
     {"name": "b_mean", "run_name": "b", "aggregate_name": "mean", "cpu_time": 7, "items_per_second": 1e8},
@@ -235,8 +249,8 @@ TEST_F(Report, ReadsRepetitionsAsGoogleBenchmarkWritesThem) {
   const BenchmarkRun& run = read.benchmarks.at(0);
   EXPECT_EQ(run.from.commit, "abc");
   EXPECT_THAT(run.timings,
-              testing::ElementsAre(testing::FieldsAre("NaN", false, 2000, 1000, 3000, 1000, 3),
-                                   testing::FieldsAre("b", true, 10, 9, 11, 1, 1)));
+              testing::ElementsAre(testing::FieldsAre("NaN", false, 2000, 1000, 3000, 1000, 3, 9e6),
+                                   testing::FieldsAre("b", true, 10, 9, 11, 1, 1, std::nullopt)));
   EXPECT_THAT(run.errors, testing::ElementsAre("d: no disk"));
 }
 

@@ -17,6 +17,15 @@ const latestOf = ({ points }) => points[points.length - 1];
 /** @param {string} name */
 const peerName = (name) => (name === "ns3" ? "ns-3" : name);
 
+/**
+ * Without the part that only says which clock timed it.
+ * @param {Benchmark} benchmark
+ */
+const nameOf = ({ name }) => name.replace(/\/manual_time$/, "");
+
+/** @param {Benchmark} benchmark */
+const memoryOf = ({ peakBytes }) => (peakBytes === null ? null : `${rough(peakBytes / 1e6)} MB`);
+
 /** @param {number} ratio */
 const times = (ratio) => `${rough(ratio)}×`;
 
@@ -125,7 +134,7 @@ function historyBrowser(rows) {
   let [chosen] = rows;
   const [title, figure] = [html("span"), html("span")];
   const history = chartOf("The chosen benchmark over time", () => {
-    title.textContent = chosen.name;
+    title.textContent = nameOf(chosen);
     figure.replaceChildren(timeOf(chosen), html("small", {}, "with its spread"));
     names.forEach((node, row) => node.setAttribute("aria-pressed", `${row === chosen}`));
     return historyOf(chosen);
@@ -137,7 +146,7 @@ function historyBrowser(rows) {
     history.redraw();
     card.scrollIntoView({ block: "nearest" });
   };
-  const names = new Map(rows.map((row) => [row, button({}, () => choose(row), row.name)]));
+  const names = new Map(rows.map((row) => [row, button({}, () => choose(row), nameOf(row))]));
   return { card, names };
 }
 
@@ -158,10 +167,11 @@ export function showBenchmarks() {
     html("div", "grid halves", ...[...peers].map(ratioCard), browser && browser.card),
     tableOf(
       [
-        ["Benchmark", "name", (row) => browser?.names.get(row) ?? row.name],
+        ["Benchmark", "name", (row) => browser?.names.get(row) ?? nameOf(row)],
         ["Median", "figures", timeOf],
         ["Spread", "figures", spreadOf],
         ["Change", "figures", changeOf],
+        ["Peak memory", "figures", memoryOf],
         ["Speed against peer", "figures", ratiosOf],
         ["Trend", "figures", sparkline],
       ],

@@ -54,6 +54,7 @@ import { pageData } from "../shared/dom.js";
  * @typedef {object} Benchmark
  * @property {string} name
  * @property {boolean} perItem
+ * @property {number | null} peakBytes Of its latest timing.
  * @property {boolean} isPeer
  * @property {boolean} current
  * @property {boolean} regressed
