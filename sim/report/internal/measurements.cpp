@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <array>
 #include <ctime>
 #include <map>
 
@@ -177,7 +178,8 @@ struct Samples {
 BenchmarkRun read_benchmarks(const Json& root, const std::string& file) {
   const Json* const context = member(root, "context");
   BenchmarkRun run{provenance_of(context != nullptr ? *context : root, file)};
-  std::vector<std::string> order;
+  // As they were registered, even if their repetitions were shuffled.
+  std::multimap<std::array<double, 2>, std::string> order;
   std::map<std::string, Samples> samples;
   for_each_entry(root, "benchmarks", [&](const Json& entry, std::string name) {
     if (member(entry, "run_name") != nullptr) name = text_at(entry, "run_name");
@@ -187,10 +189,12 @@ BenchmarkRun read_benchmarks(const Json& root, const std::string& file) {
       return;
     }
     const auto [found, added] = samples.try_emplace(name);
-    if (added) order.push_back(name);
+    const auto index = [&](const char* key) { return number_at(entry, key).value_or(0); };
+    if (added)
+      order.emplace(std::array{index("family_index"), index("per_family_instance_index")}, name);
     found->second.add(entry, name);
   });
-  for (const std::string& name : order) {
+  for (const auto& [place, name] : order) {
     if (auto timing = samples[name].summary(name)) run.timings.push_back(std::move(*timing));
   }
   return run;

@@ -254,6 +254,16 @@ TEST_F(Report, ReadsRepetitionsAsGoogleBenchmarkWritesThem) {
   EXPECT_THAT(run.errors, testing::ElementsAre("d: no disk"));
 }
 
+TEST_F(Report, ListsShuffledBenchmarksAsTheyWereRegistered) {
+  const Measurements read = parse(R"({"benchmarks": [
+    {"name": "c", "cpu_time": 1, "family_index": 1, "per_family_instance_index": 1},
+    {"name": "a", "cpu_time": 1, "family_index": 0, "per_family_instance_index": 0},
+    {"name": "b", "cpu_time": 1, "family_index": 1, "per_family_instance_index": 0}]})");
+  std::string names;
+  for (const Timing& timing : read.benchmarks.at(0).timings) names += timing.name;
+  EXPECT_EQ(names, "abc");
+}
+
 TEST_F(Report, ReadsScoresWithBugsThatWereNeverFound) {
   const Measurements read = parse(R"({"strategy": "uniform", "date": "2030-01-02", "bugs": [
     {"name": "a", "found": 0, "trials": 5, "median_cpu_seconds": 10, "median_decisions": null}]})");
