@@ -1,11 +1,10 @@
 #include <derail/sim/engine/input_error.hpp>
 #include <derail/sim/engine/text.hpp>
 #include <derail/sim/report/internal/case_outcome.hpp>
+#include <derail/sim/report/internal/isolated_run.hpp>
 #include <derail/sim/report/internal/wording.hpp>
-#include <derail/sim/report/isolated_run.hpp>
 #include <derail/sim/report/story.hpp>
-#include <derail/sim/search/hunt.hpp>
-#include <derail/sim/search/internal/runner.hpp>
+#include <derail/sim/search/internal/hunt.hpp>
 #include <derail/sim/search/investigation.hpp>
 #include <derail/sim/testing/checks.hpp>
 
@@ -38,13 +37,7 @@ std::optional<Sighting> search(const Target& target, const TestOptions& options)
 
 std::string story_of(const Target& target, const Case& found, const Failure& failure,
                      const Limits& limits) {
-  TraceLog trace;
-  trace_isolated(
-      [&](const Observers& observers) {
-        return simulate(target.setup(), found.settings, found.script(), observers);
-      },
-      [&](const Step& step) { trace.add(step); }, limits);
-  return story(trace, failure);
+  return story(trace_of(target, found, failure, limits), failure);
 }
 
 TestResult check_target(const Target& target, const TestOptions& options) {
@@ -74,10 +67,6 @@ std::vector<std::string> case_files(const std::string& path) {
   return files;
 }
 
-std::string outcome_of(const Case& found, const Replayed& replayed) {
-  return detail::case_outcome(found, {.failure = replayed.failure, .unused = replayed.unused});
-}
-
 // Empty if nothing is.
 std::string what_is_wrong(const Case& found, const TestOptions& options) {
   const Catalog& catalog = catalog_of(options);
@@ -86,21 +75,23 @@ std::string what_is_wrong(const Case& found, const TestOptions& options) {
     const Replayed buggy = replay_isolated(target_of(catalog, found), found, options.limits);
     if (!buggy.failure || !found.is_about(*buggy.failure)) {
       return fmt::format("it no longer catches the bug {}.\n{}", found.bug,
-                         outcome_of(found, buggy));
+                         detail::case_outcome(found, buggy));
     }
   }
   const Target sound = target_of(catalog, found, {.bug = "none"});
   const Replayed replayed = replay_isolated(sound, found, options.limits);
   if (replayed.failure) {
+    Case settled = found;
+    settled.settings = sound.settings;  // As the world spells them.
     return fmt::format("it fails{}.\n\n{}{}", planted ? " even without its planted bug" : "",
-                       story_of(sound, found, *replayed.failure, options.limits),
-                       outcome_of(found, replayed));
+                       story_of(sound, settled, *replayed.failure, options.limits),
+                       detail::case_outcome(found, replayed));
   }
   if (planted || replayed.unused.size() <= found.allow_unreached) return "";
   return fmt::format(
       "{}If a name has changed, edit the case. If the fix itself took those places away, add "
       "`allow_unreached = {}` above its decisions.\n",
-      outcome_of(found, replayed), replayed.unused.size());
+      detail::case_outcome(found, replayed), replayed.unused.size());
 }
 
 TestResult check_case(const std::string& file, const TestOptions& options) {

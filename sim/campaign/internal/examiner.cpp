@@ -1,8 +1,6 @@
 #include <derail/sim/campaign/internal/examiner.hpp>
-#include <derail/sim/report/failure_page.hpp>
-#include <derail/sim/report/isolated_run.hpp>
-#include <derail/sim/report/story.hpp>
 #include <derail/sim/search/internal/packet.hpp>
+#include <derail/sim/search/internal/toml_file.hpp>
 #include <derail/sim/search/investigation.hpp>
 
 namespace derail::campaign {
@@ -12,10 +10,15 @@ using detail::Unpacker;
 
 void fields(auto& archive, Report& report) {
   archive(report.law, report.violation.cause, report.violation.expected, report.violation.actual,
-          report.decisions, report.case_text, report.story, report.page);
+          report.decisions, report.case_text, report.explanation.story, report.explanation.page);
 }
 
 namespace {
+
+// `replay` would refuse a much larger file. Until a case is this small, its seed stands for it.
+bool fits_a_file(const Finding& finding) {
+  return finding.smallest.decisions.size() <= detail::most_toml_values / 2;
+}
 
 Report report_of(const Finding& finding) {
   return {.law = finding.failure.law,
@@ -24,35 +27,23 @@ Report report_of(const Finding& finding) {
           .case_text = to_toml(finding.smallest)};
 }
 
-// The steps of a case up to its end, which may be the end of its process.
-TraceLog trace_of(const Target& target, const Case& found, Limits limits) {
-  TraceLog trace;
-  if (found.law == determinism_law) return trace;  // No one run shows it.
-  if (found.law == no_hang_law) limits.hang = std::min(limits.hang, known_hang_limit);
-  const auto run = [&](const Observers& observers) {
-    return simulate(target.setup(), found.settings, found.script(), observers);
-  };
-  trace_isolated(run, [&](const Step& step) { trace.add(step); }, limits);
-  return trace;
-}
-
 void inquire(const Channel& supervisor, const Request& request, const Inquiry& inquiry,
              const Examiner::CommandFor& command_for) {
   const Target& target = request.targets[inquiry.target];
   const Sighting& seen = inquiry.sighting;
-  const Finding finding = investigate(
-      target, seen.seed, {.law = seen.law, .violation = seen.violation},
-      {.limits = request.limits,
-       .budget = std::chrono::duration_cast<Duration>(inquiry.budget),
-       .on_progress = [&](const Finding& so_far) { supervisor.send(packed(report_of(so_far))); }});
+  const Finding finding =
+      investigate(target, seen.seed, {.law = seen.law, .violation = seen.violation},
+                  {.limits = request.limits,
+                   .budget = std::chrono::duration_cast<Duration>(inquiry.budget),
+                   .on_progress = [&](const Finding& so_far) {
+                     if (fits_a_file(so_far)) supervisor.send(packed(report_of(so_far)));
+                   }});
+  if (!fits_a_file(finding)) return;
 
   Report report = report_of(finding);
-  const TraceLog trace = trace_of(target, finding.smallest, request.limits);
-  report.story = story(trace, finding.failure, {.colour = true});
-  report.page = failure_page(trace, finding.failure,
-                             {.title = target.scenario->name,
-                              .command = command_for(report),
-                              .case_text = report.case_text});
+  Limits limits = request.limits;
+  if (report.law == no_hang_law) limits.hang = std::min(limits.hang, known_hang_limit);
+  report.explanation = request.explain(target, finding, limits, command_for(report));
   supervisor.send(packed(report));
 }
 

@@ -1,9 +1,10 @@
 // `replay` and `report`, run as a user runs them.
 
-#include <derail/sim/report/measurements.hpp>
+#include <derail/sim/report/internal/isolated_run.hpp>
+#include <derail/sim/report/internal/measurements.hpp>
 #include <derail/sim/search/case.hpp>
-#include <derail/sim/search/child.hpp>
 #include <derail/sim/search/internal/atomic_file.hpp>
+#include <derail/sim/search/internal/child.hpp>
 #include <derail/sim/search/internal/read_file.hpp>
 
 #include <fmt/core.h>
@@ -94,16 +95,27 @@ TEST_F(Replay, TellsAFixedCaseFromOneThatNoLongerApplies) {
   EXPECT_THAT(fixed.out, HasSubstr("holds, and every decision was used"));
 
   lost_ack.decisions[1].stream = "net/server>client/Reply/drop";
-  lost_ack.decisions.push_back({"net/client>server/Put/drop", 0, parse_outcome("eaten")});
+  lost_ack.decisions.push_back({"net/client>server/Put/latency", 0, parse_outcome("-1ms")});
   write_case(path("case.toml"), lost_ack);
   const Output stale = derail("replay case.toml");
   EXPECT_EQ(stale.status, 0);
   EXPECT_THAT(stale.out,
               AllOf(ContainsRegex("never reached:\n  line [0-9]+: net/server>client/Reply/drop"),
-                    ContainsRegex("do not fit:\n.*eaten\n.*allowed.*dropped"),
+                    ContainsRegex("do not fit:\n.*-1ms\n.*allowed.*a duration from"),
                     Not(HasSubstr("every decision"))));
   EXPECT_THAT(derail("replay case.toml --json").out,
               AllOf(HasSubstr("\"law\": null"), HasSubstr("\"unused_decisions\": 2")));
+}
+
+TEST_F(Replay, DoesNotTakeATypoForAFix) {
+  lost_ack.law = "each put count once";
+  write_case(path("case.toml"), lost_ack);
+  expect_refusal("replay case.toml --bug none", "case.toml:5: counter has no law");
+  expect_refusal("shrink case.toml", "\"each put counts once\"");
+
+  lost_ack.decisions[1].outcome.what = "eaten";
+  write_case(path("case.toml"), lost_ack);
+  expect_refusal("replay case.toml", "cannot be `eaten`. It can be: delivered, dropped");
 }
 
 TEST_F(Replay, SaysSoIfADifferentLawBreaks) {
@@ -148,6 +160,19 @@ TEST_F(Replay, ExplainsACaseThatIsKnownToKillItsProcess) {
   EXPECT_EQ(output.status, 1);
   EXPECT_THAT(output.out, AllOf(HasSubstr("segmentation fault"), HasSubstr("is about to fall"),
                                 Not(HasSubstr("different"))));
+}
+
+TEST(IsolatedRun, LosesNoStepOfALongRunThatEndsItsProcess) {
+  constexpr StepNumber steps = 20'000;
+  const auto run = [](const Observers& observers) -> RunResult {
+    for (StepNumber number = 1; number <= steps; ++number) observers.on_step({.number = number});
+    std::_Exit(1);
+  };
+  StepNumber in_order = 0;
+  const RunResult result =
+      trace_isolated(run, [&](const Step& step) { in_order += step.number == in_order + 1; });
+  EXPECT_EQ(in_order, steps);
+  EXPECT_EQ(result.failure.value().law, no_crash_law);
 }
 
 TEST_F(Replay, StopsInGdbJustBeforeTheStep) {
@@ -213,7 +238,7 @@ TEST_F(Report, ReadsRepetitionsAsGoogleBenchmarkWritesThem) {
       "\xef\xbb\xbf"
       R"({"context": {"commit": "abc"}, "benchmarks": [
     {"name": "NaN", "run_name": "NaN", "cpu_time": 3, "time_unit": "us"},
-    {"name": "NaN", "run_name": "NaN", "cpu_time": 1, "time_unit": "us"},
+    {"name": "NaN", "run_name": "NaN", "cpu_time": 1, "time_unit": "us", "peak_bytes": 9e6},
     {"name": "NaN", "run_name": "NaN", "cpu_time": 2, "time_unit": "us"},
     {"name": "NaN_cv", "run_name": "NaN", "aggregate_name": "cv", "cpu_time": NaN, "x": -Infinity},
     {"name": "b_mean", "run_name": "b", "aggregate_name": "mean", "cpu_time": 7, "items_per_second": 1e8},
@@ -224,9 +249,19 @@ TEST_F(Report, ReadsRepetitionsAsGoogleBenchmarkWritesThem) {
   const BenchmarkRun& run = read.benchmarks.at(0);
   EXPECT_EQ(run.from.commit, "abc");
   EXPECT_THAT(run.timings,
-              testing::ElementsAre(testing::FieldsAre("NaN", false, 2000, 1000, 3000, 1000, 3),
-                                   testing::FieldsAre("b", true, 10, 9, 11, 1, 1)));
+              testing::ElementsAre(testing::FieldsAre("NaN", false, 2000, 1000, 3000, 1000, 3, 9e6),
+                                   testing::FieldsAre("b", true, 10, 9, 11, 1, 1, std::nullopt)));
   EXPECT_THAT(run.errors, testing::ElementsAre("d: no disk"));
+}
+
+TEST_F(Report, ListsShuffledBenchmarksAsTheyWereRegistered) {
+  const Measurements read = parse(R"({"benchmarks": [
+    {"name": "c", "cpu_time": 1, "family_index": 1, "per_family_instance_index": 1},
+    {"name": "a", "cpu_time": 1, "family_index": 0, "per_family_instance_index": 0},
+    {"name": "b", "cpu_time": 1, "family_index": 1, "per_family_instance_index": 0}]})");
+  std::string names;
+  for (const Timing& timing : read.benchmarks.at(0).timings) names += timing.name;
+  EXPECT_EQ(names, "abc");
 }
 
 TEST_F(Report, ReadsScoresWithBugsThatWereNeverFound) {

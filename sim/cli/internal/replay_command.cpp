@@ -1,13 +1,13 @@
+#include <derail/sim/cli/internal/commands.hpp>
+#include <derail/sim/cli/internal/debugger.hpp>
 #include <derail/sim/cli/internal/json_text.hpp>
-#include <derail/sim/cli/replay_command.hpp>
+#include <derail/sim/cli/internal/output_file.hpp>
 #include <derail/sim/engine/input_error.hpp>
 #include <derail/sim/report/failure_page.hpp>
 #include <derail/sim/report/internal/case_outcome.hpp>
-#include <derail/sim/report/internal/debugger.hpp>
-#include <derail/sim/report/internal/output_file.hpp>
+#include <derail/sim/report/internal/isolated_run.hpp>
 #include <derail/sim/report/internal/trace_printer.hpp>
 #include <derail/sim/report/internal/wording.hpp>
-#include <derail/sim/report/isolated_run.hpp>
 #include <derail/sim/report/story.hpp>
 #include <derail/sim/search/investigation.hpp>
 
@@ -150,7 +150,7 @@ std::string account(const Subject& subject, const RunResult& result, const Trace
     text = story(differs ? no_steps : trace, *result.failure, style) + "\n";
   }
   if (subject.found) {
-    text += detail::case_outcome(*subject.found, result);
+    text += detail::case_outcome(*subject.found, {result.failure, result.unused});
   } else if (!result.failure) {
     text += "Every law held.\n";
   }
@@ -182,6 +182,7 @@ ExitStatus replay(const Program& program, const ReplayArguments& arguments) {
     trace.add(step);
   });
   printer.check();
+  if (subject.found) check_names(subject.target, *subject.found, {result.failure, result.unused});
 
   if (arguments.json) {
     print_json(to_json(subject, result, trace));

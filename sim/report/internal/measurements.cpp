@@ -1,13 +1,14 @@
 #include <derail/sim/engine/input_error.hpp>
 #include <derail/sim/engine/text.hpp>
-#include <derail/sim/report/internal/statistics.hpp>
-#include <derail/sim/report/measurements.hpp>
+#include <derail/sim/report/internal/measurements.hpp>
 #include <derail/sim/search/internal/read_file.hpp>
+#include <derail/sim/search/internal/statistics.hpp>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <array>
 #include <ctime>
 #include <map>
 
@@ -126,7 +127,7 @@ double nanoseconds_in(const std::string& unit) {
 struct Samples {
   std::vector<double> repetitions;
   std::map<std::string, double> aggregates;
-  std::optional<double> mean_rate, rate_deviation;
+  std::optional<double> mean_rate, rate_deviation, peak_bytes;
   std::uint64_t declared = 1;
   bool per_item = false;
 
@@ -135,6 +136,7 @@ struct Samples {
     const auto rate = number_at(entry, "items_per_second");
     if (aggregate == "stddev") rate_deviation = rate;
     if (aggregate == "mean") mean_rate = rate;
+    peak_bytes = std::max(peak_bytes, number_at(entry, "peak_bytes"));
     const bool by_wall = name.find("/real_time") != name.npos ||
                          name.find("/manual_time") != name.npos || !member(entry, "cpu_time");
     const auto time = number_at(entry, by_wall ? "real_time" : "cpu_time");
@@ -153,7 +155,7 @@ struct Samples {
 
   // Nothing for the entries of a complexity fit.
   std::optional<Timing> summary(const std::string& name) {
-    Timing timing{.name = name, .per_item = per_item};
+    Timing timing{.name = name, .per_item = per_item, .peak_bytes = peak_bytes};
     if (!repetitions.empty()) {
       timing.median = detail::median(repetitions);
       timing.low = std::ranges::min(repetitions);
@@ -176,7 +178,8 @@ struct Samples {
 BenchmarkRun read_benchmarks(const Json& root, const std::string& file) {
   const Json* const context = member(root, "context");
   BenchmarkRun run{provenance_of(context != nullptr ? *context : root, file)};
-  std::vector<std::string> order;
+  // As they were registered, even if their repetitions were shuffled.
+  std::multimap<std::array<double, 2>, std::string> order;
   std::map<std::string, Samples> samples;
   for_each_entry(root, "benchmarks", [&](const Json& entry, std::string name) {
     if (member(entry, "run_name") != nullptr) name = text_at(entry, "run_name");
@@ -186,10 +189,12 @@ BenchmarkRun read_benchmarks(const Json& root, const std::string& file) {
       return;
     }
     const auto [found, added] = samples.try_emplace(name);
-    if (added) order.push_back(name);
+    const auto index = [&](const char* key) { return number_at(entry, key).value_or(0); };
+    if (added)
+      order.emplace(std::array{index("family_index"), index("per_family_instance_index")}, name);
     found->second.add(entry, name);
   });
-  for (const std::string& name : order) {
+  for (const auto& [place, name] : order) {
     if (auto timing = samples[name].summary(name)) run.timings.push_back(std::move(*timing));
   }
   return run;

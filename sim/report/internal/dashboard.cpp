@@ -1,7 +1,7 @@
 // The data of the dashboard. web/dashboard/data.js describes it.
 
-#include <derail/sim/report/dashboard.hpp>
 #include <derail/sim/report/internal/benchmark_series.hpp>
+#include <derail/sim/report/internal/dashboard.hpp>
 #include <derail/sim/report/internal/nights.hpp>
 #include <derail/sim/report/internal/page.hpp>
 #include <derail/sim/report/internal/wording.hpp>
@@ -127,6 +127,7 @@ Json to_json(const detail::Series& series) {
   }
   return {{"name", series.name},
           {"perItem", series.points.back().timing->per_item},
+          {"peakBytes", or_null(series.points.back().timing->peak_bytes)},
           {"isPeer", series.is_peer},
           {"current", series.current},
           {"regressed", series.regressed()},

@@ -1,0 +1,64 @@
+#include <derail/sim/report/internal/isolated_run.hpp>
+#include <derail/sim/search/internal/runner.hpp>
+
+#include <tuple>
+
+namespace derail {
+namespace detail {
+
+static void fields(auto& archive, Step& step) {
+  archive(step.number, step.time, step.kind, step.node, step.peer, step.subject, step.text,
+          step.cause, step.fault, step.side, step.other_side, step.digest);
+}
+
+static void fields(auto& archive, RunResult& result) {
+  archive(result.digest, result.events, result.simulated, result.failure, result.unused);
+}
+
+}  // namespace detail
+
+// Steps come through shared memory, so that none is lost in a crash. An empty message asks the
+// parent to read them, and any other is the result.
+RunResult trace_isolated(const std::function<RunResult(const Observers&)>& run,
+                         const StepReader& on_step, const Limits& limits) {
+  constexpr std::size_t batch_bytes = 256 << 10;
+  detail::Journal<Step> journal;
+  Child child([&](const Channel& parent) {
+    const auto note = [&](const Step& step) {
+      journal.add(step);
+      if (journal.bytes_used() >= batch_bytes && parent.send("")) std::ignore = parent.receive();
+    };
+    const Watchdog watchdog(limits);
+    parent.send(detail::packed(run({.on_step = note})));
+  });
+
+  Step last;
+  while (true) {
+    const auto message = child.channel().receive();
+    for (detail::Unpacker steps = journal.reader(); !steps.empty();) {
+      last = steps.take<Step>();
+      on_step(last);
+    }
+    if (!message) break;
+    if (!message->empty()) return detail::Unpacker(*message).take<RunResult>();
+    journal.clear();
+    child.channel().send("");
+  }
+  Failure death = detail::cause_of_death(child);
+  death.time = last.time;
+  death.node = last.node;
+  return {.digest = last.digest, .simulated = last.time.time_since_epoch(), .failure = death};
+}
+
+TraceLog trace_of(const Target& target, const Case& found, const Failure& failure,
+                  const Limits& limits) {
+  TraceLog trace;
+  if (failure.law == determinism_law) return trace;
+  const auto run = [&](const Observers& observers) {
+    return simulate(target.setup(), found.settings, found.script(), observers);
+  };
+  trace_isolated(run, [&](const Step& step) { trace.add(step); }, limits);
+  return trace;
+}
+
+}  // namespace derail
