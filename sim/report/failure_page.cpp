@@ -83,7 +83,7 @@ void add_steps(const TraceLog& trace, const std::vector<int>& marks, Json& data)
   Json& cuts = data["cuts"] = Json::object();
   for (Place place = 0; place < steps.size(); ++place) {
     const Step& step = steps[place];
-    const bool inbound = detail::is_message(step) && detail::envelope_of(step).from != step.node;
+    const bool inbound = step.passage.at_receiver && step.peer != step.node;
     const bool whole = (marks[place] & in_story) != 0;
     table.insert(table.end(),
                  {step.number, step.time.time_since_epoch().count(),

@@ -25,7 +25,9 @@ int staying_power(const Step& step) {
 }  // namespace
 
 void TraceLog::add(Step step) {
-  if (step.text.size() > longest_text) step.text = detail::abridged(step.text, longest_text);
+  for (std::string* text : {&step.text, &step.passage.message}) {
+    if (text->size() > longest_text) *text = detail::abridged(*text, longest_text);
+  }
   steps_.push_back(std::move(step));
   if (steps_.size() >= 2 * window_) thin_out();
 }

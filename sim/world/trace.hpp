@@ -37,6 +37,18 @@ enum class StepKind {
 
 std::string_view name_of(StepKind kind);
 
+enum class Loss : std::uint8_t { none, dropped, link_cut, node_down };
+
+/// "the link is cut"
+std::string_view reason_of(Loss loss);
+
+/// What the step of a send, delivery, loss or duplicate knows of its message.
+struct Passage {
+  std::string message;       ///< "Put{3}"
+  bool at_receiver = false;  ///< Or else the step's node is the sender.
+  Loss loss = Loss::none;
+};
+
 /// One line of a run's trace. It is made just before what it describes is acted on.
 struct Step {
   StepNumber number = no_step;
@@ -56,6 +68,7 @@ struct Step {
   std::vector<std::string> side, other_side;
   /// The run's digest so far. Runs first differ at the first step whose digests or texts do.
   std::uint64_t digest = 0;
+  Passage passage;
 };
 
 }  // namespace derail

@@ -6,11 +6,7 @@ namespace derail::detail {
 
 Place cause_of(const TraceLog& trace, const Step& step) {
   const Step* const cause = step.cause == no_step ? nullptr : trace.find(step.cause);
-  // A timer's cause is the latest step when it was set, which may be another node's.
-  if (cause == nullptr || (step.kind == StepKind::timer && cause->node != step.node)) {
-    return nowhere;
-  }
-  return cause - trace.steps().data();
+  return cause == nullptr ? nowhere : cause - trace.steps().data();
 }
 
 bool is_message(const Step& step) {
@@ -18,19 +14,8 @@ bool is_message(const Step& step) {
          step.kind == StepKind::loss || step.kind == StepKind::duplicate;
 }
 
-// The texts are "VERB CONTENTS to|from PEER" and, for a loss, ": WHY".
 Envelope envelope_of(const Step& step) {
-  const bool at_receiver = step.kind == StepKind::deliver || step.text.starts_with("misses ");
-  Envelope envelope{.from = at_receiver ? step.peer : step.node,
-                    .to = at_receiver ? step.node : step.peer};
-  std::string_view text = step.text;
-  text.remove_prefix(text.find(' ') + 1);
-  if (const auto colon = text.rfind(": "); step.kind == StepKind::loss && colon != text.npos) {
-    envelope.why_lost = text.substr(colon + 2);
-    text = text.substr(0, colon);
-  }
-  envelope.contents = text.substr(0, text.rfind(at_receiver ? " from " : " to "));
-  return envelope;
+  return step.passage.at_receiver ? Envelope{step.peer, step.node} : Envelope{step.node, step.peer};
 }
 
 Journeys::Journeys(const TraceLog& trace)

@@ -21,8 +21,6 @@ bool is_message(const Step& step);
 /// Of a send, delivery, loss or duplicate.
 struct Envelope {
   std::string_view from, to;
-  std::string_view contents;  ///< "Put{3}"
-  std::string_view why_lost;
 };
 Envelope envelope_of(const Step& step);
 

@@ -81,7 +81,7 @@ class Narrator {
     }
     if (moment.distance == Slice::unrelated) return std::nullopt;
     moment.actor = fmt::format("{} → {}", envelope.from, envelope.to);
-    moment.text = envelope.contents;
+    moment.text = step.passage.message;
     return moment;
   }
 
@@ -94,9 +94,9 @@ class Narrator {
     const bool late = (step.fault && !copy) || journeys_.is_long(took);
 
     if (step.kind == StepKind::loss) {
-      const bool down = envelope.why_lost == "it is down";
+      const bool down = step.passage.loss == Loss::node_down;
       moment.fate = down ? fmt::format("is lost: {} is down", envelope.to)
-                         : fmt::format("is lost: {}", envelope.why_lost);
+                         : fmt::format("is lost: {}", reason_of(step.passage.loss));
     } else if (copy) {
       moment.fate = "arrives as a duplicate";
     } else if (late) {

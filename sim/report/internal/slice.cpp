@@ -162,7 +162,7 @@ class Slicer {
     Lane& receiver = lane(message.to);
     receiver.missed.push_back(place);
     tie(place, receiver.outage, direct);
-    if (!message.why_lost.ends_with("cut")) return;
+    if (steps_[place].passage.loss != Loss::link_cut) return;
     const auto between_ends = [&](Place cut) { return separates(steps_[cut], message); };
     // If no cut lies between its ends, one lies on its route.
     const bool known = std::ranges::any_of(standing_, between_ends);

@@ -19,6 +19,25 @@ Duration over_hops(Duration latency, std::int64_t hops) {
   return whole < longest_duration.count() ? latency * hops : longest_duration;
 }
 
+std::string message_text(const Event& event) {
+  std::string text(event.kind->name.text());
+  const std::string contents = event.kind->describe(event.payload);
+  if (contents == "{}" || contents == "…") return text;
+  return contents.starts_with('{') ? text + contents : text + '{' + contents + '}';
+}
+
+std::string phrase_of(const Step& step) {
+  const auto& [message, at_receiver, loss] = step.passage;
+  switch (step.kind) {
+    case StepKind::send: return "sends " + message + " to " + step.peer;
+    case StepKind::deliver: return "receives " + message + " from " + step.peer;
+    case StepKind::duplicate: return "has " + message + " to " + step.peer + " duplicated";
+    default:
+      return at_receiver ? fmt::format("misses {} from {}: {}", message, step.peer, reason_of(loss))
+                         : fmt::format("loses {} to {}: {}", message, step.peer, reason_of(loss));
+  }
+}
+
 Routes choose_routes(Simulation& sim) {
   const std::size_t nodes = sim.processes.size();
   std::vector<Link> links = sim.rules.links;
@@ -130,16 +149,16 @@ DERAIL_INLINE void Network::send_plainly(Event* event, Duration latency) {
   const Process& from = *sim_.processes[event->from];
   if (sim_.tracer.on()) {
     sim_.tracer.origin(event) = {};
-    sim_.tracer.origin(event).step = trace(*event, from, StepKind::send, "sends");
+    sim_.tracer.origin(event).step = trace(*event, from, StepKind::send);
   }
-  if (blocked(Block::cut, *event)) return lose(event, from, "the link is cut");
+  if (blocked(Block::cut, *event)) return lose(event, from, Loss::link_cut);
 
   const std::int64_t distance = hops(*event);
   const Fate fate = decide_fate(*event, roll_fate(*event, lane, distance), distance);
   if (fate.dropped) {
     ++sim_.fired[Fault::loss];
     if (sim_.tracer.on()) sim_.tracer.origin(event).fault = true;
-    return lose(event, from, "the network drops it");
+    return lose(event, from, Loss::dropped);
   }
   launch(event, fate.latency, distance);
   if (fate.copy_latency) {
@@ -149,7 +168,7 @@ DERAIL_INLINE void Network::send_plainly(Event* event, Duration latency) {
     copy->payload = event->kind->copy(event->payload);
     if (sim_.tracer.on()) {
       sim_.tracer.origin(copy) = {sim_.tracer.origin(event).step, true};
-      sim_.tracer.origin(copy).step = trace(*copy, from, StepKind::duplicate, "has", " duplicated");
+      sim_.tracer.origin(copy).step = trace(*copy, from, StepKind::duplicate);
     }
     launch(copy, *fate.copy_latency, distance);
   }
@@ -211,47 +230,36 @@ void Network::launch(Event* event, Duration latency, std::int64_t hops) {
 bool Network::admit(Event* event) {
   Process& to = *sim_.processes[event->to];
   if (blocked(Block::cut, *event)) {
-    lose(event, to, "the link is cut");
+    lose(event, to, Loss::link_cut);
   } else if (blocked(Block::clog, *event)) {
     clogged_.push(event);
   } else if (to.state == Process::State::down) {
-    lose(event, to, "it is down");
+    lose(event, to, Loss::node_down);
   } else if (to.state == Process::State::paused) {
     to.held.push(event);
   } else {
-    if (sim_.tracer.on()) trace(*event, to, StepKind::deliver, "receives");
+    if (sim_.tracer.on()) trace(*event, to, StepKind::deliver);
     return true;
   }
   return false;
 }
 
-void Network::lose(Event* event, const Process& where, std::string_view why) {
-  if (sim_.tracer.on()) {
-    trace(*event, where, StepKind::loss, where.index == event->from ? "loses" : "misses",
-          fmt::format(": {}", why));
-  }
+void Network::lose(Event* event, const Process& where, Loss why) {
+  if (sim_.tracer.on()) trace(*event, where, StepKind::loss, why);
   sim_.scheduler.discard(event);
 }
 
-StepNumber Network::trace(const Event& event, const Process& where, StepKind kind,
-                          std::string_view verb, std::string_view ending) {
-  const bool at_sender = kind != StepKind::deliver && where.index == event.from;
-  const std::string_view peer = sim_.processes[at_sender ? event.to : event.from]->label.text();
-  const std::string_view name = event.kind->name.text();
-  std::string contents = event.kind->describe(event.payload);
-  if (contents == "{}" || contents == "…") {
-    contents.clear();
-  } else if (!contents.starts_with('{')) {
-    contents = "{" + contents + "}";
-  }
+StepNumber Network::trace(const Event& event, const Process& where, StepKind kind, Loss loss) {
+  const bool at_receiver = kind == StepKind::deliver || where.index != event.from;
   const Tracer::Origin origin = sim_.tracer.origin(&event);
-  return sim_.tracer.add(&where, {.kind = kind,
-                                  .peer = std::string(peer),
-                                  .subject = std::string(name),
-                                  .text = fmt::format("{} {}{} {} {}{}", verb, name, contents,
-                                                      at_sender ? "to" : "from", peer, ending),
-                                  .cause = origin.step,
-                                  .fault = origin.fault});
+  Step step{.kind = kind,
+            .peer = std::string(sim_.processes[at_receiver ? event.from : event.to]->label.text()),
+            .subject = std::string(event.kind->name.text()),
+            .cause = origin.step,
+            .fault = origin.fault,
+            .passage = {message_text(event), at_receiver, loss}};
+  step.text = phrase_of(step);
+  return sim_.tracer.add(&where, std::move(step));
 }
 
 std::int64_t Network::hops(const Event& event) {

@@ -14,6 +14,12 @@ std::string_view name_of(StepKind kind) {
   return names[static_cast<std::size_t>(kind)];
 }
 
+std::string_view reason_of(Loss loss) {
+  static constexpr auto reasons = std::to_array<std::string_view>(
+      {"", "the network drops it", "the link is cut", "it is down"});
+  return reasons[static_cast<std::size_t>(loss)];
+}
+
 StepNumber detail::Tracer::add(const Process* node, Step step) {
   step.number = ++last_;
   step.time = now_;

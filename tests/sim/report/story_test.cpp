@@ -135,15 +135,15 @@ TEST(Story, TellsOfAMessageThatWasOvertakenAndNotOfOneJustSent) {
                .kind = StepKind::send,
                .node = "a",
                .peer = "b",
-               .text = "sends Put{" + std::to_string(id) + "} to b"});
+               .passage = {"Put{" + std::to_string(id) + "}"}});
   }
   trace.add({.number = 4,
              .time = Time(1ms),
              .kind = StepKind::deliver,
              .node = "b",
              .peer = "a",
-             .text = "receives Put{2} from a",
-             .cause = 2});
+             .cause = 2,
+             .passage = {"Put{2}", true}});
   EXPECT_THAT(
       story(trace, {.law = "in order", .node = "b"}),
       AllOf(HasSubstr("Put{1} has not arrived"), HasSubstr("Put{2}\n"), Not(HasSubstr("Put{3}"))));
