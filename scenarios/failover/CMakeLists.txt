@@ -1,11 +1,13 @@
 target_sources(derail_scenarios PRIVATE
-  checked_router.cpp
+  deployment.cpp
   failover.cpp
   feeder.cpp
   host.cpp
-  ledger.cpp
   observer.cpp
   protocol.cpp
-  sqlite_store.cpp
-  store.cpp)
+  store.cpp
+  internal/checked_router.cpp
+  internal/ledger.cpp
+  internal/memory_store.cpp
+  internal/sqlite_store.cpp)
 target_sources(derail_catalog PRIVATE scenario.cpp)

@@ -1,13 +1,22 @@
 #pragma once
 
 #include <derail/model/router/router.hpp>
-#include <derail/scenarios/failover/ledger.hpp>
+#include <derail/scenarios/failover/store.hpp>
+#include <derail/sim/world/world.hpp>
 
 namespace derail::scenarios::routing {
 
 class Host;
+class Ledger;
 class Observer;
 struct Deployment;
+
+/// The types that each observer observes. The journal, which is first, has them all.
+using Interests = std::vector<std::vector<router::TypeCode>>;
+
+/// What an observer, counted from 1, does with an event before the store records it. It may block.
+/// The fence does not cover it, so it must bear repeats, and late ones from an old owner.
+using Effect = std::function<router::Status(Node&, std::uint32_t observer, const router::Event&)>;
 
 std::shared_ptr<router::Router> shipped_router();
 std::shared_ptr<Observer> usual_observer(Node&, const Deployment&, FencedStore&, std::uint32_t);
@@ -22,9 +31,7 @@ struct Parts {
   Address (*add_host)(World&, std::string_view name, const Deployment*,
                       std::uint32_t index) = add_usual_host;
   Guard guard = fence_and_position;
-  /// What an observer, counted from 1, does with an event before the store records it. It may
-  /// block. The fence does not cover it, so it must bear repeats, and late ones from an old owner.
-  std::function<router::Status(Node&, std::uint32_t observer, const router::Event&)> effect;
+  Effect effect;
 
   template <std::derived_from<Host> Logic>
   void host_with() {
@@ -76,5 +83,9 @@ struct Deployment {
   Law as_reference;
   Probes probes;
 };
+
+/// The failover scenario without its computes, for a larger world: the hosts, their store and
+/// operator, the laws, and the role "the active router". The result lasts as long as the world.
+const Deployment& deploy(World& world, const Options& options, const Parts& parts);
 
 }  // namespace derail::scenarios::routing

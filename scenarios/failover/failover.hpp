@@ -11,11 +11,4 @@ using FailoverParts = routing::Parts;
 /// store.
 void failover(World& world, const FailoverParts& parts);
 
-namespace routing {
-
-/// All of that but the computes, for a larger world: the hosts, their store and operator, the
-/// laws, and the role "the active router". The result lasts as long as the world.
-const Deployment& deploy(World& world, const Options& options, const Parts& parts);
-
-}  // namespace routing
 }  // namespace derail::scenarios

@@ -1,4 +1,5 @@
 #include <derail/scenarios/failover/feeder.hpp>
+#include <derail/scenarios/failover/internal/ledger.hpp>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
-#include <derail/scenarios/failover/checked_router.hpp>
 #include <derail/scenarios/failover/host.hpp>
+#include <derail/scenarios/failover/internal/checked_router.hpp>
 
 #include <algorithm>
 

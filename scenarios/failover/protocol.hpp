@@ -34,6 +34,9 @@ struct Item {
   router::Payload payload;
 };
 
+/// Whether observers can read a payload. One that is empty fails them all, for good.
+inline bool is_decodable(const router::Payload& payload) { return !payload.bytes().empty(); }
+
 /// The events of one compute: at least one.
 struct Batch {
   BatchId id;

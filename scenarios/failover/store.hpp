@@ -1,7 +1,6 @@
 #pragma once
 
 #include <derail/scenarios/failover/protocol.hpp>
-#include <derail/sim/world/world.hpp>
 
 #include <functional>
 #include <memory>
@@ -9,8 +8,6 @@
 
 // The fenced store that all hosts share.
 namespace derail::scenarios::routing {
-
-class Ledger;
 
 /// Observer 0 keeps each batch whole as its head goes by, so that a successor can finish it.
 inline constexpr std::uint32_t journal = 0;
@@ -67,17 +64,5 @@ class FencedStore {
 };
 
 using Connector = std::function<std::unique_ptr<FencedStore>()>;
-
-/// What both kinds of store are made from. They tell the ledger of each write that takes effect.
-struct StoreSetup {
-  Contents empty;
-  Guard guard;
-  Kept<Ledger> ledger;
-};
-
-Connector memory_store(World& world, std::string_view name, const StoreSetup& setup);
-
-/// One SQLite file that every host opens.
-Connector sqlite_store(Disk disk, const StoreSetup& setup);
 
 }  // namespace derail::scenarios::routing

@@ -1,4 +1,11 @@
 target_sources(derail_scenarios PRIVATE
-  feed.cpp host.cpp laws.cpp parts.cpp system.cpp writers.cpp
-  internal/checked_projector.cpp internal/stores.cpp internal/watched.cpp)
+  feed.cpp
+  host.cpp
+  parts.cpp
+  system.cpp
+  internal/checked_projector.cpp
+  internal/laws.cpp
+  internal/stores.cpp
+  internal/watched.cpp
+  internal/writers.cpp)
 target_sources(derail_catalog PRIVATE scenario.cpp)

@@ -1,18 +1,19 @@
 #include <derail/scenarios/feed/feed.hpp>
-#include <derail/scenarios/feed/writers.hpp>
+#include <derail/scenarios/feed/internal/writers.hpp>
+#include <derail/scenarios/internal/parameters.hpp>
 
 namespace derail::scenarios {
 
 void feed(World& world, const FeedParts& parts) {
-  const auto size = [&](const char* name, ParameterRange<int> range, const char* help) {
-    return static_cast<std::size_t>(world.parameter(name, range, help));
-  };
   const bool on_disk = world.parameter("storage", {{"memory", 80}, "disk"},
                                        "whether the stores are SQLite on the disk") == "disk";
-  const std::size_t writers = size("writers", between(1, 4).allowing(1, 1000), "how many writers");
+  const std::size_t writers =
+      draw_count(world, "writers", between(1, 4).allowing(1, 1000), "how many writers");
   const FeedWorkload workload{
-      .rows = size("rows", between(2, 8).allowing(1, 1'000'000), "the rows that writers change"),
-      .keys = size("keys", between(1, 4).allowing(1, 1'000'000), "the keys that those rows share"),
+      .rows = draw_count(world, "rows", between(2, 8).allowing(1, 1'000'000),
+                         "the rows that writers change"),
+      .keys = draw_count(world, "keys", between(1, 4).allowing(1, 1'000'000),
+                         "the keys that those rows share"),
       .write_gap = world.parameter("write_gap", between(20ms, 20ms).allowing(1us, 24h),
                                    "a writer makes at most one change for each such span"),
       .waiting = world.keep<std::set<Address>>()};

@@ -1,19 +1,17 @@
 #include <derail/scenarios/feed/internal/stores.hpp>
+#include <derail/scenarios/internal/parameters.hpp>
 
 namespace derail::scenarios {
 namespace {
 
-FeedSystem draw_feed_system(World& world, const FeedParts& parts, const std::string& prefix) {
-  const auto count = [&](const char* name, ParameterRange<int> range, const char* help) {
-    return static_cast<std::uint32_t>(world.parameter(prefix + name, range, help));
-  };
+FeedSystem draw_feed_system(World& world, const FeedParts& parts) {
   const auto time = [&](const char* name, ParameterRange<Duration> range, const char* help) {
-    return std::chrono::ceil<std::chrono::milliseconds>(
-        world.parameter(prefix + name, range, help));
+    return std::chrono::ceil<std::chrono::milliseconds>(world.parameter(name, range, help));
   };
   const projector::FeedOptions first{
-      .max_attempts = count("max_attempts", between(1, 4).allowing(0, 100),
-                            "the failures in a row that make a dead letter"),
+      .max_attempts =
+          draw_count<std::uint32_t>(world, "max_attempts", between(1, 4).allowing(0, 100),
+                                    "the failures in a row that make a dead letter"),
       .sweep_interval = time("sweep_interval", between(10ms, 100ms).allowing(0ms, 10min),
                              "the least time between two sweeps")};
   projector::FeedOptions second = first;
@@ -22,16 +20,18 @@ FeedSystem draw_feed_system(World& world, const FeedParts& parts, const std::str
 
   return {
       .parts = parts,
-      .runtime = {.limit = count("limit", between(1, 6).allowing(1, 100'000),
-                                 "the rows in one pass or sweep"),
+      .runtime = {.limit =
+                      draw_count<std::uint32_t>(world, "limit", between(1, 6).allowing(1, 100'000),
+                                                "the rows in one pass or sweep"),
                   .idle_sleep = time("idle_sleep", between(10ms, 40ms).allowing(1ms, 1min),
                                      "the shortest sleep of idle projectors"),
                   .prune_interval =
                       time("prune_interval", between(20ms, 400ms).allowing(0ms, 10min),
                            "the time between two prunes")},
       .projectors = {first, second},
-      .poison_odds = count("poison_odds", between(2, 16).allowing(2, 1'000'000'000),
-                           "one in so many changes is poison to a projector"),
+      .poison_odds =
+          draw_count<std::uint32_t>(world, "poison_odds", between(2, 16).allowing(2, 1'000'000'000),
+                                    "one in so many changes is poison to a projector"),
       .laws = FeedLaws(world),
       .books =
           world.keep<FeedBooks>(FeedBooks{.ledgers = {laws::FeedLedger(first.id, first.bit),
@@ -61,11 +61,9 @@ Verdict check_feeds_settled(const FeedSystem& system) {
 
 }  // namespace
 
-const FeedSystem& add_feed_system(World& world, const FeedParts& parts, std::optional<Disk> disk,
-                                  const std::string& prefix) {
-  FeedSystem& system = *world.keep<FeedSystem>(draw_feed_system(world, parts, prefix));
-  system.stores = disk ? feed_stores_on_disk(*disk, system, prefix)
-                       : feed_stores_in_memory(world, system, prefix);
+const FeedSystem& add_feed_system(World& world, const FeedParts& parts, std::optional<Disk> disk) {
+  FeedSystem& system = *world.keep<FeedSystem>(draw_feed_system(world, parts));
+  system.stores = disk ? feed_stores_on_disk(*disk, system) : feed_stores_in_memory(world, system);
   world.eventually("the feeds converge, and the hot store is cleaned up",
                    [&system] { return check_feeds_settled(system); });
   return system;

@@ -9,6 +9,9 @@
 
 namespace derail::scenarios::piping {
 
+/// The stations whose logs go down the pipeline.
+inline constexpr std::uint32_t gateways = 2;
+
 /// One line of a gateway's log, as it goes down the pipeline.
 struct Entry {
   std::uint32_t gateway = 0;

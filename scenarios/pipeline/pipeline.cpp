@@ -1,103 +1,12 @@
-#include <derail/scenarios/failover/feeder.hpp>
 #include <derail/scenarios/feed/system.hpp>
+#include <derail/scenarios/pipeline/internal/final_state.hpp>
+#include <derail/scenarios/pipeline/internal/hops.hpp>
+#include <derail/scenarios/pipeline/internal/warehouse.hpp>
 #include <derail/scenarios/pipeline/pipeline.hpp>
-#include <derail/scenarios/pipeline/warehouse.hpp>
-#include <derail/scenarios/pubsub/clients.hpp>
 
 namespace derail::scenarios {
 namespace piping {
 namespace {
-
-constexpr std::uint32_t gateways = 2;
-constexpr const char* entry_type = "event.delivered";
-constexpr router::TypeCode entry_code{0};
-constexpr Duration relay_poll = 20ms;
-constexpr Duration longest_relay_poll = 500ms;
-constexpr Duration put_patience = 50ms;
-
-std::string subject_of(std::uint32_t gateway) { return fmt::format("g{}", gateway + 1); }
-
-broker::Event event_of(const Entry& entry) {
-  const std::string id = entry.key();
-  const std::string subject = subject_of(entry.gateway);
-  const std::string bytes = entry.bytes();
-  broker::Envelope envelope{.id = id,
-                            .source = subject,
-                            .datacontenttype = "text/plain",
-                            .time = "2026-01-01T00:00:00Z",
-                            .owner = "stations",
-                            .version = "1.0.0",
-                            .deduplication_id = id,
-                            .ordering_scope = subject,
-                            .correlation_id = id,
-                            .causation_id = id,
-                            .data = bytes};
-  envelope.type = entry_type;
-  envelope.subject_id = subject;
-  return broker::Event(envelope);
-}
-
-/// Publishes a gateway's log, from a cursor of its own.
-void relay(Node& self, std::uint32_t gateway, Store<SavedState> station,
-           Store<std::uint32_t> cursor, const BrokerService* service, const Joints* joints) {
-  const auto line_at = [](const SavedState& state, std::uint32_t index) {
-    return index < state.log.size() ? to_string(state.log[index]->id) : "";
-  };
-  const auto raise = [](std::uint32_t& saved, std::uint32_t to) { saved = std::max(saved, to); };
-  Publisher publisher(self, *service);
-  const auto start = cursor.read("load", [](std::uint32_t saved) { return saved; });
-  if (!start) self.restart(relay_poll);
-  Duration pause = relay_poll;
-  for (std::uint32_t index = *start;;) {
-    const std::string line = station.read("read", line_at, index).value_or("");
-    if (line.empty()) {
-      self.sleep(std::exchange(pause, std::min(2 * pause, longest_relay_poll)));
-      continue;
-    }
-    joints->relay(
-        [&] { publisher.publish(static_cast<int>(index), event_of({gateway, index, line})); },
-        [&] { static_cast<void>(cursor.write("save", raise, index + 1)); });
-    ++index;
-    pause = relay_poll;
-  }
-}
-
-/// The routers' first observer stores each entry in the warehouse, and must meet them in order.
-auto storing_effect(World& world, const Joints& joints) {
-  const Address warehouse = world.address("warehouse");
-  const Law in_order = world.always("entries first reach the warehouse in their log's order");
-  const auto met = world.keep<std::array<std::uint32_t, gateways>>();
-  return [=, &joints](Node& self, std::uint32_t observer,
-                      const router::Event& event) -> router::Status {
-    if (observer != 1) return {};
-    const Entry entry = Entry::parse(event.payload.bytes());
-    std::uint32_t& next = (*met)[entry.gateway];
-    if (entry.index >= next) in_order.check_equal("entry skipped", next++, entry.index);
-    self.send(warehouse, Put{entry});
-    for (;;) {
-      const auto reply = self.receive<Stored>(put_patience);
-      if (joints.is_stored(entry, reply ? std::optional(reply->message.entry) : std::nullopt))
-        return {};
-      if (!reply) return fail(router::Storage{"the warehouse is silent"});
-    }
-  };
-}
-
-/// Feeds the routers from the broker. They take a number that does not rise for a repeat.
-void add_bridge(World& world, std::uint32_t gateway, const BrokerService& service,
-                const routing::Deployment& routers) {
-  const auto feeder = std::make_shared<std::optional<routing::Feeder>>();
-  add_subscriber(
-      world, std::string(world.name_of(routers.options.sources[gateway])), service,
-      {.filter = {.type = entry_type, .subject_id = subject_of(gateway)},
-       .on_start = [=, &routers](Node& self) { feeder->emplace(self, routers, gateway); },
-       .handle =
-           [=](Node& /*self*/, const broker::Delivery& delivery) {
-             const std::string_view bytes = delivery.event.data();
-             (*feeder)->emit(Entry::parse(bytes).index,
-                             {{entry_code, router::Payload(std::string(bytes))}});
-           }});
-}
 
 // A clock that jumps back would hold up sweeps for as long, while the routers' heartbeats go on.
 FeedParts on_steady_time(const World& world, FeedParts parts) {
@@ -110,49 +19,6 @@ FeedParts on_steady_time(const World& world, FeedParts parts) {
     run(hot_store, projectors, host, options);
   };
   return parts;
-}
-
-// The reference model of the whole pipeline is a copy: each partition is its gateway's log.
-Verdict check_topic_follows(const SavedState& station, const std::vector<std::string>& partition,
-                            std::uint32_t gateway) {
-  const auto at = [gateway](std::size_t index) {
-    return fmt::format("g{}:{}", gateway + 1, index);
-  };
-  for (std::size_t index = 0; index < std::max(partition.size(), station.log.size()); ++index) {
-    const std::string logged =
-        index < station.log.size() ? to_string(station.log[index]->id) : "nothing";
-    const std::string copied = index < partition.size() ? partition[index] : "nothing";
-    if (logged == copied) continue;
-    return broken(index < partition.size() ? "wrong entry in the topic" : "entry never arrives",
-                  fmt::format("{} is {}", at(index), logged),
-                  fmt::format("{} is {}", at(index), copied));
-  }
-  return {};
-}
-
-Verdict check_final_state(const Stations& stations, const Topic& topic,
-                          const sinking::Deployment& sinks) {
-  for (std::uint32_t gateway = 0; gateway < gateways; ++gateway) {
-    const SavedState& saved = stations.stores[gateway].peek();
-    const std::size_t delivered =
-        stations.context.chronicle->graph.delivery_count(gate::StationId{gateway + 1});
-    if (saved.checkpoint->deliveries != delivered) {
-      return broken("deliveries never logged", describe(delivered),
-                    describe(saved.checkpoint->deliveries));
-    }
-    if (Verdict copy = check_topic_follows(saved, topic[gateway], gateway); !copy.holds())
-      return copy;
-  }
-  for (const sinking::Lane& lane : sinks.lanes) {
-    for (const auto& [name, range] : sinks.ledger->objects(lane)) {
-      const auto object = sinks.sinks[lane.sink]->peek_durable(name);
-      const std::string expected = records_of(topic[lane.partition], range);
-      if (object && object->records != expected) {
-        return broken("wrong records in a sink", expected, object->records);
-      }
-    }
-  }
-  return {};
 }
 
 }  // namespace
@@ -177,9 +43,7 @@ void pipeline(World& world, const PipelineParts& parts) {
       .on_disk = on_disk,
       .patience = 200ms};
   for (std::uint32_t gateway = 0; gateway < gateways; ++gateway) {
-    const std::string name = fmt::format("relay{}", gateway + 1);
-    world.add_node(name, relay, gateway, stations.stores[gateway],
-                   world.store<std::uint32_t>(name + "-cursor"), &service, &joints);
+    add_relay(world, gateway, stations.stores[gateway], service, joints);
     routing.sources.push_back(world.address(fmt::format("bridge{}", gateway + 1)));
   }
   FailoverParts router_parts = parts.routers;

@@ -1,3 +1,10 @@
 target_sources(derail_scenarios PRIVATE
-  checked_broker.cpp clients.cpp ledger.cpp pubsub.cpp server.cpp service.cpp stored_files.cpp)
+  clients.cpp
+  pubsub.cpp
+  service.cpp
+  internal/checked_broker.cpp
+  internal/ledger.cpp
+  internal/protocol.cpp
+  internal/server.cpp
+  internal/stored_files.cpp)
 target_sources(derail_catalog PRIVATE scenario.cpp)

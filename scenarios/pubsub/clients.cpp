@@ -1,8 +1,11 @@
 #include <derail/scenarios/pubsub/clients.hpp>
-#include <derail/scenarios/pubsub/server.hpp>
+#include <derail/scenarios/pubsub/internal/broker_service.hpp>
+#include <derail/scenarios/pubsub/internal/protocol.hpp>
 
 namespace derail::scenarios {
 namespace {
+
+using namespace brokering;
 
 constexpr Duration first_patience = 100ms;
 constexpr Duration longest_patience = 10s;
@@ -29,9 +32,9 @@ class BrokerSubscriber {
     options_.on_start(self);
     if (self.restarts() == 0) self.sleep(self.choose("join", 0ms, options_.joins_within));
     for (broker::Cursor cursor = resume(self);;) {
-      const auto fetched = ask_broker<BrokerServer::Fetched>(
-          self, service_.address, BrokerServer::Fetch{cursor, options_.batch, &options_.filter},
-          [&](const BrokerServer::Fetched& reply) { return reply.after == cursor; });
+      const auto fetched = ask_broker<Fetched>(
+          self, service_.address, Fetch{cursor, options_.batch, &options_.filter},
+          [&](const Fetched& reply) { return reply.after == cursor; });
       take(self, fetched);
       cursor = fetched.batch.cursor;
       save(cursor);
@@ -49,7 +52,7 @@ class BrokerSubscriber {
     return *cursor;
   }
 
-  void take(Node& self, const BrokerServer::Fetched& fetched) const {
+  void take(Node& self, const Fetched& fetched) const {
     if (fetched.expired) {
       reader().delivery.excuse_through(fetched.batch.cursor.value);
       service_.probes.expired.reach();
@@ -90,10 +93,9 @@ void Publisher::await(std::optional<broker::Event> event) {
 }
 
 bool Publisher::publish(int number, const broker::Event& event) {
-  using Receipt = BrokerServer::Receipt;
   await(event);
   const auto receipt = ask_broker<Receipt>(
-      self_, service_.address, BrokerServer::Publish{number, event}, [&](const Receipt& reply) {
+      self_, service_.address, Publish{number, event}, [&](const Receipt& reply) {
         return reply.number == number && reply.answer != Receipt::Answer::try_again;
       });
   await(std::nullopt);

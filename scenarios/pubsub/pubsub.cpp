@@ -1,7 +1,7 @@
+#include <derail/scenarios/internal/parameters.hpp>
 #include <derail/scenarios/pubsub/clients.hpp>
 #include <derail/scenarios/pubsub/pubsub.hpp>
 
-#include <algorithm>
 #include <array>
 
 namespace derail::scenarios {
@@ -49,14 +49,14 @@ broker::Filter filter_of(std::size_t subscriber, std::size_t types) {
 }  // namespace
 
 void pubsub(World& world, const PubsubParts& parts) {
-  const auto count = [&](const char* name, ParameterRange<int> range, const char* help) {
-    return static_cast<std::size_t>(world.parameter(name, range, help));
-  };
-  const auto publishers = count("publishers", between(1, 3).allowing(1, 500), "how many publish");
+  const auto publishers =
+      draw_count(world, "publishers", between(1, 3).allowing(1, 500), "how many publish");
   const auto subscribers =
-      count("subscribers", between(1, 4).allowing(1, 500), "how many subscribe");
-  const auto types = count("types", between(1, 2), "how many types of event are in use");
-  const auto batch = count("batch", between(1, 8).allowing(1, 10000), "events in one fetch");
+      draw_count(world, "subscribers", between(1, 4).allowing(1, 500), "how many subscribe");
+  const auto types =
+      draw_count(world, "types", between(1, 2), "how many types of event are in use");
+  const auto batch =
+      draw_count(world, "batch", between(1, 8).allowing(1, 10000), "events in one fetch");
   const Duration gap = world.parameter("event_gap", between(25ms, 300ms).allowing(1us, 24h),
                                        "a publisher has at most one event for each such span");
   const Duration handling = world.parameter("handling", between(0ms, 10ms).allowing(0ms, 1h),
@@ -88,11 +88,8 @@ void pubsub(World& world, const PubsubParts& parts) {
         {.filter = filter_of(i, types), .batch = batch, .joins_within = 500ms, .handle = handle});
   }
 
-  world.role("the slowest subscriber", [&world, &service] {
-    const auto& readers = service.ledger->readers();
-    return world.address(
-        std::ranges::min_element(readers, {}, &BrokerLedger::Reader::cursor)->name);
-  });
+  world.role("the slowest subscriber",
+             [&world, &service] { return world.address(slowest_subscriber(service)); });
 }
 
 }  // namespace derail::scenarios

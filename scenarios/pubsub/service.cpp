@@ -1,6 +1,8 @@
-#include <derail/scenarios/pubsub/server.hpp>
+#include <derail/scenarios/internal/parameters.hpp>
+#include <derail/scenarios/pubsub/internal/server.hpp>
 #include <derail/scenarios/pubsub/service.hpp>
 
+#include <algorithm>
 #include <stdexcept>
 
 namespace derail::scenarios {
@@ -8,8 +10,8 @@ namespace {
 
 broker::Settings draw_broker_settings(World& world, Pruning pruning) {
   const auto count = [&](const char* name, int usual_most, const char* help) {
-    const ParameterRange range = between(1, usual_most).allowing(1, 1 << 30);
-    return static_cast<std::uint32_t>(world.parameter(name, range, help));
+    return draw_count<std::uint32_t>(world, name, between(1, usual_most).allowing(1, 1 << 30),
+                                     help);
   };
   const auto span = [&](const char* name, ParameterRange<Duration> usual, const char* help) {
     return std::chrono::floor<std::chrono::milliseconds>(
@@ -99,13 +101,18 @@ const BrokerService& add_broker(World& world, std::string_view name, broker::Bro
     const auto registered = service.catalog->register_type(type);
     if (!registered) throw std::invalid_argument(to_string(registered.error()));
   }
-  world.add_node(name, BrokerServer::run, &service);
+  world.add_node(name, brokering::BrokerServer::run, &service);
 
   world.eventually("every publish is answered",
                    [&] { return check_all_answered(world, *service.unanswered); });
   world.eventually("every subscriber catches up",
                    [&] { return service.ledger->check_caught_up(); });
   return service;
+}
+
+std::string_view slowest_subscriber(const BrokerService& service) {
+  return std::ranges::min_element(service.ledger->readers(), {}, &BrokerLedger::Reader::cursor)
+      ->name;
 }
 
 }  // namespace derail::scenarios

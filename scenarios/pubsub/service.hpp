@@ -1,41 +1,15 @@
 #pragma once
 
 #include <derail/model/broker/open.hpp>
-#include <derail/scenarios/pubsub/ledger.hpp>
-#include <derail/scenarios/pubsub/stored_files.hpp>
 #include <derail/sim/world/world.hpp>
 
 #include <initializer_list>
-#include <map>
-#include <optional>
+#include <string_view>
 
 namespace derail::scenarios {
 
 /// A broker's node, as it and its clients know it. It lasts as long as the world.
-struct BrokerService {
-  struct Laws {
-    Law delivery, cursors, contents, duplicates, expiry, errors;
-  };
-  struct Probes {
-    Probe duplicate, rejected, write_failed, undo_failed, timed_out, revocation_failed, surfaced,
-        from_journal, fell_back, pruned, expired, torn_tail, redelivering, passed_over;
-  };
-  /// The event that each publisher is waiting to hear of.
-  using Unanswered = std::map<Address, std::optional<broker::Event>>;
-
-  Address address;
-  broker::BrokerFactory open;
-  broker::Settings settings;
-  Duration prune_gap;
-  /// Where the journal is, unless it is on the node's disk.
-  std::optional<Store<FileVolume>> volume;
-  Kept<broker::Catalog> catalog;
-
-  Kept<BrokerLedger> ledger;
-  Kept<Unanswered> unanswered;
-  Laws laws;
-  Probes probes;
-};
+struct BrokerService;
 
 enum class Pruning { drawn, never };
 
@@ -43,5 +17,8 @@ enum class Pruning { drawn, never };
 const BrokerService& add_broker(World& world, std::string_view name, broker::BrokerFactory open,
                                 bool on_disk, std::initializer_list<broker::CatalogEntry> types,
                                 Pruning pruning = Pruning::drawn);
+
+/// The name of the subscriber with the lowest cursor. There must be one.
+std::string_view slowest_subscriber(const BrokerService& service);
 
 }  // namespace derail::scenarios

@@ -1,8 +1,10 @@
 target_sources(derail_scenarios PRIVATE
-  coverage_stores.cpp
-  ledger.cpp
+  deployment.cpp
   sink.cpp
   sinks.cpp
-  tracker.cpp
-  worker.cpp)
+  worker.cpp
+  internal/coverage_service.cpp
+  internal/ledger.cpp
+  internal/sink_stores.cpp
+  internal/tracker.cpp)
 target_sources(derail_catalog PRIVATE scenario.cpp)

@@ -1,12 +1,19 @@
 #pragma once
 
-#include <derail/scenarios/sinks/coverage_stores.hpp>
-#include <derail/scenarios/sinks/ledger.hpp>
+#include <derail/scenarios/sinks/sink.hpp>
 
 namespace derail::scenarios::sinking {
 
+class Ledger;
 class Worker;
 struct Deployment;
+
+using CoveragePointer = std::shared_ptr<coverage::CoverageStore>;
+
+CoveragePointer shipped_memory_coverage();
+
+/// Opens the file on the running node's disk. Null if that failed.
+CoveragePointer shipped_sqlite_coverage();
 
 Address add_usual_worker(World&, std::string_view name, const Deployment*);
 
@@ -73,5 +80,12 @@ struct Deployment {
   Law covered_is_written, gaps_are_exact;
   Probes probes;
 };
+
+/// The sinks scenario without its log, for a larger world: the workers, the tracker, the stores
+/// and the laws. The result lasts as long as the world.
+const Deployment& deploy(World& world, const Options& options, const Parts& parts);
+
+/// For laws: all that a power cut now would leave of a lane, in the order of the objects' names.
+std::vector<Object> durable_objects(const Deployment& deployment, LaneRef lane);
 
 }  // namespace derail::scenarios::sinking

@@ -53,8 +53,4 @@ bool replace_file(Disk disk, const std::string& path, const std::string& scratch
 /// "orders.0.3-7". The end is part of it, so that no object replaces a longer one.
 std::string name_by_range(Span span);
 
-std::shared_ptr<Sink> memory_sink(World& world, std::string_view name);
-/// A file for each object.
-std::shared_ptr<Sink> disk_sink(Disk disk, FileWriter write_file);
-
 }  // namespace derail::scenarios::sinking

@@ -1,5 +1,5 @@
+#include <derail/scenarios/internal/parameters.hpp>
 #include <derail/scenarios/sinks/sinks.hpp>
-#include <derail/scenarios/sinks/tracker.hpp>
 
 namespace derail::scenarios {
 namespace sinking {
@@ -56,91 +56,15 @@ void produce(Node& self, Store<Ends> ends, std::size_t most_records, Duration ga
   self.serve();
 }
 
-Probes declare_probes(World& world) {
-  return {
-      .out_of_order = world.sometimes("coverage has a hole"),
-      .put_failed = world.sometimes("a write to a sink fails"),
-      .record_failed = world.sometimes("recording a span fails"),
-      .read_failed = world.sometimes("reading the gaps fails"),
-      .written_again = world.sometimes("a span is written again"),
-      .gap_replayed = world.sometimes("recovery replays a gap"),
-      .hole_replayed = world.sometimes("recovery replays several gaps"),
-      .handed_over_busy = world.sometimes("a lane is handed over with spans waiting"),
-      .from_old_holder = world.sometimes("a former holder records a span"),
-      .worker_given_up = world.sometimes("a silent worker is given up"),
-      .reopened = world.sometimes("a restarted tracker finds a hole"),
-  };
-}
-
-Verdict check_settled(const Deployment& deployment) {
-  Ledger& ledger = *deployment.ledger;
-  for (const Lane& lane : deployment.lanes) {
-    Verdict closed = ledger.check_closed(lane, deployment.options.source->peek_end(lane.partition));
-    if (!closed.holds()) return closed;
-  }
-  for (const Lane& lane : deployment.lanes) {
-    Verdict held = ledger.inspect_all(lane, *deployment.sinks[lane.sink]);
-    if (!held.holds()) return held;
-  }
-  return {};
-}
-
 }  // namespace
-
-const Deployment& deploy(World& world, const Options& options, const Parts& parts) {
-  std::vector<Lane> lanes;
-  std::vector<std::shared_ptr<Sink>> sinks;
-  for (const std::string& sink : options.sinks) {
-    for (std::size_t place = 0; const auto& [topic, number] : options.partitions) {
-      lanes.push_back({{sink, topic, number}, lanes.size(), sinks.size(), place++});
-    }
-    const std::string name = options.prefix + sink;
-    sinks.push_back(options.on_disk ? disk_sink(world.disk(name), parts.write_file)
-                                    : memory_sink(world, name));
-  }
-  std::function<CoveragePointer()> open_store = parts.open_store;
-  if (!options.on_disk) {
-    open_store = [service = as_service(world, options.prefix + "coverage", parts.make_store())] {
-      return service;
-    };
-  }
-  std::vector<Address> workers;
-  workers.reserve(options.workers);
-  for (std::size_t number = 1; number <= options.workers; ++number) {
-    workers.push_back(world.address(fmt::format("{}w{}", options.prefix, number)));
-  }
-
-  const auto ledger = world.keep<Ledger>(lanes.size());
-  const Deployment& deployment = *world.keep<Deployment>(Deployment{
-      .options = options,
-      .parts = parts,
-      .lanes = std::move(lanes),
-      .sinks = std::move(sinks),
-      .open_store = std::move(open_store),
-      .workers = workers,
-      .tracker = world.address(options.prefix + "tracker"),
-      .ledger = ledger,
-      .covered_is_written = world.always("covered means durably written"),
-      .gaps_are_exact = world.always("gaps are exact"),
-      .probes = declare_probes(world),
-  });
-  for (const Address worker : workers) parts.add_worker(world, world.name_of(worker), &deployment);
-  world.add_node<Tracker>(world.name_of(deployment.tracker), &deployment);
-  world.eventually("every gap closes", [&deployment] { return check_settled(deployment); });
-  return deployment;
-}
-
 }  // namespace sinking
 
 void sinks(World& world, const SinksParts& parts) {
   using namespace sinking;
-  const auto size = [&](const char* name, derail::ParameterRange<int> range, const char* help) {
-    return static_cast<std::size_t>(world.parameter(name, range, help));
-  };
   Options options{
-      .workers = size("workers", between(2, 3).allowing(1, 1000), "how many workers"),
-      .writers =
-          size("writers", between(1, 4).allowing(1, 64), "spans that a worker writes at once"),
+      .workers = draw_count(world, "workers", between(2, 3).allowing(1, 1000), "how many workers"),
+      .writers = draw_count(world, "writers", between(1, 4).allowing(1, 64),
+                            "spans that a worker writes at once"),
       .longest_span = world.parameter("span", between(1, 6).allowing(1, 10000),
                                       "the most records in one object"),
       .on_disk = world.parameter("storage", {{"memory", 16}, "disk"},
@@ -150,7 +74,8 @@ void sinks(World& world, const SinksParts& parts) {
       .handover_gap = world.parameter("handover_gap", between(5ms, 80ms).allowing(1us, 24h),
                                       "there is at most one planned handover for each such span"),
   };
-  const std::size_t sink_count = size("sinks", between(1, 3).allowing(1, 100), "how many sinks");
+  const std::size_t sink_count =
+      draw_count(world, "sinks", between(1, 3).allowing(1, 100), "how many sinks");
   for (std::size_t number = 1; number <= sink_count; ++number) {
     options.sinks.push_back(fmt::format("sink{}", number));
   }
@@ -160,8 +85,8 @@ void sinks(World& world, const SinksParts& parts) {
   for (int place = 0; place < partitions; ++place) {
     options.partitions.push_back({place % 2 == 0 ? "orders" : "stock", place / 2});
   }
-  const std::size_t most_records =
-      size("batch", between(3, 8).allowing(1, 10000), "the most records in one append");
+  const std::size_t most_records = draw_count(world, "batch", between(3, 8).allowing(1, 10000),
+                                              "the most records in one append");
   const Duration gap = world.parameter("append_gap", between(50ms, 50ms).allowing(1us, 24h),
                                        "there is at most one append for each such span");
 

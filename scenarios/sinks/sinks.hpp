@@ -11,11 +11,4 @@ using SinksParts = sinking::Parts;
 /// keeps their coverage, and has each new holder replay the gaps.
 void sinks(World& world, const SinksParts& parts);
 
-namespace sinking {
-
-/// All of that but the source, for a larger world: the workers, the tracker, the stores and the
-/// laws. The result lasts as long as the world.
-const Deployment& deploy(World& world, const Options& options, const Parts& parts);
-
-}  // namespace sinking
 }  // namespace derail::scenarios

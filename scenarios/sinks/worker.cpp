@@ -1,3 +1,4 @@
+#include <derail/scenarios/sinks/internal/ledger.hpp>
 #include <derail/scenarios/sinks/worker.hpp>
 
 #include <algorithm>

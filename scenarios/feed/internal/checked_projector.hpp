@@ -1,6 +1,6 @@
 #pragma once
 
-#include <derail/scenarios/feed/system.hpp>
+#include <derail/scenarios/feed/internal/feed_system.hpp>
 
 namespace derail::scenarios {
 

@@ -20,11 +20,11 @@ WatchedFeed open_feed(const FeedSystem& system, const FeedPlace& place, std::siz
 
 class Services final : public FeedStores {
  public:
-  Services(World& world, const FeedSystem& system, const std::string& prefix)
-      : hot_store_(world.store<WatchedHotStore>(
-            prefix + "hot", open_hot_store(system, {.name = prefix + "hot"}, nullptr))) {
+  Services(World& world, const FeedSystem& system)
+      : hot_store_(
+            world.store<WatchedHotStore>("hot", open_hot_store(system, {.name = "hot"}, nullptr))) {
     for (const projector::FeedOptions& options : system.projectors) {
-      const FeedPlace place{.name = prefix + options.id};
+      const FeedPlace place{.name = options.id};
       feeds_.push_back(
           world.store<WatchedFeed>(place.name, open_feed(system, place, feeds_.size(), nullptr)));
     }
@@ -89,11 +89,10 @@ class OpenFile {
 
 class Files final : public FeedStores {
  public:
-  Files(Disk disk, const FeedSystem& system, std::string prefix)
-      : disk_(disk), system_(system), prefix_(std::move(prefix)) {}
+  Files(Disk disk, const FeedSystem& system) : disk_(disk), system_(system) {}
 
   [[nodiscard]] FeedConnections connect(Node& self) const override {
-    const FeedPlace hot{disk_, prefix_ + "hot"};
+    const FeedPlace hot{disk_, "hot"};
     FeedConnections links{std::make_shared<feed_link::HotStore<OpenFile<WatchedHotStore>>>(
         OpenFile(self, hot.name, open_hot_store(system_, hot, &self)))};
     for (std::size_t index = 0; index < links.feeds.size(); ++index) {
@@ -112,24 +111,21 @@ class Files final : public FeedStores {
 
  private:
   [[nodiscard]] FeedPlace place_of(std::size_t feed, Disk disk) const {
-    return {disk, prefix_ + system_.projectors[feed].id};
+    return {disk, system_.projectors[feed].id};
   }
 
   Disk disk_;
   const FeedSystem& system_;
-  std::string prefix_;
 };
 
 }  // namespace
 
-std::shared_ptr<const FeedStores> feed_stores_in_memory(World& world, const FeedSystem& system,
-                                                        const std::string& prefix) {
-  return std::make_shared<Services>(world, system, prefix);
+std::shared_ptr<const FeedStores> feed_stores_in_memory(World& world, const FeedSystem& system) {
+  return std::make_shared<Services>(world, system);
 }
 
-std::shared_ptr<const FeedStores> feed_stores_on_disk(Disk disk, const FeedSystem& system,
-                                                      const std::string& prefix) {
-  return std::make_shared<Files>(disk, system, prefix);
+std::shared_ptr<const FeedStores> feed_stores_on_disk(Disk disk, const FeedSystem& system) {
+  return std::make_shared<Files>(disk, system);
 }
 
 }  // namespace derail::scenarios

@@ -1,16 +1,14 @@
 #pragma once
 
-#include <derail/scenarios/feed/system.hpp>
+#include <derail/scenarios/feed/internal/feed_system.hpp>
 
 namespace derail::scenarios {
 
 /// Services that outlive their host. A call takes time, and can be refused, be done but reported
 /// failed, or land late.
-std::shared_ptr<const FeedStores> feed_stores_in_memory(World& world, const FeedSystem& system,
-                                                        const std::string& prefix);
+std::shared_ptr<const FeedStores> feed_stores_in_memory(World& world, const FeedSystem& system);
 
 /// Files that the host opens at each start. Their faults are the disk's.
-std::shared_ptr<const FeedStores> feed_stores_on_disk(Disk disk, const FeedSystem& system,
-                                                      const std::string& prefix);
+std::shared_ptr<const FeedStores> feed_stores_on_disk(Disk disk, const FeedSystem& system);
 
 }  // namespace derail::scenarios

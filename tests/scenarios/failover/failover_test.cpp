@@ -1,5 +1,6 @@
 #include <derail/scenarios/failover/failover.hpp>
 #include <derail/scenarios/failover/feeder.hpp>
+#include <derail/scenarios/failover/internal/ledger.hpp>
 
 #include "sim/world/staging.hpp"
 

@@ -1,4 +1,4 @@
-#include <derail/scenarios/sinks/ledger.hpp>
+#include <derail/scenarios/sinks/internal/ledger.hpp>
 
 #include <algorithm>
 

@@ -1,4 +1,5 @@
-#include <derail/scenarios/sinks/tracker.hpp>
+#include <derail/scenarios/sinks/internal/ledger.hpp>
+#include <derail/scenarios/sinks/internal/tracker.hpp>
 
 #include <algorithm>
 

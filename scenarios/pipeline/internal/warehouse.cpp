@@ -1,4 +1,4 @@
-#include <derail/scenarios/pipeline/warehouse.hpp>
+#include <derail/scenarios/pipeline/internal/warehouse.hpp>
 #include <derail/sim/engine/text.hpp>
 
 namespace derail::scenarios::piping {

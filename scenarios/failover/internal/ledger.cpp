@@ -1,4 +1,4 @@
-#include <derail/scenarios/failover/ledger.hpp>
+#include <derail/scenarios/failover/internal/ledger.hpp>
 
 #include <algorithm>
 

@@ -1,16 +1,11 @@
 #pragma once
 
 #include <derail/laws/projector/checkers.hpp>
-#include <derail/sim/sim.hpp>
+#include <derail/scenarios/feed/system.hpp>
 
-#include <array>
 #include <map>
 
 namespace derail::scenarios {
-
-/// One T for each projector: the feed's, then its peer's.
-template <class T>
-using PerProjector = std::array<T, 2>;
 
 /// The truth about a hot store and its feeds, which outlives their host.
 struct FeedBooks {

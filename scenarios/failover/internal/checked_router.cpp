@@ -1,6 +1,7 @@
 #include <derail/model/router/projection_router.hpp>
 #include <derail/model/router/reference.hpp>
-#include <derail/scenarios/failover/checked_router.hpp>
+#include <derail/scenarios/failover/internal/checked_router.hpp>
+#include <derail/scenarios/failover/internal/ledger.hpp>
 #include <derail/scenarios/failover/observer.hpp>
 
 namespace derail::scenarios::routing {

@@ -1,4 +1,4 @@
-#include <derail/scenarios/pubsub/stored_files.hpp>
+#include <derail/scenarios/pubsub/internal/stored_files.hpp>
 
 namespace derail::scenarios {
 namespace {

@@ -2,18 +2,11 @@
 
 #include <derail/laws/cursor/checkers.hpp>
 #include <derail/laws/router/checkers.hpp>
-#include <derail/model/router/error.hpp>
-#include <derail/scenarios/failover/store.hpp>
+#include <derail/scenarios/failover/deployment.hpp>
 
 #include <map>
 
 namespace derail::scenarios::routing {
-
-/// The types that each observer observes. The journal, which is first, has them all.
-using Interests = std::vector<std::vector<router::TypeCode>>;
-
-/// Whether observers can read a payload. One that is empty fails them all, for good.
-inline bool is_decodable(const router::Payload& payload) { return !payload.bytes().empty(); }
 
 /// Judges a deployment by what its feeders emit, its routers accept and its store takes.
 class Ledger {

@@ -1,50 +1,17 @@
 #pragma once
 
-#include <derail/scenarios/pubsub/checked_broker.hpp>
+#include <derail/scenarios/pubsub/internal/checked_broker.hpp>
+#include <derail/scenarios/pubsub/internal/protocol.hpp>
 
 #include <map>
 #include <optional>
 #include <string>
 
-namespace derail::scenarios {
+namespace derail::scenarios::brokering {
 
 /// Puts a broker on the network. Any request may be lost or repeated, and clients try again.
 class BrokerServer {
  public:
-  struct Publish {
-    int number;
-    broker::Event event;
-
-    [[nodiscard]] std::string describe() const;
-  };
-
-  struct Receipt {
-    enum class Answer { accepted, rejected, try_again };
-
-    int number;
-    Answer answer;
-
-    [[nodiscard]] std::string describe() const;
-  };
-
-  /// Asks for what follows a cursor. It is answered once there is something to say.
-  struct Fetch {
-    broker::Cursor after;
-    std::size_t max_events;
-    const broker::Filter* filter;
-
-    [[nodiscard]] std::string describe() const;
-  };
-
-  struct Fetched {
-    broker::Cursor after;
-    broker::Batch batch;
-    /// All up to the batch's cursor has been pruned.
-    bool expired = false;
-
-    [[nodiscard]] std::string describe() const;
-  };
-
   /// The node's first task.
   [[noreturn]] static void run(Node& self, const BrokerService* service);
 
@@ -72,4 +39,4 @@ class BrokerServer {
   std::map<Address, Session> sessions_;
 };
 
-}  // namespace derail::scenarios
+}  // namespace derail::scenarios::brokering

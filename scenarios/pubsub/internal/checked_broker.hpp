@@ -1,6 +1,7 @@
 #pragma once
 
-#include <derail/scenarios/pubsub/service.hpp>
+#include <derail/scenarios/pubsub/internal/broker_service.hpp>
+#include <derail/scenarios/pubsub/internal/watched_files.hpp>
 
 #include <map>
 #include <memory>
@@ -28,41 +29,6 @@ class CheckedBroker {
   void prune();
 
  private:
-  /// What one call of the broker did with its files.
-  struct FileUse {
-    /// Whether the call is entitled to remove events.
-    bool prunes = false;
-    bool failed = false, read = false, truncated = false;
-  };
-
-  class WatchedFiles final : public broker::ForwardingFiles {
-   public:
-    WatchedFiles(Files& inner, Kept<BrokerLedger> ledger)
-        : ForwardingFiles(inner), ledger_(ledger) {}
-
-    broker::FileResult<std::vector<broker::FileInfo>> list() override;
-    broker::FileResult<std::string> read(std::string_view name, std::uint64_t offset,
-                                         std::size_t size) override;
-    broker::FileResult<void> create(std::string_view name) override;
-    broker::FileResult<void> append(std::string_view name, std::string_view bytes) override;
-    broker::FileResult<void> truncate(std::string_view name, std::uint64_t size) override;
-    broker::FileResult<void> remove(std::string_view name) override;
-    broker::FileResult<void> sync(std::string_view name) override;
-    broker::FileResult<void> sync_directory() override;
-
-    FileUse use;
-    std::string last_written;
-
-   private:
-    template <class Value>
-    broker::FileResult<Value> noted(broker::FileResult<Value> result) {
-      use.failed |= !result;
-      return result;
-    }
-
-    Kept<BrokerLedger> ledger_;
-  };
-
   struct Subscribed {
     broker::Filter filter;
     broker::Cursor cursor;

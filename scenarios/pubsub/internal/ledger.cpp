@@ -1,4 +1,4 @@
-#include <derail/scenarios/pubsub/ledger.hpp>
+#include <derail/scenarios/pubsub/internal/ledger.hpp>
 #include <derail/sim/engine/text.hpp>
 
 #include <fmt/core.h>

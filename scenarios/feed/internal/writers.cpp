@@ -1,4 +1,4 @@
-#include <derail/scenarios/feed/writers.hpp>
+#include <derail/scenarios/feed/internal/writers.hpp>
 
 #include <algorithm>
 

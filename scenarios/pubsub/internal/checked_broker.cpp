@@ -1,10 +1,9 @@
 #include <derail/model/broker/validation.hpp>
-#include <derail/scenarios/pubsub/checked_broker.hpp>
+#include <derail/scenarios/pubsub/internal/checked_broker.hpp>
 
 namespace derail::scenarios {
 
 using broker::ErrorKind;
-using broker::FileResult;
 using broker::Outcome;
 
 CheckedBroker::CheckedBroker(Node& self, const BrokerService& service, broker::Files& files)
@@ -164,44 +163,6 @@ void CheckedBroker::check_files_failed(const char* call, const broker::Error& er
   service_.laws.errors.fail(fmt::format("{} without cause", to_string(error.kind)),
                             fmt::format("{} succeeds, unless a file call fails", call),
                             to_string(error));
-}
-
-FileResult<std::vector<broker::FileInfo>> CheckedBroker::WatchedFiles::list() {
-  return noted(ForwardingFiles::list());
-}
-
-FileResult<std::string> CheckedBroker::WatchedFiles::read(std::string_view name,
-                                                          std::uint64_t offset, std::size_t size) {
-  use.read = true;
-  return noted(ForwardingFiles::read(name, offset, size));
-}
-
-FileResult<void> CheckedBroker::WatchedFiles::create(std::string_view name) {
-  return noted(ForwardingFiles::create(name));
-}
-
-FileResult<void> CheckedBroker::WatchedFiles::append(std::string_view name,
-                                                     std::string_view bytes) {
-  last_written = name;
-  return noted(ForwardingFiles::append(name, bytes));
-}
-
-FileResult<void> CheckedBroker::WatchedFiles::truncate(std::string_view name, std::uint64_t size) {
-  use.truncated = true;
-  return noted(ForwardingFiles::truncate(name, size));
-}
-
-FileResult<void> CheckedBroker::WatchedFiles::remove(std::string_view name) {
-  if (use.prunes) ledger_->pruning(name);
-  return noted(ForwardingFiles::remove(name));
-}
-
-FileResult<void> CheckedBroker::WatchedFiles::sync(std::string_view name) {
-  return noted(ForwardingFiles::sync(name));
-}
-
-FileResult<void> CheckedBroker::WatchedFiles::sync_directory() {
-  return noted(ForwardingFiles::sync_directory());
 }
 
 }  // namespace derail::scenarios

@@ -2,8 +2,7 @@
 // contents, and catches up inside each transaction before the guard is asked.
 
 #include <derail/model/sqlite/database.hpp>
-#include <derail/scenarios/failover/ledger.hpp>
-#include <derail/scenarios/failover/store.hpp>
+#include <derail/scenarios/failover/internal/stores.hpp>
 
 namespace derail::scenarios::routing {
 namespace {

@@ -1,15 +1,15 @@
 #include <derail/laws/storage/disk_files.hpp>
-#include <derail/scenarios/pubsub/server.hpp>
+#include <derail/scenarios/pubsub/internal/server.hpp>
 #include <derail/sim/world/sync.hpp>
 
 #include <algorithm>
 #include <deque>
 #include <variant>
 
-namespace derail::scenarios {
+namespace derail::scenarios::brokering {
 namespace {
 
-using ReceiptAnswer = BrokerServer::Receipt::Answer;
+using ReceiptAnswer = Receipt::Answer;
 
 ReceiptAnswer answer_for(const broker::Outcome<broker::Published>& published) {
   if (published) return ReceiptAnswer::accepted;
@@ -19,24 +19,6 @@ ReceiptAnswer answer_for(const broker::Outcome<broker::Published>& published) {
 }
 
 }  // namespace
-
-std::string BrokerServer::Publish::describe() const {
-  return fmt::format("{}, {} of {}", event_name(event), event.type(),
-                     event.subject_id().value_or("no subject"));
-}
-
-std::string BrokerServer::Receipt::describe() const {
-  constexpr std::array words{"accepted", "rejected", "to be tried again"};
-  return fmt::format("{} {}", number, words[static_cast<std::size_t>(answer)]);
-}
-
-std::string BrokerServer::Fetch::describe() const { return "after " + to_string(after); }
-
-std::string BrokerServer::Fetched::describe() const {
-  std::string text = expired ? "expired " : "";
-  for (const broker::Delivery& delivery : batch.events) text += event_name(delivery.event) + ", ";
-  return text + "through " + to_string(batch.cursor);
-}
 
 /// Requests that wait their turn. A sender's next of a kind replaces its last, or else the retries
 /// of many clients would pile up faster than a busy broker can answer them.
@@ -138,4 +120,4 @@ void BrokerServer::report(const broker::Error& error, const Fetch& request, Addr
   self_.send(to, Fetched{.after = request.after, .batch = {error.oldest}, .expired = true});
 }
 
-}  // namespace derail::scenarios
+}  // namespace derail::scenarios::brokering

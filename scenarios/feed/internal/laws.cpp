@@ -1,4 +1,4 @@
-#include <derail/scenarios/feed/laws.hpp>
+#include <derail/scenarios/feed/internal/laws.hpp>
 
 namespace derail::scenarios {
 

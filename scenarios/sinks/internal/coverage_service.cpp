@@ -1,6 +1,4 @@
-#include <derail/model/coverage/memory.hpp>
-#include <derail/model/coverage/sqlite.hpp>
-#include <derail/scenarios/sinks/coverage_stores.hpp>
+#include <derail/scenarios/sinks/internal/coverage_service.hpp>
 
 namespace derail::scenarios::sinking {
 namespace {
@@ -59,12 +57,6 @@ class Service final : public CoverageStore {
 };
 
 }  // namespace
-
-CoveragePointer shipped_memory_coverage() { return std::make_shared<InMemoryCoverage>(); }
-
-CoveragePointer shipped_sqlite_coverage() {
-  return SqliteCoverage::open("coverage.db").value_or(nullptr);
-}
 
 CoveragePointer as_service(World& world, std::string_view name, CoveragePointer store) {
   return std::make_shared<Service>(world.store<CoveragePointer>(name, std::move(store)));

@@ -1,0 +1,49 @@
+#include <derail/scenarios/pipeline/internal/final_state.hpp>
+#include <derail/scenarios/pipeline/internal/warehouse.hpp>
+
+namespace derail::scenarios::piping {
+namespace {
+
+// The reference model of the whole pipeline is a copy: each partition is its gateway's log.
+Verdict check_topic_follows(const SavedState& station, const std::vector<std::string>& partition,
+                            std::uint32_t gateway) {
+  const auto at = [gateway](std::size_t index) {
+    return fmt::format("g{}:{}", gateway + 1, index);
+  };
+  for (std::size_t index = 0; index < std::max(partition.size(), station.log.size()); ++index) {
+    const std::string logged =
+        index < station.log.size() ? to_string(station.log[index]->id) : "nothing";
+    const std::string copied = index < partition.size() ? partition[index] : "nothing";
+    if (logged == copied) continue;
+    return broken(index < partition.size() ? "wrong entry in the topic" : "entry never arrives",
+                  fmt::format("{} is {}", at(index), logged),
+                  fmt::format("{} is {}", at(index), copied));
+  }
+  return {};
+}
+
+}  // namespace
+
+Verdict check_final_state(const Stations& stations, const Topic& topic,
+                          const sinking::Deployment& sinks) {
+  for (std::uint32_t gateway = 0; gateway < gateways; ++gateway) {
+    const SavedState& saved = stations.stores[gateway].peek();
+    const std::size_t delivered =
+        stations.context.chronicle->graph.delivery_count(gate::StationId{gateway + 1});
+    if (saved.checkpoint->deliveries != delivered) {
+      return broken("deliveries never logged", describe(delivered),
+                    describe(saved.checkpoint->deliveries));
+    }
+    if (Verdict copy = check_topic_follows(saved, topic[gateway], gateway); !copy.holds())
+      return copy;
+  }
+  for (const sinking::Lane& lane : sinks.lanes) {
+    for (const auto& [range, records] : durable_objects(sinks, lane)) {
+      const std::string expected = records_of(topic[lane.partition], range);
+      if (records != expected) return broken("wrong records in a sink", expected, records);
+    }
+  }
+  return {};
+}
+
+}  // namespace derail::scenarios::piping
