@@ -7,13 +7,18 @@
 namespace derail::laws {
 namespace {
 
-/// Marks nearly always come in order, so the end is tried first.
-void insert_sorted(std::vector<Mark>& marks, Mark mark) {
+/// False if it was there. Marks nearly always come in order, so the end is tried first.
+bool insert_sorted(std::vector<Mark>& marks, const Mark& mark) {
+  constexpr std::size_t first_capacity = 32;
+  if (marks.empty()) marks.reserve(first_capacity);
   if (marks.empty() || marks.back() < mark) {
     marks.push_back(mark);
-  } else if (const auto place = std::ranges::lower_bound(marks, mark); *place != mark) {
-    marks.insert(place, mark);
+    return true;
   }
+  const auto place = std::ranges::lower_bound(marks, mark);
+  if (*place == mark) return false;
+  marks.insert(place, mark);
+  return true;
 }
 
 std::string name_of(EffectId event) {
@@ -40,7 +45,7 @@ Verdict check_cursor_within(std::string_view name, Mark cursor, Mark durable) {
 }
 
 Verdict OrderedDelivery::owe(Mark event) {
-  insert_sorted(owed_, event);
+  if (insert_sorted(owed_, event) && (event <= position_ || event <= excused_)) ++due_;
   if (delivered_.empty() || event > delivered_.back() || event <= excused_) return {};
   if (was_delivered(event)) return {};
   return broken(cause::lost, gets(event),
@@ -54,52 +59,61 @@ Verdict OrderedDelivery::deliver(Mark event) {
                   fmt::format("{} gets an event after {}", consumer_, to_string(*position_)),
                   fmt::format("it got {}{}", to_string(event), again ? " again" : ""));
   }
-  if (const std::optional<Mark> next = next_owed(position_); next && *next < event) {
+  const Mark* const next = owed_at(due_);
+  if (next != nullptr && *next < event) {
     return broken(cause::lost, gets(*next), fmt::format("it got {} first", to_string(event)));
   }
   position_ = event;
+  if (next != nullptr && *next == event) ++due_;
   insert_sorted(delivered_, event);
   return {};
 }
 
 void OrderedDelivery::excuse_through(Mark mark) {
-  if (excused_ < mark) excused_ = mark;
+  if (excused_ >= mark) return;
+  excused_ = mark;
+  due_ = place_after(position_);
 }
 
 Verdict OrderedDelivery::resume_after(std::optional<Mark> cursor) {
   position_ = cursor;
+  due_ = place_after(position_);
   return cursor ? check_cursor(*cursor) : Verdict();
 }
 
 Verdict OrderedDelivery::check_cursor(Mark cursor) const {
-  const std::optional<Mark> missing = first_never_delivered();
-  if (!missing || cursor < *missing) return {};
+  const Mark* const missing = first_never_delivered();
+  if (missing == nullptr || cursor < *missing) return {};
   return broken(cause::cursor_ahead, gets(*missing) + " before its cursor passes it",
                 fmt::format("its cursor is at {}", to_string(cursor)));
 }
 
 Verdict OrderedDelivery::check_pruned_through(Mark mark) const {
-  const std::optional<Mark> missing = first_never_delivered();
-  if (!missing || mark < *missing) return {};
+  const Mark* const missing = first_never_delivered();
+  if (missing == nullptr || mark < *missing) return {};
   return broken(cause::pruned_early, gets(*missing) + " before it is pruned",
                 fmt::format("all up to {} is pruned", to_string(mark)));
 }
 
 Verdict OrderedDelivery::check_caught_up() const {
-  const std::optional<Mark> next = next_owed(position_);
-  if (!next) return {};
+  const Mark* const next = owed_at(due_);
+  if (next == nullptr) return {};
   return broken(cause::lost, gets(*next),
                 position_ ? "it stopped at " + to_string(*position_) : "it got nothing");
 }
 
-std::optional<Mark> OrderedDelivery::next_owed(std::optional<Mark> after) const {
-  after = std::max(after, excused_);
-  const auto next = after ? std::ranges::upper_bound(owed_, *after) : owed_.begin();
-  return next == owed_.end() ? std::optional<Mark>() : *next;
+std::size_t OrderedDelivery::place_after(const std::optional<Mark>& after) const {
+  const std::optional<Mark>& passed = std::max(after, excused_);
+  return passed ? std::ranges::upper_bound(owed_, *passed) - owed_.begin() : 0;
 }
 
-std::optional<Mark> OrderedDelivery::first_never_delivered() const {
-  return next_owed(delivered_.empty() ? std::optional<Mark>() : delivered_.back());
+const Mark* OrderedDelivery::owed_at(std::size_t place) const {
+  return place < owed_.size() ? &owed_[place] : nullptr;
+}
+
+const Mark* OrderedDelivery::first_never_delivered() const {
+  if (delivered_.empty()) return owed_at(place_after(std::nullopt));
+  return owed_at(position_ == delivered_.back() ? due_ : place_after(delivered_.back()));
 }
 
 bool OrderedDelivery::was_delivered(Mark event) const {

@@ -34,7 +34,8 @@ class MonotoneCursor {
 Verdict check_cursor_within(std::string_view name, Mark cursor, Mark durable);
 
 /// No loss, no repeat and order, for one consumer of a stream whose events have marks.
-/// Each call takes O(log n), plus the distance from the end for a mark that is owed out of order.
+/// Events in order take O(1) each. Other calls take O(log n), plus the distance from the end for a
+/// mark that is owed out of order.
 class OrderedDelivery {
  public:
   explicit OrderedDelivery(std::string consumer) : consumer_(std::move(consumer)) {}
@@ -61,8 +62,11 @@ class OrderedDelivery {
   Verdict check_caught_up() const;
 
  private:
-  [[nodiscard]] std::optional<Mark> next_owed(std::optional<Mark> after) const;
-  [[nodiscard]] std::optional<Mark> first_never_delivered() const;
+  /// The place in `owed_` of the first mark that is after `after` and not excused.
+  [[nodiscard]] std::size_t place_after(const std::optional<Mark>& after) const;
+  /// Null if there is none.
+  [[nodiscard]] const Mark* owed_at(std::size_t place) const;
+  [[nodiscard]] const Mark* first_never_delivered() const;
   [[nodiscard]] bool was_delivered(Mark event) const;
   [[nodiscard]] std::string gets(Mark event) const;
 
@@ -71,6 +75,7 @@ class OrderedDelivery {
   std::vector<Mark> delivered_;  // ascending
   std::optional<Mark> position_;
   std::optional<Mark> excused_;
+  std::size_t due_ = 0;  // place_after(position_)
 };
 
 /// What an event is, wherever in a stream it ends up.

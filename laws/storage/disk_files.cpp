@@ -65,7 +65,7 @@ FileResult<void> DiskFiles::truncate(std::string_view name, std::uint64_t size) 
 }
 
 FileResult<void> DiskFiles::remove(std::string_view name) {
-  open_.erase(std::string(name));
+  if (const auto known = open_.find(name); known != open_.end()) open_.erase(known);
   return forgiving(std::errc::no_such_file_or_directory, disk_.remove(path_of(name)));
 }
 

@@ -4,6 +4,7 @@
 #include <derail/scenarios/sinks/worker.hpp>
 
 #include <algorithm>
+#include <map>
 
 namespace derail::scenarios {
 namespace {
@@ -38,7 +39,7 @@ struct IgnoresFailedPut : Worker {
   using Worker::Worker;
 
   bool copy(Span span) override {
-    const auto records = deployment_.options.source->fetch(self_, span);
+    const auto records = deployment_.options.source->fetch(span);
     if (!records) return false;
     put(span, *records);
     record(span);
@@ -104,7 +105,7 @@ struct SkipsUnreadableSpan : Worker {
   bool copy(Span span) override {
     constexpr int tries = 3;
     for (int attempt = 0; attempt < tries; ++attempt) {
-      if (const auto records = deployment_.options.source->fetch(self_, span)) {
+      if (const auto records = deployment_.options.source->fetch(span)) {
         if (!put(span, *records)) return false;
         record(span);
         break;

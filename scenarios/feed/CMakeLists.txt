@@ -5,6 +5,7 @@ target_sources(derail_scenarios PRIVATE
   system.cpp
   internal/checked_projector.cpp
   internal/laws.cpp
+  internal/retries.cpp
   internal/stores.cpp
   internal/watched.cpp
   internal/writers.cpp)

@@ -16,7 +16,7 @@ void feed(World& world, const FeedParts& parts) {
                          "the keys that those rows share"),
       .write_gap = world.parameter("write_gap", between(20ms, 20ms).allowing(1us, 24h),
                                    "a writer makes at most one change for each such span"),
-      .waiting = world.keep<std::set<Address>>()};
+      .waiting = world.keep<FeedWorkload::Writers>()};
 
   world.fault_phase(100ms, 3s);
   // Each jump back of the host's clock holds up its sweeps by as much.

@@ -19,9 +19,9 @@ struct Entry {
   std::string event;
 
   /// "g1:7"
-  [[nodiscard]] std::string key() const { return fmt::format("g{}:{}", gateway + 1, index); }
+  [[nodiscard]] std::string key() const;
   /// "0 7 3#1", which parse() reads back.
-  [[nodiscard]] std::string bytes() const { return fmt::format("{} {} {}", gateway, index, event); }
+  [[nodiscard]] std::string bytes() const;
   static Entry parse(std::string_view bytes);
   [[nodiscard]] std::string describe() const { return key() + " = " + event; }
 };

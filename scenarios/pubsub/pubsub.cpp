@@ -2,6 +2,8 @@
 #include <derail/scenarios/pubsub/clients.hpp>
 #include <derail/scenarios/pubsub/pubsub.hpp>
 
+#include <fmt/compile.h>
+
 #include <array>
 
 namespace derail::scenarios {
@@ -12,7 +14,7 @@ constexpr const char* retired_type = "order.faxed";
 constexpr std::array<std::optional<std::string_view>, 3> subjects{"eu", "us", std::nullopt};
 
 broker::Event make_up_event(Node& self, int number, std::size_t types) {
-  const std::string name = fmt::format("{}#{}", self.name(), number);
+  const std::string name = fmt::format(FMT_COMPILE("{}#{}"), self.name(), number);
   broker::Envelope envelope{.id = name,
                             .source = self.name(),
                             .datacontenttype = "text/plain",

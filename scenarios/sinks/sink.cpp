@@ -1,5 +1,7 @@
 #include <derail/scenarios/sinks/sink.hpp>
 
+#include <fmt/compile.h>
+
 namespace derail::scenarios::sinking {
 
 bool replace_file(Disk disk, const std::string& path, const std::string& scratch,
@@ -11,7 +13,8 @@ bool replace_file(Disk disk, const std::string& path, const std::string& scratch
 
 std::string name_by_range(Span span) {
   const coverage::Key& key = span.lane->key;
-  return fmt::format("{}.{}.{}-{}", key.topic, key.partition, span.range.start, span.range.end);
+  return fmt::format(FMT_COMPILE("{}.{}.{}-{}"), key.topic, key.partition, span.range.start,
+                     span.range.end);
 }
 
 }  // namespace derail::scenarios::sinking

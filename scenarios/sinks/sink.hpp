@@ -10,15 +10,20 @@
 // The two ends of the copy. One object of each serves all nodes, so it holds only handles.
 namespace derail::scenarios::sinking {
 
+/// Where each partition ends.
+using Ends = std::vector<Offset>;
+
 /// Partitions that only grow, numbered from 0. A call that gives nothing has failed.
 class Source {
  public:
   virtual ~Source() = default;
 
-  /// Where each partition ends. Blocks.
-  [[nodiscard]] virtual std::optional<std::vector<Offset>> ends(Node& self) const = 0;
+  /// Blocks.
+  [[nodiscard]] virtual std::optional<Ends> ends() const = 0;
+  /// Blocks.
+  [[nodiscard]] virtual std::optional<Offset> end(std::size_t partition) const = 0;
   /// The records at those offsets. Blocks.
-  [[nodiscard]] virtual std::optional<std::string> fetch(Node& self, Span span) const = 0;
+  [[nodiscard]] virtual std::optional<std::string> fetch(Span span) const = 0;
   /// For laws: with no time taken and no faults.
   [[nodiscard]] virtual Offset peek_end(std::size_t partition) const = 0;
 };

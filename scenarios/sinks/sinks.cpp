@@ -1,3 +1,4 @@
+#include <derail/scenarios/internal/answers.hpp>
 #include <derail/scenarios/internal/parameters.hpp>
 #include <derail/scenarios/sinks/sinks.hpp>
 
@@ -5,19 +6,21 @@ namespace derail::scenarios {
 namespace sinking {
 namespace {
 
-using Ends = std::vector<Offset>;
-
 /// A record is one letter, which follows from its offset.
 class Log final : public Source {
  public:
   explicit Log(Store<Ends> ends) : ends_(ends) {}
 
-  std::optional<Ends> ends(Node& /*self*/) const override {
-    auto read = ends_.read("ends", [](const Ends& all) { return all; });
-    return read ? std::optional(std::move(*read)) : std::nullopt;
+  std::optional<Ends> ends() const override {
+    return answer_of(ends_.read("ends", [](const Ends& all) { return all; }));
   }
 
-  std::optional<std::string> fetch(Node& /*self*/, Span span) const override {
+  std::optional<Offset> end(std::size_t partition) const override {
+    const auto end_of = [](const Ends& all, std::size_t of) { return all[of]; };
+    return answer_of(ends_.read("ends", end_of, partition));
+  }
+
+  std::optional<std::string> fetch(Span span) const override {
     const auto letters = [](const Ends& /*all*/, Span of) {
       std::string records;
       for (Offset offset = of.range.start; offset < of.range.end; ++offset) {
@@ -25,8 +28,7 @@ class Log final : public Source {
       }
       return records;
     };
-    auto read = ends_.read("fetch", letters, span);
-    return read ? std::optional(std::move(*read)) : std::nullopt;
+    return answer_of(ends_.read("fetch", letters, span));
   }
 
   [[nodiscard]] Offset peek_end(std::size_t partition) const override {

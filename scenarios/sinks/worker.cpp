@@ -65,7 +65,7 @@ void Worker::follow_source() {
   for (Duration pause = patience / 8;; pause = std::min(2 * pause, patience)) {
     while (next_.empty()) assigned_.wait();
     self_.sleep(pause);
-    const auto ends = deployment_.options.source->ends(self_);
+    const auto ends = deployment_.options.source->ends();
     if (!ends) continue;
     for (auto& [lane, next] : next_) {
       const Offset end = (*ends)[lane->partition];
@@ -88,7 +88,7 @@ void Worker::write_spans() {
 }
 
 bool Worker::copy(Span span) {
-  std::optional<std::string> records = deployment_.options.source->fetch(self_, span);
+  std::optional<std::string> records = deployment_.options.source->fetch(span);
   if (!records || !put(span, std::move(*records))) return false;
   record(span);
   return true;

@@ -3,9 +3,10 @@
 #include <derail/scenarios/sinks/deployment.hpp>
 #include <derail/sim/world/sync.hpp>
 
+#include <boost/container/flat_map.hpp>
+
 #include <deque>
 #include <list>
-#include <map>
 
 namespace derail::scenarios::sinking {
 
@@ -32,7 +33,7 @@ class Worker {
   Node& self_;
   const Deployment& deployment_;
   /// For each lane that it holds, the first offset that is in no span yet.
-  std::map<LaneRef, Offset> next_;
+  boost::container::flat_map<LaneRef, Offset> next_;
   std::deque<Span> queue_;
 
  private:

@@ -4,6 +4,8 @@
 #include <derail/scenarios/failover/internal/ledger.hpp>
 #include <derail/scenarios/failover/observer.hpp>
 
+#include <boost/container/small_vector.hpp>
+
 namespace derail::scenarios::routing {
 namespace {
 
@@ -15,7 +17,9 @@ using router::Status;
 
 /// One call from a router to a projection.
 struct Visit {
-  std::size_t observer = 0;
+  Visit(std::size_t to, const auto& about) : observer(to), subject(about) {}
+
+  std::size_t observer;
   std::variant<Event, State> subject;
 
   bool operator==(const Visit&) const = default;
@@ -31,7 +35,7 @@ struct Visit {
 
 /// What both routers did in the call under way.
 struct Minutes {
-  std::vector<Visit> actual, expected;
+  boost::container::small_vector<Visit, 4> actual, expected;
   bool is_reference = false;
 };
 
@@ -44,18 +48,18 @@ class Tap final : public router::Projection {
 
   void begin_call() {
     applied_before_ = real_->last_applied();
-    answer_ = {};
+    if (!answer_) answer_ = {};
   }
 
   [[nodiscard]] std::vector<router::TypeCode> observes() const override {
     return real_->observes();
   }
   Status on_event(const Event& event, const Context& context) override {
-    if (visited({index_, event})) answer_ = real_->on_event(event, context);
+    if (visited(event)) answer_ = real_->on_event(event, context);
     return answer_;
   }
   Status on_state_change(State target) override {
-    if (visited({index_, target})) answer_ = real_->on_state_change(target);
+    if (visited(target)) answer_ = real_->on_state_change(target);
     return answer_;
   }
   [[nodiscard]] std::optional<Position> last_applied() const override {
@@ -64,8 +68,8 @@ class Tap final : public router::Projection {
 
  private:
   /// True if the visit is a real one.
-  bool visited(Visit visit) {
-    (minutes_.is_reference ? minutes_.expected : minutes_.actual).push_back(std::move(visit));
+  bool visited(const auto& subject) {
+    (minutes_.is_reference ? minutes_.expected : minutes_.actual).emplace_back(index_, subject);
     return !minutes_.is_reference;
   }
 
@@ -161,7 +165,7 @@ class CheckedRouter final : public router::Router {
   }
 
   Minutes minutes_;
-  std::vector<std::shared_ptr<Tap>> taps_;
+  boost::container::small_vector<std::shared_ptr<Tap>, 4> taps_;
   std::shared_ptr<Router> real_;
   router::ReferenceRouter reference_;
   Law law_;

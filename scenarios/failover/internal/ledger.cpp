@@ -3,11 +3,22 @@
 #include <algorithm>
 
 namespace derail::scenarios::routing {
+namespace {
 
 namespace cause = laws::cause;
 
+/// What is looked up is nearly always the last.
+template <class Map>
+typename Map::const_iterator find_recent(const Map& map, typename Map::key_type key) {
+  return !map.empty() && map.rbegin()->first == key ? std::prev(map.end()) : map.find(key);
+}
+
+}  // namespace
+
 Ledger::Ledger(const Laws& laws, const Interests& interests, std::size_t hosts, std::size_t sources)
-    : laws_(laws), interests_(interests), states_(hosts), awaited_(sources) {
+    : laws_(laws), interests_(interests), hosts_(hosts), sources_(sources) {
+  for (std::size_t host = 0; host < hosts; ++host)
+    hosts_[host].name = "r" + std::to_string(host + 1);
   deliveries_.reserve(interests.size());
   for (std::size_t observer = 0; observer < interests.size(); ++observer) {
     deliveries_.emplace_back("p" + std::to_string(observer));
@@ -15,9 +26,10 @@ Ledger::Ledger(const Laws& laws, const Interests& interests, std::size_t hosts, 
 }
 
 void Ledger::acknowledged(BatchId batch) {
-  awaited_[batch.source].reset();
-  const auto admitted = ticks_.find(batch);
-  if (admitted == ticks_.end()) {
+  auto& [awaited, ticks] = sources_[batch.source];
+  awaited.reset();
+  const auto admitted = find_recent(ticks, batch.number);
+  if (admitted == ticks.end()) {
     laws_.acknowledged.fail("batch lost", batch.describe() + " is applied or refused",
                             "it was acknowledged, and the store never took it");
   } else if (admitted->second == batches_.rbegin()->first) {
@@ -35,7 +47,7 @@ void Ledger::accepted(router::Position at, const Batch& batch) {
 
 void Ledger::took_effect(const Write& write) {
   const auto term = static_cast<std::uint64_t>(write.lease.term);
-  const Verdict alone = writers_.wrote("r" + std::to_string(write.lease.owner + 1), term);
+  const Verdict alone = writers_.wrote(hosts_[write.lease.owner].name, term);
   if (!alone.holds()) {
     laws_.single_writer.fail(alone.violation().cause, alone.violation().expected,
                              "the store took " + write.describe());
@@ -51,7 +63,10 @@ void Ledger::took_effect(const Write& write) {
 void Ledger::admit(const Write& write) {
   const Batch& batch = *write.batch;
   const Tick tick = write.position.tick;
-  if (const auto [earlier, is_new] = ticks_.emplace(batch.id, tick); !is_new) {
+  auto& ticks = sources_[batch.id.source].ticks;
+  const std::size_t known = ticks.size();
+  const auto earlier = ticks.try_emplace(ticks.end(), batch.id.number, tick);
+  if (ticks.size() == known) {
     laws_.once_in_order.fail(
         cause::repeated, fmt::format("{} only at tick {}", batch.id.describe(), earlier->second),
         fmt::format("it was admitted again, at tick {}", tick));
@@ -61,7 +76,7 @@ void Ledger::admit(const Write& write) {
                               fmt::format("tick {} began first", tick));
   }
   laws_.once_in_order.check(deliveries_[journal].deliver(write.position));
-  batches_.emplace_hint(batches_.end(), tick, write.batch);
+  batches_.try_emplace(batches_.end(), tick, write.batch);
   for (std::size_t sequence = 0; sequence < batch.items.size(); ++sequence) {
     for (std::size_t observer = journal + 1; observer < deliveries_.size(); ++observer) {
       if (!observes(observer, batch.items[sequence])) continue;
@@ -108,7 +123,7 @@ void Ledger::found_at_least(std::size_t expected, std::size_t found) const {
 
 Verdict Ledger::check_owner_is_active(bool owner_is_running) const {
   if (lease_.term == Term{}) return broken("no active router", "an owner", "none has claimed");
-  const router::State state = states_[lease_.owner];
+  const router::State state = hosts_[lease_.owner].state;
   if (owner_is_running && state == router::State::active) return {};
   return broken("no active router", lease_.describe() + " is Active, or has a successor",
                 fmt::format("it is {}", owner_is_running ? to_string(state) : "down"));
@@ -117,16 +132,16 @@ Verdict Ledger::check_owner_is_active(bool owner_is_running) const {
 Verdict Ledger::check_all_applied() const {
   if (Verdict caught_up = check_observers_caught_up(); !caught_up.holds()) return caught_up;
   if (Verdict whole = computes_.check_complete(); !whole.holds()) return whole;
-  for (const std::optional<BatchId>& batch : awaited_) {
+  for (const auto& [batch, ticks] : sources_) {
     if (!batch) continue;
     return broken("batch never acknowledged", batch->describe() + " is acknowledged",
-                  ticks_.contains(*batch) ? "it was admitted" : "it was never admitted");
+                  ticks.contains(batch->number) ? "it was admitted" : "it was never admitted");
   }
   return {};
 }
 
 const Batch* Ledger::admitted_at(Tick tick, BatchId batch) const {
-  const auto found = batches_.find(tick);
+  const auto found = find_recent(batches_, tick);
   return found != batches_.end() && found->second->id == batch ? found->second.get() : nullptr;
 }
 

@@ -4,7 +4,7 @@
 #include <derail/laws/router/checkers.hpp>
 #include <derail/scenarios/failover/deployment.hpp>
 
-#include <map>
+#include <boost/container/flat_map.hpp>
 
 namespace derail::scenarios::routing {
 
@@ -18,11 +18,11 @@ class Ledger {
   Ledger(const Laws& laws, const Interests& interests, std::size_t hosts, std::size_t sources);
 
   /// A source that restarts no longer waits for its last batch.
-  void feeder_started(std::uint32_t source) { awaited_[source].reset(); }
-  void emitted(BatchId batch) { awaited_[batch.source] = batch; }
+  void feeder_started(std::uint32_t source) { sources_[source].awaited.reset(); }
+  void emitted(BatchId batch) { sources_[batch.source].awaited = batch; }
   void acknowledged(BatchId batch);
 
-  void router_is(std::uint32_t host, router::State state) { states_[host] = state; }
+  void router_is(std::uint32_t host, router::State state) { hosts_[host].state = state; }
   /// A router gave no error for this event of `batch`.
   void accepted(router::Position at, const Batch& batch);
 
@@ -42,6 +42,16 @@ class Ledger {
   Verdict check_all_applied() const;
 
  private:
+  struct HostRecord {
+    std::string name;
+    router::State state{};
+  };
+  struct SourceRecord {
+    std::optional<BatchId> awaited;
+    /// Where each of its batches was admitted, by number.
+    boost::container::flat_map<std::uint32_t, Tick> ticks;
+  };
+
   void admit(const Write& write);
   void apply(const Write& write);
   /// Null unless the store took that batch under that tick.
@@ -56,10 +66,9 @@ class Ledger {
   laws::WholeComputes computes_;
   laws::SingleWriter writers_;
   Lease lease_;
-  std::vector<router::State> states_;
-  std::vector<std::optional<BatchId>> awaited_;
-  std::map<BatchId, Tick> ticks_;
-  std::map<Tick, std::shared_ptr<const Batch>> batches_;
+  std::vector<HostRecord> hosts_;
+  std::vector<SourceRecord> sources_;
+  boost::container::flat_map<Tick, std::shared_ptr<const Batch>> batches_;
   std::vector<Write> stored_;
 };
 

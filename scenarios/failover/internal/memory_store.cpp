@@ -1,4 +1,5 @@
 #include <derail/scenarios/failover/internal/stores.hpp>
+#include <derail/scenarios/internal/answers.hpp>
 
 #include <array>
 
@@ -27,23 +28,19 @@ class MemoryStore final : public FencedStore {
   explicit MemoryStore(Store<Database> database) : database_(database) {}
 
   std::optional<Lease> lease() override {
-    return known(database_.read("lease", [](const Database& all) { return all.contents.lease; }));
+    return answer_of(
+        database_.read("lease", [](const Database& all) { return all.contents.lease; }));
   }
   std::optional<Contents> load() override {
-    return known(database_.read("load", [](const Database& all) { return all.contents; }));
+    return answer_of(database_.read("load", [](const Database& all) { return all.contents; }));
   }
   std::optional<Answer> write(const Write& write) override {
     static constexpr std::array<Label, 4> labels{"claim", "admit", "apply", "park"};
-    return known(
+    return answer_of(
         database_.write(labels[static_cast<std::size_t>(write.kind)], &Database::write, write));
   }
 
  private:
-  template <class T>
-  static std::optional<T> known(StoreResult<T> result) {
-    return result ? std::optional(std::move(*result)) : std::nullopt;
-  }
-
   Store<Database> database_;
 };
 

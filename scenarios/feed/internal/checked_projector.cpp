@@ -1,8 +1,7 @@
 #include <derail/scenarios/feed/internal/checked_projector.hpp>
 #include <derail/scenarios/feed/internal/linked.hpp>
+#include <derail/scenarios/feed/internal/retries.hpp>
 #include <derail/scenarios/feed/internal/watched.hpp>
-
-#include <list>
 
 namespace derail::scenarios {
 
@@ -14,95 +13,6 @@ using projector::Rows;
 using projector::Stored;
 
 namespace {
-
-/// A row is marked when one version of it has failed `max_attempts` times running, and no sooner.
-class RetryBudget {
- public:
-  explicit RetryBudget(const projector::FeedOptions& options)
-      : options_(options), allowed_(std::max(options.max_attempts, 1U)) {}
-
-  Verdict tried(const Row& row, bool applied) {
-    const bool same = row.change_seq == streak_.version;
-    if (same && streak_.mark_due) {
-      return broken("row never dead-lettered", rule(row.id), "it tries the row again");
-    }
-    if (applied) {
-      if (same) streak_ = {};
-      return {};
-    }
-    if (!same) streak_ = {row.id, row.change_seq};
-    streak_.mark_due = ++streak_.failures >= allowed_;
-    return {};
-  }
-
-  Verdict marking(RowId id) {
-    streak_.mark_due = false;
-    const std::uint32_t failures = id == streak_.id ? streak_.failures : 0;
-    if (failures >= allowed_) return {};
-    return broken("row dead-lettered early", rule(id), fmt::format("it does after {}", failures));
-  }
-
-  /// The projector is done with the versions up to here.
-  void passed(ChangeSeq reached) {
-    if (streak_.version <= reached) streak_ = {};
-  }
-
-  [[nodiscard]] ChangeSeq failing() const { return streak_.version; }
-
- private:
-  struct Streak {
-    RowId id{};
-    ChangeSeq version{};
-    std::uint32_t failures = 0;
-    bool mark_due = false;
-  };
-
-  [[nodiscard]] std::string rule(RowId id) const {
-    return fmt::format("{} marks row {} when its failures in a row reach {}", options_.id,
-                       describe(id), allowed_);
-  }
-
-  const projector::FeedOptions& options_;
-  std::uint32_t allowed_;
-  Streak streak_;
-};
-
-/// Between two sweeps' tries of one dead letter, every other that waited throughout has a try.
-class SweepTurns {
- public:
-  void parked(ChangeSeq version) { requeue(version, false); }
-
-  Verdict tried(const Row& row, const laws::FeedLedger& ledger) {
-    const auto last = turns_.find(row.change_seq);
-    if (last != turns_.end() && last->second.tried) {
-      for (; queue_.front() != row.change_seq; queue_.pop_front()) {
-        if (ledger.awaits(queue_.front())) {
-          return broken("dead letter starved",
-                        fmt::format("a sweep tries change {} next", describe(queue_.front())),
-                        fmt::format("it tries {} again", describe(feed_link::Version{row})));
-        }
-        turns_.erase(queue_.front());
-      }
-    }
-    requeue(row.change_seq, true);
-    return {};
-  }
-
- private:
-  struct Turn {
-    std::list<ChangeSeq>::iterator place;
-    bool tried = false;
-  };
-
-  void requeue(ChangeSeq version, bool tried) {
-    const auto [turn, is_new] = turns_.try_emplace(version);
-    if (!is_new) queue_.erase(turn->second.place);
-    turn->second = {queue_.insert(queue_.end(), version), tried};
-  }
-
-  std::list<ChangeSeq> queue_;  // longest waiting first
-  std::map<ChangeSeq, Turn> turns_;
-};
 
 /// Both stores as one life of one projector sees them, above any injected fault.
 class ProjectorView final : public projector::HotStoreWrapper, public projector::FeedWrapper {
@@ -179,10 +89,9 @@ class ProjectorView final : public projector::HotStoreWrapper, public projector:
 
   /// Pruning trusts the cursor that a projector claims, so its feed must have confirmed it.
   void check_claim(ChangeSeq claimed) {
+    if (claims_.latest() == laws::Mark(claimed)) return;
     system_.laws.cursors.check(claims_.moved_to(claimed));
-    if (claimed <= confirmed_) return;
-    system_.laws.cursors.check(
-        laws::check_cursor_within(options_.id + "'s cursor in memory", claimed, confirmed_));
+    system_.laws.cursors.check(laws::check_cursor_within(cursor_name_, claimed, confirmed_));
   }
 
  private:
@@ -208,7 +117,8 @@ class ProjectorView final : public projector::HotStoreWrapper, public projector:
   const projector::FeedOptions& options_;
   RetryBudget budget_;
   SweepTurns turns_;
-  laws::MonotoneCursor claims_{options_.id + "'s cursor in memory"};
+  std::string cursor_name_ = options_.id + "'s cursor in memory";
+  laws::MonotoneCursor claims_{cursor_name_};
   mutable bool sweeping_ = false;
   mutable ChangeSeq confirmed_{0};
 };

@@ -3,7 +3,7 @@
 #include <derail/laws/projector/checkers.hpp>
 #include <derail/scenarios/feed/system.hpp>
 
-#include <map>
+#include <unordered_map>
 
 namespace derail::scenarios {
 
@@ -18,7 +18,7 @@ struct FeedBooks {
   /// The highest change number given.
   projector::ChangeSeq head{};
   /// For each row, the last version that a projector tried.
-  PerProjector<std::map<projector::RowId, Diagnosis>> diagnoses;
+  PerProjector<std::unordered_map<projector::RowId, Diagnosis>> diagnoses;
 };
 
 /// What must always hold of a hot store and its projectors, and what runs must reach.

@@ -1,5 +1,7 @@
 #include <derail/scenarios/feed/internal/writers.hpp>
 
+#include <fmt/compile.h>
+
 #include <algorithm>
 
 namespace derail::scenarios {
@@ -51,9 +53,10 @@ FeedServer::FeedServer(Node& self, const FeedSystem* system) : host_(self, *syst
   self.spawn("writes", [this, &self] {
     while (true) {
       const auto [write, writer] = self.receive<Write>();
-      projector::Content content{.key = "k" + std::to_string(write.key),
-                                 .value = fmt::format("{}.{}", self.name_of(writer), write.id),
-                                 .final = write.final};
+      projector::Content content{
+          .key = fmt::format(FMT_COMPILE("k{}"), write.key),
+          .value = fmt::format(FMT_COMPILE("{}.{}"), self.name_of(writer), write.id),
+          .final = write.final};
       if (host_.put(projector::RowId{write.row}, std::move(content))) {
         self.send(writer, Written{write.id});
       }

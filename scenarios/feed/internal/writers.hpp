@@ -2,17 +2,19 @@
 
 #include <derail/scenarios/feed/host.hpp>
 
-#include <set>
+#include <boost/container/flat_set.hpp>
 
 namespace derail::scenarios {
 
 /// What the writers of a run share.
 struct FeedWorkload {
+  using Writers = boost::container::flat_set<Address>;
+
   std::size_t rows;
   std::size_t keys;
   Duration write_gap;
   /// The writers whose last write has no answer yet.
-  Kept<std::set<Address>> waiting;
+  Kept<Writers> waiting;
 };
 
 /// A node that changes rows through `host`, sending each change until it is acknowledged.

@@ -10,7 +10,7 @@ constexpr Duration relay_poll = 20ms;
 constexpr Duration longest_relay_poll = 500ms;
 constexpr Duration put_patience = 50ms;
 
-std::string subject_of(std::uint32_t gateway) { return fmt::format("g{}", gateway + 1); }
+std::string subject_of(std::uint32_t gateway) { return "g" + std::to_string(gateway + 1); }
 
 broker::Event event_of(const Entry& entry) {
   const std::string id = entry.key();

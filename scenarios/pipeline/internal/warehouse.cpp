@@ -1,3 +1,4 @@
+#include <derail/scenarios/internal/answers.hpp>
 #include <derail/scenarios/pipeline/internal/warehouse.hpp>
 #include <derail/sim/engine/text.hpp>
 
@@ -7,29 +8,32 @@ namespace {
 constexpr Duration shortest_poll = 20ms;
 constexpr Duration longest_poll = 1s;
 
-using Ends = std::vector<sinking::Offset>;
-
-Ends ends_of(const Topic& topic) {
-  Ends ends;
-  for (const auto& partition : topic) ends.push_back(std::ssize(partition));
-  return ends;
-}
+using sinking::Ends;
 
 class TopicSource final : public sinking::Source {
  public:
   explicit TopicSource(Store<Topic> topic) : topic_(topic) {}
 
-  std::optional<Ends> ends(Node& /*self*/) const override {
-    auto read = topic_.read("ends", ends_of);
-    return read ? std::optional(std::move(*read)) : std::nullopt;
+  std::optional<Ends> ends() const override {
+    const auto ends_of = [](const Topic& topic) {
+      Ends all;
+      all.reserve(topic.size());
+      for (const auto& partition : topic) all.push_back(std::ssize(partition));
+      return all;
+    };
+    return answer_of(topic_.read("ends", ends_of));
   }
 
-  std::optional<std::string> fetch(Node& /*self*/, sinking::Span span) const override {
+  std::optional<sinking::Offset> end(std::size_t partition) const override {
+    const auto end_of = [](const Topic& topic, std::size_t of) { return std::ssize(topic[of]); };
+    return answer_of(topic_.read("ends", end_of, partition));
+  }
+
+  std::optional<std::string> fetch(sinking::Span span) const override {
     const auto slice = [](const Topic& topic, sinking::Span of) {
       return records_of(topic[of.lane->partition], of.range);
     };
-    auto read = topic_.read("fetch", slice, span);
-    return read ? std::optional(std::move(*read)) : std::nullopt;
+    return answer_of(topic_.read("fetch", slice, span));
   }
 
   [[nodiscard]] sinking::Offset peek_end(std::size_t partition) const override {
@@ -65,9 +69,9 @@ void Warehouse::take_entries() {
 }
 
 void Warehouse::export_entries(std::uint32_t gateway) {
-  StoreResult<Ends> ends = topic_.read("ends", ends_of);
-  while (!ends) ends = topic_.read("ends", ends_of);
-  Entry next{gateway, static_cast<std::uint32_t>((*ends)[gateway])};
+  std::optional<sinking::Offset> end;
+  while (!end) end = TopicSource(topic_).end(gateway);
+  Entry next{gateway, static_cast<std::uint32_t>(*end)};
   for (Duration pause = shortest_poll;;) {
     const auto item = host_.find(next.key());
     if (item && *item) {

@@ -4,7 +4,8 @@
 #include <derail/scenarios/pubsub/internal/stored_files.hpp>
 #include <derail/scenarios/pubsub/service.hpp>
 
-#include <map>
+#include <boost/container/flat_map.hpp>
+
 #include <optional>
 
 namespace derail::scenarios {
@@ -18,7 +19,7 @@ struct BrokerService {
         from_journal, fell_back, pruned, expired, torn_tail, redelivering, passed_over;
   };
   /// The event that each publisher is waiting to hear of.
-  using Unanswered = std::map<Address, std::optional<broker::Event>>;
+  using Unanswered = boost::container::flat_map<Address, std::optional<broker::Event>>;
 
   Address address;
   broker::BrokerFactory open;

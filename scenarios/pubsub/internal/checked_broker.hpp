@@ -3,9 +3,9 @@
 #include <derail/scenarios/pubsub/internal/broker_service.hpp>
 #include <derail/scenarios/pubsub/internal/watched_files.hpp>
 
-#include <map>
 #include <memory>
 #include <string>
+#include <unordered_map>
 
 namespace derail::scenarios {
 
@@ -48,7 +48,7 @@ class CheckedBroker {
   WatchedFiles files_;
   broker::AuditLog audit_;
   std::unique_ptr<broker::Broker> broker_;
-  std::map<std::string, Subscribed> subscriptions_;
+  std::unordered_map<std::string, Subscribed> subscriptions_;
 };
 
 }  // namespace derail::scenarios

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <span>
 
 namespace derail::scenarios {
 namespace {
@@ -45,10 +46,10 @@ Verdict BrokerLedger::accepted(broker::Cursor cursor, std::string_view file, bro
   }
   highest_ = cursor;
   const Entry& entry = accepted_.emplace_back(Entry{cursor, end_try(), at});
-  if (const auto known = last_in_file_.find(file); known != last_in_file_.end()) {
-    known->second = cursor;
+  if (!last_in_file_.empty() && last_in_file_.rbegin()->first == file) {
+    last_in_file_.rbegin()->second = cursor;
   } else {
-    last_in_file_.emplace(file, cursor);
+    last_in_file_.insert_or_assign(last_in_file_.end(), std::string(file), cursor);
   }
   for (Reader& reader : readers_) {
     if (!reader.filter.matches(entry.event)) continue;
@@ -84,9 +85,14 @@ Verdict BrokerLedger::check_id_is_new() const {
   return {};
 }
 
+// Cursors rise by one or more, which bounds how far back an entry can be.
 const BrokerLedger::Entry* BrokerLedger::find(broker::Cursor cursor) const {
-  const auto found = std::ranges::lower_bound(accepted_, cursor, {}, &Entry::cursor);
-  return found != accepted_.end() && found->cursor == cursor ? &*found : nullptr;
+  if (accepted_.empty() || cursor > accepted_.back().cursor) return nullptr;
+  const std::uint64_t further = accepted_.back().cursor.value - cursor.value;
+  const auto recent =
+      std::span(accepted_).last(1 + std::min<std::uint64_t>(further, accepted_.size() - 1));
+  const Entry& found = *std::ranges::lower_bound(recent, cursor, {}, &Entry::cursor);
+  return found.cursor == cursor ? &found : nullptr;
 }
 
 Verdict BrokerLedger::appeared(const broker::Delivery& delivery) {

@@ -90,7 +90,8 @@ void BrokerServer::handle(const Fetch& request, Address from) {
   // saved cursor, only a new subscription can serve it.
   if (known != sessions_.end() && known->second.subscription.cursor != request.after) {
     broker_.cancel(known->second.subscription.id);
-    sessions_.erase(std::exchange(known, sessions_.end()));
+    sessions_.erase(known);
+    known = sessions_.end();
   }
   if (known == sessions_.end()) {
     auto made = broker_.subscribe(std::string(self_.name_of(from)), *request.filter, request.after);

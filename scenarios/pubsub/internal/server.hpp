@@ -3,7 +3,8 @@
 #include <derail/scenarios/pubsub/internal/checked_broker.hpp>
 #include <derail/scenarios/pubsub/internal/protocol.hpp>
 
-#include <map>
+#include <boost/container/flat_map.hpp>
+
 #include <optional>
 #include <string>
 
@@ -36,7 +37,7 @@ class BrokerServer {
 
   Node& self_;
   CheckedBroker broker_;
-  std::map<Address, Session> sessions_;
+  boost::container::flat_map<Address, Session> sessions_;
 };
 
 }  // namespace derail::scenarios::brokering

@@ -27,7 +27,9 @@ class Ledger {
   /// What the store showed before it was last opened no longer counts as its final word.
   void store_opened();
   Verdict recording(Span span);
-  void recorded(Span span) { coverage_.recorded(span.lane->key, span.range); }
+  void recorded(Span span) {
+    lanes_[span.lane->index].coverage.recorded(span.lane->key, span.range);
+  }
   Verdict saw_covered(LaneRef lane, const Ranges& covered);
   Verdict saw_gaps(LaneRef lane, Offset up_to, const Ranges& gaps);
 
@@ -40,11 +42,14 @@ class Ledger {
 
  private:
   struct Account {
+    /// The sink now has `object` where it had `known`, which is one of `objects`.
+    Verdict found(LaneRef lane, Range& known, const std::optional<Object>& object);
+
+    laws::CoverageLedger coverage;
     std::map<std::string, Range> objects;
     Offset shown_whole = 0;
   };
 
-  laws::CoverageLedger coverage_;
   std::vector<Account> lanes_;
 };
 

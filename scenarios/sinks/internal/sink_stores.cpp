@@ -1,12 +1,14 @@
 #include <derail/scenarios/sinks/internal/sink_stores.hpp>
 #include <derail/sim/engine/text.hpp>
 
-#include <map>
+#include <fmt/compile.h>
+
+#include <unordered_map>
 
 namespace derail::scenarios::sinking {
 namespace {
 
-using Bucket = std::map<std::string, Object>;
+using Bucket = std::unordered_map<std::string, Object>;
 
 class MemorySink final : public Sink {
  public:
@@ -34,10 +36,10 @@ class DiskSink final : public Sink {
   DiskSink(Disk disk, FileWriter write_file) : disk_(disk), write_file_(std::move(write_file)) {}
 
   bool put(Node& self, const std::string& name, Object object) const override {
-    const std::string scratch = fmt::format("{}.{}.new", self.name(), ++puts_);
+    const std::string scratch = fmt::format(FMT_COMPILE("{}.{}.new"), self.name(), ++puts_);
     return write_file_(disk_, name, scratch,
-                       fmt::format("{} {} {}\n{}", object.range.start, object.range.end,
-                                   object.records.size(), object.records));
+                       fmt::format(FMT_COMPILE("{} {} {}\n{}"), object.range.start,
+                                   object.range.end, object.records.size(), object.records));
   }
 
   [[nodiscard]] std::optional<Object> peek_durable(const std::string& name) const override {

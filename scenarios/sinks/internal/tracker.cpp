@@ -1,15 +1,17 @@
 #include <derail/scenarios/sinks/internal/ledger.hpp>
 #include <derail/scenarios/sinks/internal/tracker.hpp>
 
+#include <boost/iterator/function_output_iterator.hpp>
+
 #include <algorithm>
 
 namespace derail::scenarios::sinking {
 namespace {
 
-template <class Queue>
-auto pop(Queue& queue) {
-  const auto first = *queue.begin();
-  queue.erase(queue.begin());
+template <class Job>
+Job pop(std::deque<Job>& queue) {
+  const Job first = queue.front();
+  queue.pop_front();
   return first;
 }
 
@@ -20,10 +22,13 @@ Tracker::Tracker(Node& self, const Deployment* deployment)
       deployment_(*deployment),
       members_(deployment->workers.size(), {.heard_at = self.now()}),
       seen_whole_(deployment->lanes.size()),
-      work_(self) {
+      work_(self),
+      to_recover_(deployment->lanes.size()) {
+  holders_.reserve(deployment_.lanes.size());
   for (const Lane& lane : deployment_.lanes) {
     holders_.push_back(lane.index % members_.size());
-    members_[holders_.back()].lanes.insert(lane);
+    auto& held = members_[holders_.back()].lanes;
+    held.insert(held.end(), lane);
   }
   self.on<Report>([this](const Report& report, Address from) {
     const auto& workers = deployment_.workers;
@@ -58,9 +63,10 @@ void Tracker::hear(const Report& report, std::size_t worker) {
   for (const LaneRef lane : report.lanes) {
     if (holders_[lane->index] != worker) self_.send(deployment_.workers[worker], Revoke{lane});
   }
-  std::ranges::set_difference(member.lanes, report.lanes,
-                              std::inserter(to_recover_, to_recover_.end()));
-  if (!to_recover_.empty()) work_.notify();
+  const auto recover_later = [this](LaneRef lane) { to_recover_.set(lane->index); };
+  std::set_difference(member.lanes.begin(), member.lanes.end(), report.lanes.begin(),
+                      report.lanes.end(), boost::make_function_output_iterator(recover_later));
+  if (to_recover_.any()) work_.notify();
 }
 
 bool Tracker::is_silent(std::size_t worker) const {
@@ -70,7 +76,8 @@ bool Tracker::is_silent(std::size_t worker) const {
 void Tracker::replace_silent_workers() {
   for (std::size_t worker = 0; worker < members_.size(); ++worker) {
     if (!is_silent(worker)) continue;
-    for (const LaneRef lane : std::set(members_[worker].lanes)) {
+    const auto abandoned = members_[worker].lanes;
+    for (const LaneRef lane : abandoned) {
       deployment_.probes.worker_given_up.reach();
       hand_over(lane);
     }
@@ -90,7 +97,7 @@ void Tracker::hand_over(LaneRef lane) {
     members_[holder].lanes.erase(lane);
     members_[heir].lanes.insert(lane);
     holder = heir;
-    to_recover_.insert(lane);
+    to_recover_.set(lane->index);
     return work_.notify();
   }
 }
@@ -104,14 +111,14 @@ void Tracker::run() {
   Time audits_due = self_.now() + patience;
   while (true) {
     if (!to_record_.empty()) record(pop(to_record_));
-    if (!to_recover_.empty()) recover(pop(to_recover_));
+    if (to_recover_.any()) recover(deployment_.lanes[to_recover_.find_first()]);
     if (!to_audit_.empty()) {
       const auto [lane, up_to] = pop(to_audit_);
       audit(lane, up_to);
     } else if (self_.now() >= audits_due) {
       plan_audits();
       audits_due = self_.now() + 2 * patience;
-    } else if (to_record_.empty() && to_recover_.empty()) {
+    } else if (to_record_.empty() && to_recover_.none()) {
       work_.wait(audits_due - self_.now());
     }
   }
@@ -129,21 +136,21 @@ void Tracker::record(const Received<Record>& request) {
 }
 
 void Tracker::recover(LaneRef lane) {
-  const auto ends = deployment_.options.source->ends(self_);
-  if (!ends) return;
-  const Offset end = (*ends)[lane->partition];
-  std::optional<Ranges> gaps = read_gaps(lane, end);
+  to_recover_.reset(lane->index);
+  const std::optional<Offset> end = deployment_.options.source->end(lane->partition);
+  if (!end) return;
+  std::optional<Ranges> gaps = read_gaps(lane, *end);
   if (!gaps) return;
   const Probes& probes = deployment_.probes;
   probes.gap_replayed.reach_if(!gaps->empty());
   probes.hole_replayed.reach_if(gaps->size() > 1);
-  probes.reopened.reach_if(self_.restarts() > 0 && !gaps->empty() && gaps->front().end < end);
-  self_.send(deployment_.workers[holders_[lane->index]], Assign{lane, std::move(*gaps), end});
+  probes.reopened.reach_if(self_.restarts() > 0 && !gaps->empty() && gaps->front().end < *end);
+  self_.send(deployment_.workers[holders_[lane->index]], Assign{lane, std::move(*gaps), *end});
 }
 
 // As a monitor of lag would, it reads each lane until that has shown no gap.
 void Tracker::plan_audits() {
-  const auto ends = deployment_.options.source->ends(self_);
+  const auto ends = deployment_.options.source->ends();
   if (!ends) return;
   for (const Lane& lane : deployment_.lanes) {
     const Offset end = (*ends)[lane.partition];

@@ -3,8 +3,10 @@
 #include <derail/scenarios/sinks/deployment.hpp>
 #include <derail/sim/world/sync.hpp>
 
+#include <boost/container/flat_set.hpp>
+#include <boost/dynamic_bitset.hpp>
+
 #include <deque>
-#include <set>
 
 namespace derail::scenarios::sinking {
 
@@ -16,7 +18,7 @@ class Tracker {
 
  private:
   struct Member {
-    std::set<LaneRef> lanes;
+    boost::container::flat_set<LaneRef> lanes;
     Time heard_at{};
   };
 
@@ -44,7 +46,8 @@ class Tracker {
   Signal work_;
   std::deque<Received<Record>> to_record_;
   std::deque<std::pair<LaneRef, Offset>> to_audit_;
-  std::set<LaneRef> to_recover_;
+  /// By lane.
+  boost::dynamic_bitset<> to_recover_;
 };
 
 }  // namespace derail::scenarios::sinking

@@ -77,6 +77,18 @@ TEST_F(Deliveries, AreExcusedOnlyAsFarAsAnExpiry) {
   EXPECT_HOLDS(stream.owe(3));
 }
 
+TEST_F(Deliveries, KeepTheirPlaceWhenMarksAreOwedLateOrTwice) {
+  for (const int event : {3, 4}) EXPECT_HOLDS(stream.deliver(event));
+  for (const int event : {3, 3, 4, 6, 5}) EXPECT_HOLDS(stream.owe(event));
+  EXPECT_EQ(told(stream.check_caught_up()), "event lost: a gets 5; it stopped at 4");
+  EXPECT_HOLDS(stream.resume_after(2));
+  EXPECT_EQ(told(stream.check_caught_up()), "event lost: a gets 3; it stopped at 2");
+  EXPECT_HOLDS(stream.check_cursor(4));
+  stream.excuse_through(5);
+  EXPECT_HOLDS(stream.owe(1));
+  EXPECT_EQ(told(stream.check_caught_up()), "event lost: a gets 6; it stopped at 2");
+}
+
 constexpr EffectId one{1};
 constexpr EffectId two{2};
 

@@ -1,0 +1,63 @@
+#include <derail/scenarios/feed/internal/linked.hpp>
+#include <derail/scenarios/feed/internal/retries.hpp>
+
+#include <algorithm>
+
+namespace derail::scenarios {
+
+RetryBudget::RetryBudget(const projector::FeedOptions& options)
+    : options_(options), allowed_(std::max(options.max_attempts, 1U)) {}
+
+Verdict RetryBudget::tried(const projector::Row& row, bool applied) {
+  const bool same = row.change_seq == streak_.version;
+  if (same && streak_.mark_due) {
+    return broken("row never dead-lettered", rule(row.id), "it tries the row again");
+  }
+  if (applied) {
+    if (same) streak_ = {};
+    return {};
+  }
+  if (!same) streak_ = {row.id, row.change_seq};
+  streak_.mark_due = ++streak_.failures >= allowed_;
+  return {};
+}
+
+Verdict RetryBudget::marking(projector::RowId id) {
+  streak_.mark_due = false;
+  const std::uint32_t failures = id == streak_.id ? streak_.failures : 0;
+  if (failures >= allowed_) return {};
+  return broken("row dead-lettered early", rule(id), fmt::format("it does after {}", failures));
+}
+
+std::string RetryBudget::rule(projector::RowId id) const {
+  return fmt::format("{} marks row {} when its failures in a row reach {}", options_.id,
+                     describe(id), allowed_);
+}
+
+Verdict SweepTurns::tried(const projector::Row& row, const laws::FeedLedger& ledger) {
+  const auto last = turns_.find(row.change_seq);
+  if (last != turns_.end() && last->second.tried) {
+    for (; queue_.front() != row.change_seq; queue_.pop_front()) {
+      if (ledger.awaits(queue_.front())) {
+        return broken("dead letter starved",
+                      fmt::format("a sweep tries change {} next", describe(queue_.front())),
+                      fmt::format("it tries {} again", describe(feed_link::Version{row})));
+      }
+      turns_.erase(queue_.front());
+    }
+  }
+  requeue(row.change_seq, true);
+  return {};
+}
+
+void SweepTurns::requeue(projector::ChangeSeq version, bool tried) {
+  const auto [turn, is_new] = turns_.try_emplace(version);
+  if (is_new) {
+    turn->second.place = queue_.insert(queue_.end(), version);
+  } else {
+    queue_.splice(queue_.end(), queue_, turn->second.place);
+  }
+  turn->second.tried = tried;
+}
+
+}  // namespace derail::scenarios
