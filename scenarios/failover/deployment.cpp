@@ -10,16 +10,14 @@ void operate(Node& self, const Deployment* deployment) {
   self.on_operation("drain", 10 * patience, [&self, deployment](int /*id*/) {
     self.send(deployment->hosts[self.choose("router", deployment->hosts.size())], Drain{});
   });
-  std::optional<Received<Alarm>> backed;
-  Time backed_until{};
-  while (true) {
-    const Received<Alarm> alarm = self.receive<Alarm>();
-    if (!backed || alarm.message.term > backed->message.term || self.now() >= backed_until) {
-      backed = alarm;
+  self.on<Alarm>([&self, patience, backed = std::optional<Received<Alarm>>(),
+                  backed_until = Time()](Alarm alarm, Address from) mutable {
+    if (!backed || alarm.term > backed->message.term || self.now() >= backed_until) {
+      backed = {alarm, from};
       backed_until = self.now() + 2 * patience;
     }
-    self.send(alarm.from, Ruling{alarm.message.term, alarm.from == backed->from});
-  }
+    self.send(from, Ruling{alarm.term, from == backed->from});
+  });
 }
 
 Ledger::Laws declare_laws(World& world) {

@@ -55,7 +55,6 @@ void produce(Node& self, Store<Ends> ends, std::size_t most_records, Duration ga
     const auto grow = [](Ends& all, Append append) { all[append.partition] += append.records; };
     static_cast<void>(ends.write("append", grow, Append{partition, records}));
   });
-  self.serve();
 }
 
 }  // namespace

@@ -10,7 +10,7 @@ Address add_usual_worker(World& world, std::string_view name, const Deployment* 
 }
 
 Worker::Worker(Node& self, const Deployment* deployment)
-    : self_(self), deployment_(*deployment), assigned_(self), queued_(self), answered_(self) {
+    : self_(self), deployment_(*deployment), assigned_(self), answered_(self) {
   self.on<Assign>([this](const Assign& assignment) {
     if (!next_.contains(assignment.lane)) take(assignment);
   });
@@ -26,9 +26,6 @@ Worker::Worker(Node& self, const Deployment* deployment)
   report();
   self.every("report", deployment_.options.patience / 2, [this] { report(); });
   self.spawn("reader", [this] { follow_source(); });
-  for (std::size_t i = 0; i < deployment_.options.writers; ++i) {
-    self.spawn("writer", [this] { write_spans(); });
-  }
 }
 
 void Worker::report() {
@@ -56,8 +53,10 @@ void Worker::enqueue(LaneRef lane, Range range) {
     const auto cut = self_.choose("shorter span", static_cast<std::size_t>(longest));
     const Offset end = range.start + longest - static_cast<Offset>(cut);
     queue_.push_back({lane, {std::exchange(range.start, end), end}});
+    if (writers_ == deployment_.options.writers) continue;
+    ++writers_;
+    self_.spawn("writer", [this] { write_spans(); });
   }
-  queued_.notify();
 }
 
 void Worker::follow_source() {
@@ -77,14 +76,14 @@ void Worker::follow_source() {
 }
 
 void Worker::write_spans() {
-  while (true) {
-    while (queue_.empty()) queued_.wait();
+  while (!queue_.empty()) {
     const Span span = queue_.front();
     queue_.pop_front();
     if (copy(span)) continue;
     self_.sleep(deployment_.options.patience / 8);
     if (next_.contains(span.lane)) queue_.push_back(span);
   }
+  --writers_;
 }
 
 bool Worker::copy(Span span) {

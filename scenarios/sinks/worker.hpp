@@ -40,10 +40,12 @@ class Worker {
   void enqueue(LaneRef lane, Range range);
   void report();
   [[noreturn]] void follow_source();
-  [[noreturn]] void write_spans();
+  void write_spans();
 
   std::list<std::optional<Span>> awaited_;
-  Signal assigned_, queued_, answered_;
+  /// The tasks that are writing. Each ends when no span waits.
+  std::size_t writers_ = 0;
+  Signal assigned_, answered_;
 };
 
 }  // namespace derail::scenarios::sinking

@@ -1,3 +1,4 @@
+#include <derail/laws/cursor/causes.hpp>
 #include <derail/scenarios/sinks/sinks.hpp>
 
 #include "sim/world/staging.hpp"
