@@ -6,6 +6,10 @@
 
 namespace derail::scenarios {
 
+/// One that passes validation once it has a type. It points into the arguments.
+broker::Envelope valid_envelope(std::string_view id, std::string_view source,
+                                std::string_view data);
+
 /// Publishes from a task, one event at a time. Make one at each start of the node.
 class Publisher {
  public:

@@ -15,17 +15,7 @@ constexpr std::array<std::optional<std::string_view>, 3> subjects{"eu", "us", st
 
 broker::Event make_up_event(Node& self, int number, std::size_t types) {
   const std::string name = fmt::format(FMT_COMPILE("{}#{}"), self.name(), number);
-  broker::Envelope envelope{.id = name,
-                            .source = self.name(),
-                            .datacontenttype = "text/plain",
-                            .time = "2026-01-01T00:00:00Z",
-                            .owner = "shop",
-                            .version = "1.0.0",
-                            .deduplication_id = name,
-                            .ordering_scope = self.name(),
-                            .correlation_id = name,
-                            .causation_id = name,
-                            .data = name};
+  broker::Envelope envelope = valid_envelope(name, self.name(), name);
   envelope.type = live_types[self.choose("type", types)];
   envelope.subject_id = subjects[self.choose("subject", subjects.size())];
   if (self.rarely("leave out the id")) envelope.id = "";

@@ -48,6 +48,7 @@ BrokerService::Laws declare_broker_laws(World& world) {
           .contents = world.always("the log holds what was accepted, and nothing refused"),
           .duplicates = world.always("duplicates are dropped, and nothing else"),
           .expiry = world.always("only what was pruned expires"),
+          .retention = world.always("a prune takes only what is past the limits"),
           .errors = world.always("each error of the broker has a cause")};
 }
 
@@ -94,6 +95,7 @@ const BrokerService& add_broker(World& world, std::string_view name, broker::Bro
                         : std::optional(world.store<FileVolume>(fmt::format("{}-files", name))),
       .catalog = world.keep<broker::Catalog>(),
       .ledger = world.keep<BrokerLedger>(settings.broker),
+      .segments = world.keep<SegmentLedger>(settings.journal),
       .unanswered = world.keep<BrokerService::Unanswered>(),
       .laws = declare_broker_laws(world),
       .probes = declare_broker_probes(world)});

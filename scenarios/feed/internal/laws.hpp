@@ -32,10 +32,11 @@ class FeedLaws {
       law_of(verdict.violation()).check(verdict);
   }
 
-  Law accounted, needed_kept, writes_kept, newest_held, cursors, retry_budget, fair_sweeps;
-  Probe unchanged_write, unconfirmed_write, dead_lettered, dead_lettered_twice, mark_failed,
-      dead_letter_rewritten, sweep_resumed, sweep_resolved, clear_refused, older_row, cursor_failed,
-      pruned, dead_letter_spared, restarted_with_dead_letters;
+  Law accounted, needed_kept, exact_prunes, writes_kept, newest_held, cursors, retry_budget,
+      fair_sweeps;
+  Probe unchanged_write, committed_write, unconfirmed_write, dead_lettered, dead_lettered_twice,
+      mark_failed, dead_letter_rewritten, sweep_resumed, sweep_resolved, clear_refused, older_row,
+      cursor_failed, pruned, dead_letter_spared, restarted_with_dead_letters;
 
  private:
   [[nodiscard]] const Law& law_of(const Violation& violation) const;

@@ -1,3 +1,4 @@
+#include <derail/scenarios/feed/internal/linked.hpp>
 #include <derail/scenarios/feed/internal/watched.hpp>
 
 namespace derail::scenarios {
@@ -9,11 +10,40 @@ using projector::RowId;
 using projector::Rows;
 using projector::Stored;
 
+namespace {
+
+/// A prune that failed may have taken all that was due, or nothing.
+Verdict check_prune(const Rows& before, ChangeSeq watermark, const Stored<std::size_t>& deleted,
+                    const Rows& after) {
+  if (!deleted && after.size() == before.size()) return {};
+  auto left = after.begin();
+  for (const Row& row : before) {
+    const bool due = row.content.final && row.mask == 0 && row.change_seq <= watermark;
+    const bool stayed = left != after.end() && left->change_seq == row.change_seq;
+    if (stayed) ++left;
+    if (stayed != due) continue;
+    return broken(due ? "row left by a prune" : "row pruned past the limits",
+                  fmt::format("a prune through change {} {} {}", describe(watermark),
+                              due ? "takes" : "leaves", describe(feed_link::Version{row})),
+                  due ? "it is still there" : "it is gone");
+  }
+  const std::size_t gone = before.size() - after.size();
+  if (deleted.value_or(gone) == gone) return {};
+  return broken("pruned rows miscounted", describe(gone), describe(*deleted));
+}
+
+}  // namespace
+
 Stored<ChangeSeq> WatchedHotStore::put(RowId id, projector::Content content) {
   Stored<ChangeSeq> number = HotStoreWrapper::put(id, content);
   if (!number) {
     audit();
     return number;
+  }
+  if (owner_ != nullptr) {
+    // A search aims crashes at probes. The sleep lets one fall between a commit and its answer.
+    system_.laws.committed_write.reach();
+    owner_->sleep(0ns);
   }
   FeedBooks& books = *system_.books;
   for (auto& ledger : books.ledgers) system_.laws.check(ledger.written(id, content, *number));
@@ -43,8 +73,10 @@ bool WatchedHotStore::clear(RowId id, DeadLetterBit bit, ChangeSeq applied) {
 }
 
 Stored<std::size_t> WatchedHotStore::prune(ChangeSeq watermark) {
+  const Rows before = read_rows();
   Stored<std::size_t> deleted = HotStoreWrapper::prune(watermark);
   const Rows left = audit();
+  system_.laws.exact_prunes.check(check_prune(before, watermark, deleted, left));
   system_.laws.pruned.reach_if(deleted.value_or(0) > 0);
   system_.laws.dead_letter_spared.reach_if(std::ranges::any_of(left, [&](const Row& row) {
     return row.mask != 0 && row.content.final && row.change_seq <= watermark;
@@ -58,8 +90,12 @@ void WatchedHotStore::audit_reopened() const {
       std::ranges::any_of(rows, [](const Row& row) { return row.mask != 0; }));
 }
 
+Rows WatchedHotStore::read_rows() const {
+  return until_it_works(owner_, [this] { return read_all(); });
+}
+
 Rows WatchedHotStore::audit() const {
-  Rows rows = until_it_works(owner_, [this] { return read_all(); });
+  Rows rows = read_rows();
   FeedBooks& books = *system_.books;
   for (auto& ledger : books.ledgers) system_.laws.check(ledger.audit(rows));
   if (!rows.empty() && rows.back().change_seq > books.head) {

@@ -25,6 +25,7 @@ class WatchedHotStore final : public projector::HotStoreWrapper {
   void audit_reopened() const;
 
  private:
+  [[nodiscard]] projector::Rows read_rows() const;
   /// Shows the ledgers all the rows. A write that failed needs it too, as it may have landed.
   projector::Rows audit() const;
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <derail/scenarios/pubsub/internal/ledger.hpp>
+#include <derail/scenarios/pubsub/internal/segments.hpp>
 #include <derail/scenarios/pubsub/internal/stored_files.hpp>
 #include <derail/scenarios/pubsub/service.hpp>
 
@@ -12,7 +13,7 @@ namespace derail::scenarios {
 
 struct BrokerService {
   struct Laws {
-    Law delivery, cursors, contents, duplicates, expiry, errors;
+    Law delivery, cursors, contents, duplicates, expiry, retention, errors;
   };
   struct Probes {
     Probe duplicate, rejected, write_failed, undo_failed, timed_out, revocation_failed, surfaced,
@@ -30,6 +31,7 @@ struct BrokerService {
   Kept<broker::Catalog> catalog;
 
   Kept<BrokerLedger> ledger;
+  Kept<SegmentLedger> segments;
   Kept<Unanswered> unanswered;
   Laws laws;
   Probes probes;

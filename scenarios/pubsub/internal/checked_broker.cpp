@@ -7,7 +7,7 @@ using broker::ErrorKind;
 using broker::Outcome;
 
 CheckedBroker::CheckedBroker(Node& self, const BrokerService& service, broker::Files& files)
-    : self_(self), service_(service), files_(files, service.ledger) {
+    : self_(self), service_(service), files_(files, service) {
   service.ledger->restarted();
   auto opened =
       service.open(service.settings, {*service.catalog, files_, audit_, [this] { return now(); }});
@@ -20,10 +20,12 @@ CheckedBroker::CheckedBroker(Node& self, const BrokerService& service, broker::F
   service.probes.torn_tail.reach_if(files_.use.truncated);
 }
 
-broker::Instant CheckedBroker::now() const {
+broker::Instant CheckedBroker::now() {
   const broker::Instant reading(
       std::chrono::floor<std::chrono::milliseconds>(self_.clock().time_since_epoch()));
   service_.ledger->saw_time(reading);
+  files_.use.earliest = std::min(files_.use.earliest, reading);
+  files_.use.latest = std::max(files_.use.latest, reading);
   return reading;
 }
 
@@ -44,8 +46,9 @@ Outcome<broker::Published> CheckedBroker::publish(const broker::Event& event) {
     });
     service_.laws.duplicates.check(ledger.check_id_is_new());
     service_.laws.cursors.observe(published->cursor.value);
-    service_.laws.cursors.check(
-        ledger.accepted(published->cursor, files_.last_written, std::min(started, now())));
+    service_.laws.cursors.check(ledger.accepted(published->cursor, std::min(started, now())));
+    service_.segments->accepted(files_.last_written,
+                                {published->cursor, files_.use.earliest, files_.use.bytes});
   }
   return published;
 }

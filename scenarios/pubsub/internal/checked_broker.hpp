@@ -35,7 +35,7 @@ class CheckedBroker {
     bool live;
   };
 
-  [[nodiscard]] broker::Instant now() const;
+  broker::Instant now();
   [[nodiscard]] bool is_unfit(const broker::Event& event) const;
   void check_failed_publish(const broker::Event& event, const broker::Error& error);
   void check_failed_read(const char* call, broker::Cursor cursor, const broker::Error& error);

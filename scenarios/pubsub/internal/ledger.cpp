@@ -37,7 +37,7 @@ broker::Event BrokerLedger::end_try() {
   return event;
 }
 
-Verdict BrokerLedger::accepted(broker::Cursor cursor, std::string_view file, broker::Instant at) {
+Verdict BrokerLedger::accepted(broker::Cursor cursor, broker::Instant at) {
   if (cursor <= highest_) {
     return broken("cursor used again",
                   fmt::format("{} gets a cursor above {}, which has been handed out",
@@ -46,11 +46,6 @@ Verdict BrokerLedger::accepted(broker::Cursor cursor, std::string_view file, bro
   }
   highest_ = cursor;
   const Entry& entry = accepted_.emplace_back(Entry{cursor, end_try(), at});
-  if (!last_in_file_.empty() && last_in_file_.rbegin()->first == file) {
-    last_in_file_.rbegin()->second = cursor;
-  } else {
-    last_in_file_.insert_or_assign(last_in_file_.end(), std::string(file), cursor);
-  }
   for (Reader& reader : readers_) {
     if (!reader.filter.matches(entry.event)) continue;
     if (Verdict owed = reader.delivery.owe(cursor.value); !owed.holds()) return owed;
@@ -129,13 +124,6 @@ Verdict BrokerLedger::unexplained(const broker::Delivery& delivery) const {
   }
   return broken(laws::cause::repeated, fmt::format("{} is at {}", name, original->cursor.value),
                 std::move(actual));
-}
-
-void BrokerLedger::pruning(std::string_view file) {
-  const auto found = last_in_file_.find(file);
-  if (found == last_in_file_.end()) return;
-  pruned_through_ = std::max(pruned_through_, found->second);
-  last_in_file_.erase(found);
 }
 
 void BrokerLedger::started_afresh(std::string_view reader) {

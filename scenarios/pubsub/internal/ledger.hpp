@@ -15,8 +15,7 @@ namespace derail::scenarios {
 /// An event's id or, if it has none, its data.
 std::string event_name(const broker::Event& event);
 
-/// All that a durable broker has promised, across its restarts. It knows nothing of the journal's
-/// format: an event is pruned when the file that its publish last wrote to is removed.
+/// All that a durable broker has promised, across its restarts.
 class BrokerLedger {
  public:
   struct Reader {
@@ -41,8 +40,8 @@ class BrokerLedger {
   // doubt, as after a timeout or a crash, and may add its event to the log once.
 
   void attempted(const broker::Event& event) { in_doubt_.push_back(event); }
-  /// The try added its event to `file`, no earlier than `at`.
-  Verdict accepted(broker::Cursor cursor, std::string_view file, broker::Instant at);
+  /// The try added its event, no earlier than `at`.
+  Verdict accepted(broker::Cursor cursor, broker::Instant at);
   Verdict called_duplicate(broker::Cursor of);
   void refused();
 
@@ -55,8 +54,8 @@ class BrokerLedger {
   /// A subscriber may resume from this cursor, so no later event may get it or a lower one.
   void handed_out(broker::Cursor cursor) { highest_ = std::max(highest_, cursor); }
 
-  /// Before a prune tries to remove the file.
-  void pruning(std::string_view file);
+  /// Before a prune tries to remove the events up to this one.
+  void pruning(broker::Cursor last) { pruned_through_ = std::max(pruned_through_, last); }
   /// A subscription from 0 is owed only what is retained.
   void started_afresh(std::string_view reader);
   /// A subscription at `cursor` was told that it can go on only from `oldest`.
@@ -82,7 +81,6 @@ class BrokerLedger {
   std::vector<broker::Event> in_doubt_, refused_;
   /// What tries in doubt turned out to have added.
   std::map<broker::Cursor, broker::Event> surfaced_;
-  std::map<std::string, broker::Cursor, std::less<>> last_in_file_;
   broker::Cursor highest_, pruned_through_;
   std::size_t accepted_before_restart_ = 0;
   broker::Instant latest_time_;

@@ -1,5 +1,6 @@
 #include <derail/scenarios/failover/failover.hpp>
 #include <derail/scenarios/failover/feeder.hpp>
+#include <derail/scenarios/failover/host.hpp>
 #include <derail/scenarios/failover/internal/ledger.hpp>
 
 #include "sim/world/staging.hpp"
@@ -94,6 +95,20 @@ TEST(Failover, CatchesARouterThatPromotesTooSoon) {
   const Staged run = stage(build, {}, {{"script", "at 100ms crash the active router"}});
   ASSERT_EQ(broken_law(run), "the router does as the reference does");
   EXPECT_EQ(run.failure->violation.cause, "wrong advice");
+}
+
+TEST(Failover, CatchesStandbysThatNeverTakeOver) {
+  struct ClaimsOnlyTheFirstTerm : Host {
+    using Host::Host;
+    std::optional<Contents> claim(Lease wanted) override {
+      return wanted.term == Term{1} ? Host::claim(wanted) : std::nullopt;
+    }
+  };
+  Parts parts;
+  parts.host_with<ClaimsOnlyTheFirstTerm>();
+  const Staged run = stage([&](World& world) { failover(world, parts); }, {},
+                           {{"script", "at 100ms crash the active router"}});
+  EXPECT_EQ(broken_law(run), "a router takes over");
 }
 
 /// The cause that a ledger gives when a node tells it `story`.

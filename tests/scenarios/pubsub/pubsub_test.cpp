@@ -1,24 +1,16 @@
 // The checks of pubsub that no planted bug is sure to meet first, and its settings.
 
 #include <derail/scenarios/pubsub/pubsub.hpp>
-#include <derail/sim/search/strategy.hpp>
 
-#include <gtest/gtest.h>
+#include "scenarios/first_failure.hpp"
+
+#include <gmock/gmock.h>
 
 namespace derail::scenarios {
 namespace {
 
 using broker::Outcome;
-
-/// The first failure among a few seeds, as "law: cause".
-std::string first_failure(const PubsubParts& parts, const Settings& settings, std::uint64_t seeds) {
-  const Setup setup = [&](World& world) { pubsub(world, parts); };
-  for (std::uint64_t seed = 0; seed < seeds; ++seed) {
-    const RunResult run = run_seed(setup, settings, find_strategy(), seed);
-    if (run.failure) return run.failure->law + ": " + run.failure->violation.cause;
-  }
-  return "none";
-}
+using ::testing::StartsWith;
 
 template <class Faulty>
 std::string failure_with(const Settings& settings = {}) {
@@ -29,7 +21,7 @@ std::string failure_with(const Settings& settings = {}) {
     if (!inner) return inner;
     return std::make_unique<Faulty>(std::move(*inner));
   };
-  return first_failure({open}, settings, 2000);
+  return first_failure(pubsub, {open}, settings, 2000);
 }
 
 template <auto Change>
@@ -49,16 +41,17 @@ void replace_event(broker::Batch& batch) { batch.events.front().event = broker::
 void invent_event(broker::Batch& batch) { batch.events.front() = {{0}, broker::Event()}; }
 
 TEST(Pubsub, JudgesEachBatch) {
-  EXPECT_EQ(failure_with<ChangesBatches<repeat_first>>({{"batch", "1"}}),
-            "subscribers get what they are owed, in order: batch too long");
-  EXPECT_EQ(failure_with<ChangesBatches<repeat_first>>({{"batch", "1000"}}),
-            "subscribers get what they are owed, in order: effect repeated");
-  EXPECT_EQ(failure_with<ChangesBatches<forget_cursor>>(),
-            "cursors survive restarts: cursor went back");
-  EXPECT_EQ(failure_with<ChangesBatches<replace_event>>(),
-            "the log holds what was accepted, and nothing refused: one cursor, two events");
-  EXPECT_EQ(failure_with<ChangesBatches<invent_event>>(),
-            "the log holds what was accepted, and nothing refused: event invented");
+  EXPECT_THAT(failure_with<ChangesBatches<repeat_first>>({{"batch", "1"}}),
+              StartsWith("subscribers get what they are owed, in order: batch too long"));
+  EXPECT_THAT(failure_with<ChangesBatches<repeat_first>>({{"batch", "1000"}}),
+              StartsWith("subscribers get what they are owed, in order: effect repeated"));
+  EXPECT_THAT(failure_with<ChangesBatches<forget_cursor>>(),
+              StartsWith("cursors survive restarts: cursor went back"));
+  EXPECT_THAT(
+      failure_with<ChangesBatches<replace_event>>(),
+      StartsWith("the log holds what was accepted, and nothing refused: one cursor, two events"));
+  EXPECT_THAT(failure_with<ChangesBatches<invent_event>>(),
+              StartsWith("the log holds what was accepted, and nothing refused: event invented"));
 }
 
 struct IgnoresSubjects : broker::ForwardingBroker {
@@ -70,8 +63,8 @@ struct IgnoresSubjects : broker::ForwardingBroker {
 };
 
 TEST(Pubsub, CatchesAnIgnoredFilter) {
-  EXPECT_EQ(failure_with<IgnoresSubjects>(),
-            "subscribers get what they are owed, in order: filter ignored");
+  EXPECT_THAT(failure_with<IgnoresSubjects>(),
+              StartsWith("subscribers get what they are owed, in order: filter ignored"));
 }
 
 TEST(Pubsub, CatchesABrokerThatForgetsIdsEarly) {
@@ -79,8 +72,23 @@ TEST(Pubsub, CatchesABrokerThatForgetsIdsEarly) {
     chosen.broker.retention_window = 1ms;
     return broker::open_broker(chosen, environment);
   };
-  EXPECT_EQ(first_failure({open}, {}, 2000),
-            "duplicates are dropped, and nothing else: effect repeated");
+  EXPECT_THAT(first_failure(pubsub, {open}, {}, 2000),
+              StartsWith("duplicates are dropped, and nothing else: effect repeated"));
+}
+
+TEST(Pubsub, CatchesAPruneThatKeepsTooLittle) {
+  const auto open = [](broker::Settings chosen, const broker::Environment& environment) {
+    broker::JournalConfig& limits = chosen.journal;
+    if (limits.keep_bytes) *limits.keep_bytes /= 2;
+    if (limits.keep_age) limits.keep_age = 1s;
+    return broker::open_broker(chosen, environment);
+  };
+  for (const char* limit : {"size", "age"}) {
+    const Settings settings{{"prune_by", limit}, {"keep_bytes", "1000"}, {"keep_seconds", "3"}};
+    EXPECT_THAT(first_failure(pubsub, {open}, settings, 2000),
+                StartsWith("a prune takes only what is past the limits"))
+        << limit;
+  }
 }
 
 struct AlwaysTimesOut : broker::ForwardingBroker {
@@ -93,7 +101,8 @@ struct AlwaysTimesOut : broker::ForwardingBroker {
 };
 
 TEST(Pubsub, CatchesABrokerThatAcceptsNothing) {
-  EXPECT_EQ(failure_with<AlwaysTimesOut>(), "every publish is answered: publish never succeeds");
+  EXPECT_THAT(failure_with<AlwaysTimesOut>(),
+              StartsWith("every publish is answered: publish never succeeds"));
 }
 
 struct DeliversNothing : broker::ForwardingBroker {
@@ -105,13 +114,14 @@ struct DeliversNothing : broker::ForwardingBroker {
 };
 
 TEST(Pubsub, CatchesABrokerThatDeliversNothing) {
-  EXPECT_EQ(failure_with<DeliversNothing>(), "every subscriber catches up: event lost");
+  EXPECT_THAT(failure_with<DeliversNothing>(),
+              StartsWith("every subscriber catches up: event lost"));
 }
 
 TEST(Pubsub, HoldsWhenLargeOrLong) {
-  EXPECT_EQ(first_failure({}, {{"subscribers", "300"}, {"duration", "200ms"}}, 1), "none");
-  EXPECT_EQ(first_failure({}, {{"publishers", "300"}, {"duration", "200ms"}}, 1), "none");
-  EXPECT_EQ(first_failure({}, {{"storage", "disk"}, {"duration", "30s"}}, 2), "none");
+  EXPECT_EQ(first_failure(pubsub, {}, {{"subscribers", "300"}, {"duration", "200ms"}}, 1), "");
+  EXPECT_EQ(first_failure(pubsub, {}, {{"publishers", "300"}, {"duration", "200ms"}}, 1), "");
+  EXPECT_EQ(first_failure(pubsub, {}, {{"storage", "disk"}, {"duration", "30s"}}, 2), "");
 }
 
 }  // namespace
