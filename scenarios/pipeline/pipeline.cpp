@@ -1,4 +1,5 @@
 #include <derail/scenarios/feed/system.hpp>
+#include <derail/scenarios/internal/parameters.hpp>
 #include <derail/scenarios/pipeline/internal/final_state.hpp>
 #include <derail/scenarios/pipeline/internal/hops.hpp>
 #include <derail/scenarios/pipeline/internal/warehouse.hpp>
@@ -26,7 +27,7 @@ FeedParts on_steady_time(const World& world, FeedParts parts) {
 
 void pipeline(World& world, const PipelineParts& parts) {
   using namespace piping;
-  const bool on_disk = world.parameter("storage", {{"memory", 30}, "disk"},
+  const bool on_disk = world.parameter("storage", {{"memory", 24}, "disk"},
                                        "whether every store is on a simulated disk") == "disk";
   const Joints& joints = **world.keep<std::shared_ptr<const Joints>>(parts.joints);
   const Stations stations =
@@ -41,7 +42,8 @@ void pipeline(World& world, const PipelineParts& parts) {
       .policy = std::string(world.parameter("policy", {"manual", "after_60min", "threshold_hsm"},
                                             "when the standby is promoted")),
       .on_disk = on_disk,
-      .patience = 200ms};
+      .patience = world.parameter("patience", between(60ms, 160ms).allowing(1ms, 1h),
+                                  "the silence after which the standby raises the alarm")};
   for (std::uint32_t gateway = 0; gateway < gateways; ++gateway) {
     add_relay(world, gateway, stations.stores[gateway], service, joints);
     routing.sources.push_back(world.address(fmt::format("bridge{}", gateway + 1)));
@@ -58,14 +60,19 @@ void pipeline(World& world, const PipelineParts& parts) {
       add_feed_system(world, on_steady_time(world, parts.feed),
                       on_disk ? std::optional(world.disk("warehouse")) : std::nullopt);
   world.add_node<Warehouse>("warehouse", &feed, topic, &joints);
-  const sinking::Deployment& sinks = sinking::deploy(world,
-                                                     {.source = as_source(topic),
-                                                      .partitions = {{"log", 0}, {"log", 1}},
-                                                      .sinks = {"archive"},
-                                                      .longest_span = 2,
-                                                      .on_disk = on_disk,
-                                                      .patience = 320ms},
-                                                     parts.sinks);
+  const sinking::Options archive{
+      .source = as_source(topic),
+      .partitions = {{"log", 0}, {"log", 1}},
+      .sinks = {"archive"},
+      .writers = draw_count(world, "writers", between(2, 4).allowing(1, 64),
+                            "spans that a worker writes at once"),
+      .longest_span = world.parameter("span", between(1, 2).allowing(1, 10000),
+                                      "the most records in one object"),
+      .on_disk = on_disk,
+      .patience = 320ms,
+      .handover_gap = world.parameter("handover_gap", between(40ms, 160ms).allowing(1us, 24h),
+                                      "there is at most one planned handover for each such span")};
+  const sinking::Deployment& sinks = sinking::deploy(world, archive, parts.sinks);
 
   world.eventually("the sinks hold what the gateways delivered",
                    [=, &sinks] { return check_final_state(stations, topic.peek(), sinks); });

@@ -16,17 +16,7 @@ broker::Event event_of(const Entry& entry) {
   const std::string id = entry.key();
   const std::string subject = subject_of(entry.gateway);
   const std::string bytes = entry.bytes();
-  broker::Envelope envelope{.id = id,
-                            .source = subject,
-                            .datacontenttype = "text/plain",
-                            .time = "2026-01-01T00:00:00Z",
-                            .owner = "stations",
-                            .version = "1.0.0",
-                            .deduplication_id = id,
-                            .ordering_scope = subject,
-                            .correlation_id = id,
-                            .causation_id = id,
-                            .data = bytes};
+  broker::Envelope envelope = valid_envelope(id, subject, bytes);
   envelope.type = entry_type;
   envelope.subject_id = subject;
   return broker::Event(envelope);

@@ -49,22 +49,26 @@ class TopicSource final : public sinking::Source {
 Warehouse::Warehouse(Node& self, const FeedSystem* system, Store<Topic> topic, const Joints* joints)
     : self_(self), host_(self, *system), topic_(topic), joints_(*joints) {
   self.spawn("entries", [this] { take_entries(); });
-  for (std::uint32_t gateway = 0; gateway < topic.peek().size(); ++gateway) {
+  for (std::uint32_t gateway = 0; gateway < gateways; ++gateway) {
     self.spawn("export", [this, gateway] { export_entries(gateway); });
   }
 }
 
 // An entry has a row and a key of its own, so a repeat changes nothing, however late it comes.
+// Each gateway also has a row that keeps changing, and those share the key of the latest entry.
 void Warehouse::take_entries() {
-  const auto partitions = std::ssize(topic_.peek());
   for (;;) {
     const auto [put, from] = self_.receive<Put>();
     const Entry& entry = put.entry;
-    const projector::RowId row{1 + entry.index * partitions + entry.gateway};
-    if (host_.put(row, {.key = entry.key(), .value = entry.event, .final = true})) {
-      self_.send(from, Stored{entry});
-    }
+    const std::int64_t gateway_row = 1 + entry.gateway;
+    const projector::RowId own_row{gateway_row + (std::int64_t{entry.index} + 1) * gateways};
+    const std::string key = entry.key();
+    const bool stored =
+        host_.put(own_row, {.key = key, .value = entry.event, .final = true}).has_value();
     stored_.notify();
+    if (!stored) continue;
+    self_.send(from, Stored{entry});
+    static_cast<void>(host_.put(projector::RowId{gateway_row}, {.key = "latest", .value = key}));
   }
 }
 

@@ -1,0 +1,1 @@
+derail_test(pipeline SOURCES pipeline_test.cpp LIBRARIES derail::scenarios)
