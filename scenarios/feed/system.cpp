@@ -4,7 +4,7 @@
 namespace derail::scenarios {
 namespace {
 
-FeedSystem draw_feed_system(World& world, const FeedParts& parts) {
+FeedSystem draw_feed_system(World& world, const FeedParts& parts, Duration poison_lasts) {
   const auto time = [&](const char* name, ParameterRange<Duration> range, const char* help) {
     return std::chrono::ceil<std::chrono::milliseconds>(world.parameter(name, range, help));
   };
@@ -32,6 +32,7 @@ FeedSystem draw_feed_system(World& world, const FeedParts& parts) {
       .poison_odds =
           draw_count<std::uint32_t>(world, "poison_odds", between(2, 16).allowing(2, 1'000'000'000),
                                     "one in so many changes is poison to a projector"),
+      .poison_lasts = poison_lasts,
       .laws = FeedLaws(world),
       .books =
           world.keep<FeedBooks>(FeedBooks{.ledgers = {laws::FeedLedger(first.id, first.bit),
@@ -61,8 +62,9 @@ Verdict check_feeds_settled(const FeedSystem& system) {
 
 }  // namespace
 
-const FeedSystem& add_feed_system(World& world, const FeedParts& parts, std::optional<Disk> disk) {
-  FeedSystem& system = *world.keep<FeedSystem>(draw_feed_system(world, parts));
+const FeedSystem& add_feed_system(World& world, const FeedParts& parts, std::optional<Disk> disk,
+                                  Duration poison_lasts) {
+  FeedSystem& system = *world.keep<FeedSystem>(draw_feed_system(world, parts, poison_lasts));
   system.stores = disk ? feed_stores_on_disk(*disk, system) : feed_stores_in_memory(world, system);
   world.eventually("the feeds converge, and the hot store is cleaned up",
                    [&system] { return check_feeds_settled(system); });

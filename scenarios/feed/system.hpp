@@ -22,7 +22,9 @@ struct FeedSystem;
 
 /// Adds the stores, parameters, laws and probes of a hot store with two projectors, for one node
 /// to run as a FeedHost. The stores are files on `disk`, which must be that node's, or else
-/// services in memory.
-const FeedSystem& add_feed_system(World& world, const FeedParts& parts, std::optional<Disk> disk);
+/// services in memory. A change is poison for `poison_lasts` from its first try, or until the
+/// world heals.
+const FeedSystem& add_feed_system(World& world, const FeedParts& parts, std::optional<Disk> disk,
+                                  Duration poison_lasts = Duration::max());
 
 }  // namespace derail::scenarios

@@ -56,9 +56,12 @@ void pipeline(World& world, const PipelineParts& parts) {
   }
 
   const auto topic = world.store<Topic>("topic", gateways);
-  const FeedSystem& feed =
-      add_feed_system(world, on_steady_time(world, parts.feed),
-                      on_disk ? std::optional(world.disk("warehouse")) : std::nullopt);
+  const Duration poison_lasts =
+      world.parameter("poison_lasts", between(50ms, 1s).allowing(0ms, 24h),
+                      "how long a change stays poison to a projector");
+  const FeedSystem& feed = add_feed_system(
+      world, on_steady_time(world, parts.feed),
+      on_disk ? std::optional(world.disk("warehouse")) : std::nullopt, poison_lasts);
   world.add_node<Warehouse>("warehouse", &feed, topic, &joints);
   const sinking::Options archive{
       .source = as_source(topic),

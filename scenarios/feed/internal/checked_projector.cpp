@@ -100,15 +100,14 @@ class ProjectorView final : public projector::HotStoreWrapper, public projector:
     FeedBooks::Diagnosis& known = system_.books->diagnoses[index_][row.id];
     if (known.version != row.change_seq) {
       const Label choice = index_ == 0 ? Label("poison to feed") : Label("poison to peer");
-      known = {row.change_seq, self_.choose(choice, system_.poison_odds) == 1};
+      known = {row.change_seq, self_.choose(choice, system_.poison_odds) == 1, self_.now()};
     }
-    if (known.poison) {
-      self_.note([&] {
-        return fmt::format("cannot apply {}: it is poison to {}", describe(feed_link::Version{row}),
-                           options_.id);
-      });
-    }
-    return known.poison;
+    if (!known.poison || self_.now() - known.first_tried >= system_.poison_lasts) return false;
+    self_.note([&] {
+      return fmt::format("cannot apply {}: it is poison to {}", describe(feed_link::Version{row}),
+                         options_.id);
+    });
+    return true;
   }
 
   Node& self_;

@@ -21,6 +21,7 @@ struct FeedSystem {
   projector::RuntimeOptions runtime;
   PerProjector<projector::FeedOptions> projectors;
   std::size_t poison_odds;
+  Duration poison_lasts;
   FeedLaws laws;
   Kept<FeedBooks> books;
   std::shared_ptr<const FeedStores> stores;

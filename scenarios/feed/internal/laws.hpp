@@ -12,6 +12,7 @@ struct FeedBooks {
   struct Diagnosis {
     projector::ChangeSeq version{};
     bool poison = false;
+    Time first_tried{};
   };
 
   PerProjector<laws::FeedLedger> ledgers;

@@ -7,6 +7,7 @@ namespace {
 
 constexpr Duration shortest_poll = 20ms;
 constexpr Duration longest_poll = 1s;
+constexpr std::uint32_t most_waiting = 32;
 
 using sinking::Ends;
 
@@ -60,6 +61,7 @@ void Warehouse::take_entries() {
   for (;;) {
     const auto [put, from] = self_.receive<Put>();
     const Entry& entry = put.entry;
+    if (entry.index >= exported_[entry.gateway] + most_waiting) continue;
     const std::int64_t gateway_row = 1 + entry.gateway;
     const projector::RowId own_row{gateway_row + (std::int64_t{entry.index} + 1) * gateways};
     const std::string key = entry.key();
@@ -77,6 +79,7 @@ void Warehouse::export_entries(std::uint32_t gateway) {
   while (!end) end = TopicSource(topic_).end(gateway);
   Entry next{gateway, static_cast<std::uint32_t>(*end)};
   for (Duration pause = shortest_poll;;) {
+    exported_[gateway] = next.index;
     const auto item = host_.find(next.key());
     if (item && *item) {
       next.event = (*item)->value;

@@ -4,6 +4,7 @@
 #include <derail/scenarios/pipeline/joints.hpp>
 #include <derail/scenarios/sinks/sink.hpp>
 
+#include <array>
 #include <memory>
 
 // The last stages: the node that has the hot store, and the topic that it exports its feed to.
@@ -20,7 +21,8 @@ struct Stored {
   [[nodiscard]] std::string describe() const { return entry.key(); }
 };
 
-/// Makes a row of each entry that it is sent, and copies the feed to the topic in order.
+/// Makes a row of each entry that it is sent, and copies the feed to the topic in order. It
+/// leaves an entry unanswered while too many before it wait, so a backlog stays in the broker.
 class Warehouse {
  public:
   Warehouse(Node& self, const FeedSystem* system, Store<Topic> topic, const Joints* joints);
@@ -34,6 +36,8 @@ class Warehouse {
   Store<Topic> topic_;
   const Joints& joints_;
   Signal stored_{self_};
+  /// How many entries of each gateway the topic is known to have.
+  std::array<std::uint32_t, gateways> exported_{};
 };
 
 /// Some records of a partition, as a sink's object holds them.
