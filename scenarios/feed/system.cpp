@@ -40,7 +40,7 @@ FeedSystem draw_feed_system(World& world, const FeedParts& parts, Duration poiso
   };
 }
 
-// Reading a feed on disk is costly, so the ledgers are asked first.
+// Reading a whole feed is costly, so the ledgers are asked first.
 Verdict check_feeds_settled(const FeedSystem& system) {
   const auto& ledgers = system.books->ledgers;
   for (const laws::FeedLedger& ledger : ledgers) {
@@ -50,12 +50,14 @@ Verdict check_feeds_settled(const FeedSystem& system) {
     if (Verdict cleaned = ledger.check_cleaned_up(); !cleaned.holds()) return cleaned;
   }
   for (std::size_t feed = 0; feed < ledgers.size(); ++feed) {
+    if (system.books->converged[feed]) continue;
     const auto items = system.stores->items(feed);
     if (!items) {
       return broken("feed unreadable", system.projectors[feed].id + " can be read",
                     items.error().message);
     }
     if (Verdict latest = ledgers[feed].check_converged(*items); !latest.holds()) return latest;
+    system.books->converged[feed] = true;
   }
   return {};
 }

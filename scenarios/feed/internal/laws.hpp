@@ -18,6 +18,8 @@ struct FeedBooks {
   PerProjector<laws::FeedLedger> ledgers;
   /// The highest change number given.
   projector::ChangeSeq head{};
+  /// Whether a feed was found to have converged, and has not been written or reopened since.
+  PerProjector<bool> converged{};
   /// For each row, the last version that a projector tried.
   PerProjector<std::unordered_map<projector::RowId, Diagnosis>> diagnoses;
 };

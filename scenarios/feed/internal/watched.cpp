@@ -107,6 +107,7 @@ Rows WatchedHotStore::audit() const {
 
 Stored<void> WatchedFeed::apply(const Row& row) {
   Stored<void> applied = FeedWrapper::apply(row);
+  may_have_changed();
   if (applied) system_.laws.check(ledger().applied(row));
   const auto item = until_it_works(owner_, [&] { return find(row.content.key); });
   system_.laws.check(ledger().check_item(row.content.key, item));
@@ -116,6 +117,7 @@ Stored<void> WatchedFeed::apply(const Row& row) {
 
 Stored<void> WatchedFeed::set_cursor(ChangeSeq reached) {
   Stored<void> saved = FeedWrapper::set_cursor(reached);
+  may_have_changed();
   // What the feed confirms counts as stored, so the audit finds a cursor that falls short of it.
   const ChangeSeq stored = until_it_works(owner_, [this] { return cursor(); });
   if (saved && reached > stored) system_.laws.check(ledger().cursor_stored(reached));
@@ -124,6 +126,7 @@ Stored<void> WatchedFeed::set_cursor(ChangeSeq reached) {
 }
 
 void WatchedFeed::audit_reopened() const {
+  may_have_changed();
   audit_cursor(until_it_works(owner_, [this] { return cursor(); }));
   for (const auto& [key, item] : until_it_works(owner_, [this] { return items(); })) {
     system_.laws.check(ledger().check_item(key, item));

@@ -45,6 +45,7 @@ class WatchedFeed final : public projector::FeedWrapper {
   void audit_reopened() const;
 
  private:
+  void may_have_changed() const { system_.books->converged[index_] = false; }
   void audit_cursor(projector::ChangeSeq stored) const;
   [[nodiscard]] laws::FeedLedger& ledger() const { return system_.books->ledgers[index_]; }
 
