@@ -1,5 +1,6 @@
 // The store as a table of the writes that it took. Each host folds them into its own copy of the
-// contents, and catches up inside each transaction before the guard is asked.
+// contents, and catches up inside each transaction before the guard is asked. Writes that later
+// ones have superseded are deleted now and then, so that a host that starts has few to read.
 
 #include <derail/model/sqlite/database.hpp>
 #include <derail/scenarios/failover/internal/stores.hpp>
@@ -20,7 +21,19 @@ constexpr sqlite::Schema schema{"fenced store", 1, R"(
 constexpr std::string_view select_from_place =
     "SELECT * FROM writes WHERE place >= ?1 ORDER BY place, item";
 
+/// Keeps the last claim (kind 0), each source's last admission (kind 1) and each observer's last.
+constexpr std::string_view delete_superseded = R"(
+  DELETE FROM writes WHERE place NOT IN (
+    SELECT max(place) FROM writes GROUP BY kind = 0, observer, iif(kind = 1, source, 0)))";
+static_assert(Write::Kind::claim == Write::Kind{0} && Write::Kind::admit == Write::Kind{1});
+
+constexpr std::size_t writes_between_deletions = 128;
 constexpr auto busy_timeout = 50ms;
+
+struct PlacedWrite {
+  std::size_t place;
+  Write write;
+};
 
 /// An admission has a row for each item of its batch, and any other write has one.
 void insert(sqlite::Transaction& transaction, std::size_t place, const Write& write) {
@@ -37,17 +50,18 @@ void insert(sqlite::Transaction& transaction, std::size_t place, const Write& wr
   }
 }
 
-sqlite::RowHandler collect_into(std::vector<Write>& writes) {
+sqlite::RowHandler collect_into(std::vector<PlacedWrite>& writes) {
   return [&writes, batch = std::shared_ptr<Batch>()](const sqlite::Columns& row) mutable {
     const auto wide = [&](int column) { return static_cast<std::uint64_t>(row.integer(column)); };
     const auto narrow = [&](int column) { return static_cast<std::uint32_t>(row.integer(column)); };
     if (row.integer(1) == 0) {
       batch = std::make_shared<Batch>(Batch{{narrow(8), narrow(9)}, {}});
-      writes.push_back({.kind = static_cast<Write::Kind>(row.integer(2)),
-                        .lease = {Term{wide(3)}, narrow(4)},
-                        .observer = narrow(5),
-                        .position = {wide(6), wide(7)},
-                        .batch = batch});
+      writes.push_back({wide(0),
+                        {.kind = static_cast<Write::Kind>(row.integer(2)),
+                         .lease = {Term{wide(3)}, narrow(4)},
+                         .observer = narrow(5),
+                         .position = {wide(6), wide(7)},
+                         .batch = batch}});
     }
     batch->items.push_back({router::TypeCode{narrow(10)}, router::Payload(row.bytes(11))});
   };
@@ -74,9 +88,12 @@ class SqliteStore final : public FencedStore {
     sqlite::Transaction transaction(*database_);
     if (!catch_up()) return std::nullopt;
     const Answer answer = guard_(contents_, write);
-    if (answer == Answer::done) insert(transaction, places_, write);
+    if (answer == Answer::done) {
+      insert(transaction, places_, write);
+      if ((places_ + 1) % writes_between_deletions == 0) transaction.run(delete_superseded);
+    }
     if (!transaction.commit()) return std::nullopt;
-    if (answer == Answer::done) fold(write);
+    if (answer == Answer::done) fold(places_, write);
     return answer;
   }
 
@@ -91,19 +108,20 @@ class SqliteStore final : public FencedStore {
   bool catch_up() {
     if (!connect()) return false;
     const std::size_t known_before = ledger_->writes_stored();
-    std::vector<Write> news;
+    std::vector<PlacedWrite> news;
     if (!database_->query(select_from_place, {static_cast<std::int64_t>(places_)},
                           collect_into(news))) {
       return false;
     }
-    for (const Write& write : news) fold(write);
+    for (const auto& [place, write] : news) fold(place, write);
     ledger_->found_at_least(known_before, places_);
     return true;
   }
 
-  void fold(const Write& write) {
+  void fold(std::size_t place, const Write& write) {
     contents_.enact(write);
-    ledger_->found_stored(places_++, write);
+    places_ = place + 1;
+    ledger_->found_stored(place, write);
   }
 
   std::string path_;

@@ -3,6 +3,7 @@
 #include <derail/scenarios/failover/host.hpp>
 #include <derail/scenarios/failover/internal/ledger.hpp>
 
+#include "scenarios/first_failure.hpp"
 #include "sim/world/staging.hpp"
 
 #include <gmock/gmock.h>
@@ -55,6 +56,11 @@ TEST(Failover, HoldsWithHundredsOfNodes) {
   const Settings settings{
       {"routers", "100"}, {"computes", "200"}, {"duration", "300ms"}, {"storage", "memory"}};
   EXPECT_EQ(broken_law(run_seed(sound, settings, find_strategy("uniform"), 1)), "");
+}
+
+TEST(Failover, HoldsOnDiskWhileOldWritesAreDeleted) {
+  const Settings settings{{"storage", "disk"}, {"duration", "5s"}, {"computes", "4"}};
+  EXPECT_EQ(first_failure(failover, {}, settings, 20), "");
 }
 
 TEST(Failover, TakesOtherSourcesAndEffects) {
