@@ -9,6 +9,26 @@ namespace derail::scenarios {
 namespace piping {
 namespace {
 
+void add_routers(World& world, FailoverParts parts, bool on_disk, const BrokerService& service,
+                 const Joints& joints) {
+  routing::Options options{
+      .observers = {{entry_code}, {entry_code}},
+      .types = {entry_code},
+      .policy = std::string(world.parameter("policy", {"manual", "after_60min", "threshold_hsm"},
+                                            "when the standby is promoted")),
+      .on_disk = on_disk,
+      .patience = world.parameter("patience", between(60ms, 160ms).allowing(1ms, 1h),
+                                  "the silence after which the standby raises the alarm")};
+  for (std::uint32_t gateway = 0; gateway < gateways; ++gateway) {
+    options.sources.push_back(world.address(fmt::format("bridge{}", gateway + 1)));
+  }
+  parts.effect = storing_effect(world, joints);
+  const routing::Deployment& routers = routing::deploy(world, options, parts);
+  for (std::uint32_t gateway = 0; gateway < gateways; ++gateway) {
+    add_bridge(world, gateway, service, routers);
+  }
+}
+
 // A clock that jumps back would hold up sweeps for as long, while the routers' heartbeats go on.
 FeedParts on_steady_time(const World& world, FeedParts parts) {
   parts.run_projectors = [&world, run = parts.run_projectors](
@@ -20,6 +40,34 @@ FeedParts on_steady_time(const World& world, FeedParts parts) {
     run(hot_store, projectors, host, options);
   };
   return parts;
+}
+
+void add_warehouse(World& world, const FeedParts& parts, bool on_disk, Store<Topic> topic,
+                   const Joints& joints) {
+  const Duration poison_lasts =
+      world.parameter("poison_lasts", between(50ms, 1s).allowing(0ms, 24h),
+                      "how long a change stays poison to a projector");
+  const FeedSystem& feed = add_feed_system(
+      world, on_steady_time(world, parts),
+      on_disk ? std::optional(world.disk("warehouse")) : std::nullopt, poison_lasts);
+  world.add_node<Warehouse>("warehouse", &feed, topic, &joints);
+}
+
+const sinking::Deployment& add_archive(World& world, const SinksParts& parts, bool on_disk,
+                                       Store<Topic> topic) {
+  const sinking::Options options{
+      .source = as_source(topic),
+      .partitions = {{"log", 0}, {"log", 1}},
+      .sinks = {"archive"},
+      .writers = draw_count(world, "writers", between(2, 4).allowing(1, 64),
+                            "spans that a worker writes at once"),
+      .longest_span = world.parameter("span", between(1, 2).allowing(1, 10000),
+                                      "the most records in one object"),
+      .on_disk = on_disk,
+      .patience = 320ms,
+      .handover_gap = world.parameter("handover_gap", between(40ms, 160ms).allowing(1us, 24h),
+                                      "there is at most one planned handover for each such span")};
+  return sinking::deploy(world, options, parts);
 }
 
 }  // namespace
@@ -36,46 +84,14 @@ void pipeline(World& world, const PipelineParts& parts) {
 
   const BrokerService& service = add_broker(world, "broker", parts.broker.open_broker, on_disk,
                                             {{.type = entry_type}}, Pruning::never);
-  routing::Options routing{
-      .observers = {{entry_code}, {entry_code}},
-      .types = {entry_code},
-      .policy = std::string(world.parameter("policy", {"manual", "after_60min", "threshold_hsm"},
-                                            "when the standby is promoted")),
-      .on_disk = on_disk,
-      .patience = world.parameter("patience", between(60ms, 160ms).allowing(1ms, 1h),
-                                  "the silence after which the standby raises the alarm")};
   for (std::uint32_t gateway = 0; gateway < gateways; ++gateway) {
     add_relay(world, gateway, stations.stores[gateway], service, joints);
-    routing.sources.push_back(world.address(fmt::format("bridge{}", gateway + 1)));
   }
-  FailoverParts router_parts = parts.routers;
-  router_parts.effect = storing_effect(world, joints);
-  const routing::Deployment& routers = routing::deploy(world, routing, router_parts);
-  for (std::uint32_t gateway = 0; gateway < gateways; ++gateway) {
-    add_bridge(world, gateway, service, routers);
-  }
+  add_routers(world, parts.routers, on_disk, service, joints);
 
   const auto topic = world.store<Topic>("topic", gateways);
-  const Duration poison_lasts =
-      world.parameter("poison_lasts", between(50ms, 1s).allowing(0ms, 24h),
-                      "how long a change stays poison to a projector");
-  const FeedSystem& feed = add_feed_system(
-      world, on_steady_time(world, parts.feed),
-      on_disk ? std::optional(world.disk("warehouse")) : std::nullopt, poison_lasts);
-  world.add_node<Warehouse>("warehouse", &feed, topic, &joints);
-  const sinking::Options archive{
-      .source = as_source(topic),
-      .partitions = {{"log", 0}, {"log", 1}},
-      .sinks = {"archive"},
-      .writers = draw_count(world, "writers", between(2, 4).allowing(1, 64),
-                            "spans that a worker writes at once"),
-      .longest_span = world.parameter("span", between(1, 2).allowing(1, 10000),
-                                      "the most records in one object"),
-      .on_disk = on_disk,
-      .patience = 320ms,
-      .handover_gap = world.parameter("handover_gap", between(40ms, 160ms).allowing(1us, 24h),
-                                      "there is at most one planned handover for each such span")};
-  const sinking::Deployment& sinks = sinking::deploy(world, archive, parts.sinks);
+  add_warehouse(world, parts.feed, on_disk, topic, joints);
+  const sinking::Deployment& sinks = add_archive(world, parts.sinks, on_disk, topic);
 
   world.eventually("the sinks hold what the gateways delivered",
                    [=, &sinks] { return check_final_state(stations, topic.peek(), sinks); });
