@@ -3,9 +3,10 @@
 #include <derail/scenarios/sinks/deployment.hpp>
 #include <derail/sim/world/sync.hpp>
 
+#include <boost/container/flat_map.hpp>
+
 #include <deque>
 #include <list>
-#include <map>
 
 namespace derail::scenarios::sinking {
 
@@ -32,17 +33,19 @@ class Worker {
   Node& self_;
   const Deployment& deployment_;
   /// For each lane that it holds, the first offset that is in no span yet.
-  std::map<LaneRef, Offset> next_;
+  boost::container::flat_map<LaneRef, Offset> next_;
   std::deque<Span> queue_;
 
  private:
   void enqueue(LaneRef lane, Range range);
   void report();
   [[noreturn]] void follow_source();
-  [[noreturn]] void write_spans();
+  void write_spans();
 
   std::list<std::optional<Span>> awaited_;
-  Signal assigned_, queued_, answered_;
+  /// The tasks that are writing. Each ends when no span waits.
+  std::size_t writers_ = 0;
+  Signal assigned_, answered_;
 };
 
 }  // namespace derail::scenarios::sinking

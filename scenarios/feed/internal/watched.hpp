@@ -1,6 +1,6 @@
 #pragma once
 
-#include <derail/scenarios/feed/system.hpp>
+#include <derail/scenarios/feed/internal/feed_system.hpp>
 
 #include <algorithm>
 #include <stdexcept>
@@ -25,6 +25,7 @@ class WatchedHotStore final : public projector::HotStoreWrapper {
   void audit_reopened() const;
 
  private:
+  [[nodiscard]] projector::Rows read_rows() const;
   /// Shows the ledgers all the rows. A write that failed needs it too, as it may have landed.
   projector::Rows audit() const;
 
@@ -44,6 +45,7 @@ class WatchedFeed final : public projector::FeedWrapper {
   void audit_reopened() const;
 
  private:
+  void may_have_changed() const { system_.books->converged[index_] = false; }
   void audit_cursor(projector::ChangeSeq stored) const;
   [[nodiscard]] laws::FeedLedger& ledger() const { return system_.books->ledgers[index_]; }
 
