@@ -137,10 +137,6 @@ std::optional<int> watch(pid_t shell, int lifeline) {
 
 }  // namespace
 
-void Descriptor::close() {
-  if (number_ >= 0) ::close(std::exchange(number_, -1));
-}
-
 GuardedCommand::GuardedCommand(const std::string& command) {
   Pipe input;
   Pipe output;

@@ -1,4 +1,5 @@
 #include <derail/model/broker/posix_files.hpp>
+#include <derail/model/internal/descriptor.hpp>
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -11,6 +12,8 @@
 
 namespace derail::broker {
 namespace {
+
+using posix::Descriptor;
 
 auto last_error() { return fail(std::error_code(errno, std::generic_category())); }
 
@@ -28,47 +31,26 @@ FileResult<void> perform(Call call) {
   return attempt(call).map([](int) {});
 }
 
-class Descriptor {
- public:
-  Descriptor() = default;
-  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  Descriptor& operator=(Descriptor&& other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  ~Descriptor() {
-    if (number_ >= 0) ::close(number_);
-  }
-
-  static FileResult<Descriptor> open(int directory, const std::string& path, int flags) {
-    return attempt([&] { return ::openat(directory, path.c_str(), flags | O_CLOEXEC, 0666); })
-        .map([](int number) { return Descriptor(number); });
-  }
-
-  int get() const { return number_; }
-  int release() { return std::exchange(number_, -1); }
-
- private:
-  explicit Descriptor(int number) : number_(number) {}
-
-  int number_ = -1;
-};
+FileResult<Descriptor> open_at(int directory, const std::string& path, int flags) {
+  return attempt([&] { return ::openat(directory, path.c_str(), flags | O_CLOEXEC, 0666); })
+      .map([](int number) { return Descriptor(number); });
+}
 
 class PosixFiles final : public Files {
  public:
   explicit PosixFiles(Descriptor directory) : directory_(std::move(directory)) {}
 
   FileResult<std::vector<FileInfo>> list() override {
-    auto own = Descriptor::open(directory_.get(), ".", O_RDONLY | O_DIRECTORY);
+    auto own = open_at(directory_.number(), ".", O_RDONLY | O_DIRECTORY);
     if (!own) return fail(own.error());
-    const std::unique_ptr<DIR, int (*)(DIR*)> entries(::fdopendir(own->get()), ::closedir);
+    const std::unique_ptr<DIR, int (*)(DIR*)> entries(::fdopendir(own->number()), ::closedir);
     if (!entries) return last_error();
     own->release();
 
     std::vector<FileInfo> files;
     for (errno = 0; const dirent* const entry = ::readdir(entries.get()); errno = 0) {
       struct stat status{};
-      if (::fstatat(directory_.get(), entry->d_name, &status, 0) != 0) return last_error();
+      if (::fstatat(directory_.number(), entry->d_name, &status, 0) != 0) return last_error();
       if (S_ISREG(status.st_mode)) {
         files.push_back({entry->d_name, static_cast<std::uint64_t>(status.st_size)});
       }
@@ -120,7 +102,8 @@ class PosixFiles final : public Files {
   FileResult<void> remove(std::string_view name) override {
     forget(name);
     const std::string path(name);
-    if (::unlinkat(directory_.get(), path.c_str(), 0) != 0 && errno != ENOENT) return last_error();
+    if (::unlinkat(directory_.number(), path.c_str(), 0) != 0 && errno != ENOENT)
+      return last_error();
     return {};
   }
 
@@ -130,7 +113,7 @@ class PosixFiles final : public Files {
   }
 
   FileResult<void> sync_directory() override {
-    return perform([&] { return ::fsync(directory_.get()); });
+    return perform([&] { return ::fsync(directory_.number()); });
   }
 
  private:
@@ -140,12 +123,12 @@ class PosixFiles final : public Files {
   };
 
   FileResult<int> use(OpenFile& slot, std::string_view name, int flags) {
-    if (slot.descriptor.get() < 0 || slot.name != name) {
-      auto opened = Descriptor::open(directory_.get(), std::string(name), flags);
+    if (slot.descriptor.number() < 0 || slot.name != name) {
+      auto opened = open_at(directory_.number(), std::string(name), flags);
       if (!opened) return fail(opened.error());
       slot = {std::string(name), std::move(*opened)};
     }
-    return slot.descriptor.get();
+    return slot.descriptor.number();
   }
 
   FileResult<int> for_writing(std::string_view name, int flags = 0) {
@@ -168,16 +151,16 @@ class PosixFiles final : public Files {
 
 FileResult<std::unique_ptr<Files>> open_posix_files(const std::string& directory) {
   if (::mkdir(directory.c_str(), 0777) != 0 && errno != EEXIST) return last_error();
-  auto own = Descriptor::open(AT_FDCWD, directory, O_RDONLY | O_DIRECTORY);
+  auto own = open_at(AT_FDCWD, directory, O_RDONLY | O_DIRECTORY);
   if (!own) return fail(own.error());
-  if (::flock(own->get(), LOCK_EX | LOCK_NB) != 0) {
+  if (::flock(own->number(), LOCK_EX | LOCK_NB) != 0) {
     if (errno == EWOULDBLOCK) errno = EBUSY;
     return last_error();
   }
   // The directory's own entry must last too, and whoever made it may not have synced it.
-  const auto parent = Descriptor::open(own->get(), "..", O_RDONLY | O_DIRECTORY);
+  const auto parent = open_at(own->number(), "..", O_RDONLY | O_DIRECTORY);
   if (!parent) return fail(parent.error());
-  const auto synced = perform([&] { return ::fsync(parent->get()); });
+  const auto synced = perform([&] { return ::fsync(parent->number()); });
   if (!synced) return fail(synced.error());
   return std::make_unique<PosixFiles>(std::move(*own));
 }

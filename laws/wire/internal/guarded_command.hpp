@@ -1,33 +1,16 @@
 #pragma once
 
+#include <derail/model/internal/descriptor.hpp>
+
 #include <sys/types.h>
 
 #include <chrono>
 #include <optional>
 #include <string>
-#include <utility>
 
 namespace derail::laws::wire {
 
-/// Owns a file descriptor.
-class Descriptor {
- public:
-  Descriptor() = default;
-  explicit Descriptor(int number) : number_(number) {}
-  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  Descriptor& operator=(Descriptor&& other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  ~Descriptor() { close(); }
-
-  /// -1 once closed, which `poll` passes over.
-  int number() const { return number_; }
-  void close();
-
- private:
-  int number_ = -1;
-};
+using posix::Descriptor;
 
 /// A shell command on three pipes. It and all that it starts are killed when it exits, when this
 /// object goes, or when this process dies, even by SIGKILL: a guardian process sees to that.
