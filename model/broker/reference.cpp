@@ -2,7 +2,6 @@
 #include <derail/model/broker/reference.hpp>
 
 #include <algorithm>
-#include <set>
 
 namespace derail::broker {
 namespace {
@@ -39,16 +38,23 @@ Telemetry telemetry_of(const std::string& operation, const char* outcome, const 
           .causation_id = Nullable(fields.causation_id)};
 }
 
-template <class Row>
-Rows<Row> last_rows(const std::vector<Row>& rows, std::size_t last, std::size_t kept) {
-  const auto count = static_cast<std::ptrdiff_t>(std::min({rows.size(), last, kept}));
-  return {rows.size(), {rows.end() - count, rows.end()}};
-}
-
 /// Wider than an Instant, so that no age overflows.
 __int128_t milliseconds_of(Instant instant) { return instant.time_since_epoch().count(); }
 
 }  // namespace
+
+template <class Row>
+void ReferenceBroker::Table<Row>::add(Row row, std::size_t kept) {
+  ++total;
+  latest.push_back(std::move(row));
+  if (latest.size() > kept) latest.pop_front();
+}
+
+template <class Row>
+Rows<Row> ReferenceBroker::Table<Row>::rows(std::size_t last) const {
+  const auto count = static_cast<std::ptrdiff_t>(std::min(latest.size(), last));
+  return {total, {latest.end() - count, latest.end()}};
+}
 
 Outcome<void> ReferenceBroker::restart(const Settings& settings) {
   const Config& broker = settings.broker;
@@ -75,18 +81,17 @@ Outcome<void> ReferenceBroker::register_type(const CatalogEntry& entry) {
 
 // Retention
 
-void ReferenceBroker::expire(const std::string& type) {
-  std::deque<Buffered>& buffer = memory_.buffers[type];
-  while (!buffer.empty() && milliseconds_of(clock_()) - milliseconds_of(buffer.front().published) >
-                                settings_.broker.retention_window.count()) {
-    buffer.pop_front();
+void ReferenceBroker::expire(Log& log) const {
+  while (!log.buffer_is_empty() &&
+         milliseconds_of(clock_()) - milliseconds_of(log.all[log.expired].at) >
+             settings_.broker.retention_window.count()) {
+    ++log.expired;
   }
 }
 
-Cursor ReferenceBroker::oldest(const std::string& type) {
-  const std::deque<Buffered>& buffer = memory_.buffers[type];
-  if (buffer.empty()) return std::max(memory_.highest[type], memory_.floor);
-  return {buffer.front().delivery.cursor.value - 1};
+Cursor ReferenceBroker::oldest(const Log& log) const {
+  if (log.buffer_is_empty()) return std::max(log.highest(), memory_.floor);
+  return {log.first_buffered().value - 1};
 }
 
 Outcome<void> ReferenceBroker::seed_restart_floor(std::string_view cursor) {
@@ -100,35 +105,31 @@ Outcome<void> ReferenceBroker::seed_restart_floor(std::string_view cursor) {
 // Publishing
 
 Outcome<Published> ReferenceBroker::publish(const Event& event) {
-  return settings_.durable ? publish_durably(event) : publish_in_memory(event, std::nullopt);
+  return publish_at(event, std::nullopt);
 }
 
 Outcome<Published> ReferenceBroker::publish_with_cursor(const Event& event,
                                                         std::string_view cursor) {
-  if (settings_.durable) return publish_durably(event);
+  if (settings_.durable) return publish(event);
   const auto given = reference::read_cursor(cursor);
   if (!given) return refuse(invalid_cursor);
-  return publish_in_memory(event, given);
+  return publish_at(event, given);
 }
 
-void ReferenceBroker::record_validation(const Event& event) {
-  const Envelope fields = event.envelope();
-  const Evidence evidence{std::string(fields.type), std::string(fields.version),
-                          reference::broken_rules(fields)};
-  const char* outcome = "accepted";
-  if (!evidence.diagnostics.empty()) {
-    outcome = "reported";
-    memory_.evidence.push_back(evidence);
-    if (settings_.broker.mode == Mode::enforcement) {
-      outcome = "rejected";
-      memory_.quarantine.push_back(evidence);
-    }
-  }
-  memory_.telemetry.push_back(telemetry_of("validation", outcome, event));
-}
-
-std::optional<Outcome<Published>> ReferenceBroker::refusal_or_duplicate(const Event& event) {
+Outcome<Published> ReferenceBroker::publish_at(const Event& event, std::optional<Cursor> given) {
   const std::vector<Diagnostic> broken = reference::broken_rules(event.envelope());
+  const auto turned_away = refusal_or_duplicate(event, broken);
+  if (!turned_away && settings_.durable) {
+    const Outcome<Cursor> sequence = write_event(event);
+    if (!sequence) return fail(sequence.error());
+    given = *sequence;
+  }
+  record_validation(event, broken);
+  return turned_away ? *turned_away : append(event, given);
+}
+
+std::optional<Outcome<Published>> ReferenceBroker::refusal_or_duplicate(
+    const Event& event, const std::vector<Diagnostic>& broken) {
   if (!broken.empty() && settings_.broker.mode == Mode::enforcement) {
     return fail(Error{.kind = validation_rejected, .code = broken.front().code});
   }
@@ -136,57 +137,27 @@ std::optional<Outcome<Published>> ReferenceBroker::refusal_or_duplicate(const Ev
   if (!catalog_.contains(type)) return fail(Error{.kind = unregistered_event_type, .type = type});
   if (catalog_[type].status != Status::active) return refuse(lifecycle_violation);
 
-  expire(type);
-  for (const Buffered& held : memory_.buffers[type]) {
-    if (held.delivery.event.id() == event.id() && !reference::blank(event.id())) {
-      return Published{.cursor = held.delivery.cursor, .duplicate = true};
-    }
+  Log& log = memory_.logs[type];
+  expire(log);
+  const auto held = log.places.find(event.id());
+  if (held == log.places.end() || held->second < log.expired || reference::blank(event.id())) {
+    return std::nullopt;
   }
-  return std::nullopt;
+  return Published{.cursor = log.all[held->second].delivery.cursor, .duplicate = true};
 }
 
-Outcome<Published> ReferenceBroker::publish_in_memory(const Event& event,
-                                                      std::optional<Cursor> given) {
-  record_validation(event);
-  if (const auto outcome = refusal_or_duplicate(event)) return *outcome;
-
-  const std::string type(event.type());
+Outcome<Published> ReferenceBroker::append(const Event& event, std::optional<Cursor> given) {
+  Log& log = memory_.logs[std::string(event.type())];
   // An overflow wraps to 0, which is not above the highest.
-  const Cursor cursor = given.value_or(Cursor{memory_.highest[type].value + 1});
-  if (cursor <= memory_.highest[type]) return refuse(invalid_cursor);
-  memory_.highest[type] = cursor;
+  const Cursor cursor = given.value_or(Cursor{log.highest().value + 1});
+  if (cursor <= log.highest()) return refuse(invalid_cursor);
 
-  std::deque<Buffered>& buffer = memory_.buffers[type];
-  buffer.push_back({{cursor, event}, clock_()});
-  if (buffer.size() > settings_.broker.max_buffer_len) buffer.pop_front();
-  for (auto& [id, subscriber] : memory_.subscribers) {
-    if (!subscriber.journal_position && wants(subscriber.request, event)) {
-      subscriber.owed.push_back({cursor, event});
-    }
-  }
+  log.places[std::string(event.id())] = log.all.size();
+  log.all.push_back({{cursor, event}, clock_()});
+  if (log.all.size() - log.expired > settings_.broker.max_buffer_len) ++log.expired;
   ++memory_.publications;
-  memory_.telemetry.push_back(telemetry_of("publish", "accepted", event));
+  memory_.telemetry.add(telemetry_of("publish", "accepted", event), settings_.broker.record_rows);
   return Published{.cursor = cursor};
-}
-
-Outcome<Published> ReferenceBroker::publish_durably(const Event& event) {
-  if (const auto outcome = refusal_or_duplicate(event)) {
-    record_validation(event);
-    return *outcome;
-  }
-  if (faults_.write_fails) return refuse(journal_write);
-  const Cursor sequence = write_record(event, std::nullopt);
-  if (!faults_.write_is_late) return publish_in_memory(event, sequence);
-
-  const std::string id(event.id());
-  const std::string type(event.type());
-  audit_.push_back({"journal_write_timeout", id, type});
-  if (faults_.revocation_fails) {
-    audit_.push_back({"journal_revocation_failed", id, type});
-  } else {
-    write_record(std::nullopt, sequence);
-  }
-  return fail(Error{.kind = journal_write_timeout, .outcome_unknown = true});
 }
 
 // Subscribing
@@ -198,24 +169,22 @@ Outcome<Subscription> ReferenceBroker::subscribe(const SubscribeRequest& request
   const auto from = reference::read_cursor(request.from_cursor);
   if (!from) return refuse(invalid_cursor);
 
-  expire(type);
-  if (Cursor{0} < *from && *from < oldest(type)) {
+  Log& log = memory_.logs[type];
+  expire(log);
+  if (Cursor{0} < *from && *from < oldest(log)) {
     if (settings_.durable) return subscribe_to_journal(request, *from);
-    return expired(type, oldest(type));
+    return expired(type, oldest(log));
   }
   if (settings_.durable && *from == Cursor{0} && only_the_journal_holds_some(type)) {
     return subscribe_to_journal(request, *from);
   }
 
-  Subscriber subscriber{.request = request, .cursor = *from};
-  for (const Buffered& held : memory_.buffers[type]) {
-    if (held.delivery.cursor > *from && wants(request, held.delivery.event)) {
-      subscriber.owed.push_back(held.delivery);
-    }
-  }
+  const auto first_above = std::ranges::upper_bound(
+      log.all, *from, {}, [](const Publication& each) { return each.delivery.cursor; });
+  const auto place = std::max<std::size_t>(first_above - log.all.begin(), log.expired);
   ++catalog_[type].consumer_count;
   const std::string id = "sub-" + std::to_string(++memory_.live_subscriptions);
-  memory_.subscribers[id] = subscriber;
+  memory_.subscribers[id] = {.request = request, .cursor = *from, .place = place};
   return Subscription{id, *from};
 }
 
@@ -234,30 +203,30 @@ Outcome<Batch> ReferenceBroker::poll(std::string_view subscription, std::size_t 
   Subscriber& subscriber = memory_.subscribers[id];
   if (subscriber.journal_position) return poll_journal(subscriber, max_events);
 
-  const std::string& type = subscriber.request.type;
-  expire(type);
-  if (!subscriber.owed.empty() && subscriber.owed.front().cursor <= oldest(type)) {
-    if (!settings_.durable) return expired(type, oldest(type));
-    subscriber.journal_position = Cursor{subscriber.owed.front().cursor.value - 1};
+  Log& log = memory_.logs[subscriber.request.type];
+  const auto next_owed = [&]() -> const Delivery* {
+    for (; subscriber.place < log.all.size(); ++subscriber.place) {
+      const Delivery& next = log.all[subscriber.place].delivery;
+      if (wants(subscriber.request, next.event)) return &next;
+    }
+    return nullptr;
+  };
+  expire(log);
+  if (const Delivery* owed = next_owed(); owed != nullptr && owed->cursor <= oldest(log)) {
+    if (!settings_.durable) return expired(subscriber.request.type, oldest(log));
+    subscriber.journal_position = Cursor{owed->cursor.value - 1};
     return poll_journal(subscriber, max_events);
   }
 
-  const std::string consumer = subscriber.request.consumer.value_or(id);
   std::vector<Delivery> events;
-  while (events.size() < max_events && !subscriber.owed.empty()) {
-    const Delivery next = subscriber.owed.front();
-    subscriber.owed.pop_front();
-    subscriber.cursor = next.cursor;
-    events.push_back(next);
-
-    Telemetry row = telemetry_of("delivery", "delivered", next.event);
-    row.consumer = consumer;
-    row.cursor = next.cursor;
-    memory_.telemetry.push_back(row);
-    memory_.lineage.push_back({type, row.version, row.id, std::string(next.event.envelope().owner),
-                               consumer, id, next.cursor});
+  for (; events.size() < max_events; ++subscriber.place) {
+    const Delivery* const next = next_owed();
+    if (next == nullptr) break;
+    events.push_back(*next);
+    subscriber.cursor = next->cursor;
+    record_delivery(*next, subscriber.request.consumer.value_or(id), id);
   }
-  return Batch{subscriber.cursor, events};
+  return Batch{subscriber.cursor, std::move(events)};
 }
 
 Outcome<Batch> ReferenceBroker::poll_journal(Subscriber& subscriber, std::size_t max_events) {
@@ -265,12 +234,13 @@ Outcome<Batch> ReferenceBroker::poll_journal(Subscriber& subscriber, std::size_t
     return expired(subscriber.request.type, before_first_sequence());
   }
   std::vector<Delivery> events;
-  for (const Delivery& next : unrevoked_events()) {
-    if (next.cursor <= *subscriber.journal_position || events.size() == max_events) continue;
-    subscriber.journal_position = subscriber.cursor = next.cursor;
-    if (wants(subscriber.request, next.event)) events.push_back(next);
+  for (auto next = journal_.upper_bound(*subscriber.journal_position);
+       next != journal_.end() && events.size() < max_events; ++next) {
+    const auto& [sequence, event] = *next;
+    subscriber.journal_position = subscriber.cursor = sequence;
+    if (wants(subscriber.request, event)) events.push_back({sequence, event});
   }
-  return Batch{subscriber.cursor, events};
+  return Batch{subscriber.cursor, std::move(events)};
 }
 
 Outcome<void> ReferenceBroker::cancel(std::string_view subscription) {
@@ -286,76 +256,112 @@ std::chrono::sys_seconds ReferenceBroker::whole_seconds() const {
 }
 
 Cursor ReferenceBroker::last_sequence() const {
-  return segments_.empty() ? Cursor{0} : segments_.back().back().sequence;
+  return segments_.empty() ? Cursor{0} : segments_.back().last;
 }
 
 Cursor ReferenceBroker::before_first_sequence() const {
-  return segments_.empty() ? Cursor{0} : Cursor{segments_.front().front().sequence.value - 1};
+  return segments_.empty() ? Cursor{0} : Cursor{segments_.front().first.value - 1};
 }
 
-Cursor ReferenceBroker::write_record(std::optional<Event> event, std::optional<Cursor> revokes) {
+Cursor ReferenceBroker::write_record() {
   const Cursor sequence{last_sequence().value + 1};
-  if (!memory_.has_active_segment || segments_.back().size() >= settings_.journal.segment_bytes ||
-      whole_seconds() - segments_.back().front().written >= settings_.journal.segment_age) {
-    segments_.emplace_back();
+  const JournalConfig& limits = settings_.journal;
+  if (!memory_.has_active_segment ||
+      sequence.value - segments_.back().first.value >= limits.segment_bytes ||
+      whole_seconds() - segments_.back().first_written >= limits.segment_age) {
+    segments_.push_back({.first = sequence, .first_written = whole_seconds()});
     memory_.has_active_segment = true;
   }
-  segments_.back().push_back({sequence, whole_seconds(), std::move(event), revokes});
+  segments_.back().last = sequence;
+  segments_.back().last_written = whole_seconds();
   return sequence;
 }
 
-std::vector<Delivery> ReferenceBroker::unrevoked_events() const {
-  std::vector<Delivery> events;
-  std::set<Cursor> revoked;
-  for (const Segment& segment : segments_) {
-    for (const JournalRecord& record : segment) {
-      if (record.event) events.push_back({record.sequence, *record.event});
-      if (record.revokes) revoked.insert(*record.revokes);
-    }
+Outcome<Cursor> ReferenceBroker::write_event(const Event& event) {
+  if (faults_.write_fails) return refuse(journal_write);
+  const std::string type(event.type());
+  const Cursor sequence = write_record();
+  if (faults_.write_is_late && !faults_.revocation_fails) {
+    write_record();  // Its revocation, so that no reader ever sees it.
+  } else {
+    journal_.emplace(sequence, event);
+    journaled_[type].insert(sequence);
   }
-  std::erase_if(events, [&](const Delivery& each) { return revoked.contains(each.cursor); });
-  return events;
+  if (!faults_.write_is_late) return sequence;
+
+  const std::string id(event.id());
+  audit_.add({"journal_write_timeout", id, type}, default_record_rows);
+  if (faults_.revocation_fails) {
+    audit_.add({"journal_revocation_failed", id, type}, default_record_rows);
+  }
+  return fail(Error{.kind = journal_write_timeout, .outcome_unknown = true});
 }
 
 bool ReferenceBroker::only_the_journal_holds_some(const std::string& type) {
-  const std::deque<Buffered>& buffer = memory_.buffers[type];
-  return std::ranges::any_of(unrevoked_events(), [&](const Delivery& each) {
-    return each.event.type() == type &&
-           (buffer.empty() || each.cursor < buffer.front().delivery.cursor);
-  });
+  const Log& log = memory_.logs[type];
+  const std::set<Cursor>& sequences = journaled_[type];
+  return !sequences.empty() && (log.buffer_is_empty() || *sequences.begin() < log.first_buffered());
 }
 
 Outcome<std::size_t> ReferenceBroker::prune() {
   if (!settings_.durable) return 0;
   const JournalConfig& limits = settings_.journal;
-  const auto total_bytes = [&] {
-    std::uint64_t total = 0;
-    for (const Segment& segment : segments_) total += segment.size();
-    return total;
-  };
   const std::size_t before = segments_.size();
   while (segments_.size() > 1 && limits.keep_age &&
-         whole_seconds() - segments_.front().back().written > *limits.keep_age) {
+         whole_seconds() - segments_.front().last_written > *limits.keep_age) {
     segments_.pop_front();
   }
-  while (segments_.size() > 1 && limits.keep_bytes && total_bytes() > *limits.keep_bytes) {
+  while (segments_.size() > 1 && limits.keep_bytes &&
+         last_sequence().value - before_first_sequence().value > *limits.keep_bytes) {
     segments_.pop_front();
+  }
+  while (!journal_.empty() && journal_.begin()->first <= before_first_sequence()) {
+    const auto& [sequence, event] = *journal_.begin();
+    journaled_[std::string(event.type())].erase(sequence);
+    journal_.erase(journal_.begin());
   }
   return before - segments_.size();
 }
 
 // Records
 
-Records ReferenceBroker::records(std::size_t last) const {
+void ReferenceBroker::record_validation(const Event& event, const std::vector<Diagnostic>& broken) {
   const std::size_t kept = settings_.broker.record_rows;
+  const char* outcome = "accepted";
+  if (!broken.empty()) {
+    const Evidence evidence{std::string(event.type()), std::string(event.envelope().version),
+                            broken};
+    outcome = "reported";
+    memory_.evidence.add(evidence, kept);
+    if (settings_.broker.mode == Mode::enforcement) {
+      outcome = "rejected";
+      memory_.quarantine.add(evidence, kept);
+    }
+  }
+  memory_.telemetry.add(telemetry_of("validation", outcome, event), kept);
+}
+
+void ReferenceBroker::record_delivery(const Delivery& delivery, const std::string& consumer,
+                                      const std::string& subscription) {
+  const std::size_t kept = settings_.broker.record_rows;
+  Telemetry row = telemetry_of("delivery", "delivered", delivery.event);
+  row.consumer = consumer;
+  row.cursor = delivery.cursor;
+  memory_.lineage.add({row.type, row.version, row.id, std::string(delivery.event.envelope().owner),
+                       consumer, subscription, delivery.cursor},
+                      kept);
+  memory_.telemetry.add(std::move(row), kept);
+}
+
+Records ReferenceBroker::records(std::size_t last) const {
   return {.metrics = {.publications = memory_.publications,
-                      .deliveries = memory_.lineage.size(),
-                      .validation_failures = memory_.evidence.size(),
-                      .quarantines = memory_.quarantine.size()},
-          .evidence = last_rows(memory_.evidence, last, kept),
-          .quarantine = last_rows(memory_.quarantine, last, kept),
-          .lineage = last_rows(memory_.lineage, last, kept),
-          .telemetry = last_rows(memory_.telemetry, last, kept)};
+                      .deliveries = memory_.lineage.total,
+                      .validation_failures = memory_.evidence.total,
+                      .quarantines = memory_.quarantine.total},
+          .evidence = memory_.evidence.rows(last),
+          .quarantine = memory_.quarantine.rows(last),
+          .lineage = memory_.lineage.rows(last),
+          .telemetry = memory_.telemetry.rows(last)};
 }
 
 std::vector<CatalogEntry> ReferenceBroker::catalog() const {
@@ -365,8 +371,6 @@ std::vector<CatalogEntry> ReferenceBroker::catalog() const {
   return entries;
 }
 
-Rows<AuditEntry> ReferenceBroker::audit(std::size_t last) const {
-  return last_rows(audit_, last, default_record_rows);
-}
+Rows<AuditEntry> ReferenceBroker::audit(std::size_t last) const { return audit_.rows(last); }
 
 }  // namespace derail::broker

@@ -2,12 +2,14 @@
 
 #include <derail/model/coverage/store.hpp>
 
+#include <boost/icl/interval_set.hpp>
+
 #include <map>
 
 namespace derail::coverage {
 
-/// The coverage contract in the plainest code, for judging other stores. It keeps every span and
-/// never merges, so a read is quadratic. For one thread at a time.
+/// The coverage contract in the plainest code, for judging other stores. A key has a set of
+/// offsets, and Boost does the arithmetic. For one thread at a time.
 class ReferenceCoverage final : public CoverageStore {
  public:
   [[nodiscard]] Status record(const Key& key, Range span) override;
@@ -15,10 +17,13 @@ class ReferenceCoverage final : public CoverageStore {
   [[nodiscard]] Result<Ranges, Error> gaps(const Key& key, Offset up_to) const override;
 
  private:
-  /// The longest runs of offsets in [0, up_to) that are, or are not, in some span.
-  [[nodiscard]] Ranges runs(const Key& key, Offset up_to, bool in_a_span) const;
+  using Interval = boost::icl::right_open_interval<Offset>;
+  using Offsets = boost::icl::interval_set<Offset, std::less, Interval>;
 
-  std::map<Key, std::vector<Range>> spans_;
+  [[nodiscard]] Offsets covered_in(const Key& key, Interval window) const;
+  static Ranges ranges_of(const Offsets& offsets);
+
+  std::map<Key, Offsets> offsets_;
 };
 
 }  // namespace derail::coverage

@@ -1,42 +1,58 @@
 #include <derail/model/projector/reference.hpp>
 
-#include <algorithm>
 #include <utility>
 
 namespace derail::projector {
 
-ChangeSeq ReferenceProjector::put(RowId id, Content content) {
-  const ChangeSeq number{++writes_};
-  std::uint32_t mask = 0;
-  if (const auto old = std::ranges::find(rows_, id, &Row::id); old != rows_.end()) {
-    content.final = content.final || old->content.final;
-    if (content == old->content) return old->change_seq;
-    mask = old->mask;
-    rows_.erase(old);
+void ReferenceProjector::store(Row row) {
+  all_[row.change_seq] = row.id;
+  if (row.has(DeadLetterBit::feed)) dead_letters_[row.change_seq] = row.id;
+  if (row.content.final && row.mask == 0) final_and_unmarked_[row.change_seq] = row.id;
+  rows_.emplace(row.id, std::move(row));
+}
+
+std::optional<Row> ReferenceProjector::take(RowId id) {
+  const auto found = rows_.extract(id);
+  if (!found) return std::nullopt;
+  for (View* view : {&all_, &dead_letters_, &final_and_unmarked_}) {
+    view->erase(found.mapped().change_seq);
   }
-  rows_.push_back({id, std::move(content), number, mask});
-  return number;
+  return std::move(found.mapped());
+}
+
+ChangeSeq ReferenceProjector::put(RowId id, Content content) {
+  Row row{id, std::move(content), ChangeSeq{++writes_}};
+  if (const std::optional<Row> old = take(id)) {
+    row.content.final = row.content.final || old->content.final;
+    row.mask = old->mask;
+    if (row.content == old->content) row.change_seq = old->change_seq;
+  }
+  store(row);
+  return row.change_seq;
 }
 
 bool ReferenceProjector::set_bit(RowId id, DeadLetterBit bit, bool set) {
-  const auto row = std::ranges::find(rows_, id, &Row::id);
-  if (row == rows_.end()) return !set;
+  std::optional<Row> row = take(id);
+  if (!row) return !set;
   if (row->has(bit) != set) row->mask ^= static_cast<std::uint32_t>(bit);
+  store(std::move(*row));
   return true;
 }
 
 std::size_t ReferenceProjector::prune(std::optional<ChangeSeq> peer_cursor) {
-  return std::erase_if(rows_, [&](const Row& row) {
-    const bool consumed =
-        row.change_seq <= cursor_ && (!peer_cursor || row.change_seq <= *peer_cursor);
-    return consumed && row.mask == 0 && row.content.final;
-  });
+  const std::size_t before = rows_.size();
+  while (!final_and_unmarked_.empty()) {
+    const auto [change_seq, id] = *final_and_unmarked_.begin();
+    if (change_seq > cursor_ || (peer_cursor && change_seq > *peer_cursor)) break;
+    take(id);
+  }
+  return before - rows_.size();
 }
 
 Result<std::size_t, std::string> ReferenceProjector::project(std::size_t limit, std::int64_t now_ms,
                                                              const Faults& faults) {
   if (faults.read_changes) return fail("read_changes");
-  const std::vector<Row> batch = read(cursor_, limit, false);
+  const std::vector<Row> batch = read(all_, cursor_, limit);
   if (batch.empty()) return sweep(limit, now_ms, faults);
 
   std::vector<ChangeSeq> consumed;
@@ -64,8 +80,8 @@ Result<std::size_t, std::string> ReferenceProjector::sweep(std::size_t limit, st
   memory_.last_sweep_ms = now_ms;
   if (faults.read_dead_letters) return fail("read_dead_letters");
 
-  std::vector<Row> page = read(memory_.sweep_position, limit, true);
-  if (page.empty()) page = read(ChangeSeq{0}, limit, true);
+  std::vector<Row> page = read(dead_letters_, memory_.sweep_position, limit);
+  if (page.empty()) page = read(dead_letters_, ChangeSeq{0}, limit);
   const bool full = !page.empty() && page.size() == limit;
   memory_.sweep_position = full ? page.back().change_seq : ChangeSeq{0};
 
@@ -78,15 +94,16 @@ Result<std::size_t, std::string> ReferenceProjector::sweep(std::size_t limit, st
   return resolved;
 }
 
-std::vector<Row> ReferenceProjector::read(ChangeSeq after, std::size_t limit,
-                                          bool dead_only) const {
+std::vector<Row> ReferenceProjector::read(const View& view, ChangeSeq after,
+                                          std::size_t limit) const {
   std::vector<Row> found;
-  for (const Row& row : rows_) {
-    if (dead_only && !row.has(DeadLetterBit::feed)) continue;
-    if (row.change_seq > after && found.size() < limit) found.push_back(row);
+  for (auto next = view.upper_bound(after); next != view.end() && found.size() < limit; ++next) {
+    found.push_back(rows_.at(next->second));
   }
   return found;
 }
+
+std::vector<Row> ReferenceProjector::rows() const { return read(all_, ChangeSeq{0}, all_.size()); }
 
 bool ReferenceProjector::apply(const Row& row, const Faults& faults) {
   attempts_.push_back(row.change_seq);

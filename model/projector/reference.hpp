@@ -40,7 +40,7 @@ class ReferenceProjector {
   /// The stored cursor and the projector's own are always the same here.
   [[nodiscard]] ChangeSeq cursor() const { return cursor_; }
   /// By ascending `change_seq`.
-  [[nodiscard]] const std::vector<Row>& rows() const { return rows_; }
+  [[nodiscard]] std::vector<Row> rows() const;
   [[nodiscard]] const std::map<std::string, Item>& feed() const { return feed_; }
   /// The rows given to `apply` since this was last called.
   std::vector<ChangeSeq> take_attempts();
@@ -54,7 +54,14 @@ class ReferenceProjector {
     ChangeSeq sweep_position{};
   };
 
-  [[nodiscard]] std::vector<Row> read(ChangeSeq after, std::size_t limit, bool dead_only) const;
+  /// Some of the rows, by ascending `change_seq`.
+  using View = std::map<ChangeSeq, RowId>;
+
+  // A row changes by being taken out and stored again, so only these two know of the views.
+  void store(Row row);
+  std::optional<Row> take(RowId id);
+
+  [[nodiscard]] std::vector<Row> read(const View& view, ChangeSeq after, std::size_t limit) const;
   bool apply(const Row& row, const Faults& faults);
   Result<std::size_t, std::string> sweep(std::size_t limit, std::int64_t now_ms,
                                          const Faults& faults);
@@ -62,7 +69,10 @@ class ReferenceProjector {
   std::uint32_t max_attempts_;
   std::int64_t sweep_interval_ms_;
   std::uint64_t writes_ = 0;
-  std::vector<Row> rows_;
+  std::map<RowId, Row> rows_;
+  View all_;
+  View dead_letters_;
+  View final_and_unmarked_;
   std::map<std::string, Item> feed_;
   ChangeSeq cursor_{};
   Memory memory_;

@@ -12,6 +12,9 @@ constexpr std::string_view white_space[] = {
     "\u2009", "\u200a", "\u2028", "\u2029", "\u202f", "\u205f", "\u3000"};
 
 std::string_view trimmed(std::string_view text) {
+  // No white space has a byte that is visible ASCII.
+  const auto visible = [](char byte) { return byte >= '!' && byte <= '~'; };
+  if (!text.empty() && visible(text.front()) && visible(text.back())) return text;
   for (std::size_t before = 0; before != text.size();) {
     before = text.size();
     for (const std::string_view space : white_space) {
@@ -42,15 +45,14 @@ bool fits_64_bits(std::string_view digits) {
   return digits.size() < largest.size() || (digits.size() == largest.size() && digits <= largest);
 }
 
-std::vector<std::string> dotted_parts(std::string_view text) {
-  std::vector<std::string> parts(1);
-  for (const char letter : text) {
-    if (letter == '.') {
-      parts.emplace_back();
-    } else {
-      parts.back() += letter;
-    }
+std::vector<std::string_view> dotted_parts(std::string_view text) {
+  std::vector<std::string_view> parts;
+  parts.reserve(3);
+  for (auto dot = text.find('.'); dot != std::string_view::npos; dot = text.find('.')) {
+    parts.push_back(text.substr(0, dot));
+    text.remove_prefix(dot + 1);
   }
+  parts.push_back(text);
   return parts;
 }
 
@@ -61,13 +63,13 @@ bool semantic_version(std::string_view text) {
     text = text.substr(0, plus);
   }
   if (const auto dash = text.find('-'); dash != std::string_view::npos) {
-    for (const std::string& part : dotted_parts(text.substr(dash + 1))) {
+    for (const std::string_view part : dotted_parts(text.substr(dash + 1))) {
       if (!identifier(part) || zero_padded(part)) return false;
     }
     text = text.substr(0, dash);
   }
-  const std::vector<std::string> core = dotted_parts(text);
-  for (const std::string& part : core) {
+  const std::vector<std::string_view> core = dotted_parts(text);
+  for (const std::string_view part : core) {
     if (!numeric(part) || zero_padded(part) || !fits_64_bits(part)) return false;
   }
   return core.size() == 3;
@@ -86,11 +88,12 @@ std::optional<Cursor> read_cursor(std::string_view text) {
 
 std::vector<Diagnostic> broken_rules(const Envelope& event) {
   std::vector<Diagnostic> broken;
-  const auto rule = [&](const char* code, std::string field, bool fails) {
+  const auto rule = [&](const char* code, const char* field, bool fails) {
     if (!fails) return;
-    std::erase(field, '_');
+    std::string path = std::string("/") + field;
+    std::erase(path, '_');
     broken.push_back({.code = code,
-                      .path = "/" + field,
+                      .path = path,
                       .type = std::string(event.type),
                       .version = std::string(event.version)});
   };
