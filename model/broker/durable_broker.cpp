@@ -26,7 +26,7 @@ Outcome<Published> DurableBroker::publish(const Event& event) {
   if (has_passed(parts_.write_timeout, started, parts_.clock())) {
     return fail(time_out(event, *sequence));
   }
-  return parts_.inner->publish_at(event, *sequence);
+  return parts_.inner->publish_at(event, &*sequence);
 }
 
 Error DurableBroker::time_out(const Event& event, Cursor sequence) {

@@ -2,6 +2,7 @@
 #include <derail/model/broker/internal/packed.hpp>
 
 #include <stdexcept>
+#include <tuple>
 
 namespace derail::broker {
 namespace {
@@ -13,20 +14,18 @@ using internal::LabelField;
 
 Content content_of(const char* block) { return Content(Label(block).end()); }
 
-std::shared_ptr<const char[]> pack(const Envelope& from) {
-  const Label::Texts label{from.type,           from.version,          from.id,
-                           from.owner,          from.deduplication_id, from.ordering_scope,
-                           from.correlation_id, from.causation_id};
-  const Content::Texts content{from.source,     from.datacontenttype, from.time,
-                               from.subject_id, from.actor_id,        from.data};
-  const std::size_t label_size = Label::size_of(label);
-  const std::size_t size = label_size + Content::size_of(content) + sizeof(Status);
+// Flattened, so that each text goes straight from the envelope to the block.
+[[gnu::flatten]] std::shared_ptr<const char[]> pack(const Envelope& from) {
+  const auto label = std::tie(from.type, from.version, from.id, from.owner, from.deduplication_id,
+                              from.ordering_scope, from.correlation_id, from.causation_id);
+  const auto content = std::tie(from.source, from.datacontenttype, from.time, from.subject_id,
+                                from.actor_id, from.data);
+  const std::size_t size = Label::size_of(label) + Content::size_of(content) + sizeof(Status);
   if (size > Event::max_bytes) throw std::length_error("an event may take at most 1 GiB");
 
   auto block = std::make_shared_for_overwrite<char[]>(size);
-  Label::write(block.get(), label);
-  Content::write(block.get() + label_size, content);
-  block.get()[size - 1] = static_cast<char>(from.lifecycle_status);
+  char* const status = Content::write(Label::write(block.get(), label), content);
+  *status = static_cast<char>(from.lifecycle_status);
   return block;
 }
 
@@ -35,13 +34,7 @@ std::shared_ptr<const char[]> pack(const Envelope& from) {
 Event::Event(const Envelope& envelope) : block_(pack(envelope)) {}
 
 std::optional<Event> Event::from_bytes(std::string_view bytes) {
-  const auto label = Label::checked(bytes);
-  if (!label) return std::nullopt;
-  const std::string_view rest = bytes.substr(label->bytes().size());
-  const auto content = Content::checked(rest);
-  if (!content || rest.size() != content->bytes().size() + sizeof(Status)) return std::nullopt;
-  if (static_cast<Status>(bytes.back()) > Status::deprecated) return std::nullopt;
-
+  if (!internal::EventView::checked(bytes)) return std::nullopt;
   auto block = std::make_shared_for_overwrite<char[]>(bytes.size());
   internal::put(block.get(), bytes);
   return Event(std::move(block));

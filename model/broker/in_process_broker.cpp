@@ -14,12 +14,19 @@
 namespace derail::broker {
 namespace {
 
+using internal::Buffer;
 using internal::Step;
 using internal::Topic;
 
 auto unreadable_cursor(std::string_view text) {
   return fail(Error{.kind = ErrorKind::invalid_cursor,
                     .detail = fmt::format("\"{:.40}\" is not an unsigned 64-bit decimal", text)});
+}
+
+auto cursor_too_low(const Topic& topic) {
+  return fail(Error{.kind = ErrorKind::invalid_cursor,
+                    .detail = fmt::format("the next cursor of {} must be above {}", topic.type(),
+                                          topic.highest().value)});
 }
 
 auto unregistered(std::string_view type) {
@@ -39,24 +46,26 @@ struct InProcessBroker::State {
   };
   using Subscribers = std::map<std::string, Subscriber, std::less<>>;
 
-  /// An event that may be published, unless its id is already held.
-  struct Admitted {
-    Instant now;
-    std::optional<Cursor> held_at;
-  };
-
   State(const Config& chosen, Catalog& types, Clock time)
       : config(chosen), catalog(types), clock(std::move(time)), recorder(chosen) {}
 
   /// Null for an unknown type. Statuses never change, so the catalog is asked once.
   Topic* find_topic(std::string_view type) {
-    if (const auto found = topics.find(type); found != topics.end()) return &found->second;
+    if (last_topic != nullptr && last_topic->type() == type) return last_topic;
+    if (const auto found = topics.find(type); found != topics.end())
+      return last_topic = &found->second;
     const std::optional<Status> status = catalog.status_of(type);
     if (!status) return nullptr;
     return &topics.try_emplace(std::string(type), std::string(type), *status).first->second;
   }
 
-  Outcome<Admitted> admit(const Event& event, Topic* topic, Violations violations) const {
+  /// Steps 2 to 4 of a publish. An event that passes them all gets the outcome of `accept`.
+  template <class Accept>
+  Outcome<Published> admit(const Event& event, Violations& violations, Accept accept) {
+    Topic* const topic = find_topic(event.type());
+    // First, so that the id's bucket loads while the event is validated.
+    const Buffer::Id id = topic != nullptr ? topic->buffer().prepare(event.id()) : Buffer::Id{};
+    violations = Violations(event);
     if (violations.any() && config.mode == Mode::enforcement) {
       return fail(Error{.kind = ErrorKind::validation_rejected,
                         .code = std::string(violations.first_code())});
@@ -69,24 +78,10 @@ struct InProcessBroker::State {
     }
     const Instant now = clock();
     topic->expire(config.retention_window, now);
-    return Admitted{now, topic->buffer().find(event.id())};
-  }
-
-  Outcome<Published> add(const Event& event, Topic* topic, Violations violations,
-                         std::optional<Cursor> cursor) const {
-    auto admitted = admit(event, topic, violations);
-    if (!admitted) return fail(std::move(admitted.error()));
-    if (admitted->held_at) return Published{.cursor = *admitted->held_at, .duplicate = true};
-
-    // An overflow wraps to 0, and is refused with the rest.
-    const Cursor next = cursor.value_or(Cursor{topic->highest().value + 1});
-    if (next <= topic->highest()) {
-      return fail(Error{.kind = ErrorKind::invalid_cursor,
-                        .detail = fmt::format("the next cursor of {} must be above {}",
-                                              topic->type(), topic->highest().value)});
+    if (const Delivery* const held = topic->buffer().find(id)) {
+      return Published{.cursor = held->cursor, .duplicate = true};
     }
-    topic->append({next, event}, admitted->now, config.max_buffer_len);
-    return Published{.cursor = next};
+    return accept(*topic, id, now);
   }
 
   auto expired(const Topic& topic) const {
@@ -105,6 +100,7 @@ struct InProcessBroker::State {
 
   std::mutex mutex;
   std::map<std::string, Topic, std::less<>> topics;
+  Topic* last_topic = nullptr;  ///< Events of one type tend to come in runs.
   Subscribers subscribers;
   std::uint64_t subscriptions_made = 0;
   Cursor floor;
@@ -128,36 +124,46 @@ InProcessBroker::InProcessBroker(std::unique_ptr<State> state) : state_(std::mov
 InProcessBroker::~InProcessBroker() = default;
 
 Outcome<Published> InProcessBroker::publish(const Event& event) {
-  return publish_at(event, std::nullopt);
+  return publish_at(event, nullptr);
 }
 
 Outcome<Published> InProcessBroker::publish_with_cursor(const Event& event,
                                                         std::string_view cursor) {
   const std::optional<Cursor> parsed = parse_cursor(cursor);
   if (!parsed) return unreadable_cursor(cursor);
-  return publish_at(event, parsed);
+  return publish_at(event, &*parsed);
 }
 
-Outcome<Published> InProcessBroker::publish_at(const Event& event, std::optional<Cursor> cursor) {
+// This and `poll` are flattened: their steps are many and each is a few instructions.
+[[gnu::flatten]] Outcome<Published> InProcessBroker::publish_at(const Event& event,
+                                                                const Cursor* cursor) {
   const std::lock_guard lock(state_->mutex);
-  Topic* const topic = state_->find_topic(event.type());
-  if (topic != nullptr) topic->buffer().prefetch(event.id());
-
-  const Violations violations(event.envelope());
-  Outcome<Published> outcome = state_->add(event, topic, violations, cursor);
-  const bool added = outcome && !outcome->duplicate;
-  state_->recorder.attempted(event, violations, added ? Step::published : Step::turned_away);
+  Violations violations;
+  Step step = Step::turned_away;
+  const auto append = [&](Topic& topic, const Buffer::Id& id, Instant now) -> Outcome<Published> {
+    // An overflow wraps to 0, and is refused with the rest.
+    const Cursor next = cursor != nullptr ? *cursor : Cursor{topic.highest().value + 1};
+    if (next <= topic.highest()) return cursor_too_low(topic);
+    topic.append(next, event, id, now, state_->config.max_buffer_len);
+    step = Step::published;
+    return Published{.cursor = next};
+  };
+  Outcome<Published> outcome = state_->admit(event, violations, append);
+  state_->recorder.attempted(event, violations, step);
   return outcome;
 }
 
 std::optional<Outcome<Published>> InProcessBroker::turn_away(const Event& event) {
-  const Violations violations(event.envelope());
   const std::lock_guard lock(state_->mutex);
-  auto admitted = state_->admit(event, state_->find_topic(event.type()), violations);
-  if (admitted && !admitted->held_at) return std::nullopt;
+  Violations violations;
+  bool admitted = false;
+  Outcome<Published> outcome = state_->admit(event, violations, [&](const auto&... /*place*/) {
+    admitted = true;
+    return Published{};
+  });
+  if (admitted) return std::nullopt;
   state_->recorder.attempted(event, violations, Step::turned_away);
-  if (!admitted) return fail(std::move(admitted.error()));
-  return Published{.cursor = *admitted->held_at, .duplicate = true};
+  return outcome;
 }
 
 Outcome<Subscription> InProcessBroker::subscribe(const SubscribeRequest& request) {
@@ -190,7 +196,8 @@ Outcome<Subscription> InProcessBroker::subscribe_needing(const SubscribeRequest&
   return Subscription{std::move(id), *from};
 }
 
-Outcome<Batch> InProcessBroker::poll(std::string_view subscription, std::size_t max_events) {
+[[gnu::flatten]] Outcome<Batch> InProcessBroker::poll(std::string_view subscription,
+                                                      std::size_t max_events) {
   const std::lock_guard lock(state_->mutex);
   const auto found = state_->subscribers.find(subscription);
   if (found == state_->subscribers.end()) return not_found(subscription);

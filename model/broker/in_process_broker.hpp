@@ -46,7 +46,8 @@ class InProcessBroker final : public Broker {
   /// The outcome, with its records, of an event that would be refused or dropped as a duplicate.
   /// Any other event leaves no trace.
   std::optional<Outcome<Published>> turn_away(const Event& event);
-  Outcome<Published> publish_at(const Event& event, std::optional<Cursor> cursor);
+  /// With no `cursor`, at the type's next.
+  Outcome<Published> publish_at(const Event& event, const Cursor* cursor);
   /// `subscribe`, which also reports expiry if the buffer starts after `needed`.
   Outcome<Subscription> subscribe_needing(const SubscribeRequest& request,
                                           std::optional<Cursor> needed);

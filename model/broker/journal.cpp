@@ -5,14 +5,19 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <limits>
 
 namespace derail::broker {
 namespace {
 
+using internal::EventView;
 using internal::file_error;
 using internal::Record;
 using internal::Segment;
+
+/// Room is made for this many at most, since a filter may pass far fewer than were asked for.
+constexpr std::size_t usual_batch = 128;
 
 /// A file to be cut to `size`, or deleted if that is 0.
 struct Cut {
@@ -34,7 +39,7 @@ class FileJournal final : public Journal {
   FileJournal(const JournalConfig& config, Files& files, Clock clock, internal::JournalIndex index)
       : config_(config), files_(files), clock_(std::move(clock)), index_(std::move(index)) {}
 
-  Outcome<Cursor> append(const Event& event) override { return write(event); }
+  Outcome<Cursor> append(const Event& event) override { return write(EventView(event)); }
 
   Outcome<void> revoke(Cursor sequence) override {
     if (sequence.value == 0 || sequence > last()) {
@@ -50,6 +55,9 @@ class FileJournal final : public Journal {
           .kind = ErrorKind::cursor_expired, .type = filter.type.value_or(""), .oldest = oldest()});
     }
     Batch batch{.cursor = after};
+    if (after < last()) {
+      batch.events.reserve(std::min({max_events, last().value - after.value, usual_batch}));
+    }
     for (Cursor reached = after; reached < last() && batch.events.size() < max_events;) {
       const auto scanned = scan_block(reached, max_events, filter, batch);
       if (!scanned) return fail(scanned.error());
@@ -112,7 +120,7 @@ class FileJournal final : public Journal {
     }
     if (const auto undone = finish(unfinished_write_); !undone) return fail(undone.error());
 
-    const Record record{{last().value + 1}, whole_seconds(), std::move(body)};
+    const Record record{{last().value + 1}, whole_seconds(), body};
     internal::encode(record, encoded_);
     const bool is_new = needs_new_segment(record.written);
     if (is_new) {
@@ -171,13 +179,14 @@ class FileJournal final : public Journal {
       if (!internal::skip_record(rest)) return damaged();
     }
     do {
-      auto record = internal::take_record(rest);
+      const auto record = internal::take_record(rest);
       if (!record || record->sequence.value != reached.value + 1) return damaged();
       reached = record->sequence;
-      auto* const event = std::get_if<Event>(&record->body);
+      const auto* const event = std::get_if<EventView>(&record->body);
       if (event == nullptr || index_.is_revoked(reached)) continue;
       batch.cursor = reached;
-      if (filter.matches(*event)) batch.events.push_back({reached, std::move(*event)});
+      if (filter.matches(*event))
+        batch.events.push_back({reached, *Event::from_bytes(event->bytes())});
     } while (!rest.empty() && batch.events.size() < max_events);
     return reached;
   }

@@ -60,6 +60,9 @@ std::uint16_t run_rules(const Envelope& envelope, std::index_sequence<Index...>)
 Violations::Violations(const Envelope& envelope)
     : broken_(run_rules(envelope, std::make_index_sequence<rules.size()>{})) {}
 
+// Flattened, so that the rules read the event in place and no Envelope is built.
+[[gnu::flatten]] Violations::Violations(const Event& event) : Violations(event.envelope()) {}
+
 std::string_view Violations::first_code() const { return rules.at(std::countr_zero(broken_)).code; }
 
 std::vector<Diagnostic> Violations::diagnostics(std::string_view type,

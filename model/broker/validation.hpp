@@ -15,6 +15,7 @@ class Violations {
   /// None.
   Violations() = default;
   explicit Violations(const Envelope& envelope);
+  explicit Violations(const Event& event);
 
   [[nodiscard]] bool any() const { return broken_ != 0; }
 

@@ -30,7 +30,8 @@ void seal(std::string& record) {
 
 std::string make_record(FuzzedDataProvider& input, Cursor sequence) {
   const std::string text = input.ConsumeRandomLengthString(5000);
-  internal::Record record{sequence, {}, event(text, input.ConsumeBool() ? created : shipped)};
+  const Event body = event(text, input.ConsumeBool() ? created : shipped);
+  internal::Record record{sequence, {}, internal::EventView(body)};
   if (input.ConsumeBool()) record.body = internal::Revocation{{sequence.value - text.size()}};
   std::string bytes;
   internal::encode(record, bytes);

@@ -3,7 +3,6 @@
 #include <derail/model/broker/internal/text.hpp>
 
 #include <algorithm>
-#include <utility>
 
 namespace derail::broker::internal {
 namespace {
@@ -15,38 +14,38 @@ std::uint8_t summary_of(std::uint64_t id_hash) {
 }  // namespace
 
 Buffer::Position Buffer::first_above(Cursor cursor) const {
-  const auto found = std::ranges::partition_point(
-      entries_, [&](const Entry& entry) { return entry.delivery.cursor <= cursor; });
+  const auto found =
+      std::partition_point(entries_.begin(), entries_.end(),
+                           [&](const Entry& entry) { return entry.delivery.cursor <= cursor; });
   return begin_ + static_cast<Position>(found - entries_.begin());
 }
 
-std::optional<Cursor> Buffer::find(std::string_view id) const {
-  if (empty() || is_blank(id)) return std::nullopt;
-  const std::uint64_t id_hash = hash(id);
-  const Bucket bucket = buckets_[bucket_of(id_hash)];
-  if ((bucket.summary & summary_of(id_hash)) != summary_of(id_hash)) return std::nullopt;
+Buffer::Id Buffer::prepare(std::string_view id) const {
+  // Blank ids may repeat without limit, so they are spread out rather than left in one chain.
+  const std::uint64_t id_hash = is_blank(id) ? end_ : hash(id);
+  if (!empty()) __builtin_prefetch(&buckets_[bucket_of(id_hash)]);
+  return {id, id_hash};
+}
+
+const Delivery* Buffer::find(const Id& id) const {
+  if (empty() || is_blank(id.text)) return nullptr;
+  const Bucket bucket = buckets_[bucket_of(id.hash)];
+  if ((bucket.summary & summary_of(id.hash)) != summary_of(id.hash)) return nullptr;
   for (Position position = bucket.newest; position >= begin_;) {
     const Entry& entry = (*this)[position];
-    if (entry.id_hash == id_hash && entry.delivery.event.id() == id) return entry.delivery.cursor;
+    if (entry.id_hash == id.hash && entry.delivery.event.id() == id.text) return &entry.delivery;
     position = entry.earlier_in_bucket;
   }
-  return std::nullopt;
+  return nullptr;
 }
 
-void Buffer::prefetch(std::string_view id) const {
-  if (size() > 1024) __builtin_prefetch(&buckets_[bucket_of(hash(id))]);
-}
-
-void Buffer::push(Delivery delivery, Instant published) {
+void Buffer::push(Cursor cursor, const Event& event, const Id& id, Instant published) {
   if (size() == buckets_.size()) {
     buckets_.assign(std::max<std::size_t>(32, 4 * buckets_.size()), {});
     Position position = begin_;
     for (Entry& entry : entries_) link(entry, position++);
   }
-  // Blank ids may repeat without limit, so they are spread out rather than left in one chain.
-  const std::string_view id = delivery.event.id();
-  const std::uint64_t id_hash = is_blank(id) ? end_ : hash(id);
-  entries_.push_back({std::move(delivery), published, id_hash, 0});
+  entries_.push_back({{cursor, event}, published, id.hash, 0});
   link(entries_.back(), end_++);
 }
 

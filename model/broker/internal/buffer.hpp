@@ -3,10 +3,10 @@
 #include <derail/model/broker/broker.hpp>
 #include <derail/model/broker/clock.hpp>
 
+#include <boost/container/deque.hpp>
+
 #include <cstddef>
 #include <cstdint>
-#include <deque>
-#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -18,12 +18,23 @@ class Buffer {
   /// Counts the events ever pushed, from 1. Unlike a cursor it has no gaps.
   using Position = std::uint64_t;
 
+  /// An event's id, hashed once for all the calls of one publish.
+  struct Id {
+    std::string_view text;
+    std::uint64_t hash;
+  };
+
   struct Entry {
     Delivery delivery;
     Instant published;
     std::uint64_t id_hash;
     Position earlier_in_bucket;
   };
+
+  /// A std::deque would allocate for every ten entries, and divide at every look-up.
+  using Entries =
+      boost::container::deque<Entry, void,
+                              boost::container::deque_options_t<boost::container::block_size<64>>>;
 
   bool empty() const { return begin_ == end_; }
   std::size_t size() const { return end_ - begin_; }
@@ -32,16 +43,19 @@ class Buffer {
   const Entry& front() const { return entries_.front(); }
   const Entry& operator[](Position position) const { return entries_[position - begin_]; }
 
+  /// For a walk, which is cheaper than a look-up of each position.
+  Entries::const_iterator at(Position position) const { return entries_.nth(position - begin_); }
+
   Position first_above(Cursor cursor) const;
 
-  /// Where the event with this id is. A blank id is never found.
-  std::optional<Cursor> find(std::string_view id) const;
+  /// Also starts loading what `find` will read, which in a large buffer is never in the cache.
+  Id prepare(std::string_view id) const;
 
-  /// Starts loading what `find(id)` will read, which in a large buffer is never in the cache.
-  void prefetch(std::string_view id) const;
+  /// The event with this id, or null. A blank id is never found.
+  const Delivery* find(const Id& id) const;
 
   /// Cursors must rise.
-  void push(Delivery delivery, Instant published);
+  void push(Cursor cursor, const Event& event, const Id& id, Instant published);
   void drop_until(Position position);
 
  private:
@@ -56,7 +70,7 @@ class Buffer {
   std::size_t bucket_of(std::uint64_t id_hash) const { return id_hash & (buckets_.size() - 1); }
   void link(Entry& entry, Position position);
 
-  std::deque<Entry> entries_;
+  Entries entries_;
   Position begin_ = 1;
   Position end_ = 1;
   std::vector<Bucket> buckets_;

@@ -1,12 +1,10 @@
 #include <derail/model/broker/internal/hash.hpp>
 #include <derail/model/broker/internal/journal_format.hpp>
-#include <derail/model/broker/internal/packed.hpp>
 
 #include <fmt/core.h>
 
 #include <charconv>
 #include <limits>
-#include <utility>
 
 namespace derail::broker::internal {
 namespace {
@@ -49,7 +47,7 @@ std::optional<Record> decode(std::string_view header, std::string_view body) {
 
   const auto kind = load<std::uint16_t>(&header[kind_at]);
   if (kind == event_kind) {
-    if (auto event = Event::from_bytes(body)) return Record{sequence, written, std::move(*event)};
+    if (const auto event = EventView::checked(body)) return Record{sequence, written, *event};
   } else if (kind == revocation_kind && body.size() == sizeof(std::uint64_t)) {
     const Cursor revoked{load<std::uint64_t>(&body.front())};
     if (revoked < sequence) return Record{sequence, written, Revocation{revoked}};
@@ -60,7 +58,7 @@ std::optional<Record> decode(std::string_view header, std::string_view body) {
 }  // namespace
 
 void encode(const Record& record, std::string& bytes) {
-  const auto* const event = std::get_if<Event>(&record.body);
+  const auto* const event = std::get_if<EventView>(&record.body);
   bytes.resize(header_size);
   if (event != nullptr) {
     bytes += event->bytes();
@@ -91,10 +89,10 @@ Result<Record, Flaw> take_record(std::string_view& bytes) {
   if (checksum(body) != load<std::uint32_t>(&header[body_checksum_at])) {
     return fail(Flaw::unreadable);
   }
-  std::optional<Record> record = decode(header, body);
+  const std::optional<Record> record = decode(header, body);
   if (!record) return fail(Flaw::malformed);
   bytes.remove_prefix(size);
-  return std::move(*record);
+  return *record;
 }
 
 bool skip_record(std::string_view& bytes) {

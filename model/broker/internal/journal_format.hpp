@@ -1,7 +1,7 @@
 #pragma once
 
 #include <derail/model/broker/cursor.hpp>
-#include <derail/model/broker/event.hpp>
+#include <derail/model/broker/internal/packed.hpp>
 #include <derail/model/result.hpp>
 
 #include <chrono>
@@ -22,10 +22,11 @@ struct Revocation {
   Cursor sequence;
 };
 
+/// It borrows the bytes that it was read or made from.
 struct Record {
   Cursor sequence;
   std::chrono::sys_seconds written;
-  std::variant<Event, Revocation> body;
+  std::variant<EventView, Revocation> body;
 };
 
 enum class Flaw {

@@ -20,11 +20,9 @@ Block JournalIndex::block_holding(Cursor sequence) const {
 }
 
 std::optional<Cursor> JournalIndex::first_of(std::string_view type) const {
-  for (const Segment& segment : segments_) {
-    const auto found = segment.first_of_type.find(type);
-    if (found != segment.first_of_type.end()) return found->second;
-  }
-  return std::nullopt;
+  const auto found = firsts_.find(type);
+  if (found == firsts_.end() || found->second.empty()) return std::nullopt;
+  return *found->second.begin();
 }
 
 void JournalIndex::add(const Record& record, std::size_t size) {
@@ -33,10 +31,13 @@ void JournalIndex::add(const Record& record, std::size_t size) {
   if (segment.marks.empty() || segment.size + size - segment.marks.back().offset > block_bytes) {
     segment.marks.push_back({record.sequence, segment.size});
   }
-  if (const auto* const event = std::get_if<Event>(&record.body); event == nullptr) {
+  if (const auto* const event = std::get_if<EventView>(&record.body); event == nullptr) {
     revoked_.insert(std::get<Revocation>(record.body).sequence);
-  } else if (!segment.first_of_type.contains(event->type())) {
-    segment.first_of_type.emplace(event->type(), record.sequence);
+  } else {
+    auto found = firsts_.find(event->type());
+    if (found == firsts_.end()) found = firsts_.try_emplace(std::string(event->type())).first;
+    std::set<Cursor>& firsts = found->second;
+    if (firsts.empty() || *firsts.rbegin() < segment.first()) firsts.insert(record.sequence);
   }
   segment.last_written = record.written;
   segment.size += size;
@@ -47,7 +48,11 @@ void JournalIndex::add(const Record& record, std::size_t size) {
 void JournalIndex::drop_oldest_segment() {
   total_bytes_ -= segments_.front().size;
   segments_.pop_front();
-  revoked_.erase(revoked_.begin(), revoked_.upper_bound(oldest()));
+  const auto forget_dropped = [&](std::set<Cursor>& sequences) {
+    sequences.erase(sequences.begin(), sequences.upper_bound(oldest()));
+  };
+  forget_dropped(revoked_);
+  for (auto& [type, firsts] : firsts_) forget_dropped(firsts);
 }
 
 }  // namespace derail::broker::internal

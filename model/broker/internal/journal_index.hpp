@@ -29,7 +29,6 @@ struct Segment {
   std::chrono::sys_seconds first_written;
   std::chrono::sys_seconds last_written;
   std::vector<Mark> marks;
-  std::map<std::string, Cursor, std::less<>> first_of_type;
 
   Cursor first() const { return marks.front().sequence; }
 };
@@ -66,6 +65,8 @@ class JournalIndex {
 
  private:
   std::deque<Segment> segments_;
+  /// For each type, its first event in each segment that has one.
+  std::map<std::string, std::set<Cursor>, std::less<>> firsts_;
   std::set<Cursor> revoked_;
   std::uint64_t total_bytes_ = 0;
   Cursor last_;

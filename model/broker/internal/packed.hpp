@@ -4,11 +4,12 @@
 
 #include <boost/endian/conversion.hpp>
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string_view>
+#include <tuple>
 
 namespace derail::broker::internal {
 
@@ -24,8 +25,27 @@ void store(char* at, Integer value) {
       reinterpret_cast<unsigned char*>(at), value);
 }
 
-/// Copies `text`, and tells where it ends. With g++ 12, std::ranges::copy would go byte by byte.
-inline char* put(char* at, std::string_view text) { return at + text.copy(at, text.size()); }
+/// Copies `text`, and tells where it ends. Most fields are shorter than a call to memcpy is worth,
+/// and take two moves that may overlap.
+inline char* put(char* at, std::string_view text) {
+  const std::size_t size = text.size();
+  const auto move_ends = [&](std::size_t width) {
+    std::memcpy(at, text.data(), width);
+    std::memcpy(at + size - width, text.data() + size - width, width);
+  };
+  if (size > 32) {
+    std::memcpy(at, text.data(), size);
+  } else if (size >= 16) {
+    move_ends(16);
+  } else if (size >= 8) {
+    move_ends(8);
+  } else if (size >= 4) {
+    move_ends(4);
+  } else {
+    for (std::size_t i = 0; i < size; ++i) at[i] = text[i];
+  }
+  return at + size;
+}
 
 /// A view of nullable strings in one run of bytes: a table of where each ends, then their text.
 /// `Field` enumerates them, and ends with `count`.
@@ -36,26 +56,31 @@ class Packed {
   static constexpr std::uint32_t null_flag = std::uint32_t{1} << 31;
 
  public:
-  using Texts = std::array<std::optional<std::string_view>, count>;
+  using Nullable = std::optional<std::string_view>;
 
   explicit Packed(const char* start) : start_(start) {}
 
-  static std::size_t size_of(const Texts& texts) {
-    std::size_t size = table_size;
-    for (const auto& text : texts) size += text ? text->size() : 0;
-    return size;
+  /// `texts` has a string_view or a Nullable for each field, in order.
+  template <class Tuple>
+  static std::size_t size_of(const Tuple& texts) {
+    static_assert(std::tuple_size_v<Tuple> == count);
+    return std::apply([](const auto&... text) { return table_size + (text_of(text).size() + ...); },
+                      texts);
   }
 
-  /// Fills `size_of(texts)` bytes.
-  static void write(char* start, const Texts& texts) {
-    std::uint32_t end = 0;
-    for (std::size_t i = 0; i < count; ++i) {
-      if (texts[i]) {
-        put(start + table_size + end, *texts[i]);
-        end += static_cast<std::uint32_t>(texts[i]->size());
-      }
-      store(start + i * sizeof end, texts[i] ? end : end | null_flag);
-    }
+  /// Fills `size_of(texts)` bytes, and tells where they end.
+  template <class Tuple>
+  static char* write(char* start, const Tuple& texts) {
+    char* entry = start;
+    char* const first = start + table_size;
+    char* end = first;
+    const auto add = [&](std::string_view text, std::uint32_t flag) {
+      end = put(end, text);
+      store(entry, static_cast<std::uint32_t>(end - first) | flag);
+      entry += sizeof flag;
+    };
+    std::apply([&](const auto&... text) { (add(text_of(text), flag_of(text)), ...); }, texts);
+    return end;
   }
 
   /// The strings that untrusted `bytes` start with, if their table is sound.
@@ -75,7 +100,7 @@ class Packed {
     return {start_ + table_size + begin, end_of(i) - begin};
   }
 
-  std::optional<std::string_view> nullable(Field field) const {
+  Nullable nullable(Field field) const {
     if ((entry(static_cast<std::size_t>(field)) & null_flag) != 0) return std::nullopt;
     return text(field);
   }
@@ -84,6 +109,11 @@ class Packed {
   const char* end() const { return start_ + bytes().size(); }
 
  private:
+  static std::string_view text_of(std::string_view text) { return text; }
+  static std::string_view text_of(const Nullable& text) { return text.value_or(""); }
+  static std::uint32_t flag_of(std::string_view /*text*/) { return 0; }
+  static std::uint32_t flag_of(const Nullable& text) { return text ? 0 : null_flag; }
+
   std::uint32_t entry(std::size_t i) const {
     return load<std::uint32_t>(start_ + i * sizeof(std::uint32_t));
   }
@@ -112,5 +142,35 @@ enum class ContentField { source, datacontenttype, time, subject_id, actor_id, d
 using Content = Packed<ContentField>;
 
 inline Label label_of(const Event& event) { return Label(&event.bytes().front()); }
+
+/// An event's block where it lies, such as in a journal, before an Event has copied it.
+class EventView {
+ public:
+  explicit EventView(const Event& event) : bytes_(event.bytes()) {}
+
+  /// The view of untrusted `bytes`, if they are any event's.
+  static std::optional<EventView> checked(std::string_view bytes) {
+    const auto label = Label::checked(bytes);
+    if (!label) return std::nullopt;
+    const std::string_view rest = bytes.substr(label->bytes().size());
+    const auto content = Content::checked(rest);
+    if (!content || rest.size() != content->bytes().size() + sizeof(Status)) return std::nullopt;
+    if (static_cast<Status>(bytes.back()) > Status::deprecated) return std::nullopt;
+    return EventView(bytes);
+  }
+
+  std::string_view bytes() const { return bytes_; }
+  std::string_view type() const { return label().text(LabelField::type); }
+  Content::Nullable subject_id() const {
+    return Content(label().end()).nullable(ContentField::subject_id);
+  }
+
+ private:
+  explicit EventView(std::string_view bytes) : bytes_(bytes) {}
+
+  Label label() const { return Label(&bytes_.front()); }
+
+  std::string_view bytes_;
+};
 
 }  // namespace derail::broker::internal

@@ -1,12 +1,23 @@
 #include <derail/model/broker/internal/recorder.hpp>
 
 #include <algorithm>
+#include <cstddef>
 #include <cstring>
 #include <iterator>
-#include <utility>
+#include <tuple>
 
 namespace derail::broker::internal {
 namespace {
+
+constexpr std::size_t page_bytes = 8192;
+
+/// Field by field: a copy of the whole would have to wait for the stores that have just built it.
+void write_head(char* row, const RowHead& head) {
+  std::memcpy(row + offsetof(RowHead, ordinal), &head.ordinal, sizeof head.ordinal);
+  std::memcpy(row + offsetof(RowHead, cursor), &head.cursor, sizeof head.cursor);
+  std::memcpy(row + offsetof(RowHead, violations), &head.violations, sizeof head.violations);
+  std::memcpy(row + offsetof(RowHead, step), &head.step, sizeof head.step);
+}
 
 std::string copy(Label label, LabelField field) { return std::string(label.text(field)); }
 
@@ -52,7 +63,7 @@ Rows<Row> decode(const RowLog& log, std::size_t count, Row (*to_row)(const RowVi
 }  // namespace
 
 std::string pack_recipient(std::string_view consumer, std::string_view subscription) {
-  const Recipient::Texts texts{consumer, subscription};
+  const std::tuple texts(consumer, subscription);
   std::string bytes(Recipient::size_of(texts), '\0');
   Recipient::write(bytes.data(), texts);
   return bytes;
@@ -61,27 +72,41 @@ std::string pack_recipient(std::string_view consumer, std::string_view subscript
 void RowLog::add(const RowHead& head, std::string_view label, std::string_view recipient) {
   ++total_;
   if (kept_rows_ == 0) return;
-  if (newer_.rows == kept_rows_) {
-    std::swap(older_, newer_);
-    newer_.used = newer_.rows = 0;
-    newer_.space.reserve(older_.space.size());
-  }
-  const std::size_t end = newer_.used + sizeof head + label.size() + recipient.size();
-  if (end > newer_.space.size()) newer_.space.resize(end + 4096);
-  char* const row = newer_.space.data() + newer_.used;
-  std::memcpy(row, &head, sizeof head);
+  const std::size_t size = sizeof head + label.size() + recipient.size();
+  if (pages_.empty() || pages_.back().used + size > pages_.back().capacity) turn_page(size);
+  Page& page = pages_.back();
+  char* const row = page.space.get() + page.used;
+  write_head(row, head);
   put(put(row + sizeof head, label), recipient);
-  newer_.used = end;
-  ++newer_.rows;
+  page.used += size;
+  ++page.rows;
+  ++held_rows_;
+}
+
+void RowLog::turn_page(std::size_t size) {
+  std::list<Page> spare;
+  while (!pages_.empty() && held_rows_ - pages_.front().rows >= kept_rows_) {
+    held_rows_ -= pages_.front().rows;
+    spare.splice(spare.end(), pages_, pages_.begin());
+  }
+  const std::size_t capacity = std::max(size, page_bytes);
+  if (spare.empty() || spare.front().capacity != capacity) {
+    spare.push_front({std::make_unique_for_overwrite<char[]>(capacity), capacity});
+  }
+  pages_.splice(pages_.end(), spare, spare.begin());
+  pages_.back().used = pages_.back().rows = 0;
 }
 
 std::vector<RowView> RowLog::latest(std::size_t count) const {
+  auto page = pages_.end();
+  std::size_t left = 0;
+  while (page != pages_.begin() && left < count) left += (--page)->rows;
+
   std::vector<RowView> rows;
-  if (count == 0) return rows;
-  std::size_t left = older_.rows + newer_.rows;
-  for (const Generation* generation : {&older_, &newer_}) {
-    const char* at = generation->space.data();
-    for (std::size_t i = 0; i < generation->rows; ++i, --left) {
+  rows.reserve(std::min(left, count));
+  for (; page != pages_.end(); ++page) {
+    const char* at = page->space.get();
+    for (std::size_t i = 0; i < page->rows; ++i, --left) {
       RowView row{{}, Label(at + sizeof(RowHead))};
       std::memcpy(&row.head, at, sizeof(RowHead));
       at = row.head.step == Step::delivered ? row.recipient().end() : row.label.end();

@@ -8,6 +8,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <list>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -39,8 +41,8 @@ struct RowView {
 };
 
 /// The latest rows of one kind, as bytes: a RowHead, a Label and, for a delivery, a Recipient.
-/// Rows fill one buffer while the one before it is kept, and then the two swap. So a row costs
-/// a copy, and no allocation once the buffers have grown.
+/// Rows fill pages, and the oldest page is filled again once its rows may go. So a row costs a
+/// copy, and no allocation once there are pages enough.
 class RowLog {
  public:
   explicit RowLog(std::size_t kept_rows) : kept_rows_(kept_rows) {}
@@ -52,16 +54,20 @@ class RowLog {
   std::vector<RowView> latest(std::size_t count) const;
 
  private:
-  struct Generation {
-    std::string space;
+  struct Page {
+    std::unique_ptr<char[]> space;
+    std::size_t capacity = 0;
     std::size_t used = 0;
     std::size_t rows = 0;
   };
 
+  /// Makes the last page an empty one of at least `size` bytes.
+  void turn_page(std::size_t size);
+
   std::size_t kept_rows_;
   std::uint64_t total_ = 0;
-  Generation older_;
-  Generation newer_;
+  std::size_t held_rows_ = 0;
+  std::list<Page> pages_;
 };
 
 /// Keeps a broker's records. Rows that would repeat a label share one: a delivery is both lineage

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdint>
+#include <limits>
 
 namespace derail::broker::internal {
 namespace {
@@ -42,10 +43,13 @@ bool take(std::string_view& text, char expected) {
 
 bool take_core_number(std::string_view& text) {
   if (take(text, '0')) return true;
+  std::size_t digits = 0;
+  while (digits < text.size() && is_digit(text[digits])) ++digits;
   std::uint64_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  text.remove_prefix(static_cast<std::size_t>(end - text.data()));
-  return error == std::errc{};
+  const bool fits = digits <= std::numeric_limits<std::uint64_t>::digits10 ||
+                    std::from_chars(text.data(), text.data() + digits, number).ec == std::errc{};
+  text.remove_prefix(digits);
+  return digits > 0 && fits;
 }
 
 enum class PaddedNumbers { allowed, refused };

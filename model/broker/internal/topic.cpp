@@ -16,9 +16,9 @@ void Topic::expire(std::chrono::milliseconds window, Instant now) {
   drop_until(fresh);
 }
 
-void Topic::append(Delivery delivery, Instant now, std::size_t max_len) {
-  const Cursor cursor = delivery.cursor;
-  buffer_.push(std::move(delivery), now);
+void Topic::append(Cursor cursor, const Event& event, const Buffer::Id& id, Instant now,
+                   std::size_t max_len) {
+  buffer_.push(cursor, event, id, now);
   highest_ = cursor;
   if (buffer_.size() > max_len) drop_until(buffer_.begin() + 1);
 }
@@ -34,9 +34,9 @@ std::vector<Delivery> Topic::read(Reader& reader, std::size_t max_events) const 
   if (!reader.filter.subject_id) {
     events.reserve(std::min<std::size_t>(max_events, buffer_.end() - reader.next));
   }
-  for (; reader.next < buffer_.end() && events.size() < max_events; ++reader.next) {
-    const Delivery& delivery = buffer_[reader.next].delivery;
-    if (reader.filter.matches(delivery.event)) events.push_back(delivery);
+  for (auto entry = buffer_.at(reader.next);
+       reader.next < buffer_.end() && events.size() < max_events; ++reader.next, ++entry) {
+    if (reader.filter.matches(entry->delivery.event)) events.push_back(entry->delivery);
   }
   if (!events.empty()) reader.cursor = events.back().cursor;
   return events;
@@ -45,12 +45,19 @@ std::vector<Delivery> Topic::read(Reader& reader, std::size_t max_events) const 
 void Topic::drop_until(Buffer::Position position) {
   if (position > read_by_all_) {
     read_by_all_ = buffer_.end();
-    for (Reader& reader : readers_) {
-      for (; reader.next < position && !reader.missed; ++reader.next) {
-        const Delivery& delivery = buffer_[reader.next].delivery;
-        if (reader.filter.matches(delivery.event)) reader.missed = delivery.cursor;
+    for (auto each = readers_.begin(); each != readers_.end();) {
+      const ReaderHandle reader = each++;
+      // As far as it can go, or an idle reader would have every later expiry come here.
+      while (reader->next < buffer_.end() &&
+             !reader->filter.matches(buffer_[reader->next].delivery.event)) {
+        ++reader->next;
       }
-      if (!reader.missed) read_by_all_ = std::min(read_by_all_, reader.next);
+      if (reader->next < position) {
+        reader->missed = buffer_[reader->next].delivery.cursor;
+        stranded_.splice(stranded_.end(), readers_, reader);
+      } else {
+        read_by_all_ = std::min(read_by_all_, reader->next);
+      }
     }
   }
   buffer_.drop_until(position);

@@ -41,10 +41,11 @@ class Topic {
   Cursor oldest(Cursor floor) const;
 
   void expire(std::chrono::milliseconds window, Instant now);
-  void append(Delivery delivery, Instant now, std::size_t max_len);
+  void append(Cursor cursor, const Event& event, const Buffer::Id& id, Instant now,
+              std::size_t max_len);
 
   ReaderHandle add_reader(Reader reader);
-  void remove_reader(ReaderHandle reader) { readers_.erase(reader); }
+  void remove_reader(ReaderHandle reader) { (reader->missed ? stranded_ : readers_).erase(reader); }
 
   /// Moves a reader that has missed nothing past its next events.
   std::vector<Delivery> read(Reader& reader, std::size_t max_events) const;
@@ -57,6 +58,8 @@ class Topic {
   Cursor highest_;
   Buffer buffer_;
   std::list<Reader> readers_;
+  /// Those that have missed an event, kept apart so that expiry does not visit them again.
+  std::list<Reader> stranded_;
   /// No reader is behind this, so events before it can go with no look at the readers.
   Buffer::Position read_by_all_ = 0;
 };

@@ -99,6 +99,29 @@ TEST(Lockstep, BrokersMatchTheReferenceUnderTinyLimits) {
   }
 }
 
+TEST(Lockstep, RecordsKeepTheLatestRowsWhateverTheirSize) {
+  Dice dice(3);
+  Site site;
+  site.settings.broker.record_rows = 7;
+  site.start();
+  ReferenceBroker model(site.clock());
+  for (const CatalogEntry& entry : site.catalog.entries()) must(model.register_type(entry));
+  must(model.restart(site.settings));
+
+  for (int step = 0; step < 200; ++step) {
+    const std::string id =
+        std::to_string(step) + std::string(dice.below(5) * dice.below(4000), 'x');
+    const auto play = [&](Broker& broker) {
+      if (step == 0) must(broker.subscribe({created}));
+      must(broker.publish(event(id)));
+      if (step % 3 == 0) must(broker.poll("sub-1", 10));
+      return show_records(broker.records(step % 10));
+    };
+    const std::string expected = play(model);
+    ASSERT_TRUE(play(*site.broker) == expected) << "step " << step;
+  }
+}
+
 TEST(Lockstep, CursorsAreReadAsTheReferenceReadsThem) {
   Dice dice(1);
   const std::vector<std::string_view> pieces{
