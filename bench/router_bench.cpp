@@ -1,9 +1,11 @@
 #include <derail/model/router/projection_router.hpp>
 
 #include <benchmark/benchmark.h>
+#include <sys/single_threaded.h>
 
 #include <array>
 #include <string>
+#include <utility>
 
 namespace derail::router {
 namespace {
@@ -46,7 +48,17 @@ void dispatch(benchmark::State& state) {
   if (applied != 4 * number) state.SkipWithError("an event missed a projection");
   state.SetItemsProcessed(state.iterations());
 }
+
+/// Once a process has started a thread, its reference counts are atomic for good. A real thread
+/// would so slow every later benchmark, and this sets only the flag that one would.
+void dispatch_beside_threads(benchmark::State& state) {
+  const char before = std::exchange(__libc_single_threaded, 0);
+  dispatch(state);
+  __libc_single_threaded = before;
+}
+
 BENCHMARK(dispatch)->Name("router/dispatch")->Arg(16)->Arg(1024);
+BENCHMARK(dispatch_beside_threads)->Name("router/dispatch_beside_threads")->Arg(1024);
 
 }  // namespace
 }  // namespace derail::router

@@ -13,6 +13,24 @@ bool follows(Position next, Position last) {
   return next.tick == last.tick && next.sequence - 1 == last.sequence;
 }
 
+/// Pins an event on every way out of its fan-out but success, exceptions included.
+class PinUnlessDone {
+ public:
+  PinUnlessDone(std::optional<Event>& pin, const Event& event) : pin_(pin), event_(event) {}
+  PinUnlessDone(const PinUnlessDone&) = delete;
+  PinUnlessDone& operator=(const PinUnlessDone&) = delete;
+  ~PinUnlessDone() {
+    if (!done_) pin_ = event_;
+  }
+
+  void done() { done_ = true; }
+
+ private:
+  std::optional<Event>& pin_;
+  const Event& event_;
+  bool done_ = false;
+};
+
 Promotion promote_if(bool condition) { return condition ? Promotion::promote : Promotion::wait; }
 
 }  // namespace
@@ -34,13 +52,14 @@ Status ProjectionRouter::transition_to(State target) {
   return {};
 }
 
-Result<std::size_t, Error> ProjectionRouter::dispatch(const Event& event, const Context& context) {
+// Flattened, so that copying the event and dropping each Status cost no calls.
+[[gnu::flatten]] Result<std::size_t, Error> ProjectionRouter::dispatch(const Event& event,
+                                                                       const Context& context) {
   if (!is_due(event)) [[unlikely]] {
     return turn_away(event);
   }
 
-  // Pinned first, so that every way out but success leaves it pinned.
-  if (!pin_) pin_.emplace(event);
+  PinUnlessDone guard(pin_, event);
   std::size_t applied = 0;
   if (const auto found = observers_.find(event.type); found != observers_.end()) {
     for (Projection* observer : found->second) {
@@ -52,7 +71,9 @@ Result<std::size_t, Error> ProjectionRouter::dispatch(const Event& event, const 
       ++applied;
     }
   }
-  cursor_ = std::move(pin_);
+  guard.done();
+  // In this order, since `event` may be the pin itself.
+  cursor_ = event;
   pin_.reset();
   return applied;
 }
@@ -63,7 +84,7 @@ bool ProjectionRouter::is_due(const Event& event) const {
   return !cursor_ || follows(event.position, cursor_->position);
 }
 
-Result<std::size_t, Error> ProjectionRouter::turn_away(const Event& event) const {
+[[gnu::noinline]] Result<std::size_t, Error> ProjectionRouter::turn_away(const Event& event) const {
   if (state_ != State::active) return fail(NotActive{state_});
   if (event == cursor_) return 0;
   const Position incoming = event.position;
