@@ -31,7 +31,6 @@ void record(benchmark::State& state, Opener open) {
   static std::map<std::pair<Opener, std::int64_t>, Filled> filled;
   const Key key{"archive", "orders", 0};
   const std::int64_t ranges = state.range(0);
-  if (!filled.contains({open, ranges})) filled.clear();
   auto& [store, ends] = filled[{open, ranges}];
   if (!store) store = open();
   CoverageStore& target = *store;
@@ -54,6 +53,13 @@ void record(benchmark::State& state, Opener open) {
   }
   state.SetItemsProcessed(2 * state.iterations());
 }
+
+/// What each start of a simulated node costs.
+void open_store(benchmark::State& state) {
+  for ([[maybe_unused]] auto iteration : state) benchmark::DoNotOptimize(open_sqlite());
+  state.SetItemsProcessed(state.iterations());
+}
+BENCHMARK(open_store)->Name("coverage/open/sqlite");
 
 void sizes(benchmark::internal::Benchmark* benchmark) {
   benchmark->Arg(10)->Arg(1'000)->Arg(1'000'000);

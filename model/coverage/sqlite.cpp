@@ -1,6 +1,6 @@
 #include <derail/model/coverage/sqlite.hpp>
 
-#include <algorithm>
+#include <limits>
 #include <optional>
 
 namespace derail::coverage {
@@ -61,14 +61,22 @@ Status SqliteCoverage::record(const Key& key, Range span) {
 }
 
 Result<Ranges, Error> SqliteCoverage::covered(const Key& key) const {
+  return read(key, std::numeric_limits<Offset>::max());
+}
+
+Result<Ranges, Error> SqliteCoverage::gaps(const Key& key, Offset up_to) const {
+  return read(key, up_to).map([&](const Ranges& ranges) { return gaps_between(ranges, up_to); });
+}
+
+Result<Ranges, Error> SqliteCoverage::read(const Key& key, Offset up_to) const {
   const std::scoped_lock lock(mutex_);
   Ranges ranges;
-  const sqlite::Status read = database_.query(
+  const sqlite::Status status = database_.query(
       "SELECT range_start, range_end FROM coverage"
-      " WHERE sink = ?1 AND topic = ?2 AND part = ?3 ORDER BY range_start",
-      {key.sink, key.topic, key.partition},
+      " WHERE sink = ?1 AND topic = ?2 AND part = ?3 AND range_start < ?4 ORDER BY range_start",
+      {key.sink, key.topic, key.partition, up_to},
       [&](const sqlite::Columns& row) { ranges.push_back(range_of(row)); });
-  if (!read) return fail(backend(read.error()));
+  if (!status) return fail(backend(status.error()));
   return ranges;
 }
 

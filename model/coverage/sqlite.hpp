@@ -15,9 +15,13 @@ class SqliteCoverage final : public CoverageStore {
 
   [[nodiscard]] Status record(const Key& key, Range span) override;
   [[nodiscard]] Result<Ranges, Error> covered(const Key& key) const override;
+  /// Reads only the ranges that start below `up_to`.
+  [[nodiscard]] Result<Ranges, Error> gaps(const Key& key, Offset up_to) const override;
 
  private:
   explicit SqliteCoverage(sqlite::Database database) : database_(std::move(database)) {}
+
+  [[nodiscard]] Result<Ranges, Error> read(const Key& key, Offset up_to) const;
 
   mutable std::mutex mutex_;
   mutable sqlite::Database database_;

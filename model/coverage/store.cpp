@@ -25,18 +25,20 @@ Status validate(Range span) {
       fmt::format("{} starts {}", to_string(span), span.start < 0 ? "below 0" : "after its end")});
 }
 
-Result<Ranges, Error> CoverageStore::gaps(const Key& key, Offset up_to) const {
-  const Result<Ranges, Error> ranges = covered(key);
-  if (!ranges) return fail(ranges.error());
+Ranges gaps_between(const Ranges& covered, Offset up_to) {
   Ranges holes;
   Offset next = 0;
-  for (const Range& range : *ranges) {
+  for (const Range& range : covered) {
     if (range.start >= up_to) break;
     if (range.start > next) holes.push_back({next, range.start});
     next = range.end;
   }
   if (next < up_to) holes.push_back({next, up_to});
   return holes;
+}
+
+Result<Ranges, Error> CoverageStore::gaps(const Key& key, Offset up_to) const {
+  return covered(key).map([&](const Ranges& ranges) { return gaps_between(ranges, up_to); });
 }
 
 }  // namespace derail::coverage

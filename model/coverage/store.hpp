@@ -56,6 +56,9 @@ std::string to_string(const Error& error);
 /// The check with which every store's `record` begins.
 [[nodiscard]] Status validate(Range span);
 
+/// What ascending `covered` ranges leave of [0, up_to).
+[[nodiscard]] Ranges gaps_between(const Ranges& covered, Offset up_to);
+
 /// Remembers which log offsets each sink has durably written, so that recovery knows what to
 /// replay. Each call is atomic, and a store may be shared between threads.
 class CoverageStore {

@@ -4,7 +4,9 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <limits>
+#include <random>
 #include <thread>
 
 namespace derail::coverage {
@@ -40,6 +42,31 @@ TEST_P(Coverage, MergesRangesThatTouchOrOverlap) {
   EXPECT_EQ(store->covered(key), (Ranges{{0, 6}, {10, 12}}));
   record({{1, last_offset}});
   EXPECT_EQ(store->covered(key), (Ranges{{0, last_offset}}));
+}
+
+TEST_P(Coverage, AgreesWithABitmapOverHundredsOfRanges) {
+  constexpr Offset size = 4000;
+  std::vector<bool> is_covered(size);
+  const auto runs_of = [&](bool wanted, Offset up_to) {
+    Ranges runs;
+    for (Offset offset = 0; offset < up_to; ++offset) {
+      if (is_covered[offset] != wanted) continue;
+      if (runs.empty() || runs.back().end != offset) runs.push_back({offset, offset});
+      ++runs.back().end;
+    }
+    return runs;
+  };
+  std::mt19937 random(1);
+  for (int step = 1; step <= 3000; ++step) {
+    const auto start = static_cast<Offset>(random() % size);
+    // Now and then, one span swallows hundreds of others.
+    const Offset end = std::min(size, start + (step % 1000 == 0 ? 1500 : 1));
+    record({{start, end}});
+    std::fill(is_covered.begin() + start, is_covered.begin() + end, true);
+    if (step % 50 != 0) continue;
+    ASSERT_EQ(store->covered(key), runs_of(true, size)) << step;
+    ASSERT_EQ(store->gaps(key, start), runs_of(false, start)) << step;
+  }
 }
 
 TEST_P(Coverage, RefusesInvalidSpans) {
