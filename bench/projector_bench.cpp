@@ -40,7 +40,7 @@ void pass(benchmark::State& state, Backend backend) {
   // The library calls a benchmark several times to choose its length; filling takes seconds.
   static std::map<std::pair<Backend, std::int64_t>, Table> tables;
   const std::pair size(backend, state.range(0));
-  if (!tables.contains(size)) tables = {{size, fill(backend, size.second)}};
+  if (!tables.contains(size)) tables.emplace(size, fill(backend, size.second));
   const auto& [hot_store, feed] = tables.at(size);
   const std::int64_t limit = state.range(1);
   const auto projector = FeedProjector::open(*hot_store, *feed, {.sweep_interval = {}}).value();

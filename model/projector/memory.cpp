@@ -4,6 +4,11 @@
 #include <algorithm>
 
 namespace derail::projector {
+namespace {
+
+bool is_prunable(const Row& row) { return row.mask == 0 && row.content.final; }
+
+}  // namespace
 
 Stored<ChangeSeq> InMemoryHotStore::put(RowId id, Content content) {
   const ChangeSeq number{++writes_};
@@ -26,10 +31,12 @@ Stored<ChangeSeq> InMemoryHotStore::put(RowId id, Content content) {
 }
 
 Stored<Rows> InMemoryHotStore::read_changes(ChangeSeq after, std::size_t limit) const {
+  const auto first = rows_.upper_bound(after);
+  std::size_t count = 0;
+  for (auto next = first; next != rows_.end() && count < limit; ++next) ++count;
   Rows page;
-  for (auto next = rows_.upper_bound(after); next != rows_.end() && page.size() < limit; ++next) {
-    page.push_back(next->second);
-  }
+  page.reserve(count);
+  for (auto next = first; page.size() < count; ++next) page.push_back(next->second);
   return page;
 }
 
@@ -80,12 +87,12 @@ void InMemoryHotStore::set_mask(Row& row, std::uint32_t mask) {
 
 void InMemoryHotStore::index(const Row& row) {
   for_each_bit(row.mask, [&](DeadLetterBit bit) { dead_letters_.emplace(bit, row.change_seq); });
-  if (row.mask == 0 && row.content.final) prunable_.insert(prunable_.end(), row.change_seq);
+  if (is_prunable(row)) prunable_.insert(prunable_.end(), row.change_seq);
 }
 
 void InMemoryHotStore::unindex(const Row& row) {
   for_each_bit(row.mask, [&](DeadLetterBit bit) { dead_letters_.erase({bit, row.change_seq}); });
-  prunable_.erase(row.change_seq);
+  if (is_prunable(row)) prunable_.erase(row.change_seq);
 }
 
 Stored<void> InMemoryFeed::apply(const Row& row) {

@@ -106,10 +106,14 @@ Stored<std::unique_ptr<SqliteHotStore>> SqliteHotStore::open(const std::string& 
 Stored<ChangeSeq> SqliteHotStore::put(RowId id, Content content) {
   Transaction transaction(database_);
   ChangeSeq number{};
+  std::optional<Row> old;
   transaction.run("UPDATE hot_writes SET count = count + 1");
-  transaction.run("SELECT count FROM hot_writes", {},
-                  [&](const Columns& columns) { number = change_seq_of(columns); });
-  const std::optional<Row> old = find_row(transaction, id);
+  transaction.run("SELECT hot_rows.*, count FROM hot_writes LEFT JOIN hot_rows ON id = ?1",
+                  {integer(id)}, [&](const Columns& columns) {
+                    // The columns of a missing row read as 0, which no write has.
+                    if (change_seq_of(columns) != ChangeSeq{0}) old = row_of(columns);
+                    number = static_cast<ChangeSeq>(columns.integer(6));
+                  });
   if (old && !overwrites(content, old->content)) {
     return if_ok(transaction.commit(), old->change_seq);
   }
@@ -214,9 +218,7 @@ Stored<Items> SqliteFeed::items() const {
 }
 
 Stored<void> SqliteFeed::write(std::string_view sql, sqlite::Arguments arguments) {
-  Transaction transaction(database_);
-  transaction.run(sql, arguments);
-  return transaction.commit().map_error(store_error);
+  return database_.write(sql, arguments).map_error(store_error);
 }
 
 }  // namespace derail::projector

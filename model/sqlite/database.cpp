@@ -65,8 +65,10 @@ Status Database::connect(const Options& options) {
                                                                  std::numeric_limits<int>::max())));
   // The locking mode must be set before anything reads the file.
   return run_script(
-      fmt::format("PRAGMA locking_mode = {}; PRAGMA synchronous = {}; PRAGMA temp_store = MEMORY",
-                  options.exclusive ? "EXCLUSIVE" : "NORMAL", options.sync ? "EXTRA" : "OFF")
+      fmt::format("PRAGMA locking_mode = {}; PRAGMA page_size = {}; PRAGMA synchronous = {};"
+                  "PRAGMA temp_store = MEMORY",
+                  options.exclusive ? "EXCLUSIVE" : "NORMAL", options.page_bytes,
+                  options.sync ? "EXTRA" : "OFF")
           .c_str());
 }
 
@@ -92,20 +94,16 @@ Status Database::adopt(const Schema& schema) {
       "CREATE TABLE IF NOT EXISTS schema_versions"
       " (store BLOB PRIMARY KEY, version INTEGER NOT NULL) WITHOUT ROWID");
   std::optional<std::int64_t> found;
-  bool missing = false;
-  transaction.run("SELECT count(*), max(version) FROM schema_versions WHERE store = ?1",
-                  {schema.store}, [&](const Columns& row) {
-                    missing = row.integer(0) == 0;
-                    if (!missing) found = row.integer(1);
-                  });
+  transaction.run("SELECT version FROM schema_versions WHERE store = ?1", {schema.store},
+                  [&](const Columns& row) { found = row.integer(0); });
   if (found && *found != schema.version) {
     return fail(error(
         SQLITE_ERROR,
         fmt::format("its {} is from {} version: format {}, where this program has {}", schema.store,
                     *found > schema.version ? "a newer" : "an older", *found, schema.version)));
   }
-  if (missing) {
-    if (Status created = run_script(schema.create); !created) return created;
+  if (!found) {
+    transaction.run_script(schema.create);
     transaction.run("INSERT INTO schema_versions VALUES (?1, ?2)", {schema.store, schema.version});
   }
   return transaction.commit();
@@ -130,6 +128,12 @@ Status Database::query(std::string_view sql, Arguments arguments, const RowHandl
   }
 }
 
+Status Database::write(std::string_view sql, Arguments arguments) {
+  if (!in_transaction()) return query(sql, arguments);
+  // The statement would join a transaction that failed to roll back. BEGIN reports that instead.
+  return Transaction(*this).commit();
+}
+
 Status Database::run_script(const char* sql) {
   return check(sqlite3_exec(connection_.get(), sql, nullptr, nullptr, nullptr));
 }
@@ -147,10 +151,12 @@ Result<sqlite3_stmt*, Error> Database::prepare(std::string_view sql) {
   return statement;
 }
 
+bool Database::in_transaction() const { return sqlite3_get_autocommit(connection_.get()) == 0; }
+
 void Database::roll_back() {
   // After some errors SQLite has rolled back by itself. Should this fail, the next BEGIN says so
   // and its Transaction tries again.
-  if (sqlite3_get_autocommit(connection_.get()) == 0) static_cast<void>(query("ROLLBACK"));
+  if (in_transaction()) static_cast<void>(query("ROLLBACK"));
 }
 
 Error Database::error(int code, std::string_view cause) const {
@@ -169,6 +175,10 @@ Transaction::~Transaction() { database_.roll_back(); }
 
 void Transaction::run(std::string_view sql, Arguments arguments, const RowHandler& on_row) {
   if (status_) status_ = database_.query(sql, arguments, on_row);
+}
+
+void Transaction::run_script(const char* sql) {
+  if (status_) status_ = database_.run_script(sql);
 }
 
 std::int64_t Transaction::changes() const {

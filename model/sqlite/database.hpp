@@ -30,6 +30,9 @@ struct Options {
   bool sync = true;
   /// How long a call waits for another connection's lock.
   std::chrono::milliseconds busy_timeout{5000};
+  /// The page size of a new file: a power of two from 512 to 65,536. A commit copies, checksums and
+  /// writes each page that it touched, so small pages suit small rows.
+  int page_bytes = 1024;
 };
 
 struct Error {
@@ -75,12 +78,23 @@ class Database {
   [[nodiscard]] static Result<Database, Error> open(const std::string& path, const Schema& schema,
                                                     const Options& options = {});
 
-  /// Runs one statement. To write, use a Transaction.
+  /// Runs one statement that only reads.
   [[nodiscard]] Status query(std::string_view sql, Arguments arguments = {},
                              const RowHandler& on_row = {});
 
+  /// Runs one statement as a transaction of its own. For several, use a Transaction.
+  [[nodiscard]] Status write(std::string_view sql, Arguments arguments = {});
+
  private:
   friend class Transaction;
+
+  /// Statements start alike, and seldom have the same length.
+  struct ShorterFirst {
+    using is_transparent = void;
+    bool operator()(std::string_view a, std::string_view b) const {
+      return a.size() != b.size() ? a.size() < b.size() : a < b;
+    }
+  };
 
   struct Release {
     void operator()(sqlite3* connection) const;
@@ -94,13 +108,14 @@ class Database {
   Status adopt(const Schema& schema);
   Status run_script(const char* sql);
   Result<sqlite3_stmt*, Error> prepare(std::string_view sql);
+  [[nodiscard]] bool in_transaction() const;
   void roll_back();
   [[nodiscard]] Error error(int code, std::string_view cause) const;
   [[nodiscard]] Status check(int code) const;
 
   std::string path_;
   std::unique_ptr<sqlite3, Release> connection_;
-  std::map<std::string, std::unique_ptr<sqlite3_stmt, Release>, std::less<>> statements_;
+  std::map<std::string, std::unique_ptr<sqlite3_stmt, Release>, ShorterFirst> statements_;
 };
 
 /// A write transaction, rolled back unless it commits. After its first error it runs nothing more
@@ -113,6 +128,9 @@ class Transaction {
   ~Transaction();
 
   void run(std::string_view sql, Arguments arguments = {}, const RowHandler& on_row = {});
+
+  /// Runs several statements with no arguments, and keeps none of them prepared.
+  void run_script(const char* sql);
 
   /// The number of rows that the last INSERT, UPDATE or DELETE changed.
   [[nodiscard]] std::int64_t changes() const;

@@ -133,6 +133,22 @@ TEST_F(Databases, RollBackAfterAnErrorOrAnException) {
   EXPECT_EQ(first_value(database, "SELECT count(*) FROM notes"), "1");
 }
 
+TEST_F(Databases, CommitALoneWriteAndNeverLetItJoinAnOpenTransaction) {
+  Database database = Database::open(path("db"), notes).value();
+  Database reader = Database::open(path("db"), notes).value();
+  EXPECT_TRUE(database.write("INSERT INTO notes VALUES (?1)", {"kept"}));
+  ASSERT_TRUE(database.query("BEGIN"));
+  EXPECT_FALSE(database.write("INSERT INTO notes VALUES (?1)", {"refused"}));
+  EXPECT_TRUE(database.write("INSERT INTO notes VALUES (?1)", {"retried"}));
+  EXPECT_EQ(first_value(reader, "SELECT group_concat(text) FROM notes"), "kept,retried");
+}
+
+TEST_F(Databases, KeepThePageSizeThatTheyWereMadeWith) {
+  ASSERT_TRUE(Database::open(path("db"), notes, {.page_bytes = 8192}));
+  Database reopened = Database::open(path("db"), notes).value();
+  EXPECT_EQ(first_value(reopened, "PRAGMA page_size"), "8192");
+}
+
 TEST_F(Databases, ReportALockThatIsNotReleased) {
   Database holder = Database::open(path("db"), notes).value();
   Database waiter = Database::open(path("db"), notes, {.busy_timeout = {}}).value();
