@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace derail::laws {
 
@@ -29,12 +30,16 @@ FeedLedger::FeedLedger(std::string projector, DeadLetterBit bit)
     : projector_(std::move(projector)), bit_(bit), monotone_(projector_ + "'s cursor") {}
 
 Verdict FeedLedger::written(RowId id, const projector::Content& content, ChangeSeq change_seq) {
-  Version version{change_seq, id, content};
-  const auto found = rows_.find(id);
-  if (found != rows_.end()) {
-    const Version& old = *find_version(found->second.change_seq);
-    version.content.final = content.final || old.content.final;
-    if (change_seq == old.change_seq && version.content == old.content) return {};
+  const auto found = rows_.lower_bound(id);
+  const bool is_known = found != rows_.end() && found->first == id;
+  bool final = content.final;
+  if (is_known) {
+    const Version& old = versions_[found->second.latest];
+    final = final || old.content.final;
+    if (change_seq == old.change_seq && final == old.content.final &&
+        content.key == old.content.key && content.value == old.content.value) {
+      return {};
+    }
   }
   if (change_seq <= head()) {
     return broken(cause::number_reused,
@@ -42,13 +47,11 @@ Verdict FeedLedger::written(RowId id, const projector::Content& content, ChangeS
                   describe_row(id, change_seq));
   }
 
-  Live& row = found != rows_.end() ? found->second : rows_[id];
-  unapplied_.erase(row.change_seq);
-  pending_.erase(row.change_seq);
-  row.change_seq = change_seq;
-  unapplied_.insert(unapplied_.end(), change_seq);
+  Live& row = rows_.try_emplace(found, id)->second;
+  if (is_known) stop_awaiting(versions_[row.latest]);
+  row.latest = versions_.size();
+  versions_.push_back({change_seq, id, {content.key, content.value, final}});
   if (!row.marked) pending_.insert(pending_.end(), change_seq);
-  versions_.push_back(std::move(version));
   return {};
 }
 
@@ -60,8 +63,7 @@ Verdict FeedLedger::applied(const Row& row) {
         cause::invented, fmt::format("{} applies only what was written", projector_),
         "it applied " + describe_value(row.content.key, row.content.value, row.change_seq));
   }
-  unapplied_.erase(row.change_seq);
-  pending_.erase(row.change_seq);
+  stop_awaiting(versions_[version - versions_.data()]);
   ChangeSeq& newest = newest_applied_[row.content.key];
   newest = std::max(newest, row.change_seq);
   return {};
@@ -86,22 +88,21 @@ Verdict FeedLedger::cursor_stored(ChangeSeq cursor) {
 }
 
 Verdict FeedLedger::audit(std::span<const Row> rows) {
-  std::vector<RowId> present;
-  present.reserve(rows.size());
+  ++audits_;
   for (const Row& row : rows) {
-    const auto known = rows_.find(row.id);
-    if (known != rows_.end() && row.change_seq < known->second.change_seq) {
-      return broken(cause::write_lost, "the hot store holds " + name_of(known->second.change_seq),
+    auto known = rows_.find(row.id);
+    if (known != rows_.end() && row.change_seq < versions_[known->second.latest].change_seq) {
+      return broken(cause::write_lost, "the hot store holds " + name_of(known->second),
                     fmt::format("it is back at change {}", number(row.change_seq)));
     }
     if (Verdict fresh = written(row.id, row.content, row.change_seq); !fresh.holds()) return fresh;
-    set_marked(rows_.at(row.id), row.has(bit_));
-    present.push_back(row.id);
+    if (known == rows_.end()) known = rows_.find(row.id);
+    set_marked(known->second, row.has(bit_));
+    known->second.last_audit = audits_;
   }
 
-  std::ranges::sort(present);
   for (auto row = rows_.begin(); row != rows_.end();) {
-    if (std::ranges::binary_search(present, row->first)) {
+    if (row->second.last_audit == audits_) {
       ++row;
       continue;
     }
@@ -132,12 +133,17 @@ Verdict FeedLedger::check_item(const std::string& key,
 }
 
 Verdict FeedLedger::check_drained() const {
-  if (unapplied_.empty()) return {};
-  const ChangeSeq first = *unapplied_.begin();
-  return broken(
-      cause::row_stuck, fmt::format("{} applies {}", projector_, name_of(first)),
-      fmt::format("it is still {}, with the cursor at {}",
-                  pending_.contains(first) ? "pending" : "dead-lettered", number(cursor_)));
+  std::size_t first = versions_.size();
+  for (const auto& [id, row] : rows_) {
+    if (versions_[row.latest].awaited) first = std::min(first, row.latest);
+  }
+  if (first == versions_.size()) return {};
+  const Version& stuck = versions_[first];
+  return broken(cause::row_stuck,
+                fmt::format("{} applies {}", projector_, describe_row(stuck.id, stuck.change_seq)),
+                fmt::format("it is still {}, with the cursor at {}",
+                            pending_.contains(stuck.change_seq) ? "pending" : "dead-lettered",
+                            number(cursor_)));
 }
 
 Verdict FeedLedger::check_converged(const projector::Items& items) const {
@@ -153,63 +159,81 @@ Verdict FeedLedger::check_converged(const projector::Items& items) const {
 
 Verdict FeedLedger::check_cleaned_up() const {
   for (const auto& [id, row] : rows_) {
-    if (row.change_seq > cursor_) {
-      return broken(
-          cause::cursor_stalled,
-          fmt::format("{}'s stored cursor passes {}", projector_, name_of(row.change_seq)),
-          fmt::format("it is at {}", number(cursor_)));
+    if (versions_[row.latest].change_seq > cursor_) {
+      return broken(cause::cursor_stalled,
+                    fmt::format("{}'s stored cursor passes {}", projector_, name_of(row)),
+                    fmt::format("it is at {}", number(cursor_)));
     }
     if (row.marked) {
       return broken(cause::mark_stuck,
-                    fmt::format("{} clears its mark on {}", projector_, name_of(row.change_seq)),
+                    fmt::format("{} clears its mark on {}", projector_, name_of(row)),
                     "it has not");
     }
   }
   for (const auto& [id, row] : rows_) {
-    if (!find_version(row.change_seq)->content.final) continue;
-    return broken(cause::never_pruned, name_of(row.change_seq) + " is pruned", "it is still there");
+    if (!versions_[row.latest].content.final) continue;
+    return broken(cause::never_pruned, name_of(row) + " is pruned", "it is still there");
   }
   return {};
 }
 
-const FeedLedger::Version* FeedLedger::find_version(ChangeSeq change_seq) const {
-  const auto found = std::ranges::lower_bound(versions_, change_seq, {}, &Version::change_seq);
-  return found != versions_.end() && found->change_seq == change_seq ? &*found : nullptr;
+bool FeedLedger::awaits(ChangeSeq change_seq) const {
+  const Version* version = find_version(change_seq);
+  return version != nullptr && version->awaited;
 }
 
-std::string FeedLedger::name_of(ChangeSeq change_seq) const {
-  return describe_row(find_version(change_seq)->id, change_seq);
+const FeedLedger::Version* FeedLedger::find_version(ChangeSeq change_seq) const {
+  if (change_seq > head()) return nullptr;
+  // Numbers rise by at least one, and those asked for are nearly always recent.
+  const auto reach =
+      std::min<std::uint64_t>(number(head()) - number(change_seq) + 1, versions_.size());
+  const std::span<const Version> recent = std::span(versions_).last(reach);
+  const auto found = std::ranges::lower_bound(recent, change_seq, {}, &Version::change_seq);
+  return found != recent.end() && found->change_seq == change_seq ? &*found : nullptr;
+}
+
+std::string FeedLedger::name_of(const Live& row) const {
+  const Version& latest = versions_[row.latest];
+  return describe_row(latest.id, latest.change_seq);
 }
 
 ChangeSeq FeedLedger::head() const {
   return versions_.empty() ? ChangeSeq{0} : versions_.back().change_seq;
 }
 
+void FeedLedger::stop_awaiting(Version& version) {
+  if (std::exchange(version.awaited, false)) pending_.erase(version.change_seq);
+}
+
 void FeedLedger::set_marked(Live& row, bool marked) {
-  row.marked = marked;
+  const Version& latest = versions_[row.latest];
+  if (std::exchange(row.marked, marked) == marked || !latest.awaited) return;
   if (marked) {
-    pending_.erase(row.change_seq);
-  } else if (unapplied_.contains(row.change_seq)) {
-    pending_.insert(row.change_seq);
+    pending_.erase(latest.change_seq);
+  } else {
+    pending_.insert(latest.change_seq);
   }
 }
 
 Verdict FeedLedger::check_none_passed() const {
   if (pending_.empty() || *pending_.begin() > cursor_) return {};
+  const Version& lost = *find_version(*pending_.begin());
   return broken(
-      cause::row_lost, name_of(*pending_.begin()) + " is applied, pending or dead-lettered",
+      cause::row_lost,
+      describe_row(lost.id, lost.change_seq) + " is applied, pending or dead-lettered",
       fmt::format("it is none of them: {}'s cursor is at {}", projector_, number(cursor_)));
 }
 
 Verdict FeedLedger::check_prunable(const Live& row) const {
   const auto kept = [&](std::string_view until) {
-    return broken(cause::pruned_early,
-                  fmt::format("{} is kept until {}", name_of(row.change_seq), until), "it is gone");
+    return broken(cause::pruned_early, fmt::format("{} is kept until {}", name_of(row), until),
+                  "it is gone");
   };
-  if (unapplied_.contains(row.change_seq)) return kept(projector_ + " has applied it");
-  if (row.change_seq > cursor_) return kept(projector_ + "'s stored cursor has passed it");
+  const Version& latest = versions_[row.latest];
+  if (latest.awaited) return kept(projector_ + " has applied it");
+  if (latest.change_seq > cursor_) return kept(projector_ + "'s stored cursor has passed it");
   if (row.marked) return kept(projector_ + " has cleared its mark");
-  if (!find_version(row.change_seq)->content.final) return kept("it is final");
+  if (!latest.content.final) return kept("it is final");
   return {};
 }
 

@@ -50,9 +50,7 @@ class FeedLedger {
   Verdict check_cleaned_up() const;
 
   /// Whether this is the latest version of a row, and the feed has yet to take it.
-  [[nodiscard]] bool awaits(projector::ChangeSeq change_seq) const {
-    return unapplied_.contains(change_seq);
-  }
+  [[nodiscard]] bool awaits(projector::ChangeSeq change_seq) const;
 
  private:
   using ChangeSeq = projector::ChangeSeq;
@@ -61,15 +59,19 @@ class FeedLedger {
     ChangeSeq change_seq{};
     projector::RowId id{};
     projector::Content content;
+    /// It is its row's latest, and the feed lacks it.
+    bool awaited = true;
   };
   struct Live {
-    ChangeSeq change_seq{};
+    std::size_t latest = 0;  ///< A place in `versions_`.
     bool marked = false;
+    std::uint64_t last_audit = 0;  ///< The latest that found the row in the store.
   };
 
   [[nodiscard]] const Version* find_version(ChangeSeq change_seq) const;
-  [[nodiscard]] std::string name_of(ChangeSeq change_seq) const;
+  [[nodiscard]] std::string name_of(const Live& row) const;
   [[nodiscard]] ChangeSeq head() const;
+  void stop_awaiting(Version& version);
   void set_marked(Live& row, bool marked);
   Verdict check_none_passed() const;
   Verdict check_prunable(const Live& row) const;
@@ -78,10 +80,10 @@ class FeedLedger {
   projector::DeadLetterBit bit_;
   MonotoneCursor monotone_;
   ChangeSeq cursor_{0};
+  std::uint64_t audits_ = 0;
   std::vector<Version> versions_;  // ascending
   std::map<projector::RowId, Live> rows_;
-  /// The latest versions that the feed lacks, and those of them that no mark protects.
-  std::set<ChangeSeq> unapplied_;
+  /// The awaited versions that no mark protects.
   std::set<ChangeSeq> pending_;
   std::map<std::string, ChangeSeq> newest_applied_;
 };

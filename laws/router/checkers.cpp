@@ -16,8 +16,7 @@ std::string name_of(Compute compute) {
 Verdict WholeComputes::accepted(router::Position at, Compute compute) {
   auto found = ticks_.lower_bound(at.tick);
   if (found == ticks_.end()) {
-    Verdict whole = check_last_tick(fmt::format(" before tick {} began", at.tick));
-    if (!whole.holds()) return whole;
+    if (Verdict whole = check_last_tick(at.tick); !whole.holds()) return whole;
     found = ticks_.emplace_hint(found, at.tick, Tick{compute});
   } else if (found->first != at.tick) {
     return broken(cause::out_of_order, fmt::format("no new tick before {}", ticks_.rbegin()->first),
@@ -40,16 +39,17 @@ Verdict WholeComputes::accepted(router::Position at, Compute compute) {
   return {};
 }
 
-Verdict WholeComputes::check_complete() const { return check_last_tick(""); }
+Verdict WholeComputes::check_complete() const { return check_last_tick(std::nullopt); }
 
-Verdict WholeComputes::check_last_tick(std::string_view then) const {
+Verdict WholeComputes::check_last_tick(std::optional<std::uint64_t> next_tick) const {
   if (ticks_.empty()) return {};
   const auto& [number, tick] = *ticks_.rbegin();
   if (tick.accepted >= tick.compute.events) return {};
   return broken(cause::tail_lost,
                 fmt::format("tick {} holds all {} events of {}", number, tick.compute.events,
                             name_of(tick.compute)),
-                fmt::format("it got {}{}", tick.accepted, then));
+                fmt::format("it got {}{}", tick.accepted,
+                            next_tick ? fmt::format(" before tick {} began", *next_tick) : ""));
 }
 
 Verdict SingleWriter::wrote(std::string_view writer, std::uint64_t term) {

@@ -37,7 +37,7 @@ class WholeComputes {
     std::uint64_t accepted = 0;
   };
 
-  Verdict check_last_tick(std::string_view then) const;
+  Verdict check_last_tick(std::optional<std::uint64_t> next_tick) const;
 
   std::map<std::uint64_t, Tick> ticks_;
 };
