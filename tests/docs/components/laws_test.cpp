@@ -9,30 +9,12 @@
 #include <derail/model/coverage/memory.hpp>
 
 #include "pages.hpp"
+#include "window.hpp"
 
 #include <fmt/core.h>
 
-namespace {
-
 using derail::gate::StationId;
-
-struct Window {
-  struct Dep {
-    std::uint32_t opens;
-    std::uint32_t closes;
-  };
-  using Progress = std::uint64_t;  // releases so far
-
-  static bool deliverable(Progress released, StationId /*sender*/, const Dep& dep) {
-    return dep.opens <= released && released < dep.closes;
-  }
-  static bool stale(Progress released, StationId /*sender*/, const Dep& dep) {
-    return released >= dep.closes;
-  }
-  static void advance(Progress& released, StationId /*sender*/, const Dep& /*dep*/) { ++released; }
-};
-
-}  // namespace
+using derail::manual::Window;
 
 template <>
 struct derail::gate::Wakeups<Window> {

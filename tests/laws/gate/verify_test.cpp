@@ -2,6 +2,7 @@
 #include <derail/model/gate/and.hpp>
 #include <derail/model/gate/gates.hpp>
 
+#include "docs/components/window.hpp"
 #include "model/gate/faulty_gates.hpp"
 
 #include <gtest/gtest.h>
@@ -14,23 +15,7 @@ namespace {
 
 using gate::StationId;
 namespace faulty = gate::faulty;
-
-/// The example of docs/gates.md: an event needs a number of earlier releases, and expires.
-struct Window {
-  struct Dep {
-    std::uint32_t opens;
-    std::uint32_t closes;
-  };
-  using Progress = std::uint64_t;  // releases so far
-
-  static bool deliverable(Progress released, StationId /*sender*/, const Dep& dep) {
-    return dep.opens <= released && released < dep.closes;
-  }
-  static bool stale(Progress released, StationId /*sender*/, const Dep& dep) {
-    return released >= dep.closes;
-  }
-  static void advance(Progress& released, StationId /*sender*/, const Dep& /*dep*/) { ++released; }
-};
+using manual::Window;
 
 struct WrapsAround : gate::Fifo {
   static bool deliverable(const Progress& progress, StationId sender, Dep number) {
