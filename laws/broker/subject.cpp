@@ -1,7 +1,7 @@
 #include <derail/laws/broker/internal/codec.hpp>
 #include <derail/laws/broker/internal/rig.hpp>
 #include <derail/laws/broker/subject.hpp>
-#include <derail/laws/wire/fields.hpp>
+#include <derail/laws/internal/request.hpp>
 #include <derail/model/broker/memory_files.hpp>
 
 #include <fmt/core.h>
@@ -14,6 +14,7 @@ namespace derail::laws {
 namespace {
 
 using namespace broker_wire;
+using namespace std::string_view_literals;
 using broker::Outcome;
 using wire::field;
 using wire::MalformedRequest;
@@ -38,15 +39,13 @@ class BrokerSubject final : public wire::Subject {
   explicit BrokerSubject(RigFactory make_rig) : make_rig_(std::move(make_rig)) {}
 
   Json answer(const Json& request) override {
-    wire::bound_nesting(request);
-    if (!request.is_object()) wire::refuse("request", "an object", request);
-    const auto name = field<std::string>(request, "op");
+    // A stopped broker is reported below, once the request is known to be well formed.
+    const std::string_view name = wire::read_op(request, "broker", /*started=*/true);
     if (name == "reset") return reset(request);
 
     const Op& op = find_op(name);
-    for (auto argument = request.begin(); argument != request.end(); ++argument) {
-      const std::string& key = argument.key();
-      if (key == "op" || key == "expect") continue;
+    for (const auto& [key, value] : request.get_ref<const Json::object_t&>()) {
+      if (key == "op"sv || key == "expect"sv) continue;
       if (std::ranges::find(op.arguments, key) == op.arguments.end()) {
         throw MalformedRequest(fmt::format("`{}` takes no `{:.60}`", name, key));
       }
@@ -62,7 +61,7 @@ class BrokerSubject final : public wire::Subject {
     std::vector<std::string_view> arguments;
   };
 
-  static const Op& find_op(const std::string& name) {
+  static const Op& find_op(std::string_view name) {
     static const Op ops[] = {
         {"publish",
          &BrokerSubject::publish,
@@ -88,9 +87,6 @@ class BrokerSubject final : public wire::Subject {
   }
 
   Json reset(const Json& request) {
-    if (field<std::string>(request, "component") != "broker") {
-      wire::refuse("component", "\"broker\"", request["component"]);
-    }
     const bool durable = optional_field<bool>(request, "durable").value_or(false);
     settings_ = decode_settings(request, {.durable = durable});
     rig_.reset();

@@ -1,6 +1,6 @@
 #include <derail/laws/commands/commands.hpp>
 #include <derail/laws/machines/check.hpp>
-#include <derail/laws/wire/internal/lines.hpp>
+#include <derail/laws/wire/internal/message.hpp>
 #include <derail/laws/wire/server.hpp>
 #include <derail/sim/engine/hash.hpp>
 #include <derail/sim/engine/input_error.hpp>

@@ -25,7 +25,7 @@ Json encode(const coverage::Error& error) {
 Json encode(const Result<coverage::Ranges, coverage::Error>& ranges) {
   if (!ranges) return encode(ranges.error());
   Json list = Json::array();
-  for (const auto& [start, end] : *ranges) list.push_back(Json::array({start, end}));
+  for (const auto& [start, end] : *ranges) list.push_back(wire::list_of(start, end));
   return wire::ok(std::move(list));
 }
 
@@ -34,7 +34,7 @@ class CoverageSubject final : public wire::Subject {
   explicit CoverageSubject(CoverageFactory make) : make_(std::move(make)) {}
 
   Json answer(const Json& request) override {
-    const std::string op = wire::read_op(request, "coverage", store_ != nullptr);
+    const std::string_view op = wire::read_op(request, "coverage", store_ != nullptr);
     if (op == "reset") return reset();
     if (op == "record") return record(request);
     if (op == "covered") return encode(store_->covered(read_key(request)));

@@ -1,6 +1,7 @@
 #include <derail/laws/machines/check.hpp>
+#include <derail/laws/machines/internal/runner.hpp>
 #include <derail/laws/machines/internal/shrinker.hpp>
-#include <derail/laws/wire/internal/lines.hpp>
+#include <derail/laws/wire/internal/message.hpp>
 #include <derail/sim/report/story.hpp>
 
 #include <fmt/core.h>
@@ -14,123 +15,13 @@ namespace {
 
 using machines::Case;
 using machines::Failure;
+using machines::Runner;
 using wire::Json;
-using wire::Program;
 using Clock = std::chrono::steady_clock;
 
 constexpr std::uint64_t most_reruns = 5'000;
 // How far back a failure is looked for, if `reset` turns out to leave something behind.
 constexpr std::size_t remembered_cases = 8;
-
-// Asks for each reply in turn, by the request's index, and cuts the case at the first wrong one.
-std::optional<Failure> compare(const Case& tried,
-                               const std::function<Json(std::size_t)>& reply_to) {
-  for (std::size_t i = 0; i < tried.requests.size(); ++i) {
-    Json got = reply_to(i);
-    if (wire::same(tried.replies[i], got)) continue;
-    Failure failure{tried, std::move(got)};
-    failure.cut.requests.resize(i + 1);
-    failure.cut.replies.resize(i + 1);
-    return failure;
-  }
-  return std::nullopt;
-}
-
-// The ways of running a case.
-class Runner {
- public:
-  virtual ~Runner() = default;
-
-  /// As fast as may be.
-  virtual std::optional<Failure> search(const Case& tried) = 0;
-  /// For a case that is likely to fail as `original` did.
-  virtual std::optional<Failure> rerun(const Case& tried, const Json& /*original*/) {
-    return search(tried);
-  }
-  /// As a user would who has only this case.
-  virtual std::optional<Failure> confirm(const Case& tried) { return search(tried); }
-  /// Gets rid of anything that earlier cases left behind.
-  virtual void start_afresh() {}
-  virtual std::string error_output() { return {}; }
-};
-
-class SubjectRunner final : public Runner {
- public:
-  explicit SubjectRunner(wire::Subject& subject) : subject_(subject) {}
-
-  std::optional<Failure> search(const Case& tried) override {
-    return compare(tried, [&](std::size_t i) {
-      try {
-        return subject_.answer(tried.requests[i]);
-      } catch (const std::exception& error) {
-        return wire::no_reply("exception", fmt::format("it threw: {}", error.what()));
-      }
-    });
-  }
-
- private:
-  wire::Subject& subject_;
-};
-
-class ProgramRunner final : public Runner {
- public:
-  explicit ProgramRunner(Program& program) : program_(program) {}
-
-  std::optional<Failure> search(const Case& tried) override {
-    auto failure = pipelined(tried);
-    if (failure) program_.stop();
-    return failure;
-  }
-
-  std::optional<Failure> rerun(const Case& tried, const Json& original) override {
-    const std::string cause = wire::no_reply_cause(original);
-    // A program that dies may take unflushed replies with it, and so blame the wrong request.
-    auto failure = cause.empty()
-                       ? pipelined(tried)
-                       : in_lockstep(tried, cause == "timeout" ? Patience::brief : Patience::full);
-    if (failure && wire::no_reply_cause(failure->got) != cause) return {};
-    return failure;
-  }
-
-  std::optional<Failure> confirm(const Case& tried) override {
-    program_.stop();
-    auto failure = in_lockstep(tried, Patience::full);
-    program_.stop();
-    return failure;
-  }
-
-  void start_afresh() override { program_.stop(); }
-  std::string error_output() override { return program_.error_output(); }
-
- private:
-  using Patience = Program::Patience;
-
-  // Requests follow from the reference's replies alone, so none has to wait for the program.
-  std::optional<Failure> pipelined(const Case& tried) {
-    std::size_t sent = 0;
-    auto failure = compare(tried, [&](std::size_t /*index*/) {
-      // A new process gets one request alone, so that a failure to start is plain.
-      const std::size_t due = program_.running() ? tried.requests.size() : 1;
-      while (sent < due) program_.send(tried.requests[sent++]);
-      return program_.receive();
-    });
-    // Replies after a wrong one must not be taken for the next case's.
-    for (std::size_t got = failure ? failure->cut.requests.size() : sent;
-         got < sent && program_.running(); ++got) {
-      program_.receive(Patience::brief);
-    }
-    return failure;
-  }
-
-  std::optional<Failure> in_lockstep(const Case& tried, Patience patience) {
-    return compare(tried, [&](std::size_t i) {
-      program_.send(tried.requests[i]);
-      return program_.receive(patience);
-    });
-  }
-
-  Program& program_;
-};
 
 // Turns the search's failure into a small one that fails by itself.
 class Investigation {
@@ -213,7 +104,11 @@ CheckResult check_with(Component component, Runner& runner, const CheckOptions& 
   std::deque<Case> cases;
   CheckResult result;
   do {
-    if (cases.size() == remembered_cases) cases.pop_front();
+    if (cases.size() == remembered_cases) {
+      std::ranges::for_each(cases.front().requests, wire::discard);
+      std::ranges::for_each(cases.front().replies, wire::discard);
+      cases.pop_front();
+    }
     const Case& tried = cases.emplace_back(machine.generate(options.seed, result.cases++));
     if (const std::optional<Failure> failure = runner.search(tried)) {
       result.requests += failure->cut.requests.size();
@@ -236,13 +131,11 @@ std::string printable(std::string_view line) {
 }  // namespace
 
 CheckResult check(Component component, wire::Subject& subject, const CheckOptions& options) {
-  SubjectRunner runner(subject);
-  return check_with(component, runner, options);
+  return check_with(component, *machines::subject_runner(subject), options);
 }
 
-CheckResult check(Component component, Program& program, const CheckOptions& options) {
-  ProgramRunner runner(program);
-  return check_with(component, runner, options);
+CheckResult check(Component component, wire::Program& program, const CheckOptions& options) {
+  return check_with(component, *machines::program_runner(program), options);
 }
 
 std::string to_string(const Counterexample& failure) {

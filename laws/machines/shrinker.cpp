@@ -1,5 +1,5 @@
 #include <derail/laws/machines/internal/shrinker.hpp>
-#include <derail/laws/wire/internal/lines.hpp>
+#include <derail/laws/wire/internal/message.hpp>
 
 #include <algorithm>
 #include <charconv>

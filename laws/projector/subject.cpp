@@ -50,7 +50,7 @@ Json encode(const Inspection& inspection) {
   Json& rows = reply["rows"] = Json::array();
   for (const Row& row : inspection.rows) {
     rows.push_back(
-        Json::array({static_cast<std::int64_t>(row.id), encode(row.change_seq), row.mask}));
+        wire::list_of(static_cast<std::int64_t>(row.id), encode(row.change_seq), row.mask));
   }
   Json& feed = reply["feed"] = Json::object();
   for (const auto& [key, item] : inspection.feed) feed[key] = item.value;
@@ -73,7 +73,7 @@ class ProjectorSubject final : public wire::Subject {
   explicit ProjectorSubject(Starter start) : start_(std::move(start)) {}
 
   Json answer(const Json& request) override {
-    const std::string op = wire::read_op(request, "projector", case_ != nullptr);
+    const std::string_view op = wire::read_op(request, "projector", case_ != nullptr);
     if (op == "reset") return reset(request);
     if (op == "put") return put(request);
     if (op == "project") return project(request);

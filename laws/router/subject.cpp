@@ -12,7 +12,7 @@ using router::Position;
 using wire::field;
 using wire::Json;
 
-Json encode(Position position) { return Json::array({position.tick, position.sequence}); }
+Json encode(Position position) { return wire::list_of(position.tick, position.sequence); }
 
 Json encode(const router::Error& error) {
   Json fields = Json::object();
@@ -55,14 +55,14 @@ class ScriptedProjection final : public router::Projection {
   [[nodiscard]] std::optional<Position> last_applied() const override { return last_applied_; }
 
   router::Status on_event(const router::Event& event, const router::Context& /*context*/) override {
-    script_.events.push_back(Json::array({number_, event.position.tick, event.position.sequence}));
+    script_.events.push_back(wire::list_of(number_, event.position.tick, event.position.sequence));
     router::Status status = outcome();
     if (status && tracks_) last_applied_ = event.position;
     return status;
   }
 
   router::Status on_state_change(router::State target) override {
-    script_.notices.push_back(Json::array({number_, to_string(target)}));
+    script_.notices.push_back(wire::list_of(number_, to_string(target)));
     return outcome();
   }
 
@@ -84,7 +84,7 @@ class RouterSubject final : public wire::Subject {
   explicit RouterSubject(RouterFactory make) : make_(std::move(make)) {}
 
   Json answer(const Json& request) override {
-    const std::string op = wire::read_op(request, "router", router_ != nullptr);
+    const std::string_view op = wire::read_op(request, "router", router_ != nullptr);
     if (op == "dispatch") return dispatch(request);
     if (op == "reset") return reset();
     if (op == "register") return add_projection(request);
@@ -145,11 +145,12 @@ class RouterSubject final : public wire::Subject {
         wire::refuse("fail", "a list of registered projections", failing);
       }
     }
-    script_.error = wire::choose<router::Error>(
-        "error", wire::optional_field<std::string>(request, "error").value_or("Storage"),
-        {{"Storage", router::Storage{"injected"}},
-         {"DecodeFailed", router::DecodeFailed{"injected"}},
-         {"MissingRow", router::MissingRow{}}});
+    const auto error = wire::optional_field<std::string_view>(request, "error");
+    if (failing.empty() && !error) return;
+    script_.error = wire::choose<router::Error>("error", error.value_or("Storage"),
+                                                {{"Storage", router::Storage{"injected"}},
+                                                 {"DecodeFailed", router::DecodeFailed{"injected"}},
+                                                 {"MissingRow", router::MissingRow{}}});
     script_.failing = {failing.begin(), failing.end()};
   }
 

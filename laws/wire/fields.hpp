@@ -21,10 +21,14 @@ namespace derail::laws::wire {
 /// Throws MalformedRequest past `deepest_nesting`. Call it before anything that may quote a value.
 void bound_nesting(const Json& request, int depth = 0);
 
+/// The argument `name`, or null if it is absent.
+const Json* find_field(const Json& request, std::string_view name);
+
 /// The argument `name`, of any type. Throws MalformedRequest if it is absent.
 const Json& require(const Json& request, std::string_view name);
 
-/// `value` as a bool, an integer, a string or a vector of those, with no conversions.
+/// `value` as a bool, an integer, a string, a view of one or a vector of those, with no
+/// conversions.
 template <class T>
 T decode(const Json& value, std::string_view name) {
   if constexpr (std::same_as<T, bool>) {
@@ -39,13 +43,15 @@ T decode(const Json& value, std::string_view name) {
                  std::to_string(std::numeric_limits<T>::max()),
              value);
     }
-  } else if constexpr (std::same_as<T, std::string>) {
+  } else if constexpr (std::constructible_from<T, std::string_view>) {
     if (!value.is_string()) refuse(name, "a string", value);
   } else {
     if (!value.is_array()) refuse(name, "a list", value);
   }
-  if constexpr (std::integral<T> || std::same_as<T, std::string>) {
+  if constexpr (std::integral<T>) {
     return value.get<T>();
+  } else if constexpr (std::constructible_from<T, std::string_view>) {
+    return T(value.get_ref<const std::string&>());
   } else {
     T items;
     items.reserve(value.size());
@@ -61,8 +67,8 @@ T field(const Json& request, std::string_view name) {
 
 template <class T>
 std::optional<T> optional_field(const Json& request, std::string_view name) {
-  const auto found = request.find(name);
-  if (found == request.end()) return std::nullopt;
+  const Json* const found = find_field(request, name);
+  if (found == nullptr) return std::nullopt;
   return decode<T>(*found, name);
 }
 

@@ -1,6 +1,7 @@
 #include <derail/laws/wire/fields.hpp>
 #include <derail/laws/wire/history.hpp>
 #include <derail/laws/wire/internal/lines.hpp>
+#include <derail/laws/wire/internal/message.hpp>
 #include <derail/sim/engine/input_error.hpp>
 
 #include <fmt/core.h>
@@ -11,11 +12,11 @@ namespace derail::laws::wire {
 namespace {
 
 Json take_reply(Json& entry) {
-  const Json& found = require(entry, "expect");
-  if (!found.is_object()) refuse("expect", R"(a reply, such as {"ok":null})", found);
-  Json reply = std::move(entry["expect"]);
-  entry.erase("expect");
-  return reply;
+  auto reply = entry.get_ref<Json::object_t&>().extract("expect");
+  if (!reply) throw MalformedRequest("`expect` is missing");
+  if (!reply.mapped().is_object())
+    refuse("expect", R"(a reply, such as {"ok":null})", reply.mapped());
+  return std::move(reply.mapped());
 }
 
 }  // namespace
@@ -29,18 +30,20 @@ HistoryTotals judge_history(std::istream& history, std::string_view name, Subjec
   try {
     while (const auto line = lines.next()) {
       Json request = parse_line(*line);
-      const Json recorded = take_reply(request);
+      Json recorded = take_reply(request);
       ++totals.requests;
-      if (field<std::string>(request, "op") == "reset") {
+      if (field<std::string_view>(request, "op") == "reset") {
         ++totals.cases;
         diverged = false;
       }
       if (diverged) continue;
-      const Json expected = judge.answer(request);
-      if (same(expected, recorded)) continue;
-      diverged = true;
-      ++totals.wrong_cases;
-      report({lines.line_number(), request_text(request), to_text(expected), to_text(recorded)});
+      Json expected = judge.answer(request);
+      if (!same(expected, recorded)) {
+        diverged = true;
+        ++totals.wrong_cases;
+        report({lines.line_number(), request_text(request), to_text(expected), to_text(recorded)});
+      }
+      for (Json* used : {&request, &recorded, &expected}) discard(*used);
     }
   } catch (const MalformedRequest& error) {
     throw InputError(fmt::format("{}:{}: {}", name, lines.line_number(), error.what()));

@@ -1,6 +1,7 @@
 #include <derail/laws/wire/fields.hpp>
 #include <derail/laws/wire/internal/guarded_command.hpp>
 #include <derail/laws/wire/internal/lines.hpp>
+#include <derail/laws/wire/internal/message.hpp>
 #include <derail/laws/wire/program.hpp>
 #include <derail/sim/engine/input_error.hpp>
 

@@ -1,5 +1,6 @@
 #include <derail/laws/wire/fields.hpp>
 #include <derail/laws/wire/internal/lines.hpp>
+#include <derail/laws/wire/internal/message.hpp>
 #include <derail/laws/wire/server.hpp>
 
 #include <istream>
@@ -8,7 +9,7 @@
 namespace derail::laws::wire {
 
 Subject& Switchboard::subject_named_by(const Json& reset) {
-  const auto component = parse_component(field<std::string>(reset, "component"));
+  const auto component = parse_component(field<std::string_view>(reset, "component"));
   if (!component) refuse("component", component_names, require(reset, "component"));
   auto& subject = subjects_.at(static_cast<std::size_t>(*component));
   if (!subject) subject = factory_(*component);
@@ -16,7 +17,7 @@ Subject& Switchboard::subject_named_by(const Json& reset) {
 }
 
 Json Switchboard::answer(const Json& request) {
-  const bool resets = field<std::string>(request, "op") == "reset";
+  const bool resets = field<std::string_view>(request, "op") == "reset";
   Subject* const subject = resets ? &subject_named_by(request) : current_;
   if (subject == nullptr) {
     throw MalformedRequest(
@@ -37,12 +38,14 @@ void serve(Subject& subject, std::istream& input, std::ostream& output) {
     Json reply;
     try {
       Json request = parse_line(*line);
-      request.erase("expect");
+      if (find_field(request, "expect") != nullptr) request.erase("expect");
       reply = subject.answer(request);
+      discard(request);
     } catch (const MalformedRequest& error) {
       reply = err("MalformedRequest", {{"message", error.what()}});
     }
     if (!(output << to_text(reply) << '\n')) return;
+    discard(reply);
   }
   output.flush();
 }

@@ -1,6 +1,7 @@
 #include <derail/laws/machines/internal/state_machine.hpp>
 #include <derail/laws/wire/history.hpp>
 #include <derail/laws/wire/internal/lines.hpp>
+#include <derail/laws/wire/internal/message.hpp>
 #include <derail/laws/wire/server.hpp>
 #include <derail/sim/engine/input_error.hpp>
 
@@ -42,10 +43,24 @@ void serve_and_check(const std::string& bytes, const wire::Switchboard::Factory&
   require(!std::getline(output, reply), "each reply has a request");
 }
 
+// Lines go through two parsers, and the first must take only what the second would read alike.
+void compare_parsers(const std::string& bytes) {
+  std::istringstream input(bytes);
+  for (wire::LineReader lines(input); const auto line = lines.next();) {
+    try {
+      const wire::Json parsed = wire::parse_line(*line);
+      require(wire::same(parsed, wire::Json::parse(*line)), "both parsers read a line alike");
+    } catch (const wire::MalformedRequest&) {
+      continue;
+    }
+  }
+}
+
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const std::string bytes(data, data + size);
+  compare_parsers(bytes);
   serve_and_check(bytes, own_subject);
   serve_and_check(bytes, reference_subject);
   try {

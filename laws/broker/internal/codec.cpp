@@ -1,5 +1,5 @@
 #include <derail/laws/broker/internal/codec.hpp>
-#include <derail/laws/wire/fields.hpp>
+#include <derail/laws/internal/request.hpp>
 
 #include <algorithm>
 #include <cstdint>
@@ -8,41 +8,34 @@ namespace derail::laws::broker_wire {
 namespace {
 
 using namespace derail::broker;
+using wire::list_of;
 using wire::optional_field;
 
 constexpr std::string_view default_type = "a.created";
 
-/// A view into the request.
-std::string_view text(const Json& value, std::string_view name) {
-  if (!value.is_string()) wire::refuse(name, "a string", value);
-  return value.get_ref<const std::string&>();
-}
-
 std::string_view text_or(const Json& request, std::string_view name, std::string_view absent) {
-  const auto found = request.find(name);
-  return found == request.end() ? absent : text(*found, name);
+  return optional_field<std::string_view>(request, name).value_or(absent);
 }
 
 std::optional<std::string_view> nullable_or(const Json& request, std::string_view name,
                                             std::optional<std::string_view> absent) {
-  const auto found = request.find(name);
-  if (found == request.end()) return absent;
+  const Json* const found = wire::find_field(request, name);
+  if (found == nullptr) return absent;
   if (found->is_null()) return std::nullopt;
-  return text(*found, name);
+  return wire::decode<std::string_view>(*found, name);
 }
 
 /// The argument's word, which must be one of `allowed`, or "" if it is absent.
 std::string_view word(const Json& request, std::string_view name,
                       std::initializer_list<std::string_view> allowed) {
-  const auto found = request.find(name);
-  if (found == request.end()) return "";
-  const std::string_view given = text(*found, name);
-  if (std::ranges::find(allowed, given) != allowed.end()) return given;
+  const auto given = optional_field<std::string_view>(request, name);
+  if (!given) return "";
+  if (std::ranges::find(allowed, *given) != allowed.end()) return *given;
   std::string choices;
   for (const std::string_view choice : allowed) {
     choices.append(choices.empty() ? "\"" : " or \"").append(choice).append("\"");
   }
-  wire::refuse(name, choices, *found);
+  wire::refuse(name, choices, *given);
 }
 
 Status decode_status(const Json& request, std::string_view name) {
@@ -97,31 +90,31 @@ void add_envelope(Json& event, const Envelope& from) {
 Json row_of(const Evidence& row) {
   Json codes = Json::array();
   for (const Diagnostic& diagnostic : row.diagnostics) codes.push_back(diagnostic.code);
-  return Json::array({row.type, row.version, std::move(codes)});
+  return list_of(row.type, row.version, std::move(codes));
 }
 
 Json row_of(const Lineage& row) {
-  return Json::array({row.type, row.version, row.id, row.owner, row.consumer, row.subscription,
-                      to_string(row.cursor)});
+  return list_of(row.type, row.version, row.id, row.owner, row.consumer, row.subscription,
+                 to_string(row.cursor));
 }
 
 Json row_of(const Telemetry& row) {
-  return Json::array({row.operation, row.outcome, row.type, row.version, row.id,
-                      or_null(row.deduplication_id), or_null(row.ordering_scope),
-                      or_null(row.correlation_id), or_null(row.causation_id), or_null(row.consumer),
-                      row.cursor ? Json(to_string(*row.cursor)) : Json(), row.retry_count,
-                      row.latency_ms});
+  return list_of(row.operation, row.outcome, row.type, row.version, row.id,
+                 or_null(row.deduplication_id), or_null(row.ordering_scope),
+                 or_null(row.correlation_id), or_null(row.causation_id), or_null(row.consumer),
+                 row.cursor ? Json(to_string(*row.cursor)) : Json(), row.retry_count,
+                 row.latency_ms);
 }
 
 Json row_of(const Metrics& row) {
-  return Json::array({row.publications, row.deliveries, row.validation_failures, row.quarantines});
+  return list_of(row.publications, row.deliveries, row.validation_failures, row.quarantines);
 }
 
 Json row_of(const CatalogEntry& row) {
-  return Json::array({row.type, name_of(row.status), row.consumer_count});
+  return list_of(row.type, name_of(row.status), row.consumer_count);
 }
 
-Json row_of(const AuditEntry& row) { return Json::array({row.kind, row.id, row.type}); }
+Json row_of(const AuditEntry& row) { return list_of(row.kind, row.id, row.type); }
 
 template <class Row>
 Json table_of(const Rows<Row>& rows) {
@@ -167,10 +160,10 @@ CatalogEntry decode_catalog_entry(const Json& request) {
 }
 
 Event decode_event(const Json& request) {
-  const auto given = request.find("data");
-  const std::string data = given == request.end() ? "null" : given->dump();
+  const Json* const given = wire::find_field(request, "data");
+  const std::string data = given == nullptr ? "null" : given->dump();
   const Envelope envelope{
-      .id = text(wire::require(request, "id"), "id"),
+      .id = wire::field<std::string_view>(request, "id"),
       .type = text_or(request, "type", default_type),
       .source = text_or(request, "source", "src"),
       .datacontenttype = text_or(request, "datacontenttype", "application/json"),

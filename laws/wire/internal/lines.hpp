@@ -1,7 +1,5 @@
 #pragma once
 
-#include <derail/laws/wire/subject.hpp>
-
 #include <cstddef>
 #include <cstdint>
 #include <iosfwd>
@@ -9,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-// Between bytes and JSON objects, one to a line.
+// From bytes to lines.
 namespace derail::laws::wire {
 
 inline constexpr std::size_t longest_line = std::size_t{16} << 20;
@@ -51,25 +49,5 @@ class LineReader {
   std::uint64_t line_number_ = 0;
   bool ended_ = false;
 };
-
-/// Throws MalformedRequest unless the line is one JSON object within the limits.
-Json parse_line(std::string_view line);
-
-/// One line of ASCII. Bytes that are not UTF-8 become U+FFFD.
-std::string to_text(const Json& value);
-
-/// `text` as a JSON string.
-std::string quote(std::string_view text);
-
-/// As `to_text`, but in reading order: `op`, the arguments, and any reply under "expect".
-std::string request_text(const Json& request, const Json* reply = nullptr);
-
-/// Exact equality. To `==`, -1 is 2^64-1 and an integer is the double nearest to it.
-bool same(const Json& left, const Json& right);
-
-bool is_reset(const Json& request);
-
-/// Whether nothing but a `reset` may follow: after a refused `reset` or `restart`.
-bool ends_case(const Json& request, const Json& reply);
 
 }  // namespace derail::laws::wire
