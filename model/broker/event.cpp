@@ -34,7 +34,7 @@ Content content_of(const char* block) { return Content(Label(block).end()); }
 Event::Event(const Envelope& envelope) : block_(pack(envelope)) {}
 
 std::optional<Event> Event::from_bytes(std::string_view bytes) {
-  if (!internal::EventView::checked(bytes)) return std::nullopt;
+  if (!internal::EventView::is_sound(bytes)) return std::nullopt;
   auto block = std::make_shared_for_overwrite<char[]>(bytes.size());
   internal::put(block.get(), bytes);
   return Event(std::move(block));

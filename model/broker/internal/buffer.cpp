@@ -3,12 +3,15 @@
 #include <derail/model/broker/internal/text.hpp>
 
 #include <algorithm>
+#include <limits>
 
 namespace derail::broker::internal {
 namespace {
 
-std::uint8_t summary_of(std::uint64_t id_hash) {
-  return static_cast<std::uint8_t>(1U << (id_hash >> 61) | 1U << (id_hash >> 58 & 7));
+/// Three bits, chosen by a product so that they depend on more than the bucket's own bits.
+std::uint32_t summary_of(std::uint32_t id_hash) {
+  const std::uint32_t mixed = id_hash * 0x9e3779b1;
+  return 1U << (mixed >> 27) | 1U << (mixed >> 22 & 31) | 1U << (mixed >> 17 & 31);
 }
 
 }  // namespace
@@ -22,7 +25,7 @@ Buffer::Position Buffer::first_above(Cursor cursor) const {
 
 Buffer::Id Buffer::prepare(std::string_view id) const {
   // Blank ids may repeat without limit, so they are spread out rather than left in one chain.
-  const std::uint64_t id_hash = is_blank(id) ? end_ : hash(id);
+  const auto id_hash = static_cast<std::uint32_t>(is_blank(id) ? end_ : hash(id));
   if (!empty()) __builtin_prefetch(&buckets_[bucket_of(id_hash)]);
   return {id, id_hash};
 }
@@ -31,19 +34,19 @@ const Delivery* Buffer::find(const Id& id) const {
   if (empty() || is_blank(id.text)) return nullptr;
   const Bucket bucket = buckets_[bucket_of(id.hash)];
   if ((bucket.summary & summary_of(id.hash)) != summary_of(id.hash)) return nullptr;
-  for (Position position = bucket.newest; position >= begin_;) {
+  for (Position position = link_base_ + bucket.newest; position >= begin_;) {
     const Entry& entry = (*this)[position];
     if (entry.id_hash == id.hash && entry.delivery.event.id() == id.text) return &entry.delivery;
-    position = entry.earlier_in_bucket;
+    position = link_base_ + entry.earlier_in_bucket;
   }
   return nullptr;
 }
 
 void Buffer::push(Cursor cursor, const Event& event, const Id& id, Instant published) {
   if (size() == buckets_.size()) {
-    buckets_.assign(std::max<std::size_t>(32, 4 * buckets_.size()), {});
-    Position position = begin_;
-    for (Entry& entry : entries_) link(entry, position++);
+    relink(std::max<std::size_t>(32, 4 * buckets_.size()));
+  } else if (end_ - link_base_ > std::numeric_limits<Link>::max()) {
+    relink(buckets_.size());
   }
   entries_.push_back({{cursor, event}, published, id.hash, 0});
   link(entries_.back(), end_++);
@@ -53,13 +56,19 @@ void Buffer::drop_until(Position position) {
   for (; begin_ < position; ++begin_) entries_.pop_front();
 }
 
+void Buffer::relink(std::size_t buckets) {
+  buckets_.assign(buckets, {});
+  link_base_ = begin_ - 1;
+  Position position = begin_;
+  for (Entry& entry : entries_) link(entry, position++);
+}
+
 void Buffer::link(Entry& entry, Position position) {
-  constexpr Position position_mask = (Position{1} << 56) - 1;
   Bucket& bucket = buckets_[bucket_of(entry.id_hash)];
-  if (bucket.newest < begin_) bucket.summary = 0;
+  if (link_base_ + bucket.newest < begin_) bucket.summary = 0;
   bucket.summary |= summary_of(entry.id_hash);
   entry.earlier_in_bucket = bucket.newest;
-  bucket.newest = position & position_mask;
+  bucket.newest = static_cast<Link>(position - link_base_);
 }
 
 }  // namespace derail::broker::internal

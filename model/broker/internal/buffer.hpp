@@ -18,17 +18,23 @@ class Buffer {
   /// Counts the events ever pushed, from 1. Unlike a cursor it has no gaps.
   using Position = std::uint64_t;
 
+  /// A position less `link_base_`.
+  using Link = std::uint32_t;
+
+  /// The most events that it can hold, with room to spare for as many links again.
+  static constexpr std::size_t max_size = std::size_t{1} << 31;
+
   /// An event's id, hashed once for all the calls of one publish.
   struct Id {
     std::string_view text;
-    std::uint64_t hash;
+    std::uint32_t hash;
   };
 
   struct Entry {
     Delivery delivery;
     Instant published;
-    std::uint64_t id_hash;
-    Position earlier_in_bucket;
+    std::uint32_t id_hash;
+    Link earlier_in_bucket;
   };
 
   /// A std::deque would allocate for every ten entries, and divide at every look-up.
@@ -54,7 +60,7 @@ class Buffer {
   /// The event with this id, or null. A blank id is never found.
   const Delivery* find(const Id& id) const;
 
-  /// Cursors must rise.
+  /// Cursors must rise, and the size stay within `max_size`.
   void push(Cursor cursor, const Event& event, const Id& id, Instant published);
   void drop_until(Position position);
 
@@ -62,17 +68,20 @@ class Buffer {
   /// The head of a chain of entries, from newest to oldest. A chain ends at the first position
   /// that has left the buffer, so dropping an event needs no upkeep here.
   struct Bucket {
-    Position newest : 56 = 0;
+    Link newest = 0;
     /// A Bloom filter of the chain's ids, which spares most new ids a walk through cold memory.
-    std::uint64_t summary : 8 = 0;
+    std::uint32_t summary = 0;
   };
 
-  std::size_t bucket_of(std::uint64_t id_hash) const { return id_hash & (buckets_.size() - 1); }
+  std::size_t bucket_of(std::uint32_t id_hash) const { return id_hash & (buckets_.size() - 1); }
+  /// Builds the chains afresh, in so many buckets.
+  void relink(std::size_t buckets);
   void link(Entry& entry, Position position);
 
   Entries entries_;
   Position begin_ = 1;
   Position end_ = 1;
+  Position link_base_ = 0;
   std::vector<Bucket> buckets_;
 };
 

@@ -39,20 +39,23 @@ std::size_t record_size(std::string_view header) {
   return header_size + load<std::uint32_t>(&header[body_size_at]);
 }
 
-std::optional<Record> decode(std::string_view header, std::string_view body) {
+/// Of a record that has passed its checksums.
+Result<Record, Flaw> decode(std::string_view header, std::string_view body) {
+  using Decoded = Result<Record, Flaw>;
   const Cursor sequence{load<std::uint64_t>(&header[sequence_at])};
   const auto seconds = load<std::int64_t>(&header[written_at]);
-  if (sequence.value == 0 || seconds < -most_seconds || seconds > most_seconds) return std::nullopt;
+  if (sequence.value == 0 || seconds < -most_seconds || seconds > most_seconds)
+    return fail(Flaw::malformed);
   const std::chrono::sys_seconds written{std::chrono::seconds(seconds)};
 
   const auto kind = load<std::uint16_t>(&header[kind_at]);
-  if (kind == event_kind) {
-    if (const auto event = EventView::checked(body)) return Record{sequence, written, *event};
-  } else if (kind == revocation_kind && body.size() == sizeof(std::uint64_t)) {
+  if (kind == event_kind && EventView::is_sound(body))
+    return Decoded(tl::in_place, sequence, written, EventView(body));
+  if (kind == revocation_kind && body.size() == sizeof(std::uint64_t)) {
     const Cursor revoked{load<std::uint64_t>(&body.front())};
-    if (revoked < sequence) return Record{sequence, written, Revocation{revoked}};
+    if (revoked < sequence) return Decoded(tl::in_place, sequence, written, Revocation{revoked});
   }
-  return std::nullopt;
+  return fail(Flaw::malformed);
 }
 
 }  // namespace
@@ -89,10 +92,9 @@ Result<Record, Flaw> take_record(std::string_view& bytes) {
   if (checksum(body) != load<std::uint32_t>(&header[body_checksum_at])) {
     return fail(Flaw::unreadable);
   }
-  const std::optional<Record> record = decode(header, body);
-  if (!record) return fail(Flaw::malformed);
-  bytes.remove_prefix(size);
-  return *record;
+  Result<Record, Flaw> record = decode(header, body);
+  if (record) bytes.remove_prefix(size);
+  return record;
 }
 
 bool skip_record(std::string_view& bytes) {

@@ -10,6 +10,7 @@
 #include <optional>
 #include <string_view>
 #include <tuple>
+#include <utility>
 
 namespace derail::broker::internal {
 
@@ -83,15 +84,15 @@ class Packed {
     return end;
   }
 
-  /// The strings that untrusted `bytes` start with, if their table is sound.
-  static std::optional<Packed> checked(std::string_view bytes) {
-    if (bytes.size() < table_size) return std::nullopt;
+  /// Whether untrusted `bytes` start with a sound table and all of its text.
+  static bool starts(std::string_view bytes) {
+    if (bytes.size() < table_size) return false;
     const Packed packed(&bytes.front());
-    for (std::size_t i = 1; i < count; ++i) {
-      if (packed.end_of(i) < packed.end_of(i - 1)) return std::nullopt;
-    }
-    if (packed.bytes().size() > bytes.size()) return std::nullopt;
-    return packed;
+    const auto ends_rise = [&]<std::size_t... I>(std::index_sequence<I...>) {
+      return ((packed.end_of(I) <= packed.end_of(I + 1)) && ...);
+    };
+    return ends_rise(std::make_index_sequence<count - 1>()) &&
+           packed.bytes().size() <= bytes.size();
   }
 
   std::string_view text(Field field) const {
@@ -148,15 +149,16 @@ class EventView {
  public:
   explicit EventView(const Event& event) : bytes_(event.bytes()) {}
 
-  /// The view of untrusted `bytes`, if they are any event's.
-  static std::optional<EventView> checked(std::string_view bytes) {
-    const auto label = Label::checked(bytes);
-    if (!label) return std::nullopt;
-    const std::string_view rest = bytes.substr(label->bytes().size());
-    const auto content = Content::checked(rest);
-    if (!content || rest.size() != content->bytes().size() + sizeof(Status)) return std::nullopt;
-    if (static_cast<Status>(bytes.back()) > Status::deprecated) return std::nullopt;
-    return EventView(bytes);
+  /// `bytes` must be sound.
+  explicit EventView(std::string_view bytes) : bytes_(bytes) {}
+
+  /// Whether untrusted `bytes` are any event's.
+  static bool is_sound(std::string_view bytes) {
+    if (!Label::starts(bytes)) return false;
+    const std::string_view rest = bytes.substr(Label(&bytes.front()).bytes().size());
+    return Content::starts(rest) &&
+           rest.size() == Content(&rest.front()).bytes().size() + sizeof(Status) &&
+           static_cast<Status>(bytes.back()) <= Status::deprecated;
   }
 
   std::string_view bytes() const { return bytes_; }
@@ -166,8 +168,6 @@ class EventView {
   }
 
  private:
-  explicit EventView(std::string_view bytes) : bytes_(bytes) {}
-
   Label label() const { return Label(&bytes_.front()); }
 
   std::string_view bytes_;

@@ -20,7 +20,7 @@ void Topic::append(Cursor cursor, const Event& event, const Buffer::Id& id, Inst
                    std::size_t max_len) {
   buffer_.push(cursor, event, id, now);
   highest_ = cursor;
-  if (buffer_.size() > max_len) drop_until(buffer_.begin() + 1);
+  if (buffer_.size() > std::min(max_len, Buffer::max_size - 1)) drop_until(buffer_.begin() + 1);
 }
 
 Topic::ReaderHandle Topic::add_reader(Reader reader) {
