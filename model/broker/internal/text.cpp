@@ -43,13 +43,11 @@ bool take(std::string_view& text, char expected) {
 
 bool take_core_number(std::string_view& text) {
   if (take(text, '0')) return true;
-  std::size_t digits = 0;
-  while (digits < text.size() && is_digit(text[digits])) ++digits;
+  const std::string_view digits(text.begin(), std::ranges::find_if_not(text, is_digit));
+  text.remove_prefix(digits.size());
+  if (digits.size() <= std::numeric_limits<std::uint64_t>::digits10) return !digits.empty();
   std::uint64_t number = 0;
-  const bool fits = digits <= std::numeric_limits<std::uint64_t>::digits10 ||
-                    std::from_chars(text.data(), text.data() + digits, number).ec == std::errc{};
-  text.remove_prefix(digits);
-  return digits > 0 && fits;
+  return std::from_chars(digits.data(), digits.data() + digits.size(), number).ec == std::errc{};
 }
 
 enum class PaddedNumbers { allowed, refused };
