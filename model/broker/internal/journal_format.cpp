@@ -1,12 +1,10 @@
 #include <derail/model/broker/internal/hash.hpp>
 #include <derail/model/broker/internal/journal_format.hpp>
-#include <derail/model/broker/internal/packed.hpp>
 
 #include <fmt/core.h>
 
 #include <charconv>
 #include <limits>
-#include <utility>
 
 namespace derail::broker::internal {
 namespace {
@@ -41,26 +39,29 @@ std::size_t record_size(std::string_view header) {
   return header_size + load<std::uint32_t>(&header[body_size_at]);
 }
 
-std::optional<Record> decode(std::string_view header, std::string_view body) {
+/// Of a record that has passed its checksums.
+Result<Record, Flaw> decode(std::string_view header, std::string_view body) {
+  using Decoded = Result<Record, Flaw>;
   const Cursor sequence{load<std::uint64_t>(&header[sequence_at])};
   const auto seconds = load<std::int64_t>(&header[written_at]);
-  if (sequence.value == 0 || seconds < -most_seconds || seconds > most_seconds) return std::nullopt;
+  if (sequence.value == 0 || seconds < -most_seconds || seconds > most_seconds)
+    return fail(Flaw::malformed);
   const std::chrono::sys_seconds written{std::chrono::seconds(seconds)};
 
   const auto kind = load<std::uint16_t>(&header[kind_at]);
-  if (kind == event_kind) {
-    if (auto event = Event::from_bytes(body)) return Record{sequence, written, std::move(*event)};
-  } else if (kind == revocation_kind && body.size() == sizeof(std::uint64_t)) {
+  if (kind == event_kind && EventView::is_sound(body))
+    return Decoded(tl::in_place, sequence, written, EventView(body));
+  if (kind == revocation_kind && body.size() == sizeof(std::uint64_t)) {
     const Cursor revoked{load<std::uint64_t>(&body.front())};
-    if (revoked < sequence) return Record{sequence, written, Revocation{revoked}};
+    if (revoked < sequence) return Decoded(tl::in_place, sequence, written, Revocation{revoked});
   }
-  return std::nullopt;
+  return fail(Flaw::malformed);
 }
 
 }  // namespace
 
 void encode(const Record& record, std::string& bytes) {
-  const auto* const event = std::get_if<Event>(&record.body);
+  const auto* const event = std::get_if<EventView>(&record.body);
   bytes.resize(header_size);
   if (event != nullptr) {
     bytes += event->bytes();
@@ -91,10 +92,9 @@ Result<Record, Flaw> take_record(std::string_view& bytes) {
   if (checksum(body) != load<std::uint32_t>(&header[body_checksum_at])) {
     return fail(Flaw::unreadable);
   }
-  std::optional<Record> record = decode(header, body);
-  if (!record) return fail(Flaw::malformed);
-  bytes.remove_prefix(size);
-  return std::move(*record);
+  Result<Record, Flaw> record = decode(header, body);
+  if (record) bytes.remove_prefix(size);
+  return record;
 }
 
 bool skip_record(std::string_view& bytes) {

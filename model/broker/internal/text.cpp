@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdint>
+#include <limits>
 
 namespace derail::broker::internal {
 namespace {
@@ -42,10 +43,11 @@ bool take(std::string_view& text, char expected) {
 
 bool take_core_number(std::string_view& text) {
   if (take(text, '0')) return true;
+  const std::string_view digits(text.begin(), std::ranges::find_if_not(text, is_digit));
+  text.remove_prefix(digits.size());
+  if (digits.size() <= std::numeric_limits<std::uint64_t>::digits10) return !digits.empty();
   std::uint64_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  text.remove_prefix(static_cast<std::size_t>(end - text.data()));
-  return error == std::errc{};
+  return std::from_chars(digits.data(), digits.data() + digits.size(), number).ec == std::errc{};
 }
 
 enum class PaddedNumbers { allowed, refused };
