@@ -1,4 +1,5 @@
 #include <derail/scenarios/broadcast/broadcast.hpp>
+#include <derail/scenarios/internal/parameters.hpp>
 
 namespace derail::scenarios {
 namespace {
@@ -25,17 +26,15 @@ Verdict last_epoch_delivered(const Chronicle& chronicle) {
 }
 
 StationContext make_context(World& world, const BroadcastParts& parts, const StationSizes& sizes) {
-  const auto size = [&](const char* name, ParameterRange<int> range, const char* help) {
-    return static_cast<std::size_t>(world.parameter(name, range, help));
-  };
-  const std::size_t stations =
-      size("stations", between(3, sizes.usual_most).allowing(2, 500), "how many stations");
+  const std::size_t stations = draw_count(
+      world, "stations", between(3, sizes.usual_most).allowing(2, 500), "how many stations");
   return {
       .stations = stations,
       .gateways = sizes.gateways,
-      .capacity =
-          size("capacity", between(1, 32).allowing(1, 10000), "events that a backlog holds"),
-      .window = size("window", between(2, 8).allowing(1, 1000), "events in one retransmission"),
+      .capacity = draw_count(world, "capacity", between(1, 32).allowing(1, 10000),
+                             "events that a backlog holds"),
+      .window = draw_count(world, "window", between(2, 8).allowing(1, 1000),
+                           "events in one retransmission"),
       .resend_after = world.parameter("resend_after", between(20ms, 60ms).allowing(1ms, 1h),
                                       "the time between retransmissions"),
       .event_gap =
