@@ -43,7 +43,7 @@ static void fields(auto& archive, Trial& trial) {
 namespace {
 
 Cast cast_of(const Simulation& sim) {
-  Cast cast{.may_partition = sim.faults.allows(Fault::partition),
+  Cast cast{.may_partition = sim.aim.allows(Fault::partition),
             .least_latency = sim.rules.latency.least,
             .least_call_latency = sim.rules.call_latency.least};
   for (const auto& process : sim.processes) {
