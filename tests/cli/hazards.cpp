@@ -122,6 +122,22 @@ DERAIL_BUG(narrow, wall_clock, world) {
   });
 }
 
+// The number reaches the trace, but not the digest.
+static void send_then_tick(World& world, int (*number)()) {
+  world.without({Fault::crash});
+  world.fault_phase(30s, 30s);
+  world.add_node("ticker", [=](Node& self) {
+    self.send(self.address(), Put{number()});
+    while (!self.healed()) self.sleep(1ms);
+  });
+}
+
+DERAIL_BUG(narrow, long_run, world) {
+  send_then_tick(world, [] { return 1; });
+}
+
+DERAIL_BUG(narrow, process_id_in_long_run, world) { send_then_tick(world, getpid); }
+
 DERAIL_BUG(narrow, leftover, world) {
   const Law law = world.always("a run starts clean");
   world.add_node("counter", [=](Node&) {

@@ -126,6 +126,11 @@ class Failures(ProgramTest):
             failure = self.only_failure(f"run --bug {bug} --seeds 60 --jobs 1")
             self.assertEqual(failure["cause"], "nondeterminism")
 
+    def test_the_start_of_a_long_run_is_compared_step_by_step(self) -> None:
+        self.assertEqual(self.json("run --bug long_run --seeds 4")["failures"], [])
+        failure = self.only_failure("run --bug process_id_in_long_run --seeds 4 --time 5s")
+        self.assertEqual(failure["cause"], "nondeterminism")
+
 
 class Verdicts(ProgramTest):
     RUN = "run --bug two_causes --seeds 100 --known known.toml"

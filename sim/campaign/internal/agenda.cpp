@@ -16,6 +16,9 @@ constexpr double first_inquiry_share = 0.25, further_inquiry_share = 0.1, audit_
 
 /// A target's first audit waits for this many batches, to have a run worth auditing.
 constexpr int batches_before_audit = 3;
+/// Tracing a long run three times would cost more than a short campaign's whole search. So an audit
+/// follows it only as far as the time spent searching has paid for.
+constexpr double fewest_audited_steps = 20'000, audited_steps_per_second = 1000;
 
 }  // namespace
 
@@ -53,8 +56,10 @@ std::optional<Audit> Agenda::next_audit(bool last_chance) {
   }
   if (chosen == nullptr) return std::nullopt;
   ++chosen->audits;
+  const double steps = audited_steps_per_second * searching_.count();
   return Audit{static_cast<std::size_t>(chosen - samples_.data()),
-               *std::exchange(chosen->best, std::nullopt)};
+               *std::exchange(chosen->best, std::nullopt),
+               static_cast<std::uint64_t>(std::clamp(steps, fewest_audited_steps, 1e9))};
 }
 
 std::optional<Task> Agenda::next(Seconds elapsed) {

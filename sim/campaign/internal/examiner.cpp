@@ -47,6 +47,16 @@ void inquire(const Channel& supervisor, const Request& request, const Inquiry& i
   supervisor.send(packed(report));
 }
 
+std::optional<Failure> repeat_sample(const Request& request, const Audit& audit) {
+  Target target = request.targets[audit.target];
+  std::optional digest = audit.sample.digest;
+  if (audit.sample.events > audit.most_steps) {
+    target.settings["steps"] = std::to_string(audit.most_steps);
+    digest.reset();
+  }
+  return check_determinism(target, audit.sample.seed, digest, request.limits);
+}
+
 }  // namespace
 
 Examiner::Examiner(const Request& request, const Inquiry& inquiry, const CommandFor& command_for)
@@ -54,8 +64,7 @@ Examiner::Examiner(const Request& request, const Inquiry& inquiry, const Command
 
 Examiner::Examiner(const Request& request, const Audit& audit)
     : child_([&](const Channel& parent) {
-        const auto failure = check_determinism(request.targets[audit.target], audit.sample.seed,
-                                               audit.sample.digest, request.limits);
+        const auto failure = repeat_sample(request, audit);
         if (failure) parent.send(packed(Report{failure->law, failure->violation}));
       }) {}
 

@@ -16,6 +16,8 @@ struct Inquiry {
 struct Audit {
   std::size_t target = 0;
   Sample sample;
+  /// Of a run with more events than this, only so many steps are compared.
+  std::uint64_t most_steps = 0;
 };
 
 /// An inquiry's best case so far, or an audit's failure, which has no case yet.
