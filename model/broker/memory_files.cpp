@@ -5,6 +5,8 @@
 namespace derail::broker {
 
 FileResult<std::string*> MemoryFiles::find(std::string_view name) {
+  // A journal mostly uses its newest file.
+  if (!contents_.empty() && contents_.rbegin()->first == name) return &contents_.rbegin()->second;
   const auto found = contents_.find(name);
   if (found != contents_.end()) return &found->second;
   return fail(std::make_error_code(std::errc::no_such_file_or_directory));

@@ -6,18 +6,26 @@
 
 namespace derail {
 namespace {
-constexpr std::string_view blanks = " \t\r\n";
-}
+
+bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; }
+
+}  // namespace
 
 std::string_view trimmed(std::string_view text) {
-  const auto first = text.find_first_not_of(blanks);
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(blanks) + 1 - first);
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+  return text;
 }
 
 std::string normalized(std::string_view text) {
-  std::string result = joined(split(text, blanks), " ");
-  std::ranges::transform(result, result.begin(), lower_case);
+  std::string result;
+  for (const char c : trimmed(text)) {
+    if (!is_blank(c)) {
+      result += lower_case(c);
+    } else if (!result.ends_with(' ')) {
+      result += ' ';
+    }
+  }
   return result;
 }
 

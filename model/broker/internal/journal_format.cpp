@@ -9,6 +9,9 @@
 namespace derail::broker::internal {
 namespace {
 
+constexpr std::size_t name_digits = 20;
+constexpr std::string_view name_suffix = ".journal";
+
 // Where each field of a header starts. The first two keep their meaning in every version.
 constexpr std::size_t header_checksum_at = 0;
 constexpr std::size_t version_at = 4;
@@ -114,12 +117,16 @@ bool is_last_write(std::string_view tail, Cursor sequence) {
   return true;
 }
 
-std::string segment_name(Cursor first) { return fmt::format("{:020}.journal", first.value); }
+std::string segment_name(Cursor first) {
+  return fmt::format("{:0{}}{}", first.value, name_digits, name_suffix);
+}
 
 std::optional<Cursor> first_sequence_in(std::string_view name) {
+  if (name.size() != name_digits + name_suffix.size() || !name.ends_with(name_suffix)) return {};
   Cursor first;
-  std::from_chars(name.data(), name.data() + name.size(), first.value);
-  if (name != segment_name(first)) return std::nullopt;
+  const char* const end = name.data() + name_digits;
+  const auto [stop, error] = std::from_chars(name.data(), end, first.value);
+  if (error != std::errc{} || stop != end) return {};
   return first;
 }
 
