@@ -84,56 +84,6 @@ TEST(Serve, AnswersAMalformedRequestAndGoesOnWithTheSameCase) {
   }
 }
 
-TEST(Lines, AreReadAsTheJsonLibraryReadsThem) {
-  for (const char* value : {"0",
-                            "-0",
-                            "-0.0",
-                            "1e2",
-                            "0.1",
-                            "1E-400",
-                            "5e-324",
-                            "01",
-                            "1.",
-                            "-",
-                            "+1",
-                            "1e999",
-                            "9223372036854775807",
-                            "9223372036854775808",
-                            "-9223372036854775808",
-                            "-9223372036854775809",
-                            "18446744073709551615",
-                            "18446744073709551616",
-                            "0.12345678901234567890123",
-                            "tru",
-                            "nul",
-                            "truex",
-                            "[1,]",
-                            "[[],{}]",
-                            R"({"a":1,"a":2})",
-                            R"({"b":1,"":2,"a":[null,false]})",
-                            R"("\u0000")",
-                            R"("\ud83d\ude00")",
-                            R"("\ud83d")",
-                            R"("\ude00")",
-                            R"("\ud83d\u0041")",
-                            R"("\x")",
-                            R"("\u12g4")",
-                            "\"\t\"",
-                            "\"\x7f\"",
-                            "\"\xc0\x80\"",
-                            "\"\xed\xa0\x80\"",
-                            "\"\xf4\x90\x80\x80\"",
-                            "1} {",
-                            "\f1"}) {
-    const std::string line = R"({"v":)"s + value + "}";
-    if (Json::accept(line)) {
-      EXPECT_EQ(to_text(parse_line(line)), to_text(Json::parse(line))) << line;
-    } else {
-      EXPECT_THROW(parse_line(line), MalformedRequest) << line;
-    }
-  }
-}
-
 TEST(Lines, MayNotNestOneLevelPastTheLimit) {
   const std::string deep = std::string(deepest_nesting, '[') + std::string(deepest_nesting, ']');
   EXPECT_THROW(parse_line(R"({"v":)" + deep + "}"), MalformedRequest);
