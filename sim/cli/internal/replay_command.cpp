@@ -182,7 +182,10 @@ ExitStatus replay(const Program& program, const ReplayArguments& arguments) {
     trace.add(step);
   });
   printer.check();
-  if (subject.found) check_names(subject.target, *subject.found, {result.failure, result.unused});
+  // A run that fails looks like no fix, and its law may only have been renamed.
+  if (subject.found && !result.failure) {
+    check_names(subject.target, *subject.found, {.unused = result.unused});
+  }
 
   if (arguments.json) {
     print_json(to_json(subject, result, trace));

@@ -111,6 +111,7 @@ TEST_F(Replay, DoesNotTakeATypoForAFix) {
   lost_ack.law = "each put count once";
   write_case(path("case.toml"), lost_ack);
   expect_refusal("replay case.toml --bug none", "case.toml:5: counter has no law");
+  EXPECT_EQ(derail("replay case.toml").status, 1);
   expect_refusal("shrink case.toml", "\"each put counts once\"");
 
   lost_ack.decisions[1].outcome.what = "eaten";
