@@ -1,10 +1,12 @@
 target_sources(derail_sim PRIVATE
+  describe.cpp
   message.cpp
   node.cpp
   outline.cpp
   parameter.cpp
   scenario.cpp
   sync.cpp
+  trace.cpp
   world.cpp
   internal/aim.cpp
   internal/alarms.cpp
@@ -14,6 +16,7 @@ target_sources(derail_sim PRIVATE
   internal/fault_step.cpp
   internal/faults.cpp
   internal/judge.cpp
+  internal/muting.cpp
   internal/network.cpp
   internal/routes.cpp
   internal/rules.cpp

@@ -8,16 +8,6 @@
 
 namespace derail::detail {
 
-std::string describe_number(std::int64_t number) { return std::to_string(number); }
-std::string describe_number(std::uint64_t number) { return std::to_string(number); }
-
-std::string describe_text(std::string_view text) {
-  constexpr std::size_t most_shown = 60;
-  // The precision counts characters, so a cut never splits one.
-  const std::string shown = fmt::format("{:.{}}", text, most_shown);
-  return fmt::format("{:?}{}", shown, shown.size() < text.size() ? "…" : "");
-}
-
 std::string_view bare_type_name(std::string_view signature) {
   std::string_view name = signature.substr(0, signature.rfind(']'));
   for (int depth = 0; depth > 0 || name.ends_with('>'); name.remove_suffix(1)) {

@@ -71,8 +71,6 @@ class Call {
   [[nodiscard]] bool finish();
 
  private:
-  void trace();
-
   Device& device_;
   Label label_;
   bool writes_;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <exception>
 #include <optional>
 #include <vector>
@@ -35,6 +36,9 @@ struct CallChain {
 };
 
 namespace {
+
+thread_local Unwinder* unwinding_now = nullptr;
+std::atomic<std::terminate_handler> other_terminate_handler;
 
 CallChain::Return return_into(_Unwind_Context* frame, std::uintptr_t base) {
   return {base - _Unwind_GetCFA(frame) + sizeof(void*), _Unwind_GetIP(frame)};
@@ -74,7 +78,12 @@ ExceptionsInFlight& exceptions_of_thread() {
   return *reinterpret_cast<ExceptionsInFlight*>(abi::__cxa_get_globals());
 }
 
+Unwinder::~Unwinder() {
+  if (unwinding_now == this) unwinding_now = nullptr;
+}
+
 [[gnu::noinline]] void Unwinder::run(void (*code)(void*), void* argument) {
+  base_exceptions_ = exceptions_of_thread();
   base_frame_ = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
   if (_setjmp(base_) == 0) code(argument);
 }
@@ -104,7 +113,11 @@ ExceptionsInFlight& exceptions_of_thread() {
 
 void Unwinder::unwind() {
   if (chain_->visits_needed == 0U) _longjmp(base_, 1);
-  progress_ = {};
+  progress_ = {.caught = exceptions_of_thread().caught};
+  unwinding_now = this;
+  if (const auto other = std::set_terminate(on_terminate); other != on_terminate) {
+    other_terminate_handler = other;
+  }
   // The runtime counts only its own exceptions, and scope guards go by that count.
   ++exceptions_of_thread().uncaught;
   if (__asan_handle_no_return != nullptr) __asan_handle_no_return();
@@ -119,21 +132,36 @@ _Unwind_Reason_Code Unwinder::visit(int /*version*/, _Unwind_Action /*actions*/,
                                     void* self) {
   Unwinder& unwinder = *static_cast<Unwinder*>(self);
   CallChain& chain = *unwinder.chain_;
-  auto& [visits, last_cleanup, in_chain] = unwinder.progress_;
+  auto& [visits, last_cleanup, in_chain, caught] = unwinder.progress_;
   ++visits;
   if (!chain.visits_needed) {
     const CallChain::Return here = return_into(frame, unwinder.base_frame_);
-    if (std::ranges::count(chain.returns, here) > 0) {
-      in_chain = true;
-    } else if (in_chain) {
+    if (!in_chain) {
+      in_chain = here.depth <= chain.returns.front().depth;
+    } else if (std::ranges::count(chain.returns, here) == 0) {
       last_cleanup = visits;
     }
     if (here != chain.returns.back()) return _URC_NO_REASON;
     chain.visits_needed = last_cleanup;
   }
   if (visits < *chain.visits_needed) return _URC_NO_REASON;
-  --exceptions_of_thread().uncaught;
-  _longjmp(unwinder.base_, 1);
+  unwinder.finish();
+}
+
+// Where a destructor has a try block, or objects of its own, g++ lists it like any other function,
+// and it shows itself only by calling std::terminate. The frames from there on can only be dropped.
+void Unwinder::on_terminate() {
+  const auto [caught, uncaught] = exceptions_of_thread();
+  const bool no_other_exception = unwinding_now != nullptr && uncaught == 1 &&
+                                  (caught == nullptr || caught == unwinding_now->progress_.caught);
+  if (no_other_exception) unwinding_now->finish();
+  if (const auto other = other_terminate_handler.exchange(nullptr)) other();
+}
+
+void Unwinder::finish() {
+  unwinding_now = nullptr;
+  exceptions_of_thread() = base_exceptions_;
+  _longjmp(base_, 1);
 }
 
 }  // namespace derail::detail

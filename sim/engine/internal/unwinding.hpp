@@ -27,6 +27,11 @@ struct CallChain;
 /// destructor are decoded after that. This changes how soon a crash is over, and nothing else.
 class Unwinder {
  public:
+  Unwinder() = default;
+  Unwinder(const Unwinder&) = delete;
+  Unwinder& operator=(const Unwinder&) = delete;
+  ~Unwinder();
+
   /// Returns once `code` has returned or been unwound. Its exceptions pass through.
   void run(void (*code)(void*), void* argument);
 
@@ -39,8 +44,11 @@ class Unwinder {
  private:
   static _Unwind_Reason_Code visit(int, _Unwind_Action, _Unwind_Exception_Class, _Unwind_Exception*,
                                    _Unwind_Context* frame, void* self);
+  static void on_terminate();
+  [[noreturn]] void finish();
 
   std::uintptr_t base_frame_ = 0;
+  ExceptionsInFlight base_exceptions_;
   std::jmp_buf base_;
   std::shared_ptr<CallChain> chain_;
   _Unwind_Exception exception_{};
@@ -48,6 +56,7 @@ class Unwinder {
     std::size_t visits = 0;
     std::size_t last_cleanup = 0;
     bool in_chain = false;
+    void* caught = nullptr;  ///< The exception that was being handled when it began.
   } progress_;
 };
 

@@ -107,7 +107,7 @@ std::string ending(CallFate fate, std::optional<Duration> length) {
     case CallFate::unconfirmed: return ": done, but reported failed";
     case CallFate::late: return ": reported failed, but still on its way";
     case CallFate::partial: return ": fails part-way";
-    case CallFate::full: return ": the disk is full" + (length ? " for " + to_string(*length) : "");
+    case CallFate::full: return ": the disk is full" + lasting(length);
     default: return "";
   }
 }
@@ -125,6 +125,7 @@ Call::Call(Device& device, const Label& label, CallShape shape)
     return;
   }
 
+  if (sim.tracer.on()) sim.tracer.end_call();
   const Stream stream = device.stream / caller->label / label;
   const std::uint32_t index = caller->draws.take(stream.key());
   const std::uint64_t family = device.name.hash() + label.hash();
@@ -164,7 +165,7 @@ bool Call::finish() {
   Simulation& sim = device_.sim;
   if (!sim.scheduler.alive()) return false;
   Process& caller = *sim.scheduler.current();
-  if (traced_) trace();
+  if (traced_) sim.tracer.end_call();
   if (fate_ == place(CallFate::crash_after) && !sim.healed) {
     sim.faults.crash_running(caller, how_long_);
   }
@@ -172,10 +173,11 @@ bool Call::finish() {
   return outcome_ == CallOutcome::done && !sim.scheduler.muted();
 }
 
-// The step waits for the call's result, unless the run ends inside the call.
+// The step waits for the call's result, unless the run ends, or another call begins, inside it.
 void Call::describe_arguments(std::string_view arguments) const {
   Simulation& sim = device_.sim;
   const std::string_view store = device_.name.text();
+  const bool changes = writes_ && fate() != CallFate::refused && fate() != CallFate::late;
   sim.tracer.call = {.caller = sim.scheduler.current(),
                      .text = fmt::format("{}.{}({})", store, label_.text(), arguments),
                      .ending = (slow_ == 0ns ? "" : ", which took " + to_string(slow_)) +
@@ -185,19 +187,13 @@ void Call::describe_arguments(std::string_view arguments) const {
                               .peer = std::string(store),
                               .subject = std::string(label_.text()),
                               .cause = device_.last_write,
-                              .fault = outcome_ != CallOutcome::done || slow_ != 0ns}};
+                              .fault = outcome_ != CallOutcome::done || slow_ != 0ns},
+                     .last_write = changes ? &device_.last_write : nullptr};
 }
 
 void Call::describe_result(std::string_view result) const {
   auto& open = device_.sim.tracer.call;
   if (open && !result.empty()) open->text += fmt::format(" = {}", result);
-}
-
-[[gnu::noinline]] void Call::trace() {
-  const StepNumber step = device_.sim.tracer.end_call();
-  if (writes_ && fate() != CallFate::refused && fate() != CallFate::late) {
-    device_.last_write = step;
-  }
 }
 
 void Call::land_later(std::function<void()> effect) {

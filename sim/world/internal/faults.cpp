@@ -13,10 +13,6 @@ constexpr Duration largest_skew = 10s;
 constexpr std::int64_t largest_drift_ppm = 50'000;
 constexpr std::array<std::string_view, 3> probe_outcomes{"nothing", "crash", "pause"};
 
-std::string lasting(std::optional<Duration> length) {
-  return length ? " for " + to_string(*length) : "";
-}
-
 }  // namespace
 
 void Faults::schedule() {

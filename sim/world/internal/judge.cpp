@@ -110,7 +110,9 @@ void Judge::check_goals(Duration interval) {
     break;
   }
 
-  if (unmet_goal == nullptr && (last || (sim_.open_workloads == 0 && sim_.now > quiet_at_))) {
+  const auto is_working = [](const auto& process) { return process->open_workloads > 0; };
+  const bool quiet = sim_.now > quiet_at_ && std::ranges::none_of(sim_.processes, is_working);
+  if (unmet_goal == nullptr && (last || quiet)) {
     sim_.scheduler.finish();
   } else if (last) {
     // Nodes that poll never fall idle. They are stuck if the law has long said the same thing.

@@ -19,25 +19,6 @@ Duration over_hops(Duration latency, std::int64_t hops) {
   return whole < longest_duration.count() ? latency * hops : longest_duration;
 }
 
-std::string message_text(const Event& event) {
-  std::string text(event.kind->name.text());
-  const std::string contents = event.kind->describe(event.payload);
-  if (contents == "{}" || contents == "…") return text;
-  return contents.starts_with('{') ? text + contents : text + '{' + contents + '}';
-}
-
-std::string phrase_of(const Step& step) {
-  const auto& [message, at_receiver, loss] = step.passage;
-  switch (step.kind) {
-    case StepKind::send: return "sends " + message + " to " + step.peer;
-    case StepKind::deliver: return "receives " + message + " from " + step.peer;
-    case StepKind::duplicate: return "has " + message + " to " + step.peer + " duplicated";
-    default:
-      return at_receiver ? fmt::format("misses {} from {}: {}", message, step.peer, reason_of(loss))
-                         : fmt::format("loses {} to {}: {}", message, step.peer, reason_of(loss));
-  }
-}
-
 Routes choose_routes(Simulation& sim) {
   const std::size_t nodes = sim.processes.size();
   std::vector<Link> links = sim.rules.links;
@@ -149,7 +130,7 @@ DERAIL_INLINE void Network::send_plainly(Event* event, Duration latency) {
   const Process& from = *sim_.processes[event->from];
   if (sim_.tracer.on()) {
     sim_.tracer.origin(event) = {};
-    sim_.tracer.origin(event).step = trace(*event, from, StepKind::send);
+    sim_.tracer.origin(event).step = sim_.tracer.add_passage(*event, from, StepKind::send);
   }
   if (blocked(Block::cut, *event)) return lose(event, from, Loss::link_cut);
 
@@ -168,7 +149,7 @@ DERAIL_INLINE void Network::send_plainly(Event* event, Duration latency) {
     copy->payload = event->kind->copy(event->payload);
     if (sim_.tracer.on()) {
       sim_.tracer.origin(copy) = {sim_.tracer.origin(event).step, true};
-      sim_.tracer.origin(copy).step = trace(*copy, from, StepKind::duplicate);
+      sim_.tracer.origin(copy).step = sim_.tracer.add_passage(*copy, from, StepKind::duplicate);
     }
     launch(copy, *fate.copy_latency, distance);
   }
@@ -238,28 +219,15 @@ bool Network::admit(Event* event) {
   } else if (to.state == Process::State::paused) {
     to.held.push(event);
   } else {
-    if (sim_.tracer.on()) trace(*event, to, StepKind::deliver);
+    if (sim_.tracer.on()) sim_.tracer.add_passage(*event, to, StepKind::deliver);
     return true;
   }
   return false;
 }
 
 void Network::lose(Event* event, const Process& where, Loss why) {
-  if (sim_.tracer.on()) trace(*event, where, StepKind::loss, why);
+  if (sim_.tracer.on()) sim_.tracer.add_passage(*event, where, StepKind::loss, why);
   sim_.scheduler.discard(event);
-}
-
-StepNumber Network::trace(const Event& event, const Process& where, StepKind kind, Loss loss) {
-  const bool at_receiver = kind == StepKind::deliver || where.index != event.from;
-  const Tracer::Origin origin = sim_.tracer.origin(&event);
-  Step step{.kind = kind,
-            .peer = std::string(sim_.processes[at_receiver ? event.from : event.to]->label.text()),
-            .subject = std::string(event.kind->name.text()),
-            .cause = origin.step,
-            .fault = origin.fault,
-            .passage = {message_text(event), at_receiver, loss}};
-  step.text = phrase_of(step);
-  return sim_.tracer.add(&where, std::move(step));
 }
 
 std::int64_t Network::hops(const Event& event) {

@@ -77,7 +77,6 @@ class Network {
   Fate decide_fate(const Event& event, const Fate& rolled, std::int64_t hops);
   void launch(Event* event, Duration latency, std::int64_t hops);
   void lose(Event* event, const Process& where, Loss why);
-  StepNumber trace(const Event& event, const Process& where, StepKind kind, Loss loss = Loss::none);
   [[nodiscard]] std::int64_t hops(const Event& event);
   [[nodiscard]] bool blocked(Block block, const Event& event);
   [[nodiscard]] Rate rate(Fault fault, const MessageKind& kind) const;

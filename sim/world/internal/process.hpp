@@ -116,6 +116,7 @@ struct alignas(64) Process final : Node {
   std::vector<Task*> receivers;
   std::vector<std::unique_ptr<Task>> tasks;
   std::shared_ptr<void> object;
+  int open_workloads = 0;
   EventList held;  ///< What came due during a pause.
 };
 

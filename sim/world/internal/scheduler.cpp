@@ -205,8 +205,8 @@ void Scheduler::requeue(EventList& events) {
   }
 }
 
-// A node that sends for ever without blocking takes no steps, but it does come here. It must be
-// stopped at the same send in a replay, which has set fewer alarms for faults.
+// A node that sends for ever without blocking takes no steps, but it does come here. The world's
+// alarms are not counted against it, since a replay sets fewer of them.
 void Scheduler::grow_pool() {
   const std::uint64_t allowed = step_budget_ + world_alarms_;
   if (pool_.capacity() >= allowed) exceed_budget();

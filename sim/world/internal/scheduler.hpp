@@ -13,7 +13,7 @@
 namespace derail::detail {
 
 /// Runs events in order: handlers and timers on the thread's own stack, tasks on theirs.
-/// Its code is in three files: scheduler.cpp (the loop), alarms.cpp and tasks.cpp.
+/// Its code is in four files: scheduler.cpp (the loop), alarms.cpp, tasks.cpp and muting.cpp.
 class Scheduler {
  public:
   explicit Scheduler(Simulation& simulation) : sim_(simulation) {}

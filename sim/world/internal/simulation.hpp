@@ -68,7 +68,6 @@ struct Simulation final : World {
   std::uint64_t events = 0;
   bool healed = false;
   Time heal_at{};
-  int open_workloads = 0;
   PerFault<std::uint64_t> fired;
 
   const Settings& settings;

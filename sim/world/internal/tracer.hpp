@@ -12,6 +12,11 @@ namespace derail::detail {
 struct Event;
 struct Process;
 
+/// " for 2s", or nothing.
+inline std::string lasting(std::optional<Duration> length) {
+  return length ? " for " + to_string(*length) : "";
+}
+
 /// Numbers the steps of a traced run and hands them on. Callers ask on() before building text.
 class Tracer {
  public:
@@ -23,13 +28,16 @@ class Tracer {
 
   /// Fills in the number, time, node and digest.
   StepNumber add(const Process* node, Step step);
-  [[nodiscard]] StepNumber last() const { return last_; }
+  /// A send, delivery, loss or duplicate at that node.
+  StepNumber add_passage(const Event& message, const Process& where, StepKind kind,
+                         Loss loss = Loss::none);
 
   /// A store or disk call whose step waits for its result.
   struct OpenCall {
     const Process* caller;
     std::string text, ending;
     Step step;
+    StepNumber* last_write;  ///< The device's, if this call changes it.
   };
   std::optional<OpenCall> call;
   /// Adds the step of the call that is open now, if there is one.

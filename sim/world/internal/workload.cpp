@@ -135,10 +135,10 @@ void Workload::drive(std::function<void(int)> action) {
 }  // namespace detail
 
 Operations::Operations(detail::Workload& workload) : workload_(workload) {
-  ++workload_.process.sim.open_workloads;
+  ++workload_.process.open_workloads;
 }
 
-Operations::~Operations() { --workload_.process.sim.open_workloads; }
+Operations::~Operations() { --workload_.process.open_workloads; }
 
 std::optional<int> Operations::next() { return workload_.await_next(); }
 

@@ -368,6 +368,43 @@ TEST(Crash, UnwindsEachChainOfCallsAlikeEveryTime) {
   }
 }
 
+// g++ does not list such a destructor as being in an exception's way.
+TEST(Crash, InsideADestructorWithATryBlockEndsOnlyItsNode) {
+  for (int round = 0; round < 2; ++round) {
+    const StoreRun run = stage_with_store(
+        [](Node& self, Store<Log> store) {
+          struct Flush {
+            Store<Log> store;
+            [[gnu::noinline]] ~Flush() {
+              try {
+                static_cast<void>(store.write("add", append, 1));
+              } catch (const std::exception&) {
+                ADD_FAILURE();
+              }
+            }
+          };
+          if (self.restarts() > 0) return self.note("restarted");
+          static_cast<void>(Flush{store});
+          self.note("went on");
+        },
+        {"store/log/a/add/fault#0 = crash after for 10ms"});
+    EXPECT_EQ(broken_law(run), "");
+    EXPECT_EQ(run.notes, (Lines{"11ms a restarted"}));
+  }
+}
+
+TEST(StoreCalls, AreAllTracedWhenOneIsMadeInsideAnother) {
+  const StoreRun run = stage_with_store(
+      [](Node&, Store<Log> store) {
+        const auto size = [](const Log& log) { return log.size(); };
+        static_cast<void>(
+            store.read("outer", [&](const Log&) { return *store.read("size", size); }));
+      },
+      {});
+  EXPECT_TRUE(has_line(run, "1ms a calls log.outer()"));
+  EXPECT_TRUE(has_line(run, "2ms a calls log.size() = 0"));
+}
+
 TEST(StoreCalls, AreTracedEvenIfTheRunEndsInside) {
   const StoreRun run = stage_with_store(
       [](Node&, Store<Log> store) {

@@ -93,6 +93,26 @@ TEST(Tasks, WaitForASignalOrATimeout) {
   EXPECT_EQ(run.notes, (Lines{"10ms a false", "15ms a true", "25ms a false"}));
 }
 
+TEST(Tasks, AreWokenOneAtATimeLongestWaitingFirst) {
+  const Staged run = stage([](World& world) {
+    world.add_node("a", [](Node& self) {
+      Signal signal(self);
+      for (const int id : {1, 2, 3}) {
+        self.spawn("waiter", [&, id] {
+          signal.wait();
+          self.note("{}", id);
+        });
+      }
+      for (int turn = 0; turn < 2; ++turn) {
+        self.sleep(1ms);
+        signal.notify_one();
+      }
+      self.serve();
+    });
+  });
+  EXPECT_EQ(run.notes, (Lines{"1ms a 1", "2ms a 2"}));
+}
+
 TEST(Handlers, CannotBlock) {
   struct Sleeper {
     explicit Sleeper(Node& self) { self.sleep(1ms); }

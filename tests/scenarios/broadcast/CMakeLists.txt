@@ -1,0 +1,1 @@
+derail_test(broadcast SOURCES intake_test.cpp LIBRARIES derail::scenarios)
