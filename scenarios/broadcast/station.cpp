@@ -150,8 +150,9 @@ void Station::deliver_released() {
   while (const Posting* posting = backlog_->release()) {
     self_.note("delivers {}#{}", index_of(posting->id.sender) + 1, posting->id.number);
     laws::HappensBefore& graph = context_.chronicle->graph;
-    const Law& at_stake = graph.has_delivered(id_, posting->id) ? context_.once : context_.order;
-    at_stake.check(graph.delivered(id_, posting->id));
+    if (const Verdict verdict = graph.delivered(id_, posting->id); !verdict.holds()) {
+      (graph.has_delivered(id_, posting->id) ? context_.once : context_.order).check(verdict);
+    }
     producer_.observe(reading(), posting->stamp, posting->knowledge);
     if (index_of(id_) < context_.gateways) unlogged_.push_back(posting);
   }
