@@ -9,6 +9,7 @@
 
 #include <benchmark/benchmark.h>
 
+#include <memory>
 #include <mutex>
 
 namespace derail::bench {
@@ -163,7 +164,8 @@ void crashes(benchmark::State& state) {
   constexpr int lives = 10'000;
   measure(state, [](World& world) {
     world.add_node("n", [](Node& self) {
-      const std::string owned(100, 'x');
+      const auto owned = std::make_unique<int>();  // So that there is a frame to clean up.
+      benchmark::DoNotOptimize(owned.get());
       self.spawn("idle", [&self] { self.sleep(1h); });
       self.sleep(1ms);
       if (self.restarts() < lives) self.restart(1ms);

@@ -124,9 +124,9 @@ std::string segment_name(Cursor first) {
 std::optional<Cursor> first_sequence_in(std::string_view name) {
   if (name.size() != name_digits + name_suffix.size() || !name.ends_with(name_suffix)) return {};
   Cursor first;
-  const char* const end = name.data() + name_digits;
-  const auto [stop, error] = std::from_chars(name.data(), end, first.value);
-  if (error != std::errc{} || stop != end) return {};
+  const std::string_view digits = name.substr(0, name_digits);
+  const auto [stop, error] = std::from_chars(digits.begin(), digits.end(), first.value);
+  if (error != std::errc{} || stop != digits.end()) return {};
   return first;
 }
 
