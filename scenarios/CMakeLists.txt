@@ -8,6 +8,12 @@ add_library(derail_catalog OBJECT)
 derail_own_code(derail_catalog)
 target_link_libraries(derail_catalog PUBLIC derail::scenarios)
 
+# Checkers are layers of small templates, which g++ stops inlining too soon.
+foreach(target derail_scenarios derail_catalog)
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=300
+    --param=max-inline-insns-auto=60 --param=max-inline-insns-single=400>)
+endforeach()
+
 derail_add_subfolders()
 
 add_executable(derail main.cpp)
