@@ -202,7 +202,9 @@ Finding investigate(const Target& target, std::uint64_t seed, const Failure& see
     const Job job{.draft = work.best(), .seed = seed, .record = Record::always};
     Trial first = work.run_fresh(job);
     const bool undefined = is_process_law(seen.law) && seen.law != determinism_law;
-    if (!alike(first.failure, seen) && !(undefined && first.failure)) {
+    // A fresh process has no spare heap, so it can pass the memory limit where a used one did not.
+    const bool explained = first.failure && (undefined || first.failure->law == memory_law);
+    if (!alike(first.failure, seen) && !explained) {
       const std::string fresh =
           first.failure ? detail::headline(*first.failure) : "a run that holds";
       first.failure = work.find_difference(job).value_or(

@@ -27,7 +27,7 @@ struct Limits {
   /// How long one step of a run may take, in real time less that spent waiting for a core. A run
   /// that keeps stepping is bounded by its step budget instead, so long runs need no larger limit.
   Duration hang = 5s;
-  /// By how many bytes a child's resident memory may grow.
+  /// How many bytes of resident memory one run may add.
   std::uint64_t memory = std::uint64_t{2} << 30;
 };
 

@@ -101,7 +101,8 @@ DERAIL_BUG(narrow, abort, world) { on_repeat(world, std::abort); }
 DERAIL_BUG(narrow, loop, world) {
   on_repeat(world, [] {
     creat("looping", 0600);
-    while (true) std::this_thread::yield();
+    for (volatile bool again = true; again;) {
+    }
   });
 }
 
@@ -113,6 +114,20 @@ DERAIL_BUG(narrow, hoard, world) {
 
 DERAIL_BUG(narrow, slow_leak, world) {
   world.add_node("leaker", [](Node&) { take_memory(); });
+}
+
+DERAIL_BUG(narrow, large_leak, world) {
+  for (int i = 0; i < 60; ++i) take_memory();
+  world.add_node("idler", [](Node&) {});
+}
+
+DERAIL_BUG(narrow, killed_after_its_first_run, world) {
+  if (access("ran", F_OK) == 0) std::raise(SIGKILL);
+  const Law law = world.always("nothing");
+  world.add_node("breaker", [=](Node&) {
+    creat("ran", 0600);
+    law.fail("broken", "1", "2");
+  });
 }
 
 DERAIL_BUG(narrow, wall_clock, world) {

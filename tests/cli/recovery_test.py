@@ -57,6 +57,11 @@ class Recovery(ProgramTest):
         result = json.loads(self.finish(process, 0)[0])
         self.assertEqual(essence(result), essence(self.json("run sound --seeds 300 --out plain")))
 
+    def test_a_failure_stays_reported_if_its_confirmation_is_killed(self) -> None:
+        output = self.text("run --bug killed_after_its_first_run --seeds 1 --fail-fast", 1)
+        self.assertIn("Could not look into seed 0 of narrow", output)
+        self.assertIn("1 of 1 run failed", output)
+
     def test_a_timed_campaign_resumes_its_seeds_and_its_time(self) -> None:
         for _ in range(2):
             process = self.start_and_save("run sound --time 1h")

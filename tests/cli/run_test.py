@@ -121,6 +121,10 @@ class Failures(ProgramTest):
         result = self.json("run --bug slow_leak --seeds 200 --memory-limit 32")
         self.assertEqual(result["runs"], 200)
 
+    def test_a_run_that_is_made_twice_is_not_blamed_for_its_own_leak(self) -> None:
+        # Workers run this seed twice.
+        self.text("run --bug large_leak --seed 710 --seeds 1 --memory-limit 100")
+
     def test_nondeterminism_is_its_own_failure(self) -> None:
         for bug in ("wall_clock", "leftover"):
             failure = self.only_failure(f"run --bug {bug} --seeds 60 --jobs 1")

@@ -70,9 +70,13 @@ Examiner::Examiner(const Request& request, const Audit& audit)
 
 std::optional<Report> Examiner::next() {
   if (const auto message = child_.channel().receive()) return Unpacker(*message).take<Report>();
-  const Ending ending = child_.wait();
-  if (ending.kind == Ending::Kind::returned) return std::nullopt;
-  throw Unfinished(ending.failure ? ending.failure->violation.actual : "its process was killed");
+  try {
+    const Ending ending = child_.wait();
+    if (ending.kind == Ending::Kind::returned) return std::nullopt;
+    throw Unfinished(ending.failure ? ending.failure->violation.actual : Killed().what());
+  } catch (const Killed& killed) {
+    throw Unfinished(killed.what());
+  }
 }
 
 }  // namespace derail::campaign

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <concepts>
 
 namespace derail::campaign {
 
@@ -81,7 +82,7 @@ Failure unrepeated(std::uint64_t first, std::uint64_t second) {
 }
 
 Tally run_batch(const Request& request, const Batch& batch, const std::atomic<bool>& stop,
-                std::atomic<std::uint64_t>& position) {
+                std::atomic<std::uint64_t>& position, std::predicate auto worn_out) {
   const Target& target = request.targets[batch.target];
   const Setup& setup = target.setup();
   const Seconds end = wall_clock() + batch.time;
@@ -91,7 +92,8 @@ Tally run_batch(const Request& request, const Batch& batch, const std::atomic<bo
     position.store(at, std::memory_order_relaxed);
     const std::uint64_t seed = request.share.seed_at(at);
     RunResult run = run_seed(setup, target.settings, *target.strategy, seed);
-    if (scramble(~seed) % rerun_one_in == 0) {
+    // Past the memory limit, a run would be blamed for what it leaked the first time.
+    if (scramble(~seed) % rerun_one_in == 0 && !worn_out()) {
       const std::uint64_t again = run_seed(setup, target.settings, *target.strategy, seed).digest;
       if (again != run.digest) run.failure = unrepeated(run.digest, again);
     }
@@ -106,12 +108,13 @@ void serve(const Channel& supervisor, const Request& request, const std::atomic<
            std::atomic<std::uint64_t>& position) {
   const std::uint64_t worn_out_at =
       usage_of().peak_memory + std::min(request.limits.memory / 2, most_growth);
+  const auto worn_out = [&] { return usage_of().peak_memory > worn_out_at; };
   Seconds reported{};
   while (const auto message = supervisor.receive()) {
-    Tally tally = run_batch(request, Unpacker(*message).take<Batch>(), stop, position);
+    Tally tally = run_batch(request, Unpacker(*message).take<Batch>(), stop, position, worn_out);
     tally.totals.cpu = usage_of().cpu - reported;
     reported += tally.totals.cpu;
-    tally.worn_out = usage_of().peak_memory > worn_out_at;
+    tally.worn_out = worn_out();
     supervisor.send(packed(tally));
   }
 }

@@ -29,8 +29,11 @@ RunResult trace_isolated(const std::function<RunResult(const Observers&)>& run,
       journal.add(step);
       if (journal.bytes_used() >= batch_bytes && parent.send("")) std::ignore = parent.receive();
     };
-    const Watchdog watchdog(limits);
-    parent.send(detail::packed(run({.on_step = note})));
+    const RunResult result = [&] {
+      const Watchdog watchdog(limits);
+      return run({.on_step = note});
+    }();
+    parent.send(detail::packed(result));
   });
 
   Step last;

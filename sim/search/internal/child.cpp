@@ -65,6 +65,8 @@ void become_child(pid_t parent, int output) {
     body(parent);
   } catch (const InputError& error) {
     detail::end_child(Reason::bad_input, error.what());
+  } catch (const Killed&) {
+    detail::end_child(Reason::child_killed);
   } catch (const std::exception& error) {
     detail::end_child(Reason::exception, error.what());
   } catch (...) {

@@ -8,6 +8,7 @@
 #include <memory>
 #include <new>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -49,6 +50,11 @@ struct Ending {
   std::optional<Failure> failure;
 };
 
+/// Thrown by code that needed a verdict from a child that was killed.
+struct Killed : std::runtime_error {
+  Killed() : runtime_error("a process was killed from outside, perhaps for want of memory") {}
+};
+
 /// A forked process. It dies with its parent and with this object, ignores SIGINT and SIGTERM
 /// (its parent decides), dumps no core, and prints to a bounded buffer. It may have children of
 /// its own. Start one only from a program's only thread.
@@ -66,7 +72,7 @@ class Child {
   [[nodiscard]] Duration longest_step() const;
 
   /// Waits for the end; call it once, when receive() gives nothing. An exception that left the
-  /// body is thrown here: InputError as itself, and any other as std::runtime_error.
+  /// body is thrown here: InputError and Killed as themselves, and others as std::runtime_error.
   Ending wait();
 
  private:
@@ -75,8 +81,8 @@ class Child {
 };
 
 /// Inside a Child: while one lives, a hang or runaway memory ends the process, and Child::wait
-/// says so. Waiting on a Channel is no hang. It costs a few system calls: keep it for many runs.
-/// It uses SIGALRM.
+/// says so. It judges memory once more as it ends, so send results after that. Waiting on a
+/// Channel is no hang. It costs a few system calls: keep it for many runs. It uses SIGALRM.
 class Watchdog {
  public:
   explicit Watchdog(const Limits& limits);

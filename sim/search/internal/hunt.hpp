@@ -26,7 +26,7 @@ struct Hunted {
   Duration cpu_time{};  ///< Of the runs alone, and not of starting their process.
 };
 
-/// Runs seeds in order, in one child process, until one fails or a bound is reached.
+/// Runs seeds in order, in a child process, until one fails or a bound is reached.
 Hunted hunt(const Target& target, const HuntBounds& bounds);
 
 }  // namespace derail

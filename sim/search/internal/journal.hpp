@@ -1,9 +1,11 @@
 #pragma once
 
 #include <derail/sim/search/internal/child.hpp>
+#include <derail/sim/search/internal/last_words.hpp>
 #include <derail/sim/search/internal/packet.hpp>
 
 #include <atomic>
+#include <utility>
 
 namespace derail::detail {
 
@@ -32,6 +34,9 @@ class Journal {
     packer_(entry);
     head_->full |= packer_.bytes.size() > bytes_.size() - head_->size;
     if (head_->full) return;
+    if (const std::size_t end = head_->size + packer_.bytes.size(); end > touched_) {
+      excuse_memory(end - std::exchange(touched_, end));
+    }
     const std::size_t added = packer_.bytes.copy(bytes_.data() + head_->size, bytes_.size());
     std::atomic_signal_fence(std::memory_order_release);
     head_->size += added;
@@ -56,6 +61,7 @@ class Journal {
 
   Shared<Head> head_;
   SharedBytes bytes_{std::size_t{256} << 20};
+  std::size_t touched_ = 0;  ///< By this process.
   Packer packer_;
 };
 

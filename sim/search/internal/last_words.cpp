@@ -75,6 +75,7 @@ Ending read_ending(const LastWords& words, int status, std::string_view output) 
   switch (words.reason) {
     case Reason::returned: return {};
     case Reason::bad_input: throw InputError(text);
+    case Reason::child_killed: throw Killed();
     case Reason::exception: throw std::runtime_error(text);
     case Reason::hang:
       return failed(no_hang_law, hang_cause,

@@ -10,7 +10,17 @@ namespace derail::detail {
 
 /// Lies in shared memory.
 struct LastWords {
-  enum class Reason { none, returned, bad_input, exception, exited, hang, memory, sanitizer };
+  enum class Reason {
+    none,
+    returned,
+    bad_input,
+    child_killed,
+    exception,
+    exited,
+    hang,
+    memory,
+    sanitizer
+  };
 
   Reason reason = Reason::none;
   std::array<char, 4096> text{};
@@ -25,6 +35,8 @@ void keep_last_words(LastWords& words);
 [[noreturn]] void end_child(LastWords::Reason reason, std::string_view text = "");
 /// A sanitizer's report takes far longer than a run. This keeps only its cause.
 void skip_sanitizer_reports();
+/// Memory that derail took to observe a run does not count against the run's limit.
+void excuse_memory(std::size_t bytes);
 
 /// While one lives, the Watchdog sees no hang.
 class Waiting {

@@ -1,5 +1,4 @@
 #include <derail/sim/search/internal/heap.hpp>
-#include <derail/sim/search/internal/last_words.hpp>
 #include <derail/sim/search/internal/repeat.hpp>
 #include <derail/sim/search/internal/runner.hpp>
 
@@ -25,10 +24,11 @@ namespace {
 using Trail = Journal<Footprint>;
 
 // Gives the run's digest. Every run allocates alike here, which a mirrored heap relies on.
-std::uint64_t run_traced(const Target& target, const Job& job, std::uint64_t heap_pattern,
-                         Trail& trail) {
+std::uint64_t run_traced(const Target& target, const Job& job, const Limits& limits,
+                         std::uint64_t heap_pattern, Trail& trail) {
   trail.clear();
   shuffle_heap(heap_pattern);
+  const Watchdog watchdog(limits);
   const Observers observers{.on_step = [&](const Step& step) {
     trail.add({step.digest, step.time, step.node, step.text});
   }};
@@ -47,7 +47,6 @@ std::string told(std::uint64_t number, const Footprint& step) {
 }
 
 std::optional<Failure> compare(const Trail& first, const Trail& second) {
-  const Waiting not_a_hang;
   Unpacker firsts = first.reader(), seconds = second.reader();
   Footprint previous;
   for (std::uint64_t number = 1; !firsts.empty() && !seconds.empty(); ++number) {
@@ -75,20 +74,31 @@ Failure other_digest(std::uint64_t expected, std::uint64_t actual) {
 }
 
 std::optional<Failure> repeat(const Target& target, const Job& job, const Repeats& repeats,
-                              const Trail& first, std::uint64_t digest, bool& in_other_seed) {
+                              const Limits& limits, const Trail& first, std::uint64_t digest,
+                              bool& in_other_seed) {
   Trail trail;
   for (int round = 0; round < repeats.count; ++round) {
-    if (round > 0) {
-      in_other_seed = true;
+    in_other_seed = round > 0;
+    if (in_other_seed) {
+      const Watchdog watchdog(limits);
       run_seed(target.setup(), target.settings, *target.strategy,
                (repeats.after_seed - round) % seed_limit);
-      in_other_seed = false;
     }
-    const std::uint64_t again = run_traced(target, job, 2 * repeats.after_seed + round + 1, trail);
+    in_other_seed = false;
+    const std::uint64_t pattern = 2 * repeats.after_seed + round + 1;
+    const std::uint64_t again = run_traced(target, job, limits, pattern, trail);
     if (auto difference = compare(first, trail)) return difference;
     if (again != digest) return other_digest(digest, again);
   }
   return std::nullopt;
+}
+
+// How much memory a run adds depends on the heap that it finds, so passing that limit shows no
+// difference. The search judges memory.
+std::optional<Failure> unexpected_end(Child& child) {
+  const Failure death = cause_of_death(child);
+  if (death.law == memory_law) return std::nullopt;
+  return nondeterminism("the run to end, as it did before", headline(death));
 }
 
 }  // namespace
@@ -99,28 +109,23 @@ std::optional<Failure> first_difference(const Target& target, const Job& job,
   checkpoint();
   Trail steps;
   Child first([&](const Channel& parent) {
-    const Watchdog watchdog(limits);
-    parent.send(packed(run_traced(target, job, 2 * repeats.after_seed, steps)));
+    parent.send(packed(run_traced(target, job, limits, 2 * repeats.after_seed, steps)));
   });
-  const auto ended = [](Child& child) {
-    return nondeterminism("the run to end, as it did before", headline(cause_of_death(child)));
-  };
   const auto answer = await_message(first, checkpoint);
   if (!answer) {
-    Failure died = ended(first);
-    return repeats.digest ? std::optional(std::move(died)) : std::nullopt;
+    auto difference = unexpected_end(first);
+    return repeats.digest ? std::move(difference) : std::nullopt;
   }
   const auto digest = Unpacker(*answer).take<std::uint64_t>();
 
   const Shared<bool> in_other_seed;
   Child second([&](const Channel& parent) {
-    const Watchdog watchdog(limits);
-    parent.send(packed(repeat(target, job, repeats, steps, digest, *in_other_seed)));
+    parent.send(packed(repeat(target, job, repeats, limits, steps, digest, *in_other_seed)));
   });
   if (const auto verdict = await_message(second, checkpoint)) {
     if (auto difference = Unpacker(*verdict).take<std::optional<Failure>>()) return difference;
   } else if (!*in_other_seed) {
-    return ended(second);
+    if (auto difference = unexpected_end(second)) return difference;
   }
   if (repeats.digest.value_or(digest) != digest) return other_digest(*repeats.digest, digest);
   return std::nullopt;

@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <stdexcept>
 
 namespace derail::detail {
 
@@ -158,9 +157,7 @@ std::optional<std::string> await_message(const Child& child, const Checkpoint& c
 
 Failure cause_of_death(Child& child) {
   Ending ending = child.wait();
-  if (!ending.failure) {
-    throw std::runtime_error("a process was killed from outside, perhaps for want of memory");
-  }
+  if (!ending.failure) throw Killed();
   return std::move(*ending.failure);
 }
 

@@ -49,7 +49,7 @@ class Runner {
 /// The child's next message, or nothing if it has ended.
 std::optional<std::string> await_message(const Child& child, const Checkpoint& checkpoint);
 
-/// How a child that gave no answer failed. Throws if it was killed from outside.
+/// How a child that gave no answer failed. Throws Killed if it was.
 Failure cause_of_death(Child& child);
 
 }  // namespace derail::detail

@@ -34,15 +34,14 @@ struct {
   std::atomic<bool> waiting = false;
   std::uint64_t pulse = 0;
   Duration stalled{};
-  std::uint64_t memory_at_start = 0;
-  Usage usage;  ///< At the last tick.
+  std::atomic<std::uint64_t> most_memory = 0;  ///< The peak that the latest Watchdog allows.
+  Usage usage;                                 ///< At the last tick.
 } self;
 
-// A process that waited for a core is charged only the time for which it had one. One that was
-// stopped gets no ticks.
+// A process that never slept is charged only the time for which it had a core. The least charge
+// is for a loop that yields, which gets next to none. One that was stopped gets no ticks.
 Duration time_spent(const Usage& before, const Usage& now) {
-  const bool starved = now.preemptions != before.preemptions && now.sleeps == before.sleeps;
-  return starved ? std::min(tick, now.cpu - before.cpu) : tick;
+  return now.sleeps == before.sleeps ? std::clamp(now.cpu - before.cpu, tick / 20, tick) : tick;
 }
 
 void set_timer(std::chrono::microseconds period) {
@@ -51,13 +50,16 @@ void set_timer(std::chrono::microseconds period) {
   setitimer(ITIMER_REAL, &timer, nullptr);
 }
 
+void judge_memory(const Usage& now) {
+  if (now.peak_memory > self.most_memory) detail::end_child(Reason::memory);
+}
+
 void on_tick(int /*signal*/) {
   const int saved_errno = errno;
   LastWords& words = *self.words;
   const Usage now = detail::usage_of();
   const Usage before = std::exchange(self.usage, now);
-  if (now.peak_memory - self.memory_at_start > words.limits.memory)
-    detail::end_child(Reason::memory);
+  judge_memory(now);
   // A loop that eats memory must end at the memory limit, however slow the machine is.
   const bool growing = now.peak_memory - before.peak_memory >= fast_growth;
   if (const auto pulse = detail::Pulse::read(); pulse != self.pulse || self.waiting || growing) {
@@ -105,6 +107,8 @@ void detail::end_child(Reason reason, std::string_view text) {
 
 void detail::skip_sanitizer_reports() { self.full_reports = false; }
 
+void detail::excuse_memory(std::size_t bytes) { self.most_memory += bytes; }
+
 detail::Waiting::Waiting() { self.waiting = true; }
 detail::Waiting::~Waiting() { self.waiting = false; }
 
@@ -113,11 +117,15 @@ Watchdog::Watchdog(const Limits& limits) {
   self.words->limits = limits;
   self.stalled = {};
   self.usage = detail::usage_of();
-  self.memory_at_start = self.usage.peak_memory;
+  self.most_memory = self.usage.peak_memory + limits.memory;
   set_timer(tick);
 }
 
-Watchdog::~Watchdog() { set_timer({}); }
+// The verdict on a short run must not depend on whether a tick fell inside it.
+Watchdog::~Watchdog() {
+  set_timer({});
+  judge_memory(detail::usage_of());
+}
 
 }  // namespace derail
 

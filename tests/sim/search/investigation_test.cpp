@@ -1,15 +1,9 @@
 #include <derail/sim/search/internal/child.hpp>
-#include <derail/sim/search/internal/usage.hpp>
 #include <derail/sim/world/disk/disk.hpp>
 
 #include "sim/search/worlds.hpp"
 
 #include <gmock/gmock.h>
-#include <poll.h>
-#include <sched.h>
-#include <unistd.h>
-
-#include <csignal>
 
 extern "C" [[gnu::weak]] const char* __asan_get_report_description();
 
@@ -294,62 +288,6 @@ TEST(Trust, AFailureThatAFreshProcessDoesNotHaveIsNondeterminism) {
   EXPECT_EQ(finding.failure.law, determinism_law);
   EXPECT_THAT(finding.failure.violation.expected, HasSubstr("counted twice"));
   EXPECT_FALSE(finding.verified);
-}
-
-TEST(Children, HandOverMessagesAndBadInput) {
-  Child child([](const Channel& parent) {
-    parent.send(*parent.receive() + "!");
-    target("nowhere");
-  });
-  const std::string large(1 << 20, 'x');
-  child.channel().send(large);
-  EXPECT_TRUE(child.channel().receive() == large + "!");
-  EXPECT_THAT(refusal([&] { child.wait(); }), HasSubstr("no scenario `nowhere`"));
-}
-
-TEST(Children, ALongRunThatKeepsSteppingIsNoHang) {
-  Child child([](const Channel&) {
-    const Watchdog watchdog({.hang = 200ms});
-    const auto slow = [](World& world) {
-      world.add_node("slow", [](Node& self) {
-        for (int step = 0; step < 100; ++step, self.sleep(1ms)) poll(nullptr, 0, 5);
-      });
-    };
-    simulate(slow, {}, Script{});
-  });
-  EXPECT_EQ(child.wait().kind, Ending::Kind::returned);
-}
-
-TEST(Children, WaitingForACoreIsNoHang) {
-  Child child([](const Channel&) {
-    cpu_set_t one_core;
-    CPU_ZERO(&one_core);
-    CPU_SET(sched_getcpu(), &one_core);
-    sched_setaffinity(0, sizeof one_core, &one_core);
-    const auto work_until = [](Duration cpu_time) {
-      while (detail::usage_of().cpu < cpu_time) {
-      }
-    };
-    const auto rival = [&](const Channel&) { work_until(1min); };
-    const std::array rivals{Child(rival), Child(rival), Child(rival), Child(rival)};
-    const Watchdog watchdog({.hang = 150ms});
-    work_until(detail::usage_of().cpu + 80ms);
-  });
-  EXPECT_EQ(child.wait().kind, Ending::Kind::returned);
-}
-
-TEST(Children, DieWithTheirParent) {
-  Child parent([](const Channel& test) {
-    Child([&](const Channel&) {
-      test.send("alive");
-      while (true) pause();
-    }).wait();
-  });
-  ASSERT_EQ(parent.channel().receive(), "alive");
-  kill(parent.id(), SIGKILL);
-  // The channel closes only once the grandchild, which shares it, has gone too.
-  EXPECT_FALSE(parent.channel().receive());
-  EXPECT_EQ(parent.wait().kind, Ending::Kind::killed);
 }
 
 }  // namespace

@@ -94,6 +94,14 @@ void eat_memory() {
   while (true) heap.emplace_back(1 << 20, 'x');
 }
 
+constexpr std::size_t leak_size = 8 << 20;
+
+void leaky(World& world) {
+  static std::vector<std::string> leaked;
+  leaked.emplace_back(leak_size, 'x');
+  world.add_node("idler", [](Node&) {});
+}
+
 struct Table {
   std::vector<int> log, applied;
   std::size_t cursor = 0;
@@ -231,6 +239,7 @@ const Catalog& catalog() {
        [](World& world) { patience(world, 1'000'000); },
        {{"gives_up", "", [](World& world) { patience(world, 5); }}}},
       {"election", "", election},
+      {"leaky", "", leaky},
       {"fragile",
        "",
        retry_with([] {}),
