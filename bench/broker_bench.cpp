@@ -3,8 +3,9 @@
 #include <derail/model/broker/open.hpp>
 #include <derail/model/broker/posix_files.hpp>
 
+#include "peak_memory.hpp"
+
 #include <benchmark/benchmark.h>
-#include <malloc.h>
 #include <unistd.h>
 
 #include <cstdint>
@@ -33,11 +34,6 @@ Event make_event(std::int64_t number) {
                 .correlation_id = "checkout",
                 .causation_id = "click",
                 .data = R"({"order":12345,"amount":99})"});
-}
-
-double heap_bytes() {
-  const struct mallinfo2 heap = mallinfo2();
-  return static_cast<double>(heap.uordblks + heap.hblkhd);
 }
 
 /// A broker and its subscribers, on the real clock.
@@ -74,10 +70,10 @@ class Deployment {
 };
 
 /// Items are publishes. Making each event is timed, and freeing the broker afterwards is not.
-/// Nothing expires, so the heap is measured at the end of a run.
 void publish_and_poll(benchmark::State& state, bool durable) {
   const Settings settings{.durable = durable};
   const std::int64_t events = state.range(1);
+  const bench::PeakMemory memory(state);
   for ([[maybe_unused]] auto _ : state) {
     std::optional<Deployment> deployment(std::in_place, settings, state.range(0));
     deployment->run(state, events);
@@ -86,11 +82,6 @@ void publish_and_poll(benchmark::State& state, bool durable) {
     state.ResumeTiming();
   }
   state.SetItemsProcessed(state.iterations() * events);
-
-  const double before = heap_bytes();
-  Deployment measured(settings, state.range(0));
-  measured.run(state, events);
-  state.counters["heap_MB"] = (heap_bytes() - before) / 1e6;
 }
 
 void in_process(benchmark::State& state) { publish_and_poll(state, false); }

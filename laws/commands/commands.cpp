@@ -5,7 +5,7 @@
 #include <derail/sim/engine/hash.hpp>
 #include <derail/sim/engine/input_error.hpp>
 #include <derail/sim/engine/text.hpp>
-#include <derail/sim/report/internal/wording.hpp>
+#include <derail/sim/report/counts.hpp>
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -22,7 +22,6 @@ namespace derail::laws {
 namespace {
 
 using cli::ExitStatus;
-using derail::detail::counted;
 using Clock = std::chrono::steady_clock;
 
 constexpr Duration default_time = 10s;

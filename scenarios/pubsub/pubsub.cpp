@@ -53,7 +53,7 @@ void pubsub(World& world, const PubsubParts& parts) {
                                        "a publisher has at most one event for each such span");
   const Duration handling = world.parameter("handling", between(0ms, 10ms).allowing(0ms, 1h),
                                             "the time that a subscriber spends on an event");
-  const bool on_disk = world.parameter("storage", {{"memory", 5}, {"disk", 1}},
+  const bool on_disk = world.parameter("storage", {{"memory", 3}, {"disk", 2}},
                                        "where the journal's files are") == "disk";
 
   const std::size_t load = 1 + publishers * subscribers / 16;

@@ -15,6 +15,7 @@ derail_embed_page(dashboard_source dashboard
           dashboard/scores.js dashboard/main.js)
 
 target_sources(derail_sim PRIVATE
+  counts.cpp
   failure_page.cpp
   story.cpp
   trace_log.cpp

@@ -1,9 +1,9 @@
 #include <derail/sim/engine/text.hpp>
+#include <derail/sim/report/counts.hpp>
 #include <derail/sim/report/internal/colour.hpp>
 #include <derail/sim/report/internal/plot.hpp>
 #include <derail/sim/report/internal/wording.hpp>
 #include <derail/sim/report/story.hpp>
-#include <derail/sim/search/internal/plain_text.hpp>
 #include <derail/sim/world/law.hpp>
 
 #include <fmt/format.h>
@@ -138,15 +138,14 @@ std::string story(const TraceLog& trace, const Failure& failure, const StoryStyl
   }
   printer.table(rows);
   if (const std::size_t left_out = trace.total() - std::ranges::count(told, true); left_out > 0) {
-    printer.footnote(fmt::format("{} of {} left out", detail::with_commas(left_out),
-                                 detail::counted(trace.total(), "step")));
+    printer.footnote(
+        fmt::format("{} of {} left out", with_commas(left_out), counted(trace.total(), "step")));
   }
   return printer.take();
 }
 
 // fmt escapes quotes and backslashes too, which are harmless and common in steps.
 std::string inert(std::string_view text) {
-  if (detail::needs_no_escapes(text)) return std::string(text);
   const std::string quoted = fmt::format("{:?}", text);
   std::string plain;
   for (std::size_t i = 1; i + 1 < quoted.size(); ++i) {

@@ -1,8 +1,8 @@
 #include <derail/sim/engine/input_error.hpp>
 #include <derail/sim/engine/text.hpp>
+#include <derail/sim/report/counts.hpp>
 #include <derail/sim/report/internal/case_outcome.hpp>
 #include <derail/sim/report/internal/isolated_run.hpp>
-#include <derail/sim/report/internal/wording.hpp>
 #include <derail/sim/report/story.hpp>
 #include <derail/sim/search/internal/hunt.hpp>
 #include <derail/sim/search/investigation.hpp>
@@ -43,8 +43,8 @@ std::string story_of(const Target& target, const Case& found, const Failure& fai
 TestResult check_target(const Target& target, const TestOptions& options) {
   const auto seen = search(target, options);
   if (!seen) {
-    return {true, fmt::format("{} held for {}\n", target.scenario->name,
-                              detail::counted(options.seeds, "seed"))};
+    return {true,
+            fmt::format("{} held for {}\n", target.scenario->name, counted(options.seeds, "seed"))};
   }
   const Finding finding = investigate(target, seen->seed, seen->failure,
                                       {.limits = options.limits, .budget = options.shrink_time});

@@ -202,10 +202,10 @@ void World::on_heal(std::function<void()> action) {
 }
 
 Label World::label(std::string_view text) {
-  const std::string_view kept = Simulation::of(*this).keep_text(trimmed(text));
+  const std::span<char> kept = Simulation::of(*this).keep_letters(trimmed(text));
   require(!kept.empty(), "a label or a name cannot be empty");
-  detail::replace_separators({const_cast<char*>(kept.data()), kept.size()});
-  return Label::of_lasting(kept);
+  detail::replace_separators(kept);
+  return Label::of_lasting({kept.data(), kept.size()});
 }
 
 }  // namespace derail

@@ -1,6 +1,6 @@
 #include <derail/sim/cli/internal/figures.hpp>
 #include <derail/sim/cli/internal/progress.hpp>
-#include <derail/sim/report/internal/wording.hpp>
+#include <derail/sim/report/counts.hpp>
 #include <derail/sim/report/story.hpp>
 
 #include <fmt/core.h>
@@ -15,7 +15,6 @@ namespace derail::cli {
 namespace {
 
 using campaign::Seconds;
-using detail::counted;
 
 // A log that cannot be written must not end a campaign, so this is not fmt::print, which throws.
 void say(const std::string& text) { std::fputs(text.c_str(), stderr); }

@@ -3,11 +3,11 @@
 #include <derail/sim/cli/internal/json_text.hpp>
 #include <derail/sim/cli/internal/output_file.hpp>
 #include <derail/sim/engine/input_error.hpp>
+#include <derail/sim/report/counts.hpp>
 #include <derail/sim/report/failure_page.hpp>
 #include <derail/sim/report/internal/case_outcome.hpp>
 #include <derail/sim/report/internal/isolated_run.hpp>
 #include <derail/sim/report/internal/trace_printer.hpp>
-#include <derail/sim/report/internal/wording.hpp>
 #include <derail/sim/report/story.hpp>
 #include <derail/sim/search/investigation.hpp>
 
@@ -154,7 +154,7 @@ std::string account(const Subject& subject, const RunResult& result, const Trace
   } else if (!result.failure) {
     text += "Every law held.\n";
   }
-  return text + fmt::format("{} in {}, digest {}\n", detail::counted(trace.total(), "step"),
+  return text + fmt::format("{} in {}, digest {}\n", counted(trace.total(), "step"),
                             to_string(result.simulated), digest_text(result));
 }
 

@@ -2,8 +2,8 @@
 #include <derail/sim/cli/internal/output_file.hpp>
 #include <derail/sim/engine/input_error.hpp>
 #include <derail/sim/engine/text.hpp>
+#include <derail/sim/report/counts.hpp>
 #include <derail/sim/report/internal/dashboard.hpp>
-#include <derail/sim/report/internal/wording.hpp>
 #include <derail/sim/report/story.hpp>
 
 #include <fmt/core.h>
@@ -48,7 +48,7 @@ ExitStatus report(const ReportArguments& arguments) {
   detail::write_output_file(*arguments.out, dashboard.html);
   if (dashboard.nights > 0) {
     fmt::print("{}. Failures in the latest: {} new, {} still there, {} gone.\n",
-               detail::counted(dashboard.nights, "night"), dashboard.fresh, dashboard.still_there,
+               counted(dashboard.nights, "night"), dashboard.fresh, dashboard.still_there,
                dashboard.gone);
   }
   for (const auto& [benchmark, slower, noise] : dashboard.regressions) {

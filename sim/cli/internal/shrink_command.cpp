@@ -1,8 +1,8 @@
 #include <derail/sim/cli/internal/commands.hpp>
 #include <derail/sim/cli/internal/json_text.hpp>
 #include <derail/sim/engine/input_error.hpp>
+#include <derail/sim/report/counts.hpp>
 #include <derail/sim/report/internal/case_outcome.hpp>
-#include <derail/sim/report/internal/wording.hpp>
 #include <derail/sim/report/story.hpp>
 #include <derail/sim/search/internal/simplicity.hpp>
 #include <derail/sim/search/investigation.hpp>
@@ -91,11 +91,11 @@ void print_summary(const Case& start, const Finding& finding, const Saver& saver
   for (const Decision& decision : saver.saved.decisions) {
     fmt::print("  {}\n", inert(to_string(decision)));
   }
-  const std::string reruns = detail::counted(finding.reruns, "rerun");
+  const std::string reruns = counted(finding.reruns, "rerun");
   if (is_simpler(saver.saved, start)) {
     fmt::print("Found a simpler case, with {} where there were {}, in {}: {}\n",
-               detail::counted(saver.saved.decisions.size(), "decision"), start.decisions.size(),
-               reruns, inert(saver.path));
+               counted(saver.saved.decisions.size(), "decision"), start.decisions.size(), reruns,
+               inert(saver.path));
   } else {
     fmt::print("Found nothing simpler in {}: {}\n", reruns, inert(saver.path));
   }

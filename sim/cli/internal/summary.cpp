@@ -1,8 +1,8 @@
 #include <derail/sim/cli/internal/figures.hpp>
 #include <derail/sim/cli/internal/verdict.hpp>
 #include <derail/sim/engine/text.hpp>
+#include <derail/sim/report/counts.hpp>
 #include <derail/sim/report/internal/colour.hpp>
-#include <derail/sim/report/internal/wording.hpp>
 #include <derail/sim/report/story.hpp>
 
 #include <fmt/core.h>
@@ -15,8 +15,6 @@ namespace derail::cli {
 namespace {
 
 using namespace campaign;
-using detail::counted;
-using detail::with_commas;
 
 /// Further failures get only their law, and their pages tell the rest.
 constexpr std::size_t most_stories = 3;

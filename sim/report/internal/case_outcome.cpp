@@ -1,5 +1,5 @@
+#include <derail/sim/report/counts.hpp>
 #include <derail/sim/report/internal/case_outcome.hpp>
-#include <derail/sim/report/internal/wording.hpp>
 #include <derail/sim/report/story.hpp>
 
 #include <fmt/core.h>

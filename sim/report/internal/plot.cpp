@@ -1,6 +1,7 @@
 // Nearly every step of a run happens before its failure. This folds those that repeat, ranks
 // what is left, and keeps the best.
 
+#include <derail/sim/report/counts.hpp>
 #include <derail/sim/report/internal/moments.hpp>
 #include <derail/sim/report/internal/plot.hpp>
 #include <derail/sim/report/internal/wording.hpp>

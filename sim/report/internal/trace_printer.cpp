@@ -2,7 +2,6 @@
 #include <derail/sim/engine/text.hpp>
 #include <derail/sim/report/internal/trace_printer.hpp>
 #include <derail/sim/report/story.hpp>
-#include <derail/sim/search/internal/plain_text.hpp>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -16,41 +15,28 @@ namespace {
 
 constexpr int trace_version = 1;
 
-std::string json_text(const nlohmann::json& value) {
-  return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-}
-
-void add_member(std::string& line, std::string_view key, std::string_view text) {
-  line.append(",\"").append(key).append("\":");
-  if (needs_no_escapes(text)) {
-    line.append(1, '"').append(text).append(1, '"');
-  } else {
-    line += json_text(text);
-  }
-}
-
 std::string trace_line(const Step& step) {
   return fmt::format("{} {:>6}  {:>12}  {}{}{}\n", step.fault ? '!' : ' ', step.number,
                      to_string(step.time), step.node, step.node.empty() ? "" : " ",
                      inert(step.text));
 }
 
-// A JSON object for each step would cost several times the run itself.
 std::string json_line(const Step& step) {
-  std::string line = fmt::format(R"({{"version":{},"step":{},"time_ns":{})", trace_version,
-                                 step.number, step.time.time_since_epoch().count());
-  add_member(line, "kind", name_of(step.kind));
-  add_member(line, "node", step.node);
-  add_member(line, "peer", step.peer);
-  add_member(line, "subject", step.subject);
-  add_member(line, "text", step.text);
-  line += fmt::format(R"(,"cause":{},"fault":{},"digest":"{:016x}")",
-                      step.cause == no_step ? "null" : std::to_string(step.cause), step.fault,
-                      step.digest);
-  if (!step.side.empty())
-    line += R"(,"sides":)" + json_text(std::vector{step.side, step.other_side});
-  line += "}\n";
-  return line;
+  using Json = nlohmann::ordered_json;
+  Json line;
+  line["version"] = trace_version;
+  line["step"] = step.number;
+  line["time_ns"] = step.time.time_since_epoch().count();
+  line["kind"] = name_of(step.kind);
+  line["node"] = step.node;
+  line["peer"] = step.peer;
+  line["subject"] = step.subject;
+  line["text"] = step.text;
+  line["cause"] = step.cause == no_step ? Json() : Json(step.cause);
+  line["fault"] = step.fault;
+  line["digest"] = fmt::format("{:016x}", step.digest);
+  if (!step.side.empty()) line["sides"] = std::vector{step.side, step.other_side};
+  return line.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
 }  // namespace

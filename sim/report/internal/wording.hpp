@@ -25,9 +25,4 @@ std::string common_form(std::span<const std::string_view> texts);
 /// Such as "Law broken" or "Stuck".
 std::string_view heading_of(Failure::Kind kind);
 
-std::string with_commas(std::size_t count);
-
-/// "1 step", "12,000 steps".
-std::string counted(std::size_t count, std::string_view noun);
-
 }  // namespace derail::detail

@@ -1,5 +1,4 @@
 #include <derail/sim/engine/text.hpp>
-#include <derail/sim/search/internal/plain_text.hpp>
 #include <derail/sim/search/internal/read_file.hpp>
 #include <derail/sim/search/internal/toml_file.hpp>
 
@@ -171,7 +170,6 @@ void TomlFile::check_version(std::string_view key, std::uint64_t newest) const {
 }
 
 std::string toml_quoted(std::string_view text) {
-  if (needs_no_escapes(text)) return fmt::format("\"{}\"", text);
   std::ostringstream out;
   // toml++ writes bad UTF-8 in a form that it cannot read, so that is left out. The space keeps
   // it from leaving the quotes off a single word.

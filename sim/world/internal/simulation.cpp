@@ -139,7 +139,7 @@ void Simulation::heal() {
   judge.await_settling(now + rules.settle);
 }
 
-std::string_view Simulation::keep_text(std::string_view text) {
+std::span<char> Simulation::keep_letters(std::string_view text) {
   char* const copy = static_cast<char*>(arena.allocate(text.size() + 1, 1));
   return {copy, text.copy(copy, text.size())};
 }

@@ -38,7 +38,10 @@ struct Simulation final : World {
   void close();
 
   /// A copy that lasts as long as the run.
-  std::string_view keep_text(std::string_view text);
+  std::span<char> keep_letters(std::string_view text);
+  std::string_view keep_text(std::string_view text) {
+    return {keep_letters(text).data(), text.size()};
+  }
 
   /// By name, in any letter case. Null if there is none.
   [[nodiscard]] Process* find(std::string_view name) const;

@@ -36,9 +36,9 @@ inline void expect_sound(const Setup& setup, std::uint64_t seeds) {
 
 /// The first failure among the seeds, or "".
 inline std::string first_failure(const Setup& setup, std::uint64_t seeds,
-                                 std::string_view saying = "") {
+                                 std::string_view saying = "", const Settings& settings = {}) {
   for (std::uint64_t seed = 0; seed < seeds; ++seed) {
-    const RunResult result = run_seed(setup, {}, find_strategy(), seed);
+    const RunResult result = run_seed(setup, settings, find_strategy(), seed);
     if (result.failure && failure_text(result).find(saying) != std::string::npos) {
       return failure_text(result);
     }
