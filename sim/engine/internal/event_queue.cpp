@@ -1,4 +1,5 @@
 #include <derail/sim/engine/internal/event_queue.hpp>
+#include <derail/sim/engine/internal/far_wheel.hpp>
 
 #include <algorithm>
 #include <bit>
@@ -27,6 +28,7 @@ bool is_one_instant(const Event* bucket) {
 }  // namespace
 
 EventQueue::EventQueue() : first_sampled_(first_sample) { resize(fewest_bits, first_shift); }
+EventQueue::~EventQueue() = default;
 
 [[gnu::noinline]] void EventQueue::push_as_sample(Event* event) {
   ++delays_by_width_[std::bit_width((ticks(event) - last_popped_) | 1)];
@@ -62,6 +64,26 @@ void EventQueue::find_first_off_wheel() {
   first_off_wheel_ = open_.empty() ? std::min(heap_slot(), far_slot()) : cursor_;
 }
 
+// As `place` does, but a span is one group of the bitmap, whose word can wait till the end.
+void EventQueue::bring_first_span_near() {
+  static_assert(FarWheel::span_bits == 12);
+  const std::uint64_t start = far_slot(), mask = mask_;
+  cursor_ = start - 1;
+  std::uint64_t earliest = next_slot_, words = 0;
+  Event** const heads = heads_.data();
+  std::uint64_t* const occupied = occupied_.data();
+  far_->empty_first([&](Event* event, std::uint64_t slot) {
+    const std::uint64_t bucket = slot & mask;
+    event->next = std::exchange(heads[bucket], event);
+    occupied[bucket >> 6] |= bit(bucket);
+    words |= bit(bucket >> 6);
+    earliest = std::min(earliest, slot);
+  });
+  occupied_words_[(start & mask) >> 12] |= words;
+  next_slot_ = earliest;
+  find_first_off_wheel();
+}
+
 Event* EventQueue::pop_with_care() {
   if (Event* const first = std::exchange(due_at_once_, {}).front()) {
     for (const Event* event = first; event != nullptr; event = event->next) ++departures_;
@@ -69,11 +91,7 @@ Event* EventQueue::pop_with_care() {
     return first;
   }
   if (!open_.empty()) return merge_instant();
-  if (far_slot() <= std::min(next_slot_, heap_slot())) {
-    cursor_ = far_slot() - 1;
-    far_->empty_first([this](Event* event) { place(event); });
-    find_first_off_wheel();
-  }
+  if (far_slot() <= std::min(next_slot_, heap_slot())) bring_first_span_near();
   return next_slot_ <= heap_slot() ? open(take_next_bucket()) : merge_instant();
 }
 
@@ -132,7 +150,7 @@ std::vector<Event*> EventQueue::take_all() {
     }
   }
   while (far_slot() != UINT64_MAX) {
-    far_->empty_first([&](Event* event) { events.push_back(event); });
+    far_->empty_first([&](Event* event, std::uint64_t /*slot*/) { events.push_back(event); });
   }
   while (Event* event = due_at_once_.pop()) events.push_back(event);
   for (const Entry& entry : open_) events.push_back(entry.event);
@@ -156,7 +174,7 @@ void EventQueue::resize(std::uint64_t bits, std::uint64_t shift) {
   heads_.resize(mask_ + 1);
   occupied_.resize((mask_ >> 6) + 1);
   far_.reset();
-  if (two_levels) far_.emplace(std::size_t{1} << (bits - FarWheel::span_bits));
+  if (two_levels) far_ = std::make_unique<FarWheel>(std::size_t{1} << (bits - FarWheel::span_bits));
   for (Event* event : events) put_back(event);
 }
 

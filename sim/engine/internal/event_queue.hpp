@@ -1,15 +1,16 @@
 #pragma once
 
 #include <derail/sim/engine/internal/event.hpp>
-#include <derail/sim/engine/internal/far_wheel.hpp>
 
 #include <array>
 #include <cstdint>
-#include <optional>
+#include <memory>
 #include <utility>
 #include <vector>
 
 namespace derail::detail {
+
+class FarWheel;
 
 /// Events by time, then arrival.
 ///
@@ -20,6 +21,7 @@ namespace derail::detail {
 class EventQueue {
  public:
   EventQueue();
+  ~EventQueue();
 
   [[nodiscard]] std::size_t size() const { return arrivals_ - departures_; }
 
@@ -143,6 +145,7 @@ class EventQueue {
   void place_behind(Event* event);
   void place_off_wheel(Event* event, std::uint64_t slot);
   void push_heap(Event* event, std::uint64_t slot);
+  void bring_first_span_near();
   Event* pop_with_care();
   Event* open(Event* bucket);
   Event* merge_instant();
@@ -170,7 +173,7 @@ class EventQueue {
   EventList due_at_once_;    // Pushed with no delay.
   std::vector<Entry> open_;  // What is left of the cursor's bucket, latest first.
   std::vector<Entry> heap_;
-  std::optional<FarWheel> far_;
+  std::unique_ptr<FarWheel> far_;
   std::uint64_t bits_ = 0;  // The two levels together reach 2^bits_ slots.
   std::array<std::uint32_t, 65> delays_by_width_{};
 };
