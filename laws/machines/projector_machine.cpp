@@ -74,7 +74,10 @@ class ProjectorMachine final : public Machine {
     switch (mix_.choose(draw, step)) {
       case 0: return just(put(draw));
       case 1: return just(project(draw));
-      case 2: return Requests(draw.between(2, std::max(2, attempts()) + 1), project(draw));
+      case 2: {
+        const int passes = draw.between(2, std::max(2, attempts()) + 1);
+        return Requests(passes, project(draw));
+      }
       case 3: return just(op("restart"));
       case 4: return just(prune(draw));
       case 5: return just(peer_mark(draw));

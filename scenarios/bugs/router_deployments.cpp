@@ -202,7 +202,7 @@ DERAIL_BUG(failover, last_source_only, world,
   failover_with<RestoresLastSourceOnly>(world);
 }
 
-// Mistakes that take three or four things at once to show.
+// Handing over.
 
 struct ChecksTermOnly : Host {
   using Host::Host;

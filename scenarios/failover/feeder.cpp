@@ -4,12 +4,6 @@
 #include <algorithm>
 
 namespace derail::scenarios::routing {
-namespace {
-
-/// Where clocks start, so that ticks are small numbers.
-constexpr ClockReading first_tick{1h};
-
-}  // namespace
 
 Feeder::Feeder(Node& self, const Deployment& deployment, std::uint32_t source)
     : self_(self), deployment_(deployment), source_(source) {
@@ -20,7 +14,7 @@ void Feeder::emit(std::uint32_t number, std::vector<Item> items) {
   const Options& options = deployment_.options;
   const auto batch = std::make_shared<const Batch>(Batch{{source_, number}, std::move(items)});
   deployment_.ledger->emitted(batch->id);
-  const Duration on_clock = std::max(self_.clock() - first_tick, 0ns);
+  const Duration on_clock = std::max(self_.clock() - clocks_start, 0ns);
   tick_ = std::max(tick_, static_cast<Tick>(on_clock / options.tick_length)) + 1;
 
   for (Duration pause = 0ns;;

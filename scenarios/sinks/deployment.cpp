@@ -31,9 +31,9 @@ Verdict check_settled(const Deployment& deployment) {
     Verdict closed = ledger.check_closed(lane, deployment.options.source->peek_end(lane.partition));
     if (!closed.holds()) return closed;
   }
+  // A write that landed late may have replaced an object since its writer looked.
   for (const Lane& lane : deployment.lanes) {
-    Verdict held = ledger.inspect_all(lane, *deployment.sinks[lane.sink]);
-    if (!held.holds()) return held;
+    deployment.covered_is_written.check(ledger.inspect_all(lane, *deployment.sinks[lane.sink]));
   }
   return {};
 }
@@ -89,13 +89,18 @@ const Deployment& deploy(World& world, const Options& options, const Parts& part
   return deployment;
 }
 
-std::vector<Object> durable_objects(const Deployment& deployment, LaneRef lane) {
-  std::vector<Object> objects;
-  for (const auto& [name, range] : deployment.ledger->objects(lane)) {
-    std::optional<Object> object = deployment.sinks[lane->sink]->peek_durable(name);
-    if (object) objects.push_back(std::move(*object));
+Verdict check_records(const Deployment& deployment,
+                      const std::function<std::string(LaneRef, Range)>& records_at) {
+  for (const Lane& lane : deployment.lanes) {
+    for (const auto& [name, range] : deployment.ledger->objects(lane)) {
+      const std::optional<Object> object = deployment.sinks[lane.sink]->peek_durable(name);
+      if (!object) continue;
+      const std::string expected = records_at(lane, object->range);
+      if (object->records != expected)
+        return broken("wrong records in a sink", expected, object->records);
+    }
   }
-  return objects;
+  return {};
 }
 
 }  // namespace derail::scenarios::sinking

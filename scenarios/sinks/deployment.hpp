@@ -85,7 +85,8 @@ struct Deployment {
 /// and the laws. The result lasts as long as the world.
 const Deployment& deploy(World& world, const Options& options, const Parts& parts);
 
-/// For laws: all that a power cut now would leave of a lane, in the order of the objects' names.
-std::vector<Object> durable_objects(const Deployment& deployment, LaneRef lane);
+/// For laws: each durable object has the records that `records_at` gives for its offsets.
+Verdict check_records(const Deployment& deployment,
+                      const std::function<std::string(LaneRef, Range)>& records_at);
 
 }  // namespace derail::scenarios::sinking

@@ -7,6 +7,14 @@ namespace sinking {
 namespace {
 
 /// A record is one letter, which follows from its offset.
+std::string letters_at(Range range) {
+  std::string records;
+  for (Offset offset = range.start; offset < range.end; ++offset) {
+    records += static_cast<char>('a' + offset % 26);
+  }
+  return records;
+}
+
 class Log final : public Source {
  public:
   explicit Log(Store<Ends> ends) : ends_(ends) {}
@@ -21,13 +29,7 @@ class Log final : public Source {
   }
 
   std::optional<std::string> fetch(Span span) const override {
-    const auto letters = [](const Ends& /*all*/, Span of) {
-      std::string records;
-      for (Offset offset = of.range.start; offset < of.range.end; ++offset) {
-        records += static_cast<char>('a' + offset % 26);
-      }
-      return records;
-    };
+    const auto letters = [](const Ends& /*all*/, Span of) { return letters_at(of.range); };
     return answer_of(ends_.read("fetch", letters, span));
   }
 
@@ -96,7 +98,11 @@ void sinks(World& world, const SinksParts& parts) {
   world.step_budget(200'000 * (options.workers + sink_count * options.partitions.size()));
   const auto ends = world.store<Ends>("log", Ends(options.partitions.size()));
   options.source = std::make_shared<Log>(ends);
-  deploy(world, options, parts);
+  const Deployment& deployment = deploy(world, options, parts);
+  world.eventually("the sinks hold the log's records", [&deployment] {
+    return check_records(deployment,
+                         [](LaneRef /*lane*/, Range range) { return letters_at(range); });
+  });
   world.spare(world.add_node("producer", produce, ends, most_records, gap));
 }
 

@@ -22,6 +22,8 @@ struct NodeClock {
   using duration = Duration;
 };
 using ClockReading = std::chrono::time_point<NodeClock, Duration>;
+/// What a clock with no skew shows as a run begins. It leaves room to jump back.
+inline constexpr ClockReading clocks_start{1h};
 
 /// The longest duration that text may name. Sums of a few such cannot overflow.
 inline constexpr Duration longest_duration = std::chrono::days(3650);

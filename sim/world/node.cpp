@@ -14,7 +14,6 @@ using detail::Process;
 using detail::Simulation;
 using detail::Stream;
 
-constexpr Duration first_clock_reading = 1h;
 constexpr std::array<std::string_view, 2> rare_outcomes{"passed over", "taken"};
 
 Simulation& sim_of(const Node& node) { return Process::of(node).sim; }
@@ -87,7 +86,7 @@ ClockReading Node::clock() const {
   const Duration passed = process.sim.now.time_since_epoch();
   const Duration drift =
       passed / million * process.drift_ppm + passed % million * process.drift_ppm / million;
-  return ClockReading(std::max(0ns, first_clock_reading + passed + drift + process.clock_offset));
+  return std::max(ClockReading(), clocks_start + passed + drift + process.clock_offset);
 }
 
 void Node::listen(const detail::MessageKind& kind, std::unique_ptr<detail::Handler> handler) {

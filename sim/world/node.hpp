@@ -95,7 +95,7 @@ class Node {
 
   /// The true time, which no real process has. Good for timeouts and for laws.
   [[nodiscard]] Time now() const;
-  /// This node's wall clock. It starts near one hour, and never reads below zero.
+  /// This node's wall clock. It starts near `clocks_start`, and never reads below zero.
   [[nodiscard]] ClockReading clock() const;
   /// Whether the fault phase is over.
   [[nodiscard]] bool healed() const;

@@ -32,11 +32,16 @@ TEST_P(EachScenario, ReplaysManySeedsFromTheirDecisions) {
   }
 }
 
+bool breaks_its_own_law(const RunResult& run) {
+  return run.failure && run.failure->law != no_exception_law && run.failure->law != step_budget_law;
+}
+
 TEST_P(EachScenario, ShowsEachOfItsBugs) {
   for (const Bug& bug : scenario().bugs) {
     std::uint64_t seed = 0;
     constexpr std::uint64_t most_seeds = 300'000;
-    while (seed < most_seeds && !run_seed(bug.setup, {}, find_strategy(), seed).failure) ++seed;
+    while (seed < most_seeds && !breaks_its_own_law(run_seed(bug.setup, {}, find_strategy(), seed)))
+      ++seed;
     EXPECT_LT(seed, most_seeds) << bug.name;
   }
 }

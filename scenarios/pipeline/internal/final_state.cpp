@@ -37,13 +37,9 @@ Verdict check_final_state(const Stations& stations, const Topic& topic,
     if (Verdict copy = check_topic_follows(saved, topic[gateway], gateway); !copy.holds())
       return copy;
   }
-  for (const sinking::Lane& lane : sinks.lanes) {
-    for (const auto& [range, records] : durable_objects(sinks, lane)) {
-      const std::string expected = records_of(topic[lane.partition], range);
-      if (records != expected) return broken("wrong records in a sink", expected, records);
-    }
-  }
-  return {};
+  return check_records(sinks, [&](sinking::LaneRef lane, sinking::Range range) {
+    return records_of(topic[lane->partition], range);
+  });
 }
 
 }  // namespace derail::scenarios::piping

@@ -73,7 +73,8 @@ void add_bridge(World& world, std::uint32_t gateway, const BrokerService& servic
 
 routing::Effect storing_effect(World& world, const Joints& joints) {
   const Address warehouse = world.address("warehouse");
-  const Law in_order = world.always("entries first reach the warehouse in their log's order");
+  const Law in_order =
+      world.always("entries first reach the routers' observer in their log's order");
   const auto met = world.keep<std::array<std::uint32_t, gateways>>();
   return [=, &joints](Node& self, std::uint32_t observer,
                       const router::Event& event) -> router::Status {

@@ -1,6 +1,7 @@
 #include <derail/scenarios/sinks/internal/ledger.hpp>
 
 #include <algorithm>
+#include <utility>
 
 namespace derail::scenarios::sinking {
 namespace {
@@ -15,21 +16,21 @@ Verdict Ledger::inspect(LaneRef lane, const Sink& sink, const std::string& name)
   if (!object && !account.objects.contains(name)) return {};
   const auto [known, is_new] = account.objects.try_emplace(name, range_of(object));
   if (is_new) account.coverage.written(lane->key, known->second);
-  return account.found(lane, known->second, object);
+  if (std::exchange(known->second, range_of(object)) == range_of(object)) return {};
+  return account.check_objects(lane);
 }
 
 Verdict Ledger::inspect_all(LaneRef lane, const Sink& sink) {
   Account& account = lanes_[lane->index];
+  bool changed = false;
   for (auto& [name, known] : account.objects) {
-    Verdict verdict = account.found(lane, known, sink.peek_durable(name));
-    if (!verdict.holds()) return verdict;
+    const Range now = range_of(sink.peek_durable(name));
+    changed |= std::exchange(known, now) != now;
   }
-  return {};
+  return changed ? account.check_objects(lane) : Verdict{};
 }
 
-Verdict Ledger::Account::found(LaneRef lane, Range& known, const std::optional<Object>& object) {
-  if (known == range_of(object)) return {};
-  known = range_of(object);
+Verdict Ledger::Account::check_objects(LaneRef lane) {
   Ranges held;
   held.reserve(objects.size());
   for (const auto& [name, range] : objects) held.push_back(range);

@@ -37,13 +37,13 @@ class Ledger {
 
   /// All up to `end` is recorded, and the store has shown so since it last changed.
   Verdict check_closed(LaneRef lane, Offset end) const;
-  /// Looks at all of a lane's objects again.
+  /// Looks at all of a lane's objects again. A loss is told only once.
   Verdict inspect_all(LaneRef lane, const Sink& sink);
 
  private:
   struct Account {
-    /// The sink now has `object` where it had `known`, which is one of `objects`.
-    Verdict found(LaneRef lane, Range& known, const std::optional<Object>& object);
+    /// After one of `objects` has changed.
+    Verdict check_objects(LaneRef lane);
 
     laws::CoverageLedger coverage;
     std::map<std::string, Range> objects;

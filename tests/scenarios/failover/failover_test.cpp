@@ -117,6 +117,20 @@ TEST(Failover, CatchesStandbysThatNeverTakeOver) {
   EXPECT_EQ(broken_law(run), "a router takes over");
 }
 
+TEST(Failover, CatchesAStoreThatIsLostFromItsDisk) {
+  const auto loses_its_files = [](World& world) {
+    failover(world, {});
+    world.add_node("thief", [disk = world.disk("store")](Node& self) {
+      self.sleep(100ms);
+      for (const char* file : {"fenced.db", "fenced.db-wal"}) EXPECT_TRUE(disk.remove(file));
+    });
+  };
+  const Staged run =
+      stage(loses_its_files, {},
+            {{"storage", "disk"}, {"script", "at 200ms crash r1; at 200ms crash r2"}});
+  EXPECT_EQ(broken_law(run), "the fenced store keeps its writes");
+}
+
 /// The cause that a ledger gives when a node tells it `story`.
 std::string cause_of(void (*story)(Ledger&)) {
   const Staged run = stage([=](World& world) {

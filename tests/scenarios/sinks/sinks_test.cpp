@@ -71,5 +71,16 @@ TEST(Sinks, CatchesAFileThatWasNeverSynced) {
   EXPECT_EQ(broken_law(run), "covered means durably written");
 }
 
+TEST(Sinks, CatchesAFileWithOtherRecords) {
+  Parts parts;
+  parts.write_file = [](Disk disk, const std::string& path, const std::string& scratch,
+                        std::string_view bytes) {
+    return replace_file(disk, path, scratch, std::string(bytes.substr(0, bytes.size() - 1)) + '?');
+  };
+  const Staged run =
+      stage([&](World& world) { sinks(world, parts); }, three_records(), {{"storage", "disk"}});
+  EXPECT_EQ(broken_law(run), "the sinks hold the log's records");
+}
+
 }  // namespace
 }  // namespace derail::scenarios::sinking
