@@ -35,11 +35,12 @@ StationContext make_context(World& world, const BroadcastParts& parts, const Sta
                              "events that a backlog holds"),
       .window = draw_count(world, "window", between(2, 8).allowing(1, 1000),
                            "events in one retransmission"),
-      .resend_after = world.parameter("resend_after", between(20ms, 60ms).allowing(1ms, 1h),
-                                      "the time between retransmissions"),
-      .event_gap =
-          world.parameter("event_gap", between(sizes.event_gap, sizes.event_gap).allowing(1us, 24h),
-                          "a station produces at most one event for each such span"),
+      .resend_after = world.parameter(
+          "resend_after", between(20ms, 60ms).allowing(1ms, 1h).timeout().slow_above().slow_below(),
+          "the time between retransmissions"),
+      .event_gap = world.parameter(
+          "event_gap", between(sizes.event_gap, sizes.event_gap).allowing(1us, 24h).slow_below(),
+          "a station produces at most one event for each such span"),
       .has_epochs = parts.has_epochs,
       .chronicle = world.keep<Chronicle>(stations, parts.promise),
       .backlog_checks =

@@ -46,17 +46,18 @@ void failover(World& world, const FailoverParts& parts) {
           "when a standby is promoted")),
       .on_disk = world.parameter("storage", {{"memory", 27}, "disk"},
                                  "whether the fenced store is SQLite on the disk") == "disk",
-      .patience = world.parameter("patience", between(100ms, 100ms).allowing(1ms, 1h),
-                                  "the silence after which a standby raises the alarm"),
+      .patience = world.parameter(
+          "patience", between(100ms, 100ms).allowing(1ms, 1h).timeout().slow_above().slow_below(),
+          "the silence after which a standby raises the alarm"),
       .tick_length = world.parameter("tick_length", between(10ms, 80ms).allowing(1us, 1h),
                                      "computes within one such span share a tick"),
-      .tries = world.parameter("tries", between(2, 4).allowing(1, 100),
+      .tries = world.parameter("tries", between(2, 4).allowing(1, 100).slow_above(),
                                "the tries after which an undecodable event is parked"),
   };
   // p1 observes the first two types, p2 only the first, and so on round. A type may
   // have no observer, or be listed twice.
-  const std::size_t projections =
-      draw_count(world, "projections", between(1, 3).allowing(1, 100), "how many projections");
+  const std::size_t projections = draw_count(
+      world, "projections", between(1, 3).allowing(1, 100).slow_above(), "how many projections");
   const Interests interests{{event_types[0], event_types[1]},
                             {event_types[0]},
                             {event_types[2], event_types[0], event_types[2]}};
@@ -66,9 +67,10 @@ void failover(World& world, const FailoverParts& parts) {
   const std::size_t computes =
       draw_count(world, "computes", between(1, 4).allowing(1, 500), "how many nodes run computes");
   const std::size_t most_events =
-      draw_count(world, "batch", between(2, 4).allowing(1, 1000), "the most events of one compute");
+      draw_count(world, "batch", between(2, 4).allowing(1, 1000).slow_above(),
+                 "the most events of one compute");
   const Duration gap =
-      world.parameter("compute_gap", between(15ms, 15ms).allowing(1us, 24h),
+      world.parameter("compute_gap", between(15ms, 15ms).allowing(1us, 24h).slow_below(),
                       "all nodes together run about one compute for each such span");
   const bool with_poison =
       world.parameter("poison", {{"none", 3}, "some"},
@@ -78,7 +80,7 @@ void failover(World& world, const FailoverParts& parts) {
   }
 
   world.fault_phase(100ms, 2s);
-  world.settle_within(200 * options.patience);
+  world.settle_within(20s);
   world.step_budget(100'000 * (options.routers + computes));
   const Deployment& deployment = deploy(world, options, parts);
   for (std::uint32_t source = 0; source < computes; ++source) {

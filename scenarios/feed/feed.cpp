@@ -14,7 +14,7 @@ void feed(World& world, const FeedParts& parts) {
                          "the rows that writers change"),
       .keys = draw_count(world, "keys", between(1, 4).allowing(1, 1'000'000),
                          "the keys that those rows share"),
-      .write_gap = world.parameter("write_gap", between(20ms, 20ms).allowing(1us, 24h),
+      .write_gap = world.parameter("write_gap", between(20ms, 20ms).allowing(1us, 24h).slow_below(),
                                    "a writer makes at most one change for each such span"),
       .waiting = world.keep<FeedWorkload::Writers>()};
 

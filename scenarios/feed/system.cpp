@@ -9,11 +9,12 @@ FeedSystem draw_feed_system(World& world, const FeedParts& parts, Duration poiso
     return std::chrono::ceil<std::chrono::milliseconds>(world.parameter(name, range, help));
   };
   const projector::FeedOptions first{
-      .max_attempts =
-          draw_count<std::uint32_t>(world, "max_attempts", between(1, 4).allowing(0, 100),
-                                    "the failures in a row that make a dead letter"),
-      .sweep_interval = time("sweep_interval", between(10ms, 100ms).allowing(0ms, 10min),
-                             "the least time between two sweeps")};
+      .max_attempts = draw_count<std::uint32_t>(world, "max_attempts",
+                                                between(1, 4).allowing(0, 100).slow_above(),
+                                                "the failures in a row that make a dead letter"),
+      .sweep_interval =
+          time("sweep_interval", between(10ms, 100ms).allowing(0ms, 10min).slow_above(),
+               "the least time between two sweeps")};
   projector::FeedOptions second = first;
   second.id = "peer";
   second.bit = projector::DeadLetterBit::peer;
@@ -23,10 +24,11 @@ FeedSystem draw_feed_system(World& world, const FeedParts& parts, Duration poiso
       .runtime = {.limit =
                       draw_count<std::uint32_t>(world, "limit", between(1, 6).allowing(1, 100'000),
                                                 "the rows in one pass or sweep"),
-                  .idle_sleep = time("idle_sleep", between(10ms, 40ms).allowing(1ms, 1min),
-                                     "the shortest sleep of idle projectors"),
+                  .idle_sleep =
+                      time("idle_sleep", between(10ms, 40ms).allowing(1ms, 1min).slow_above(),
+                           "the shortest sleep of idle projectors"),
                   .prune_interval =
-                      time("prune_interval", between(20ms, 400ms).allowing(0ms, 10min),
+                      time("prune_interval", between(20ms, 400ms).allowing(0ms, 10min).slow_above(),
                            "the time between two prunes")},
       .projectors = {first, second},
       .poison_odds =

@@ -17,8 +17,9 @@ void add_routers(World& world, FailoverParts parts, bool on_disk, const BrokerSe
       .policy = std::string(world.parameter("policy", {"manual", "after_60min", "threshold_hsm"},
                                             "when the standby is promoted")),
       .on_disk = on_disk,
-      .patience = world.parameter("patience", between(60ms, 160ms).allowing(1ms, 1h),
-                                  "the silence after which the standby raises the alarm")};
+      .patience = world.parameter(
+          "patience", between(60ms, 160ms).allowing(1ms, 1h).timeout().slow_above().slow_below(),
+          "the silence after which the standby raises the alarm")};
   for (std::uint32_t gateway = 0; gateway < gateways; ++gateway) {
     options.sources.push_back(world.address(fmt::format("bridge{}", gateway + 1)));
   }
@@ -64,9 +65,12 @@ const sinking::Deployment& add_archive(World& world, const SinksParts& parts, bo
       .longest_span = world.parameter("span", between(1, 2).allowing(1, 10000),
                                       "the most records in one object"),
       .on_disk = on_disk,
-      .patience = 320ms,
-      .handover_gap = world.parameter("handover_gap", between(40ms, 160ms).allowing(1us, 24h),
-                                      "there is at most one planned handover for each such span")};
+      .patience = world.parameter("worker_patience",
+                                  between(320ms, 320ms).allowing(1ms, 1h).timeout().slow_above(),
+                                  "the silence after which a worker loses its lanes"),
+      .handover_gap =
+          world.parameter("handover_gap", between(40ms, 160ms).allowing(1us, 24h).slow_below(),
+                          "there is at most one planned handover for each such span")};
   return sinking::deploy(world, options, parts);
 }
 

@@ -49,10 +49,12 @@ void pubsub(World& world, const PubsubParts& parts) {
       draw_count(world, "types", between(1, 2), "how many types of event are in use");
   const auto batch =
       draw_count(world, "batch", between(1, 8).allowing(1, 10000), "events in one fetch");
-  const Duration gap = world.parameter("event_gap", between(25ms, 300ms).allowing(1us, 24h),
-                                       "a publisher has at most one event for each such span");
-  const Duration handling = world.parameter("handling", between(0ms, 10ms).allowing(0ms, 1h),
-                                            "the time that a subscriber spends on an event");
+  const Duration gap =
+      world.parameter("event_gap", between(25ms, 300ms).allowing(1us, 24h).slow_below(),
+                      "a publisher has at most one event for each such span");
+  const Duration handling =
+      world.parameter("handling", between(0ms, 10ms).allowing(0ms, 1h).slow_above(),
+                      "the time that a subscriber spends on an event");
   const bool on_disk = world.parameter("storage", {{"memory", 3}, {"disk", 2}},
                                        "where the journal's files are") == "disk";
 

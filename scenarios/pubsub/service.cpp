@@ -27,7 +27,7 @@ broker::Settings draw_broker_settings(World& world, Pruning pruning) {
     memory.mode = broker::Mode::enforcement;
   }
   settings.write_timeout =
-      span("write_timeout", between(10ms, 40ms), "a slower journal write is revoked");
+      span("write_timeout", between(10ms, 40ms).timeout(), "a slower journal write is revoked");
 
   broker::JournalConfig& journal = settings.journal;
   journal.segment_bytes = count("segment_bytes", 2000, "the size at which a segment is closed");

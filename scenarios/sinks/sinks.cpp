@@ -72,29 +72,33 @@ void sinks(World& world, const SinksParts& parts) {
                                       "the most records in one object"),
       .on_disk = world.parameter("storage", {{"memory", 16}, "disk"},
                                  "whether sinks are files, and coverage is in SQLite") == "disk",
-      .patience = world.parameter("patience", between(160ms, 160ms).allowing(1ms, 1h),
-                                  "the silence after which a worker loses its lanes"),
-      .handover_gap = world.parameter("handover_gap", between(5ms, 80ms).allowing(1us, 24h),
-                                      "there is at most one planned handover for each such span"),
+      .patience = world.parameter(
+          "patience", between(160ms, 160ms).allowing(1ms, 1h).timeout().slow_above().slow_below(),
+          "the silence after which a worker loses its lanes"),
+      .handover_gap =
+          world.parameter("handover_gap", between(5ms, 80ms).allowing(1us, 24h).slow_below(),
+                          "there is at most one planned handover for each such span"),
   };
   const std::size_t sink_count =
-      draw_count(world, "sinks", between(1, 3).allowing(1, 100), "how many sinks");
+      draw_count(world, "sinks", between(1, 3).allowing(1, 100).slow_above(), "how many sinks");
   for (std::size_t number = 1; number <= sink_count; ++number) {
     options.sinks.push_back(fmt::format("sink{}", number));
   }
   // Two topics take turns, so that keys differ in each of their three parts.
-  const int partitions =
-      world.parameter("partitions", between(1, 3).allowing(1, 1000), "partitions of all topics");
+  const int partitions = world.parameter("partitions", between(1, 3).allowing(1, 1000).slow_above(),
+                                         "partitions of all topics");
   for (int place = 0; place < partitions; ++place) {
     options.partitions.push_back({place % 2 == 0 ? "orders" : "stock", place / 2});
   }
-  const std::size_t most_records = draw_count(world, "batch", between(3, 8).allowing(1, 10000),
-                                              "the most records in one append");
-  const Duration gap = world.parameter("append_gap", between(50ms, 50ms).allowing(1us, 24h),
-                                       "there is at most one append for each such span");
+  const std::size_t most_records =
+      draw_count(world, "batch", between(3, 8).allowing(1, 10000).slow_above(),
+                 "the most records in one append");
+  const Duration gap =
+      world.parameter("append_gap", between(50ms, 50ms).allowing(1us, 24h).slow_below(),
+                      "there is at most one append for each such span");
 
   world.fault_phase(100ms, 2s);
-  world.settle_within(100 * options.patience);
+  world.settle_within(16s);
   world.step_budget(200'000 * (options.workers + sink_count * options.partitions.size()));
   const auto ends = world.store<Ends>("log", Ends(options.partitions.size()));
   options.source = std::make_shared<Log>(ends);

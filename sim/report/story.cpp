@@ -43,6 +43,9 @@ class Printer {
       field("expected", green, failure.violation.expected);
       field("actual", red, failure.violation.actual);
     }
+    if (failure.kind == Failure::Kind::out_of_budget && failure.law != step_budget_law) {
+      field("try", "", "a longer `settle`, as things were still changing");
+    }
     std::string_view label = "waiting";
     for (const std::string& wait : failure.waits) field(std::exchange(label, ""), "", wait);
   }

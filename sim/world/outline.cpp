@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 namespace derail {
 namespace {
@@ -18,20 +19,36 @@ void require_node(const Outline& outline, std::string_view name) {
                                joined(outline.nodes), roles));
 }
 
-void require_known_names(const Outline& outline, const Settings& setting) {
-  detail::Rules rules;
-  detail::apply_controls(rules, setting);
+void require_nodes_or_role(const Outline& outline, const std::string& item) {
+  if (std::ranges::count(outline.roles, item) > 0) return;
+  if (item.starts_with("the ")) require_node(outline, item);
+  for (const std::string_view name : split(item, " ")) require_node(outline, name);
+}
+
+void require_links(const Outline& outline, const detail::Rules& rules) {
+  std::set<std::string> linked;
   for (const auto& [one, other] : rules.named_links) {
     require_node(outline, one);
     require_node(outline, other);
+    linked.insert({normalized(one), normalized(other)});
   }
+  std::vector<std::string> left_out = outline.constant_nodes;
+  std::erase_if(left_out,
+                [&](const std::string& node) { return linked.contains(normalized(node)); });
+  if (linked.empty() || left_out.empty()) return;
+  throw InputError(
+      fmt::format("`topology` must link every node, and leaves out: {:.400}", joined(left_out)));
+}
+
+void require_known_names(const Outline& outline, const Settings& setting) {
+  detail::Rules rules;
+  detail::apply_controls(rules, setting);
+  require_links(outline, rules);
   for (const Outcome& scripted : rules.script) {
     const detail::FaultStep step = detail::parse_fault_step(scripted);
     for (const std::string& phrase : {step.left.phrase, step.right.phrase}) {
-      if (phrase == detail::everyone_else || std::ranges::count(outline.roles, phrase) > 0)
-        continue;
-      if (phrase.starts_with("the ")) require_node(outline, phrase);
-      for (const std::string_view name : detail::names_in(phrase)) require_node(outline, name);
+      if (phrase == detail::everyone_else) continue;
+      for (const std::string& item : detail::items_in(phrase)) require_nodes_or_role(outline, item);
     }
   }
 }
@@ -60,7 +77,12 @@ Outline outline(const Setup& setup, const Settings& settings) {
     detail::Simulation sim(settings, {.seed = seed}, nullptr, none);
     sim.outline = &found;
     sim.build(setup);
-    if (seed == 0) found.controls = detail::describe_controls(sim.rules);
+    if (seed == 0) {
+      found.controls = detail::describe_controls(sim.rules);
+      found.constant_nodes = found.nodes;
+    }
+    std::erase_if(found.constant_nodes,
+                  [&](const std::string& node) { return sim.find(node) == nullptr; });
   }
   return found;
 }

@@ -53,6 +53,28 @@ ParameterRange<T> effective_range(Simulation& sim, std::string_view name, Parame
   return text ? detail::parse_range(name, *text, range) : range;
 }
 
+template <class T>
+T budgeted_for(Simulation& sim, ParameterRange<T> usual, T value) {
+  if (usual.is_slow_above) sim.rules.stretch(detail::times_over(value, usual.most));
+  if (usual.is_slow_below) sim.rules.stretch(detail::times_over(usual.least, value));
+  return value;
+}
+
+ParameterRange<Duration> beside_latencies(const Simulation& sim, ParameterRange<Duration> range) {
+  if (!range.is_timeout) return range;
+  std::int64_t slowdown = 1;
+  try {
+    slowdown = detail::slowdown(sim.rules, sim.settings);
+  } catch (const InputError&) {
+    if (sim.outline == nullptr) throw;
+  }
+  slowdown = std::min(slowdown, range.highest / std::max(range.most, 1ns));
+  if (slowdown <= 1) return range;
+  range.least *= slowdown;
+  range.most *= slowdown;
+  return range;
+}
+
 // Small values get more than their share: tiny limits are where the edge cases are.
 std::int64_t roll_between(Dice& dice, std::int64_t least, std::int64_t most) {
   return dice.below(2) == 0 ? least + dice.spread(0, most - least) : dice.between(least, most);
@@ -76,20 +98,23 @@ std::vector<std::size_t> parse_choices(std::string_view key, std::string_view te
 int World::parameter(std::string_view name, ParameterRange<int> range, std::string_view help) {
   Simulation& sim = Simulation::of(*this);
   const ParameterRange<int> drawn = effective_range(sim, name, range, help);
-  return static_cast<int>(
+  const std::int64_t value =
       sim.decider.number(Stream("world") / label(name), 0, {drawn.least, drawn.least, drawn.most},
-                         [&](Dice& dice) { return roll_between(dice, drawn.least, drawn.most); }));
+                         [&](Dice& dice) { return roll_between(dice, drawn.least, drawn.most); });
+  return budgeted_for(sim, range, static_cast<int>(value));
 }
 
 Duration World::parameter(std::string_view name, ParameterRange<Duration> range,
                           std::string_view help) {
   Simulation& sim = Simulation::of(*this);
-  const ParameterRange<Duration> drawn = effective_range(sim, name, range, help);
+  const ParameterRange<Duration> usual = beside_latencies(sim, range);
+  const ParameterRange<Duration> drawn = effective_range(sim, name, usual, help);
   const Duration width = drawn.most - drawn.least;
   const Duration unit = width >= 4ms ? 1ms : 1us;
-  return sim.decider.amount(
+  const Duration value = sim.decider.amount(
       Stream("world") / label(name), 0, {drawn.least, drawn.least, drawn.most},
       [&](Dice& dice) { return drawn.least + roll_between(dice, 0, width / unit) * unit; });
+  return budgeted_for(sim, usual, value);
 }
 
 std::string_view World::parameter(std::string_view name, std::initializer_list<Choice> choices,

@@ -2,6 +2,7 @@
 
 #include <derail/sim/engine/time.hpp>
 
+#include <concepts>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -16,9 +17,24 @@ template <class T>
 struct ParameterRange {
   T least, most;
   T lowest = least, highest = most;
+  bool is_slow_above = false, is_slow_below = false, is_timeout = false;
 
   [[nodiscard]] constexpr ParameterRange allowing(T from, T to) const {
-    return {least, most, from, to};
+    return {least, most, from, to, is_slow_above, is_slow_below, is_timeout};
+  }
+  /// A value above `most` makes more work or longer waits, so the run's budgets grow in proportion.
+  [[nodiscard]] constexpr ParameterRange slow_above() const {
+    return {least, most, lowest, highest, true, is_slow_below, is_timeout};
+  }
+  /// The same for a value below `least`, such as the gap between operations.
+  [[nodiscard]] constexpr ParameterRange slow_below() const {
+    return {least, most, lowest, highest, is_slow_above, true, is_timeout};
+  }
+  /// It must outlast messages and calls, so its usual values grow with a setting that slows those.
+  [[nodiscard]] constexpr ParameterRange timeout() const
+    requires std::same_as<T, Duration>
+  {
+    return {least, most, lowest, highest, is_slow_above, is_slow_below, true};
   }
 };
 

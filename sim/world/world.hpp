@@ -134,7 +134,7 @@ class World {
   /// How long the healed world has to settle: 30s.
   void settle_within(Duration budget);
   /// The steps that a run may take: 1,000,000. Both budgets grow in proportion when a setting
-  /// makes the fault phase longer than the scenario's longest.
+  /// makes the fault phase or a latency longer than the scenario's longest.
   void step_budget(std::uint64_t steps);
   /// Each run draws one of these, the first being the simplest. A mesh unless said here.
   void topology(std::initializer_list<Topology> shapes);

@@ -32,6 +32,17 @@ TEST_P(EachScenario, ReplaysManySeedsFromTheirDecisions) {
   }
 }
 
+TEST_P(EachScenario, HoldsWithSlowMessagesOrSlowCalls) {
+  for (const char* setting : {"latency=200ms", "call_latency=10ms", "call_latency=100ms"}) {
+    EXPECT_TRUE(derail::holds(scenario().name, {.seeds = 30, .set = {setting}})) << setting;
+  }
+}
+
+TEST_P(EachScenario, WaitsBetweenCallsThatFailAtOnce) {
+  EXPECT_TRUE(derail::holds(scenario().name,
+                            {.seeds = 10, .set = {"call_latency=0s", "faults.store=100%"}}));
+}
+
 bool breaks_its_own_law(const RunResult& run) {
   return run.failure && run.failure->law != no_exception_law && run.failure->law != step_budget_law;
 }

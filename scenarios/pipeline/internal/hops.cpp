@@ -8,7 +8,6 @@ namespace {
 
 constexpr Duration relay_poll = 20ms;
 constexpr Duration longest_relay_poll = 500ms;
-constexpr Duration put_patience = 50ms;
 
 std::string subject_of(std::uint32_t gateway) { return "g" + std::to_string(gateway + 1); }
 
@@ -75,6 +74,9 @@ routing::Effect storing_effect(World& world, const Joints& joints) {
   const Address warehouse = world.address("warehouse");
   const Law in_order =
       world.always("entries first reach the routers' observer in their log's order");
+  const Duration put_patience =
+      world.parameter("put_patience", between(50ms, 50ms).allowing(1ms, 1h).timeout().slow_above(),
+                      "how long a router waits for the warehouse");
   const auto met = world.keep<std::array<std::uint32_t, gateways>>();
   return [=, &joints](Node& self, std::uint32_t observer,
                       const router::Event& event) -> router::Status {

@@ -76,7 +76,7 @@ void Warehouse::take_entries() {
 
 void Warehouse::export_entries(std::uint32_t gateway) {
   std::optional<sinking::Offset> end;
-  while (!end) end = TopicSource(topic_).end(gateway);
+  while (!(end = TopicSource(topic_).end(gateway))) self_.sleep(shortest_poll);
   Entry next{gateway, static_cast<std::uint32_t>(*end)};
   for (Duration pause = shortest_poll;;) {
     exported_[gateway] = next.index;

@@ -91,10 +91,10 @@ void flatten(const toml::table& table, const std::string& prefix, std::vector<En
     Entry entry{key, node.source().begin.line, {}, node.is_array(), holds_tables(node)};
     if (const auto* list = node.as_array()) {
       for (const toml::node& item : *list) {
-        entry.values.push_back({text_of(item), item.source().begin.line});
+        entry.values.push_back({text_of(item), item.source().begin.line, item.source().end.line});
       }
     } else {
-      entry.values.push_back({text_of(node), entry.line});
+      entry.values.push_back({text_of(node), entry.line, node.source().end.line});
     }
     entries.push_back(std::move(entry));
   }

@@ -42,7 +42,7 @@ class TomlFile {
  public:
   struct Value {
     std::string text;  ///< Of a list inside a list: its values, with spaces between.
-    std::uint32_t line = 0;
+    std::uint32_t line = 0, last_line = 0;
   };
 
   struct Entry {

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <sstream>
 
 namespace derail::detail {
 namespace {
@@ -79,8 +80,19 @@ std::string TypedSetting::value() const {
 
 TypedSetting typed_setting(const TomlFile& file, const TomlFile::Entry& entry, std::string key) {
   TypedSetting setting{std::move(key), file.place(entry.line)};
-  for (const auto& [text, line] : file.list(entry))
-    setting.parts.push_back({text, file.place(line)});
+  for (const auto& [text, first_line, last_line] : file.list(entry)) {
+    if (setting.key != script_key) {
+      setting.parts.push_back({text, file.place(first_line)});
+      continue;
+    }
+    // Counted from the end, since TOML drops a line break at the start of a text.
+    std::int64_t line = last_line - std::ranges::count(text, '\n');
+    std::istringstream lines(text);
+    for (std::string steps; std::getline(lines, steps); ++line) {
+      setting.parts.push_back({steps, file.place(static_cast<std::uint32_t>(
+                                          std::max<std::int64_t>(line, first_line)))});
+    }
+  }
   return setting;
 }
 

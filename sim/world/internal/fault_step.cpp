@@ -73,10 +73,20 @@ Outcome outcome_of(const FaultStep& step, const std::string& left, const std::st
           .length = step.length};
 }
 
-std::vector<std::string_view> names_in(std::string_view phrase) {
-  auto names = split(phrase, " ,");
-  std::erase(names, "and");
-  return names;
+std::vector<std::string> items_in(std::string_view phrase) {
+  std::vector<std::string> items;
+  for (const std::string_view piece : split(phrase, ",")) {
+    items.emplace_back();
+    for (const std::string_view word : split(piece, " ")) {
+      if (word == "and") {
+        items.emplace_back();
+      } else {
+        items.back().append(items.back().empty() ? "" : " ").append(word);
+      }
+    }
+  }
+  std::erase(items, "");
+  return items;
 }
 
 bool is_step_keyword(std::string_view word) {

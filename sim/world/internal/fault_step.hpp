@@ -34,8 +34,9 @@ FaultStep parse_fault_step(const Outcome& outcome);
 /// The inverse, given how to name each party.
 Outcome outcome_of(const FaultStep& step, const std::string& left, const std::string& right);
 
-/// The names in a phrase such as "a, b and c".
-std::vector<std::string_view> names_in(std::string_view phrase);
+/// The items of a phrase such as "a b, c and the leader": each is a role, or names with spaces
+/// between.
+std::vector<std::string> items_in(std::string_view phrase);
 
 /// Whether steps give `word` a meaning, so that it cannot be a node's name or part of a role's.
 bool is_step_keyword(std::string_view word);

@@ -26,11 +26,21 @@ void Faults::schedule() {
   std::ranges::sort(scheduled_, {}, [](const ScheduledFault& fault) {
     return std::tie(fault.step.at, fault.stream, fault.index);
   });
-  for (const Outcome& step : sim_.rules.script) scheduled_.push_back({parse_fault_step(step)});
+  for (const Outcome& step : sim_.rules.script) schedule_scripted(parse_fault_step(step));
   for (const ScheduledFault& fault : scheduled_) {
     if (fault.step.at >= sim_.heal_at) continue;
     sim_.scheduler.at(fault.step.at, [this, &fault] { apply(fault); });
   }
+}
+
+// A role may have no holder when its step is due. The probe shows a campaign if none ever has.
+void Faults::schedule_scripted(FaultStep step) {
+  std::optional<Probe> struck;
+  for (const Role& role : roles) {
+    if (role.name != step.left.phrase && role.name != step.right.phrase) continue;
+    struck = sim_.judge.add_probe(sim_.label("the script strikes " + role.name));
+  }
+  scheduled_.push_back({.step = std::move(step), .struck = struck});
 }
 
 void Faults::set_clock(Process& process) {
@@ -75,16 +85,22 @@ void Faults::read_listed() {
 std::vector<Address> Faults::resolve(const FaultStep::Party& party,
                                      std::span<const Address> other) const {
   std::vector<Address> nodes = party.nodes;
-  const auto role = std::ranges::find(roles, party.phrase, &Role::name);
-  if (role != roles.end()) {
-    if (const auto holder = role->holder()) nodes.push_back(*holder);
-  } else if (party.phrase == everyone_else) {
+  if (party.phrase == everyone_else) {
     for (const auto& process : sim_.processes) {
       if (std::ranges::count(other, process->address()) == 0) nodes.push_back(process->address());
     }
-  } else {
-    for (const std::string_view name : names_in(party.phrase)) {
-      if (const Process* process = sim_.find(name)) nodes.push_back(process->address());
+    return nodes;
+  }
+  const auto add = [&](Address node) {
+    if (std::ranges::count(nodes, node) == 0) nodes.push_back(node);
+  };
+  for (const std::string& item : items_in(party.phrase)) {
+    if (const auto role = std::ranges::find(roles, item, &Role::name); role != roles.end()) {
+      if (const auto holder = role->holder()) add(*holder);
+      continue;
+    }
+    for (const std::string_view name : split(item, " ")) {
+      if (const Process* process = sim_.find(name)) add(process->address());
     }
   }
   return nodes;
@@ -96,7 +112,11 @@ void Faults::apply(const ScheduledFault& scheduled) {
   std::vector<Address> right = resolve(step.right, left);
   const bool two_sided =
       step.verb == Verb::cut || step.verb == Verb::cut_one_way || step.verb == Verb::clog;
-  if ((left.empty() && step.verb != Verb::mend) || (right.empty() && two_sided)) return;
+  if ((left.empty() && step.verb != Verb::mend) || (right.empty() && two_sided)) {
+    if (scheduled.stream.empty() && sim_.tracer.on()) trace_skip(step);
+    return;
+  }
+  if (scheduled.struck) scheduled.struck->reach();
 
   if (!scheduled.stream.empty() && sim_.decider.keeps_books()) {
     if (sim_.decider.replaying()) sim_.decider.use(scheduled.listed_at);
@@ -116,6 +136,12 @@ void Faults::apply(const ScheduledFault& scheduled) {
   } else {
     for (const Address node : left) strike(step, *sim_.processes[node.index()]);
   }
+}
+
+void Faults::trace_skip(const FaultStep& step) {
+  const Outcome typed = outcome_of(step, step.left.phrase, step.right.phrase);
+  sim_.tracer.add(nullptr, {.kind = StepKind::note,
+                            .text = fmt::format("the step `{}` finds no node", to_string(typed))});
 }
 
 void Faults::strike(const FaultStep& step, Process& process) {

@@ -3,6 +3,7 @@
 #include <derail/sim/world/internal/blockages.hpp>
 #include <derail/sim/world/internal/fault_step.hpp>
 #include <derail/sim/world/internal/process.hpp>
+#include <derail/sim/world/law.hpp>
 
 #include <functional>
 #include <optional>
@@ -16,6 +17,7 @@ struct ScheduledFault {
   std::string stream;
   std::uint32_t index = 0;
   std::size_t listed_at = 0;  ///< Its position in a replay's script.
+  std::optional<Probe> struck;
 };
 
 /// Crashes and pauses nodes, blocks links and moves clocks, and undoes it all when the world heals.
@@ -43,6 +45,8 @@ class Faults {
   std::vector<Role> roles;
 
  private:
+  void schedule_scripted(FaultStep step);
+  void trace_skip(const FaultStep& step);
   void set_clock(Process& process);
   void read_listed();
   void apply(const ScheduledFault& scheduled);

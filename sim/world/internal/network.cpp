@@ -19,6 +19,14 @@ Duration over_hops(Duration latency, std::int64_t hops) {
   return whole < longest_duration.count() ? latency * hops : longest_duration;
 }
 
+Routes connected_routes(const Simulation& sim, std::span<const Link> links) {
+  Routes routes(sim.processes.size(), links);
+  const std::vector<Address> cut_off = routes.cut_off();
+  if (cut_off.empty()) return routes;
+  throw InputError(fmt::format("the topology has no path from {} to: {:.400}",
+                               sim.name_of(Address(0)), sim.names_of(cut_off)));
+}
+
 Routes choose_routes(Simulation& sim) {
   const std::size_t nodes = sim.processes.size();
   std::vector<Link> links = sim.rules.links;
@@ -28,7 +36,7 @@ Routes choose_routes(Simulation& sim) {
     if (first != nullptr && second != nullptr)
       links.push_back({first->address(), second->address()});
   }
-  if (!links.empty()) return {nodes, links};
+  if (!links.empty()) return connected_routes(sim, links);
 
   const auto& shapes = sim.rules.shapes;
   if (shapes.size() < 2) return {nodes, shapes.empty() ? Topology::mesh : shapes[0]};

@@ -1,4 +1,3 @@
-#include <derail/sim/engine/input_error.hpp>
 #include <derail/sim/world/internal/routes.hpp>
 
 #include <boost/graph/breadth_first_search.hpp>
@@ -56,13 +55,16 @@ Routes::Routes(std::size_t nodes, std::span<const Link> links) : nodes_(nodes), 
   edges.erase(std::unique(edges.begin(), edges.end()), edges.end());
   graph_ = std::make_unique<Graph>(
       Adjacency(boost::edges_are_sorted, edges.begin(), edges.end(), nodes));
+}
 
-  std::size_t connected = 1;
-  explore(graph_->adjacency, 0, [&](std::size_t, std::size_t) { ++connected; });
-  if (connected != nodes) {
-    throw InputError("the topology's links connect only " + std::to_string(connected) + " of the " +
-                     std::to_string(nodes) + " nodes");
+std::vector<Address> Routes::cut_off() const {
+  std::vector<bool> connected(nodes_);
+  explore(graph_->adjacency, 0, [&](std::size_t node, std::size_t) { connected[node] = true; });
+  std::vector<Address> others;
+  for (std::size_t node = 1; node < nodes_; ++node) {
+    if (!connected[node]) others.emplace_back(node);
   }
+  return others;
 }
 
 Routes::Routes(Routes&&) noexcept = default;

@@ -14,13 +14,14 @@ namespace derail::detail {
 class Routes {
  public:
   Routes(std::size_t nodes, Topology shape);
-  /// Throws InputError if the links do not connect all nodes.
   Routes(std::size_t nodes, std::span<const Link> links);
   Routes(Routes&&) noexcept;
   Routes& operator=(Routes&&) noexcept;
   ~Routes();
 
   [[nodiscard]] bool is_mesh() const { return graph_ == nullptr; }
+  /// The nodes that the first cannot reach. Only for routes made from links.
+  [[nodiscard]] std::vector<Address> cut_off() const;
   [[nodiscard]] std::vector<Address> neighbours(Address node) const;
 
   struct Way {

@@ -104,7 +104,9 @@ void set_script(Rules& rules, std::string_view /*key*/, std::string_view text) {
   for (const auto step : steps) {
     try {
       rules.script.push_back(parse_outcome(step));
-      parse_fault_step(rules.script.back());
+      if (parse_fault_step(rules.script.back()).at > Time(longest_phase)) {
+        throw InputError("a fault phase lasts at most " + to_string(longest_phase));
+      }
     } catch (const InputError& error) {
       throw InputError(fmt::format("in the step `{}`: {}", step, error.what()));
     }
@@ -195,6 +197,27 @@ std::string range_text(ParameterRange<T> range) {
 }
 
 }  // namespace
+
+void Rules::stretch(std::int64_t factor) {
+  constexpr std::int64_t most = 1'000'000;
+  stretched = std::min(stretched * std::min(factor, most), most);
+}
+
+std::int64_t slowdown(const Rules& usual, const Settings& settings) {
+  const auto of = [&](std::string_view key, Span span) -> std::int64_t {
+    const auto set = settings.find(key);
+    if (set == settings.end() || span.most == 0ns) return 1;
+    return times_over(parse_range(key, set->second, latency_limits).most, span.most);
+  };
+  return std::max(of("latency", usual.latency), of("call_latency", usual.call_latency));
+}
+
+void apply_stretch(Rules& rules, const Settings& settings) {
+  if (!settings.contains("steps")) rules.steps *= rules.stretched;
+  if (!settings.contains("settle")) {
+    rules.settle = std::min(rules.settle, longest_duration / rules.stretched) * rules.stretched;
+  }
+}
 
 bool is_control(std::string_view key) { return find_control(key) != nullptr; }
 

@@ -6,6 +6,7 @@
 #include <derail/sim/world/parameter.hpp>
 #include <derail/sim/world/topology.hpp>
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <string>
@@ -36,7 +37,24 @@ struct Rules {
   /// Where there is none, each run's Plan decides.
   PerFault<std::optional<Rate>> rates;
   std::vector<Outcome> script;
+  /// How many times the usual budgets this run gets, unless a setting fixes them.
+  std::int64_t stretched = 1;
+
+  void stretch(std::int64_t factor);
 };
+
+/// How many times `usual` goes into `value`, rounded up. At least 1.
+template <class T>
+std::int64_t times_over(T value, T usual) {
+  return value <= usual ? 1 : (value - T{1}) / std::max(usual, T{1}) + 1;
+}
+
+/// How many times as long as `usual` has them the settings make messages or calls.
+/// Throws InputError.
+std::int64_t slowdown(const Rules& usual, const Settings& settings);
+
+/// Makes `rules.stretched` count for the budgets that `settings` does not fix.
+void apply_stretch(Rules& rules, const Settings& settings);
 
 /// Whether `key` is one of the settings that every scenario has.
 bool is_control(std::string_view key);

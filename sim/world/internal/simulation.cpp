@@ -112,17 +112,14 @@ Duration Simulation::decide_duration() {
 }
 
 void Simulation::begin() {
+  rules.stretch(slowdown(rules, settings));
   apply_controls(rules, settings);
   settle_plan();
   call_grid = LatencyGrid(rules.call_latency, plan.tick);
   const Duration duration = decide_duration();
   heal_at = Time(duration);
-  const std::int64_t usual_runs =
-      std::min<std::int64_t>((duration - 1ns) / rules.longest_usual_phase + 1, 1'000'000);
-  if (!settings.contains("steps")) rules.steps *= usual_runs;
-  if (!settings.contains("settle")) {
-    rules.settle = std::min(rules.settle, longest_duration / usual_runs) * usual_runs;
-  }
+  rules.stretch(times_over(duration, rules.longest_usual_phase));
+  apply_stretch(rules, settings);
   scheduler.set_step_budget(rules.steps);
 
   network.open();

@@ -1,4 +1,5 @@
 #include "sim/disk/runs.hpp"
+#include "sim/world/staging.hpp"
 
 #include <gmock/gmock.h>
 #include <sqlite3.h>
@@ -133,6 +134,31 @@ TEST(Sqlite, AJournalsRemovalNeedsExtraSyncingIfTheDiskSaysSo) {
   const DiskOptions strict{.sqlite_needs_extra_sync = true};
   EXPECT_THAT(first_failure(world_of({"delete", "FULL", 1, strict}), 500), HasSubstr("row lost"));
   expect_sound(world_of({"delete", "EXTRA", 1, strict}), 100);
+}
+
+TEST(Sqlite, ALogLosesRowsOnADiskThatDropsWritesWhoseSyncFailed) {
+  const auto rows_left = [](bool drops_writes) {
+    Rows rows;
+    const auto main = [&](Node& self) {
+      Connection db("a.db");
+      db.query("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; CREATE TABLE IF NOT EXISTS t(x)");
+      if (self.restarts() == 0) db.run("INSERT INTO t VALUES ('in doubt')");
+      if (self.restarts() == 1) db.query("INSERT INTO t VALUES ('committed')");
+      rows = db.query("SELECT x FROM t");
+      self.serve();
+    };
+    const auto build = [&](World& world) {
+      world.disk("app", {.failed_sync_drops_writes = drops_writes});
+      world.add_node("app", main);
+    };
+    staging::stage(build,
+                   {"disk/app/app/sync_wal/fault#2 = refused",
+                    "disk/app/app/crash#1 = power cut loses unsynced"},
+                   {{"script", "at 100ms restart app; at 200ms restart app"}});
+    return rows;
+  };
+  EXPECT_THAT(rows_left(false), Contains("committed"));
+  EXPECT_THAT(rows_left(true), ::testing::Not(Contains("committed")));
 }
 
 TEST(Sqlite, NormalSyncingLosesRowsOfALog) {

@@ -260,6 +260,8 @@ TEST_F(ScenarioFile, NamesTheLineAndWhatIsAllowed) {
   EXPECT_THAT(refused(start + "[faults]\nloss = 7"), AllOf(HasSubstr(":3: "), HasSubstr("5%")));
   EXPECT_THAT(refused(start + "script = [\n'at 1s mend',\n'at 2s crash sever']"),
               AllOf(HasSubstr(":4: "), HasSubstr("server")));
+  EXPECT_THAT(refused(start + "script = '''\nat 1s mend\n\nat 2s crash sever\nat 3s mend\n'''"),
+              HasSubstr(":5: "));
   EXPECT_THAT(refused(start + "script = 'at 3s mend'\nduration = '1s'"),
               AllOf(HasSubstr(":2: "), HasSubstr("after the fault phase")));
   EXPECT_THAT(refused(start + "[[script]]\nat = '1s'"),

@@ -3,6 +3,8 @@
 
 #include "staging.hpp"
 
+#include <gmock/gmock.h>
+
 #include <set>
 
 namespace derail::staging {
@@ -90,6 +92,7 @@ TEST(Settings, ThatAreWrongSayWhatIsAllowed) {
                        {"settle", "9999d"}, {"faults.duplicate", "nan"}};
   for (const auto& [key, value] : wrong) EXPECT_NE(refusal(key, value), "") << key;
   EXPECT_EQ(refusal("script", "AT 1s Cut n0, n1 and n2 from the rest for 2 s; at 2s mend"), "");
+  EXPECT_NE(refusal("script", "at 400d mend"), "");
   EXPECT_EQ(refusal("faults.loss", " 2.5 %"), "");
 }
 
@@ -98,6 +101,69 @@ TEST(Scripts, ActOnRolesAndStretchTheFaultPhase) {
   EXPECT_TRUE(has_line(run, "20s n1 crashes"));
   EXPECT_EQ(run.notes.back(), "30s n1 up");
   EXPECT_THROW(stage(plain, {}, {{"script", "at 2s crash n0"}, {"duration", "1s"}}), InputError);
+}
+
+TEST(Scripts, TakeRolesInLists) {
+  const std::string script = "at 1s crash n0 and the leader";
+  EXPECT_EQ(refusal("script", script), "");
+  const Staged run = stage(plain, {}, {{"script", script}});
+  EXPECT_TRUE(has_line(run, "1s n0 crashes"));
+  EXPECT_TRUE(has_line(run, "1s n1 crashes"));
+}
+
+TEST(Scripts, SayWhenARoleHasNoHolder) {
+  const auto leaderless = [](World& world) {
+    world.add_node("n0", [](Node&) {});
+    world.role("the leader", [] { return std::nullopt; });
+  };
+  const Settings settings{{"script", "at 1s crash the leader"}};
+  const Staged missed = stage(leaderless, {}, settings);
+  EXPECT_EQ(missed.notes, Lines{"1s  the step `crash the leader at 1s` finds no node"});
+  EXPECT_EQ(missed.probes.at(0).name, "the script strikes the leader");
+  EXPECT_FALSE(missed.probes.at(0).reached);
+  EXPECT_TRUE(stage(plain, {}, settings).probes.at(0).reached);
+}
+
+TEST(Topologies, NameTheNodesThatTheyLeaveOut) {
+  EXPECT_EQ(refusal("topology", "n0 n2"), "`topology` must link every node, and leaves out: n1");
+  EXPECT_EQ(refusal("topology", "n0 n1"), "");
+  EXPECT_THAT([] { stage(plain, {}, {{"topology", "n0 n1"}, {"size", "3"}}); },
+              testing::ThrowsMessage<InputError>("the topology has no path from n0 to: n2"));
+}
+
+/// How many whole seconds a world that never settles is given, whose usual budget is 10s.
+std::int64_t seconds_to_settle(Settings settings) {
+  const auto restless = [](World& world) {
+    world.parameter("batch", between(2, 4).allowing(1, 100).slow_above(), "");
+    world.parameter("gap", between(10ms, 20ms).allowing(1ms, 1h).slow_below(), "");
+    world.settle_within(10s);
+    world.add_node("poller", [](Node& self) { self.every("poll", 1s, [] {}); });
+    world.eventually("never", [] { return false; });
+  };
+  settings["duration"] = "1ms";
+  return stage(restless, {}, settings).simulated / 10s * 10;
+}
+
+TEST(Budgets, GrowWithSettingsThatSlowARun) {
+  EXPECT_EQ(seconds_to_settle({}), 10);
+  EXPECT_EQ(seconds_to_settle({{"batch", "1"}, {"gap", "1h"}, {"latency", "1ms"}}), 10);
+  EXPECT_EQ(seconds_to_settle({{"batch", "9"}}), 30);
+  EXPECT_EQ(seconds_to_settle({{"batch", "8"}, {"gap", "2ms"}}), 100);
+  EXPECT_EQ(seconds_to_settle({{"latency", "1ms..40ms"}, {"call_latency", "4ms"}}), 40);
+  EXPECT_EQ(seconds_to_settle({{"batch", "100"}, {"settle", "20s"}}), 20);
+}
+
+TEST(Timeouts, GrowWithLatencyUnlessTheyAreSet) {
+  const auto patience_with = [](const Settings& settings) {
+    Duration patience{};
+    const auto range = between(50ms, 60ms).allowing(1ms, 6s).timeout();
+    stage([&](World& world) { patience = world.parameter("patience", range, ""); }, {}, settings);
+    return patience;
+  };
+  EXPECT_EQ(patience_with({}), 50ms);
+  EXPECT_EQ(patience_with({{"call_latency", "10ms"}}), 250ms);
+  EXPECT_EQ(patience_with({{"latency", "1h"}}), 5s);
+  EXPECT_EQ(patience_with({{"latency", "1h"}, {"patience", "7ms"}}), 7ms);
 }
 
 TEST(Worlds, RefuseNodesThatCannotBeTold) {
