@@ -46,10 +46,11 @@ Verdict check_cursor_within(std::string_view name, Mark cursor, Mark durable) {
 
 Verdict OrderedDelivery::owe(Mark event) {
   if (insert_sorted(owed_, event) && (event <= position_ || event <= excused_)) ++due_;
-  if (delivered_.empty() || event > delivered_.back() || event <= excused_) return {};
-  if (was_delivered(event)) return {};
+  const std::optional<Mark> furthest =
+      delivered_.empty() ? position_ : std::max(position_, std::optional(delivered_.back()));
+  if (event > furthest || event <= excused_ || was_delivered(event)) return {};
   return broken(cause::lost, gets(event),
-                fmt::format("it has gone on to {} without it", to_string(delivered_.back())));
+                fmt::format("it has gone on to {} without it", to_string(*furthest)));
 }
 
 Verdict OrderedDelivery::deliver(Mark event) {

@@ -148,6 +148,10 @@ Verdict FeedLedger::check_drained() const {
 
 Verdict FeedLedger::check_converged(const projector::Items& items) const {
   if (Verdict drained = check_drained(); !drained.holds()) return drained;
+  return check_items(items);
+}
+
+Verdict FeedLedger::check_items(const projector::Items& items) const {
   for (const auto& [key, item] : items) {
     if (Verdict latest = check_item(key, item); !latest.holds()) return latest;
   }
@@ -180,6 +184,16 @@ Verdict FeedLedger::check_cleaned_up() const {
 bool FeedLedger::awaits(ChangeSeq change_seq) const {
   const Version* version = find_version(change_seq);
   return version != nullptr && version->awaited;
+}
+
+std::vector<ChangeSeq> FeedLedger::dead_letters() const {
+  std::vector<ChangeSeq> found;
+  for (const auto& [id, row] : rows_) {
+    const Version& latest = versions_[row.latest];
+    if (row.marked && latest.awaited && latest.change_seq <= cursor_)
+      found.push_back(latest.change_seq);
+  }
+  return found;
 }
 
 const FeedLedger::Version* FeedLedger::find_version(ChangeSeq change_seq) const {

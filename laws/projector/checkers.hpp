@@ -40,6 +40,9 @@ class FeedLedger {
   /// The feed holds this under `key`: a value that was written, and no older than any applied.
   Verdict check_item(const std::string& key, const std::optional<projector::Item>& item) const;
 
+  /// The same for `items`, the whole feed, from which no applied key is missing.
+  Verdict check_items(const projector::Items& items) const;
+
   /// For a settled run: the latest version of every row is applied.
   Verdict check_drained() const;
 
@@ -51,6 +54,8 @@ class FeedLedger {
 
   /// Whether this is the latest version of a row, and the feed has yet to take it.
   [[nodiscard]] bool awaits(projector::ChangeSeq change_seq) const;
+  /// Those of them that are behind the cursor, so that only a sweep can bring them.
+  [[nodiscard]] std::vector<projector::ChangeSeq> dead_letters() const;
 
  private:
   using ChangeSeq = projector::ChangeSeq;

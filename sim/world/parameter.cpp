@@ -62,6 +62,9 @@ T budgeted_for(Simulation& sim, ParameterRange<T> usual, T value) {
 
 ParameterRange<Duration> beside_latencies(const Simulation& sim, ParameterRange<Duration> range) {
   if (!range.is_timeout) return range;
+  if (range.highest == range.most) {
+    throw std::invalid_argument("a timeout needs `allowing`, to say how far it may grow");
+  }
   std::int64_t slowdown = 1;
   try {
     slowdown = detail::slowdown(sim.rules, sim.settings);

@@ -25,7 +25,10 @@ class ProjectorView final : public projector::HotStoreWrapper, public projector:
         system_(system),
         index_(index),
         options_(system.projectors[index]),
-        budget_(options_) {}
+        budget_(options_) {
+    for (const ChangeSeq inherited : system.books->ledgers[index].dead_letters())
+      turns_.parked(inherited);
+  }
 
   Stored<Rows> read_changes(ChangeSeq after, std::size_t limit) const override {
     sweeping_ = false;

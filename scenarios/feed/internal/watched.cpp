@@ -128,9 +128,8 @@ Stored<void> WatchedFeed::set_cursor(ChangeSeq reached) {
 void WatchedFeed::audit_reopened() const {
   may_have_changed();
   audit_cursor(until_it_works(owner_, [this] { return cursor(); }));
-  for (const auto& [key, item] : until_it_works(owner_, [this] { return items(); })) {
-    system_.laws.check(ledger().check_item(key, item));
-  }
+  const projector::Items held = until_it_works(owner_, [this] { return items(); });
+  system_.laws.check(ledger().check_items(held));
 }
 
 void WatchedFeed::audit_cursor(ChangeSeq stored) const {

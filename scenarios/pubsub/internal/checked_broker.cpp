@@ -6,6 +6,11 @@ namespace derail::scenarios {
 using broker::ErrorKind;
 using broker::Outcome;
 
+static bool is_rejection(ErrorKind kind) {
+  return kind == ErrorKind::validation_rejected || kind == ErrorKind::lifecycle_violation ||
+         kind == ErrorKind::unregistered_event_type;
+}
+
 CheckedBroker::CheckedBroker(Node& self, const BrokerService& service, broker::Files& files)
     : self_(self), service_(service), files_(files, service) {
   service.ledger->restarted();
@@ -44,6 +49,10 @@ Outcome<broker::Published> CheckedBroker::publish(const broker::Event& event) {
     self_.note([&] {
       return fmt::format("accepts {} at {}", event_name(event), published->cursor.value);
     });
+    if (is_unfit(event)) {
+      service_.laws.contents.fail("unfit event accepted", event_name(event) + " is rejected",
+                                  "it is stored");
+    }
     service_.laws.duplicates.check(ledger.check_id_is_new());
     service_.laws.cursors.observe(published->cursor.value);
     service_.laws.cursors.check(ledger.accepted(published->cursor, std::min(started, now())));
@@ -68,7 +77,7 @@ void CheckedBroker::check_failed_publish(const broker::Event& event, const broke
   const BrokerService::Probes& probes = service_.probes;
   if (error.kind == ErrorKind::journal_write_timeout) {
     (files_.use.failed ? probes.revocation_failed : probes.timed_out).reach();
-  } else if (is_unfit(event)) {
+  } else if (is_rejection(error.kind) && is_unfit(event)) {
     probes.rejected.reach();
   } else {
     check_files_failed("a publish", error);

@@ -27,7 +27,7 @@ std::size_t BrokerLedger::add_reader(const std::string& name, const broker::Filt
 }
 
 void BrokerLedger::restarted() {
-  accepted_before_restart_ = accepted_.size();
+  topics_.clear();
   latest_time_ = broker::Instant::min();
 }
 
@@ -46,6 +46,8 @@ Verdict BrokerLedger::accepted(broker::Cursor cursor, broker::Instant at) {
   }
   highest_ = cursor;
   const Entry& entry = accepted_.emplace_back(Entry{cursor, end_try(), at});
+  Topic& topic = topics_[entry.event.type()];
+  topic.ids[entry.event.id()] = {.entry = accepted_.size() - 1, .place = topic.count++};
   for (Reader& reader : readers_) {
     if (!reader.filter.matches(entry.event)) continue;
     if (Verdict owed = reader.delivery.owe(cursor.value); !owed.holds()) return owed;
@@ -65,19 +67,21 @@ Verdict BrokerLedger::called_duplicate(broker::Cursor of) {
 
 void BrokerLedger::refused() { refused_.push_back(end_try()); }
 
-// It looks back only as far as the buffer is sure to reach, whatever the clock did.
+// It asks only for what the buffer is sure to hold, whatever the clock did.
 Verdict BrokerLedger::check_id_is_new() const {
-  const std::size_t held =
-      std::min(accepted_.size() - accepted_before_restart_, config_.max_buffer_len);
-  for (std::size_t back = 1; back <= held; ++back) {
-    const Entry& entry = accepted_[accepted_.size() - back];
-    if (broker::has_passed(config_.retention_window, entry.at, latest_time_)) break;
-    if (!is_repeat_of(in_doubt_.back(), entry.event)) continue;
-    return broken(laws::cause::repeated,
-                  fmt::format("{} is known to be at {}", entry.event.id(), entry.cursor.value),
-                  "it was stored again");
+  const broker::Event& event = in_doubt_.back();
+  const auto topic = topics_.find(event.type());
+  if (topic == topics_.end() || !has_id(event)) return {};
+  const auto known = topic->second.ids.find(event.id());
+  if (known == topic->second.ids.end()) return {};
+  const Entry& entry = accepted_[known->second.entry];
+  if (topic->second.count - known->second.place > config_.max_buffer_len ||
+      broker::has_passed(config_.retention_window, entry.at, latest_time_)) {
+    return {};
   }
-  return {};
+  return broken(laws::cause::repeated,
+                fmt::format("{} is known to be at {}", entry.event.id(), entry.cursor.value),
+                "it was stored again");
 }
 
 // Cursors rise by one or more, which bounds how far back an entry can be.

@@ -8,6 +8,8 @@
 
 #include <map>
 #include <string>
+#include <string_view>
+#include <unordered_map>
 #include <vector>
 
 namespace derail::scenarios {
@@ -71,6 +73,16 @@ class BrokerLedger {
     broker::Instant at;
   };
 
+  /// What one type has accepted since the broker started. The texts are those of `accepted_`.
+  struct Topic {
+    struct Latest {
+      std::size_t entry;  ///< In `accepted_`.
+      std::size_t place;  ///< Among this type's.
+    };
+    std::unordered_map<std::string_view, Latest> ids;
+    std::size_t count = 0;
+  };
+
   broker::Event end_try();
   [[nodiscard]] const Entry* find(broker::Cursor cursor) const;
   Verdict unexplained(const broker::Delivery& delivery) const;
@@ -82,7 +94,7 @@ class BrokerLedger {
   /// What tries in doubt turned out to have added.
   std::map<broker::Cursor, broker::Event> surfaced_;
   broker::Cursor highest_, pruned_through_;
-  std::size_t accepted_before_restart_ = 0;
+  std::map<std::string_view, Topic> topics_;
   broker::Instant latest_time_;
 };
 

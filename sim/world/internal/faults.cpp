@@ -35,12 +35,12 @@ void Faults::schedule() {
 
 // A role may have no holder when its step is due. The probe shows a campaign if none ever has.
 void Faults::schedule_scripted(FaultStep step) {
-  std::optional<Probe> struck;
+  std::vector<Probe> probes;
   for (const Role& role : roles) {
     if (role.name != step.left.phrase && role.name != step.right.phrase) continue;
-    struck = sim_.judge.add_probe(sim_.label("the script strikes " + role.name));
+    probes.push_back(sim_.judge.add_probe(sim_.label("the script strikes " + role.name)));
   }
-  scheduled_.push_back({.step = std::move(step), .struck = struck});
+  scheduled_.push_back({.step = std::move(step), .probes = std::move(probes)});
 }
 
 void Faults::set_clock(Process& process) {
@@ -116,7 +116,7 @@ void Faults::apply(const ScheduledFault& scheduled) {
     if (scheduled.stream.empty() && sim_.tracer.on()) trace_skip(step);
     return;
   }
-  if (scheduled.struck) scheduled.struck->reach();
+  for (const Probe& probe : scheduled.probes) probe.reach();
 
   if (!scheduled.stream.empty() && sim_.decider.keeps_books()) {
     if (sim_.decider.replaying()) sim_.decider.use(scheduled.listed_at);

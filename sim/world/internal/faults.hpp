@@ -17,7 +17,7 @@ struct ScheduledFault {
   std::string stream;
   std::uint32_t index = 0;
   std::size_t listed_at = 0;  ///< Its position in a replay's script.
-  std::optional<Probe> struck;
+  std::vector<Probe> probes;  ///< Reached if it strikes.
 };
 
 /// Crashes and pauses nodes, blocks links and moves clocks, and undoes it all when the world heals.

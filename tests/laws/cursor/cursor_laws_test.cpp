@@ -89,6 +89,12 @@ TEST_F(Deliveries, KeepTheirPlaceWhenMarksAreOwedLateOrTwice) {
   EXPECT_EQ(told(stream.check_caught_up()), "event lost: a gets 6; it stopped at 2");
 }
 
+TEST(OrderedDelivery, MissesNoEventThatIsOwedBehindARestoredCursor) {
+  OrderedDelivery stream("a");
+  EXPECT_HOLDS(stream.resume_after(5));
+  EXPECT_EQ(told(stream.owe(3)), "event lost: a gets 3; it has gone on to 5 without it");
+}
+
 constexpr EffectId one{1};
 constexpr EffectId two{2};
 

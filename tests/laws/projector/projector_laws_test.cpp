@@ -93,6 +93,7 @@ TEST_F(TwoRows, TheFeedConvergesToTheLatestValues) {
 
 TEST_F(TwoRows, ASettledHotStoreIsCleanedUp) {
   EXPECT_HOLDS(ledger.applied(first));
+  EXPECT_EQ(cause_of(ledger.check_items({})), cause::feed_stale);
   EXPECT_FALSE(ledger.awaits(first.change_seq));
   EXPECT_TRUE(ledger.awaits(second.change_seq));
   EXPECT_HOLDS(ledger.applied(second));

@@ -67,6 +67,15 @@ TEST(Pubsub, CatchesAnIgnoredFilter) {
               StartsWith("subscribers get what they are owed, in order: filter ignored"));
 }
 
+TEST(Pubsub, CatchesABrokerThatDoesNotEnforce) {
+  const auto open = [](broker::Settings chosen, const broker::Environment& environment) {
+    chosen.broker.mode = broker::Mode::migration;
+    return broker::open_broker(chosen, environment);
+  };
+  EXPECT_THAT(first_failure(pubsub, {open}, {}, 2000),
+              StartsWith("the log holds what was accepted, and nothing refused: unfit event"));
+}
+
 TEST(Pubsub, CatchesABrokerThatForgetsIdsEarly) {
   const auto open = [](broker::Settings chosen, const broker::Environment& environment) {
     chosen.broker.retention_window = 1ms;

@@ -58,6 +58,14 @@ TEST(Children, WaitingForACoreIsNoHang) {
   EXPECT_EQ(child.wait().kind, Ending::Kind::returned);
 }
 
+TEST(Children, ALoopThatYieldsIsAHang) {
+  Child child([](const Channel&) {
+    const Watchdog watchdog({.hang = 50ms});
+    while (true) sched_yield();
+  });
+  EXPECT_EQ(child.wait().failure.value().law, no_hang_law);
+}
+
 TEST(Children, DieWithTheirParent) {
   Child parent([](const Channel& test) {
     Child([&](const Channel&) {

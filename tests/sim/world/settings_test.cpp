@@ -124,6 +124,15 @@ TEST(Scripts, SayWhenARoleHasNoHolder) {
   EXPECT_TRUE(stage(plain, {}, settings).probes.at(0).reached);
 }
 
+TEST(Scripts, CreditTheRoleOnEachSide) {
+  const auto led = [](World& world) {
+    plain(world);
+    world.role("the follower", [] { return Address(0); });
+  };
+  const Staged run = stage(led, {}, {{"script", "at 1s cut the leader from the follower"}});
+  EXPECT_EQ(std::ranges::count(run.probes, true, &ProbeResult::reached), 2);
+}
+
 TEST(Topologies, NameTheNodesThatTheyLeaveOut) {
   EXPECT_EQ(refusal("topology", "n0 n2"), "`topology` must link every node, and leaves out: n1");
   EXPECT_EQ(refusal("topology", "n0 n1"), "");
@@ -164,6 +173,8 @@ TEST(Timeouts, GrowWithLatencyUnlessTheyAreSet) {
   EXPECT_EQ(patience_with({{"call_latency", "10ms"}}), 250ms);
   EXPECT_EQ(patience_with({{"latency", "1h"}}), 5s);
   EXPECT_EQ(patience_with({{"latency", "1h"}, {"patience", "7ms"}}), 7ms);
+  const auto no_room = [](World& world) { world.parameter("wait", between(1s, 2s).timeout(), ""); };
+  EXPECT_EQ(broken_law(stage(no_room)), no_exception_law);
 }
 
 TEST(Worlds, RefuseNodesThatCannotBeTold) {
