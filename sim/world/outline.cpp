@@ -72,10 +72,12 @@ void Outline::check(std::string_view key, std::string_view value) const {
 
 Outline outline(const Setup& setup, const Settings& settings) {
   Outline found;
+  detail::Simulation::Outlined outlined;
   const Observers none;
   for (std::uint64_t seed = 0; seed < sampled_worlds; ++seed) {
     detail::Simulation sim(settings, {.seed = seed}, nullptr, none);
     sim.outline = &found;
+    sim.outlined = &outlined;
     sim.build(setup);
     if (seed == 0) {
       found.controls = detail::describe_controls(sim.rules);

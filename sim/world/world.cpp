@@ -13,10 +13,10 @@ namespace {
 using detail::Process;
 using detail::Simulation;
 
-void list_once(Outline* outline, std::vector<std::string> Outline::* list, std::string_view name) {
-  if (outline != nullptr && std::ranges::count(outline->*list, name) == 0) {
-    (outline->*list).emplace_back(name);
-  }
+void list_once(Simulation& sim, std::vector<std::string> Outline::* list, std::string_view name) {
+  if (sim.outline == nullptr) return;
+  std::vector<std::string>& names = sim.outline->*list;
+  if ((*sim.outlined)[&names].emplace(name).second) names.emplace_back(name);
 }
 
 void require(bool condition, const char* what) {
@@ -61,7 +61,7 @@ Address World::address(std::string_view name) {
   if (sim.processes.size() == most_nodes) {
     throw InputError(fmt::format("a world can have at most {} nodes", most_nodes));
   }
-  list_once(sim.outline, &Outline::nodes, name);
+  list_once(sim, &Outline::nodes, name);
   sim.processes.push_back(std::make_unique<Process>(sim, sim.processes.size(), label(name)));
   sim.name_hashes.push_back(sim.processes.back()->label.hash());
   return sim.processes.back()->address();
@@ -95,16 +95,14 @@ void World::role(std::string_view name, std::function<std::optional<Address>()> 
   require(std::ranges::none_of(split(name, " "), detail::is_step_keyword),
           "a role's name cannot hold the words at, for, by, from, to or and");
   sim.faults.roles.push_back({normalized(name), std::move(holder)});
-  list_once(sim.outline, &Outline::roles, sim.faults.roles.back().name);
+  list_once(sim, &Outline::roles, sim.faults.roles.back().name);
 }
 
 detail::Device& World::add_store(std::string_view name) {
   Simulation& sim = Simulation::of(*this);
   auto device = std::make_unique<detail::Device>(sim, Label("store"), label(name), Fault::store);
-  for (const auto& other : sim.devices) {
-    if (other->stream.key() == device->stream.key()) {
-      throw std::invalid_argument(fmt::format("two stores are named {}", name));
-    }
+  if (sim.store_names.take(device->stream.key()) > 0) {
+    throw std::invalid_argument(fmt::format("two stores are named {}", name));
   }
   return *sim.devices.emplace_back(std::move(device));
 }
@@ -118,26 +116,26 @@ const bool& World::muted() const { return Simulation::of(*this).scheduler.muted(
 
 Law World::always(std::string_view name) {
   Simulation& sim = Simulation::of(*this);
-  list_once(sim.outline, &Outline::always, name);
+  list_once(sim, &Outline::always, name);
   return sim.judge.law(sim.keep_text(name));
 }
 
 void World::add_invariant(std::string_view name, std::function<Verdict()> check) {
   Simulation& sim = Simulation::of(*this);
-  list_once(sim.outline, &Outline::always, name);
+  list_once(sim, &Outline::always, name);
   sim.judge.add_invariant(sim.keep_text(name), std::move(check));
 }
 
 void World::add_goal(std::string_view name, std::function<Verdict()> check) {
   Simulation& sim = Simulation::of(*this);
-  list_once(sim.outline, &Outline::eventually, name);
+  list_once(sim, &Outline::eventually, name);
   sim.judge.add_goal(sim.keep_text(name), std::move(check));
 }
 
 Probe World::sometimes(std::string_view name) {
   Simulation& sim = Simulation::of(*this);
   const Label probe = label(name);
-  list_once(sim.outline, &Outline::probes, probe.text());
+  list_once(sim, &Outline::probes, probe.text());
   return sim.judge.add_probe(probe);
 }
 

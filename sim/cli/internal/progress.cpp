@@ -89,8 +89,9 @@ std::string Progress::describe(const campaign::ShardRecord& shard) const {
         positions_of(request_, shard.first_seed).size() * shard.targets.size();
     left = std::min(left, Seconds(static_cast<double>(all - runs) / std::max(speed, 0.001)));
   }
-  return fmt::format("{} runs, {}/s, {}, {}/{} probes, {}", rough(static_cast<double>(runs)),
-                     rough(speed), left > 0s ? rough(left) + " left" : "finishing", reached, probes,
+  return fmt::format("{} {}, {}/s, {}, {}/{} probes, {}", rough(static_cast<double>(runs)),
+                     runs == 1 ? "run" : "runs", rough(speed),
+                     left > 0s ? rough(left) + " left" : "finishing", reached, probes,
                      failures == 0
                          ? "no failures"
                          : counted(failures, "failure") + " of " + counted(causes, "cause"));

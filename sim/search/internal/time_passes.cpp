@@ -38,6 +38,9 @@ class Excerpts {
 
   [[nodiscard]] std::size_t most_parts() const { return times_.size() / 4; }
 
+  /// The same world, with nothing happening in it by chance.
+  [[nodiscard]] const Draft& none() const { return world_; }
+
   /// The same world, with a fault phase that holds only that part.
   [[nodiscard]] Draft part(std::size_t index, std::size_t parts) const {
     const std::size_t next = times_.size() * (index + 1) / parts;
@@ -68,6 +71,8 @@ class Excerpts {
 bool keep_one_part(Shrinker& shrinker) {
   constexpr std::size_t most_tries = 8;
   const Excerpts excerpts(shrinker.best());
+  // Parts are cut by time, so none is short if a node floods one instant.
+  if (shrinker.attempt(excerpts.none(), Matching::by_index)) return true;
   const std::size_t most_parts =
       std::min<std::size_t>(run_length(shrinker) / events_of_a_short_run, excerpts.most_parts());
   for (std::size_t parts = std::bit_floor(most_parts); parts > 1; parts /= 2) {

@@ -101,7 +101,8 @@ void Disk::put(std::string_view path, std::string_view bytes) const {
         fmt::format("cannot put {:.80} on the disk {}: {}", path, name(), file.error().message()));
   }
   (*file)->data = bytes;
-  (*file)->changes.clear();
+  (*file)->write_back((*file)->changes.size());
+  tree.forget_claims();
   tree.sync_all_names();
 }
 

@@ -135,16 +135,16 @@ void Judge::check_goals(Duration interval) {
 std::vector<std::string> Judge::waits() const {
   std::vector<std::string> lines;
   for (const auto& process : sim_.processes) {
-    for (const auto& task : process->tasks) {
-      if (task->wanted.empty() && task->waits_for.empty()) continue;
+    for (const Task& task : process->tasks) {
+      if (task.wanted.empty() && task.waits_for.empty()) continue;
       const auto name_of_kind = [](const MessageKind* kind) { return kind->name.text(); };
       const std::string what =
-          task->wanted.empty() ? std::string(task->waits_for)
-                               : joined(task->wanted | std::views::transform(name_of_kind), " or ");
-      const bool is_main = task->name.text() == "main";
+          task.wanted.empty() ? std::string(task.waits_for)
+                              : joined(task.wanted | std::views::transform(name_of_kind), " or ");
+      const bool is_main = task.name.text() == "main";
       lines.push_back(fmt::format("{}{} waits for {} since {}", process->label.text(),
-                                  is_main ? "" : fmt::format(" ({})", task->name.text()), what,
-                                  to_string(task->waiting_since)));
+                                  is_main ? "" : fmt::format(" ({})", task.name.text()), what,
+                                  to_string(task.waiting_since)));
     }
   }
   if (lines.size() > most_waits_shown) {

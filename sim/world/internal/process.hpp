@@ -10,6 +10,7 @@
 #include <boost/intrusive/list.hpp>
 
 #include <functional>
+#include <list>
 #include <memory>
 #include <vector>
 
@@ -63,6 +64,7 @@ struct Task {
   Process& process;
   Label name;
   std::function<void()> body;
+  std::list<Task>::iterator place;  ///< In its node's.
   std::unique_ptr<Fiber> fiber;
   bool started = false;
   Alarm alarm;
@@ -114,7 +116,7 @@ struct alignas(64) Process final : Node {
   std::size_t unread = 0;  ///< No more messages than this wait in its ports.
   Alarms alarms;           ///< Its timers and chores.
   std::vector<Task*> receivers;
-  std::vector<std::unique_ptr<Task>> tasks;
+  std::list<Task> tasks;
   std::shared_ptr<void> object;
   int open_workloads = 0;
   EventList held;  ///< What came due during a pause.

@@ -140,6 +140,7 @@ class Scheduler {
 
   Jump suspend(Task& task);
   void enter(Task& task);
+  void forget(Task& task);
   void unwind_task(Task& task);
   [[noreturn]] void throw_regardless();
   [[noreturn]] void abandon_task(std::string_view expected, std::string_view actual);
@@ -164,6 +165,7 @@ class Scheduler {
   Switcher switcher_;
   Context main_context_;
   Unwinding main_unwinding_;
+  std::size_t live_tasks_ = 0;
   Task* ended_task_ = nullptr;
   bool ended_task_abandoned_ = false;
   std::function<void()> outside_;

@@ -14,8 +14,10 @@
 #include <derail/sim/world/outline.hpp>
 #include <derail/sim/world/world.hpp>
 
+#include <map>
 #include <memory>
 #include <memory_resource>
+#include <unordered_set>
 #include <vector>
 
 namespace derail::detail {
@@ -80,12 +82,16 @@ struct Simulation final : World {
   LatencyGrid call_grid;
   /// Set when the world is only being looked at.
   Outline* outline = nullptr;
+  /// What each of its lists has had so far.
+  using Outlined = std::map<const std::vector<std::string>*, std::unordered_set<std::string>>;
+  Outlined* outlined = nullptr;
 
   SqliteVfs sqlite{*this};                    ///< Outlives all that could own a connection.
   std::pmr::monotonic_buffer_resource arena;  ///< For plain data that lasts as long as the run.
   std::vector<std::unique_ptr<Process>> processes;
   boost::container::vector<std::uint64_t> name_hashes;  ///< Theirs, side by side.
   std::vector<std::unique_ptr<Device>> devices;
+  DrawCounts store_names;  ///< How often each has been asked for.
   Decider decider;
   Tracer tracer;
   Scheduler scheduler{*this};

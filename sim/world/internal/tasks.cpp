@@ -8,6 +8,9 @@
 
 namespace derail::detail {
 
+/// Each stack takes two of the 65,530 mappings that Linux gives a process.
+constexpr std::size_t most_tasks = 25'000;
+
 void Scheduler::start(Process& process) {
   process.state = Process::State::running;
   set_chore(process, "start", sim_.now, [this, &process] {
@@ -27,10 +30,18 @@ void Scheduler::start(Process& process) {
 
 void Scheduler::spawn(Process& process, const Label& name, std::function<void()> body) {
   if (!alive()) return;
+  if (live_tasks_ == most_tasks) {
+    throw std::length_error(
+        fmt::format("{} cannot start the task {}: a world can have at most {} tasks at once",
+                    process.name(), name.text(), most_tasks));
+  }
   // The node gets the task only once it has a stack, of which the system may have no more.
-  auto made = std::make_unique<Task>(process, name, std::move(body));
-  made->fiber = Fiber::start(task_main, made.get());
-  Task& task = *process.tasks.emplace_back(std::move(made));
+  std::list<Task> made;
+  Task& task = made.emplace_back(process, name, std::move(body));
+  task.place = made.begin();
+  task.fiber = Fiber::start(task_main, &task);
+  process.tasks.splice(process.tasks.end(), made);
+  ++live_tasks_;
   task.alarm.owner = &process;
   task.alarm.task = &task;
   task.alarm.label = name;
@@ -96,11 +107,13 @@ void Scheduler::enter(Task& task) {
   Task* const ended = std::exchange(ended_task_, nullptr);
   if (ended == nullptr) return;
   if (!std::exchange(ended_task_abandoned_, false)) Fiber::recycle(std::move(ended->fiber));
-  auto& tasks = ended->process.tasks;
-  const auto is_ended = [&](const auto& other) { return other.get() == ended; };
-  // From the back, where those that come and go are.
-  tasks.erase(std::find_if(tasks.rbegin(), tasks.rend(), is_ended).base() - 1);
+  forget(*ended);
   sim_.judge.after_step();
+}
+
+void Scheduler::forget(Task& task) {
+  --live_tasks_;
+  task.process.tasks.erase(task.place);
 }
 
 Task& Scheduler::blocking_task() {
@@ -124,7 +137,7 @@ void Scheduler::kill(Process& process) {
     own.handler.reset();
   });
   replaced_handler_.reset();
-  while (!process.tasks.empty()) unwind_task(*process.tasks.back());
+  while (!process.tasks.empty()) unwind_task(process.tasks.back());
   process.object.reset();
   process.open_workloads = 0;
   while (Event* event = process.held.pop()) discard(event);
@@ -140,7 +153,7 @@ void Scheduler::unwind_task(Task& task) {
     enter(task);
   } else {
     Fiber::recycle(std::move(task.fiber));
-    task.process.tasks.pop_back();
+    forget(task);
   }
 }
 

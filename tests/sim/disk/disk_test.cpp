@@ -182,6 +182,32 @@ TEST(PowerCut, UndoesNamesAndSizesThatAreNotSynced) {
   EXPECT_EQ(after(work, {crash, loses}), (Files{{"f", "old"}}));
 }
 
+TEST(PowerCut, SparesOldChangesThatTheDiskHasWrittenBack) {
+  const auto never_syncs = [](Node&, Disk disk) {
+    const File file = ok(disk.open("f"));
+    for (char letter = 'a'; letter <= 'z'; ++letter)
+      ok(file.write(0, std::string(1 << 20, letter)));
+    for (int number = 0; number < 600; ++number) ok(disk.create(std::to_string(number)));
+  };
+  const Files left = after(never_syncs, {crash, loses});
+  EXPECT_GT(left.at("f").back(), 'a');
+  EXPECT_LT(left.at("f").back(), 'z');
+  EXPECT_TRUE(left.contains("0"));
+  EXPECT_FALSE(left.contains("599"));
+}
+
+TEST(Disk, HasRoomAgainOnceFilesAreRemoved) {
+  const auto refill = [](Node& self, Disk disk) {
+    ok(disk.remove("f"));
+    ok(ok(disk.create("g")).append("abcd"));
+    ok(disk.remove("g"));
+    ok(ok(disk.create("h")).append("a"));
+    disk.put("i", "abc");
+    EXPECT_EQ(error_of(ok(self.disk().open("h")).append("b")), std::errc::no_space_on_device);
+  };
+  EXPECT_EQ(after(refill, {}, {.capacity = 4}), (Files{{"h", "a"}, {"i", "abc"}}));
+}
+
 TEST(PowerCut, LosesWhatAnEarlierCrashLeftInTheCache) {
   const Listed again{"fault/crash", "crash app at 2s for 1ms", 1};
   EXPECT_EQ(after(append, {crash, again, {loses.stream, loses.outcome, 1}}).at("f"), "old");

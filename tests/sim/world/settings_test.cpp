@@ -191,6 +191,16 @@ TEST(Worlds, RefuseNodesThatCannotBeTold) {
   for (const Build& build : builds) EXPECT_EQ(broken_law(stage(build)), no_exception_law);
 }
 
+TEST(Worlds, RefuseMoreTasksThanTheSystemHasStacksFor) {
+  const Staged run = stage([](World& world) {
+    world.add_node("leaker", [](Node& self) {
+      while (true) self.spawn("idle", [] {});
+    });
+  });
+  EXPECT_EQ(run.failure.value().violation.actual,
+            "leaker cannot start the task idle: a world can have at most 25000 tasks at once");
+}
+
 DERAIL_SCENARIO(listed, world, "a summary") { plain(world); }
 DERAIL_BUG(listed, broken, world) {
   world.eventually("fails", [] { return false; });

@@ -60,10 +60,10 @@ auto Drive::call(const CallSite& site, CallShape shape, Inode* file, Arguments a
 
 bool Drive::is_full_for_now() const { return !device.sim.healed && device.sim.now < full_until_; }
 
-std::uint64_t Drive::room() const {
+std::uint64_t Drive::claim_room(std::uint64_t wanted) {
   if (is_full_for_now()) return 0;
-  if (!options.capacity) return std::numeric_limits<std::uint64_t>::max();
-  return *options.capacity - std::min(*options.capacity, tree.used_bytes());
+  return tree.claim_room(wanted,
+                         options.capacity.value_or(std::numeric_limits<std::uint64_t>::max()));
 }
 
 DiskResult<InodePtr> Drive::open(const CallSite& site, std::string_view path, OpenMode mode) {
@@ -136,7 +136,7 @@ DiskResult<void> Drive::write(const CallSite& site, Inode& file,
       end = at + decide_tear(device.stream / caller / site.label / "bytes done", bytes.size());
     }
     const std::uint64_t size = file.data.size();
-    const std::uint64_t reached = end <= size ? end : size + std::min(end - size, room());
+    const std::uint64_t reached = end <= size ? end : size + claim_room(end - size);
     if (!is_scratch_) device.sim.digest.add(combine(at, reached));
     if (reached > at) file.write(at, bytes.substr(0, reached - at));
     if (reached < end && !bytes.empty()) return disk_error(std::errc::no_space_on_device);
@@ -148,7 +148,7 @@ DiskResult<void> Drive::truncate(const CallSite& site, Inode& file, std::uint64_
   const auto arguments = [&] { return fmt::format("{} to {}", file.path, bytes_text(size)); };
   return call(site, changing, &file, arguments, [&](bool) -> DiskResult<void> {
     if (size > largest_file) return disk_error(std::errc::file_too_large);
-    if (size > file.data.size() && size - file.data.size() > room()) {
+    if (size > file.data.size() && file.data.size() + claim_room(size - file.data.size()) < size) {
       return disk_error(std::errc::no_space_on_device);
     }
     if (!is_scratch_) device.sim.digest.add(size);

@@ -72,8 +72,8 @@ class Drive {
  private:
   template <class Arguments, class Effect>
   auto call(const CallSite& site, CallShape shape, Inode* file, Arguments arguments, Effect effect);
-  /// The bytes by which files may still grow.
-  [[nodiscard]] std::uint64_t room() const;
+  /// By how many of `wanted` bytes a file may grow.
+  [[nodiscard]] std::uint64_t claim_room(std::uint64_t wanted);
   [[nodiscard]] bool is_full_for_now() const;
 
   Decider& decider_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ranges>
 #include <set>
+#include <span>
 #include <utility>
 
 namespace derail::detail {
@@ -12,6 +13,30 @@ namespace {
 
 using State = DataChange::State;
 using Names = boost::container::small_vector<std::string_view, 8>;
+
+// Past these, the older half is written back, as a kernel does. So the cost of a call, and the
+// memory of a disk, do not grow with the run.
+constexpr std::size_t most_bytes_of_changes = std::size_t{16} << 20;
+constexpr std::size_t most_name_changes = 512;
+
+std::size_t bytes_of(const DataChange& change) { return sizeof change + change.bytes.size(); }
+
+void remember_in(Inode& file, DataChange change) {
+  while (file.bytes_of_changes > most_bytes_of_changes)
+    file.write_back((file.changes.size() + 1) / 2);
+  file.bytes_of_changes += bytes_of(change);
+  file.changes.push_back(std::move(change));
+}
+
+// Nothing before a synced change is unsynced.
+void mark_unsynced_as(std::vector<DataChange>& changes, State state) {
+  for (DataChange& change : std::views::reverse(changes)) {
+    if (change.state == State::synced) return;
+    // A truncation is not data, and no failure drops it.
+    if (change.state == State::unsynced && (state == State::synced || change.length > 0))
+      change.state = state;
+  }
+}
 
 // With "." and ".." resolved.
 DiskResult<Names> names_in_path(std::string_view path) {
@@ -56,7 +81,7 @@ void walk(const Inode& directory, const std::string& prefix,
   for (const auto& [name, inode] : directory.entries) {
     if (inode->is_directory) {
       walk(*inode, prefix + name + '/', visit);
-    } else {
+    } else if (!inode->changes.empty()) {
       visit(*inode, prefix + name);
     }
   }
@@ -93,31 +118,32 @@ void Inode::overwrite(std::size_t offset, std::string_view bytes) {
 
 void Inode::write(std::size_t offset, std::string_view bytes) {
   if (bytes.empty()) return;
-  changes.push_back({offset, bytes.size(), data.size(), std::string(slice(offset, bytes.size()))});
+  remember_in(*this, {offset, bytes.size(), data.size(), std::string(slice(offset, bytes.size()))});
   overwrite(offset, bytes);
 }
 
 void Inode::truncate(std::size_t size) {
   if (size == data.size()) return;
-  changes.push_back({size, 0, data.size(), std::string(slice(size, data.size()))});
+  remember_in(*this, {size, 0, data.size(), std::string(slice(size, data.size()))});
   data.resize(size);
 }
 
 void Inode::sync() {
-  changes.erase(changes.begin(), std::ranges::find(changes, State::dropped, &DataChange::state));
-  for (DataChange& change : changes) {
-    if (change.state == State::unsynced) change.state = State::synced;
-  }
+  write_back(std::ranges::find(changes, State::dropped, &DataChange::state) - changes.begin());
+  mark_unsynced_as(changes, State::synced);
 }
 
-void Inode::drop_unsynced() {
-  for (DataChange& change : changes) {
-    if (change.state == State::unsynced && change.length > 0) change.state = State::dropped;
-  }
+void Inode::drop_unsynced() { mark_unsynced_as(changes, State::dropped); }
+
+void Inode::write_back(std::size_t count) {
+  for (const DataChange& change : std::span(changes).first(count))
+    bytes_of_changes -= bytes_of(change);
+  changes.erase(changes.begin(), changes.begin() + static_cast<std::ptrdiff_t>(count));
 }
 
 std::vector<DataChange> Inode::roll_back() {
   std::vector<DataChange> undone = std::exchange(changes, {});
+  bytes_of_changes = 0;
   for (DataChange& change : std::views::reverse(undone)) {
     std::string written(slice(change.offset, change.length));
     overwrite(change.offset, change.bytes);
@@ -187,7 +213,7 @@ DiskResult<InodePtr> FileTree::create(std::string_view path, bool is_directory) 
   if (slot->get()) return disk_error(std::errc::file_exists);
   auto inode = std::make_shared<Inode>(Inode{is_directory, std::string(path)});
   slot->set(inode);
-  name_changes_.push_back({.to = std::move(*slot), .inode = inode, .new_path = inode->path});
+  remember({.to = std::move(*slot), .inode = inode, .new_path = inode->path});
   return inode;
 }
 
@@ -214,7 +240,7 @@ DiskResult<void> FileTree::rename(std::string_view from, std::string_view to) {
   source->set(nullptr);
   target->set(inode);
   inode->path = to;
-  name_changes_.push_back(
+  remember(
       {std::move(*source), std::move(*target), inode, replaced, std::string(from), inode->path});
   return {};
 }
@@ -226,9 +252,15 @@ DiskResult<void> FileTree::remove(std::string_view path) {
   if (!inode) return disk_error(std::errc::no_such_file_or_directory);
   if (!inode->entries.empty()) return disk_error(std::errc::directory_not_empty);
   slot->set(nullptr);
-  name_changes_.push_back(
-      {.from = std::move(*slot), .inode = inode, .old_path = std::string(path)});
+  remember({.from = std::move(*slot), .inode = inode, .old_path = std::string(path)});
   return {};
+}
+
+void FileTree::remember(NameChange change) {
+  if (name_changes_.size() == most_name_changes) {
+    name_changes_.erase(name_changes_.begin(), name_changes_.begin() + most_name_changes / 2);
+  }
+  name_changes_.push_back(std::move(change));
 }
 
 // Changes to one name reach the disk in their order. So those that are left out can be undone,
@@ -272,6 +304,7 @@ void FileTree::lose_names(std::vector<bool>& kept) {
     change.inode->path = change.old_path;
   }
   name_changes_.clear();
+  forget_claims();
 }
 
 InodePtr FileTree::find_synced(std::string_view path) const {
@@ -289,15 +322,23 @@ InodePtr FileTree::find_synced(std::string_view path) const {
   return at->is_directory ? nullptr : at;
 }
 
-void FileTree::each_file(const std::function<void(Inode&, const std::string&)>& visit) const {
+void FileTree::each_changed_file(
+    const std::function<void(Inode&, const std::string&)>& visit) const {
   walk(*root_, "", visit);
 }
 
 std::uint64_t FileTree::used_bytes() const { return bytes_below(*root_); }
 
+std::uint64_t FileTree::claim_room(std::uint64_t wanted, std::uint64_t capacity) {
+  if (!most_used_ || *most_used_ + wanted > capacity) most_used_ = used_bytes();
+  const std::uint64_t granted = std::min(wanted, capacity - std::min(capacity, *most_used_));
+  *most_used_ += granted;
+  return granted;
+}
+
 bool FileTree::all_synced() const {
   bool synced = name_changes_.empty();
-  each_file([&](const Inode& file, const std::string&) { synced &= file.changes.empty(); });
+  if (synced) each_changed_file([&](const Inode&, const std::string&) { synced = false; });
   return synced;
 }
 

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -39,6 +40,8 @@ struct Inode {
   void truncate(std::size_t size);
   void sync();
   void drop_unsynced();
+  /// Makes the oldest changes durable.
+  void write_back(std::size_t count);
   /// Undoes every listed change, and gives them oldest first.
   std::vector<DataChange> roll_back();
   /// Writes with no way back.
@@ -52,6 +55,7 @@ struct Inode {
   std::string data;
   std::vector<DataChange> changes;
   std::map<std::string, InodePtr, std::less<>> entries;
+  std::size_t bytes_of_changes = 0;
 };
 
 /// A name in a directory, whether or not it is taken.
@@ -92,9 +96,13 @@ class FileTree {
   /// Undoes each name change but those in `kept`, to which it first adds those they rest on.
   void lose_names(std::vector<bool>& kept);
 
-  /// In the order of their paths.
-  void each_file(const std::function<void(Inode&, const std::string& path)>& visit) const;
+  /// Those with changes, in the order of their paths.
+  void each_changed_file(const std::function<void(Inode&, const std::string& path)>& visit) const;
   [[nodiscard]] std::uint64_t used_bytes() const;
+  /// How many of `wanted` more bytes fit. The caller may then add that many to a file.
+  [[nodiscard]] std::uint64_t claim_room(std::uint64_t wanted, std::uint64_t capacity);
+  /// For when files have grown without a claim.
+  void forget_claims() { most_used_.reset(); }
   [[nodiscard]] bool all_synced() const;
   /// With everything synced.
   [[nodiscard]] FileTree copy() const;
@@ -103,10 +111,12 @@ class FileTree {
 
  private:
   [[nodiscard]] DiskResult<NameSlot> slot_of(std::string_view path) const;
+  void remember(NameChange change);
   void add_prerequisites(std::vector<bool>& kept) const;
 
   InodePtr root_ = std::make_shared<Inode>(Inode{.is_directory = true});
   std::vector<NameChange> name_changes_;
+  std::optional<std::uint64_t> most_used_;  ///< No less than used_bytes(), which walks the tree.
 };
 
 }  // namespace derail::detail

@@ -51,9 +51,8 @@ class PowerCut {
 
   void strike() {
     settle_names();
-    drive_.tree.each_file([&](Inode& file, const std::string& path) {
-      if (!file.changes.empty()) settle_data(file, path);
-    });
+    drive_.tree.each_changed_file(
+        [&](Inode& file, const std::string& path) { settle_data(file, path); });
     if (sim_.tracer.on()) trace();
   }
 
