@@ -20,47 +20,95 @@ void Topic::append(Cursor cursor, const Event& event, const Buffer::Id& id, Inst
                    std::size_t max_len) {
   buffer_.push(cursor, event, id, now);
   highest_ = cursor;
+  if (const auto subject = subject_of(event); subject != subjects_.end()) {
+    subject->second.listed.push_back(buffer_.end() - 1);
+  }
   if (buffer_.size() > std::min(max_len, Buffer::max_size - 1)) drop_until(buffer_.begin() + 1);
 }
 
 Topic::ReaderHandle Topic::add_reader(Reader reader) {
   reader.next = buffer_.first_above(reader.cursor);
-  read_by_all_ = std::min(read_by_all_, reader.next);
-  return readers_.insert(readers_.end(), std::move(reader));
+  Audience* audience = &unfiltered_;
+  if (const std::optional<std::string>& name = reader.filter.subject_id) {
+    Subject& subject = subjects_.try_emplace(*name, buffer_.end()).first->second;
+    const auto next = std::lower_bound(subject.listed.begin(), subject.listed.end(), reader.next);
+    reader.listed_before = subject.dropped + (next - subject.listed.begin());
+    audience = &subject.audience;
+  }
+  audience->read_by_all = std::min(audience->read_by_all, reader.next);
+  return audience->readers.insert(audience->readers.end(), std::move(reader));
+}
+
+void Topic::remove_reader(ReaderHandle reader) {
+  if (reader->missed) {
+    stranded_.erase(reader);
+  } else if (!reader->filter.subject_id) {
+    unfiltered_.readers.erase(reader);
+  } else {
+    const auto subject = subjects_.find(*reader->filter.subject_id);
+    subject->second.audience.readers.erase(reader);
+    if (subject->second.audience.readers.empty()) subjects_.erase(subject);
+  }
 }
 
 std::vector<Delivery> Topic::read(Reader& reader, std::size_t max_events) const {
+  const Subject* const subject =
+      reader.filter.subject_id ? &subjects_.at(*reader.filter.subject_id) : nullptr;
+  const Buffer::Position walk_end = subject != nullptr ? subject->listed_from : buffer_.end();
+  reader.next = std::max(reader.next, buffer_.begin());
+
   std::vector<Delivery> events;
-  if (!reader.filter.subject_id) {
-    events.reserve(std::min<std::size_t>(max_events, buffer_.end() - reader.next));
-  }
-  for (auto entry = buffer_.at(reader.next);
-       reader.next < buffer_.end() && events.size() < max_events; ++reader.next, ++entry) {
+  if (subject == nullptr) events.reserve(std::min<std::size_t>(max_events, walk_end - reader.next));
+  for (auto entry = buffer_.at(reader.next); reader.next < walk_end && events.size() < max_events;
+       ++reader.next, ++entry) {
     if (reader.filter.matches(entry->delivery.event)) events.push_back(entry->delivery);
+  }
+  if (subject != nullptr) {
+    for (auto each = subject->listed.nth(reader.listed_before - subject->dropped);
+         each != subject->listed.end() && events.size() < max_events;
+         ++each, ++reader.listed_before) {
+      events.push_back(buffer_[*each].delivery);
+      reader.next = *each + 1;
+    }
   }
   if (!events.empty()) reader.cursor = events.back().cursor;
   return events;
 }
 
+Topic::Subjects::iterator Topic::subject_of(const Event& event) {
+  if (subjects_.empty()) return subjects_.end();
+  const std::optional<std::string_view> subject = event.subject_id();
+  return subject ? subjects_.find(*subject) : subjects_.end();
+}
+
 void Topic::drop_until(Buffer::Position position) {
-  if (position > read_by_all_) {
-    read_by_all_ = buffer_.end();
-    for (auto each = readers_.begin(); each != readers_.end();) {
-      const ReaderHandle reader = each++;
-      // As far as it can go, or an idle reader would have every later expiry come here.
-      while (reader->next < buffer_.end() &&
-             !reader->filter.matches(buffer_[reader->next].delivery.event)) {
-        ++reader->next;
-      }
-      if (reader->next < position) {
-        reader->missed = buffer_[reader->next].delivery.cursor;
-        stranded_.splice(stranded_.end(), readers_, reader);
-      } else {
-        read_by_all_ = std::min(read_by_all_, reader->next);
-      }
+  strand(unfiltered_, buffer_.begin(), position);
+  for (Buffer::Position each = buffer_.begin(); each < position && !subjects_.empty(); ++each) {
+    const auto found = subject_of(buffer_[each].delivery.event);
+    if (found == subjects_.end()) continue;
+    Subject& subject = found->second;
+    if (each >= subject.listed_from) {
+      subject.listed.pop_front();
+      ++subject.dropped;
     }
+    strand(subject.audience, each, each + 1);
+    if (subject.audience.readers.empty()) subjects_.erase(found);
   }
   buffer_.drop_until(position);
+}
+
+void Topic::strand(Audience& audience, Buffer::Position first, Buffer::Position end) {
+  if (end <= audience.read_by_all) return;
+  audience.read_by_all = buffer_.end();
+  for (auto each = audience.readers.begin(); each != audience.readers.end();) {
+    const ReaderHandle reader = each++;
+    if (reader->next < end) {
+      reader->missed = buffer_[std::max(reader->next, first)].delivery.cursor;
+      stranded_.splice(stranded_.end(), audience.readers, reader);
+    } else {
+      audience.read_by_all = std::min(audience.read_by_all, reader->next);
+    }
+  }
 }
 
 }  // namespace derail::broker::internal

@@ -5,9 +5,14 @@
 #include <derail/model/broker/filter.hpp>
 #include <derail/model/broker/internal/buffer.hpp>
 
+#include <boost/container/deque.hpp>
+
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
+#include <functional>
 #include <list>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -20,7 +25,10 @@ struct Reader {
   Filter filter;
   std::string recipient;
   Cursor cursor;
+  /// With a subject, this may be left behind as the events of others expire.
   Buffer::Position next = 0;
+  /// With a subject, how many of the events ever listed for it lie before `next`.
+  std::uint64_t listed_before = 0;
   /// The first event owed that expired undelivered.
   std::optional<Cursor> missed;
 };
@@ -45,23 +53,46 @@ class Topic {
               std::size_t max_len);
 
   ReaderHandle add_reader(Reader reader);
-  void remove_reader(ReaderHandle reader) { (reader->missed ? stranded_ : readers_).erase(reader); }
+  void remove_reader(ReaderHandle reader);
 
   /// Moves a reader that has missed nothing past its next events.
   std::vector<Delivery> read(Reader& reader, std::size_t max_events) const;
 
  private:
+  /// The readers that have the same filter and have missed nothing.
+  struct Audience {
+    std::list<Reader> readers;
+    /// No reader is behind this, so events before it can go with no look at the readers.
+    Buffer::Position read_by_all = 0;
+  };
+
+  /// A subject that has readers, who need not walk past the events of other subjects.
+  struct Subject {
+    explicit Subject(Buffer::Position start) : listed_from(start) {}
+
+    Audience audience;
+    /// The buffer's end when it gained its first reader.
+    Buffer::Position listed_from;
+    /// Its buffered events from there on.
+    boost::container::deque<Buffer::Position> listed;
+    /// How many have left the front of that list.
+    std::uint64_t dropped = 0;
+  };
+  using Subjects = std::map<std::string, Subject, std::less<>>;
+
+  Subjects::iterator subject_of(const Event& event);
   void drop_until(Buffer::Position position);
+  /// Strands those who have yet to read some of these events, all of which match their filter.
+  void strand(Audience& audience, Buffer::Position first, Buffer::Position end);
 
   std::string type_;
   Status status_;
   Cursor highest_;
   Buffer buffer_;
-  std::list<Reader> readers_;
+  Audience unfiltered_;
+  Subjects subjects_;
   /// Those that have missed an event, kept apart so that expiry does not visit them again.
   std::list<Reader> stranded_;
-  /// No reader is behind this, so events before it can go with no look at the readers.
-  Buffer::Position read_by_all_ = 0;
 };
 
 }  // namespace derail::broker::internal

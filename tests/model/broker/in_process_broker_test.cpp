@@ -139,6 +139,34 @@ TEST_F(InProcess, ReportsExpiryOnlyToThoseWhoMissedAnEvent) {
   EXPECT_EQ(poll(everything), "SubscriptionNotFound");
 }
 
+TEST_F(InProcess, ReadersOfASubjectEachKeepTheirOwnPlace) {
+  const auto publish_for = [&](std::string_view id, std::string_view subject) {
+    must(broker->publish(event(id, created, subject)));
+  };
+  publish_for("a", "mine");
+  publish_for("b", "theirs");
+  const std::string early = subscribe("0", "mine");
+  publish_for("c", "mine");
+  const std::string slow = subscribe("0", "mine");
+  const std::string empty = subscribe("0", "");
+  EXPECT_EQ(poll(early), "a@1 c@3 -> 3");
+  EXPECT_EQ(poll(slow, 1), "a@1 -> 1");
+  publish({"d"});
+  now += 11ms;
+  publish_for("e", "mine");
+  publish_for("f", "");
+  EXPECT_EQ(poll(slow), "CursorExpired 4");
+  EXPECT_EQ(poll(early), "e@5 -> 5");
+  EXPECT_EQ(poll(empty), "f@6 -> 6");
+
+  must(broker->cancel(early));
+  publish_for("g", "mine");
+  const std::string late = subscribe("0", "mine");
+  must(broker->cancel(slow));
+  publish_for("h", "mine");
+  EXPECT_EQ(poll(late), "e@5 g@7 h@8 -> 8");
+}
+
 TEST_F(InProcess, AnEventPushedOutOfAFullBufferHasExpired) {
   settings.broker.max_buffer_len = 2;
   start();

@@ -50,7 +50,8 @@ std::function<std::string(Broker&)> random_call(Dice& dice, std::vector<std::str
   const std::size_t choice = dice.below(20);
   const std::string type = dice.below(4) == 0 ? shipped : created;
   const std::size_t number = dice.below(12);
-  const auto subject = dice.below(3) == 0 ? std::optional<std::string>("s") : std::nullopt;
+  std::optional<std::string> subject;
+  if (dice.below(2) == 0) subject = dice.text({"s"}, 1);
   const std::string subscription = known[dice.below(known.size())];
   if (choice < 8) {
     return [=](Broker& broker) {
