@@ -15,6 +15,7 @@ using internal::EventView;
 using internal::file_error;
 using internal::Record;
 using internal::Segment;
+using internal::Stretch;
 
 /// Room is made for this many at most, since a filter may pass far fewer than were asked for.
 constexpr std::size_t usual_batch = 128;
@@ -59,17 +60,28 @@ class FileJournal final : public Journal {
       batch.events.reserve(std::min({max_events, last().value - after.value, usual_batch}));
     }
     for (Cursor reached = after; reached < last() && batch.events.size() < max_events;) {
-      const auto scanned = scan_block(reached, max_events, filter, batch);
+      const std::optional<Stretch> next = filter.type ? index_.next_stretch(*filter.type, reached)
+                                                      : Stretch{{reached.value + 1}, last()};
+      if (!next) break;
+      const auto scanned = scan_block(*next, max_events, filter, batch.events);
       if (!scanned) return fail(scanned.error());
       reached = *scanned;
+    }
+    if (batch.events.size() < max_events) {
+      // What the index let us pass over counts as scanned.
+      batch.cursor = std::max(after, last());
+      while (batch.cursor > after && index_.is_hidden(batch.cursor)) --batch.cursor.value;
+    } else if (!batch.events.empty()) {
+      batch.cursor = batch.events.back().cursor;
     }
     return batch;
   }
 
   Outcome<std::optional<Cursor>> first_of(std::string_view type) override {
-    const std::optional<Cursor> first = index_.first_of(type);
-    if (!first || !index_.is_revoked(*first)) return first;
-    return replay(*first, 1, {.type = std::string(type)}).map([](const Batch& next) {
+    const std::optional<Stretch> stretch = index_.next_stretch(type, oldest());
+    if (!stretch) return std::nullopt;
+    if (!index_.is_hidden(stretch->first)) return stretch->first;
+    return replay(stretch->first, 1, {.type = std::string(type)}).map([](const Batch& next) {
       return next.events.empty() ? std::nullopt : std::optional(next.events.front().cursor);
     });
   }
@@ -160,10 +172,10 @@ class FileJournal final : public Journal {
     return {};
   }
 
-  /// Adds to `batch` from the block that follows `after`, and tells the last sequence it read.
-  Outcome<Cursor> scan_block(Cursor after, std::size_t max_events, const Filter& filter,
-                             Batch& batch) {
-    const internal::Block block = index_.block_holding({after.value + 1});
+  /// Adds to `events` from the stretch's first block, and tells the last sequence it read.
+  Outcome<Cursor> scan_block(Stretch stretch, std::size_t max_events, const Filter& filter,
+                             std::vector<Delivery>& events) {
+    const internal::Block block = index_.block_holding(stretch.first);
     const auto content = files_.read(block.file, block.offset, block.size);
     if (!content) {
       return fail(file_error(ErrorKind::journal_read, "read", block.file, content.error()));
@@ -175,7 +187,7 @@ class FileJournal final : public Journal {
                 .detail = fmt::format("{}: record {} is damaged", block.file, reached.value + 1)});
     };
     std::string_view rest = *content;
-    for (; reached < after; ++reached.value) {
+    for (; reached.value + 1 < stretch.first.value; ++reached.value) {
       if (!internal::skip_record(rest)) return damaged();
     }
     do {
@@ -183,11 +195,10 @@ class FileJournal final : public Journal {
       if (!record || record->sequence.value != reached.value + 1) return damaged();
       reached = record->sequence;
       const auto* const event = std::get_if<EventView>(&record->body);
-      if (event == nullptr || index_.is_revoked(reached)) continue;
-      batch.cursor = reached;
-      if (filter.matches(*event))
-        batch.events.push_back({reached, *Event::from_bytes(event->bytes())});
-    } while (!rest.empty() && batch.events.size() < max_events);
+      if (event != nullptr && filter.matches(*event) && !index_.is_hidden(reached)) {
+        events.push_back({reached, *Event::from_bytes(event->bytes())});
+      }
+    } while (!rest.empty() && reached < stretch.last && events.size() < max_events);
     return reached;
   }
 

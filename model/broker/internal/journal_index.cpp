@@ -8,6 +8,10 @@ namespace {
 
 constexpr std::uint64_t block_bytes = 4096;
 
+auto first_ending_above(const std::vector<Stretch>& stretches, Cursor sequence) {
+  return std::ranges::upper_bound(stretches, sequence, {}, &Stretch::last);
+}
+
 }  // namespace
 
 Block JournalIndex::block_holding(Cursor sequence) const {
@@ -19,10 +23,12 @@ Block JournalIndex::block_holding(Cursor sequence) const {
   return {segment.name, mark.offset, end - mark.offset, mark.sequence};
 }
 
-std::optional<Cursor> JournalIndex::first_of(std::string_view type) const {
-  const auto found = firsts_.find(type);
-  if (found == firsts_.end() || found->second.empty()) return std::nullopt;
-  return *found->second.begin();
+std::optional<Stretch> JournalIndex::next_stretch(std::string_view type, Cursor after) const {
+  const auto found = stretches_.find(type);
+  if (found == stretches_.end()) return std::nullopt;
+  const auto next = first_ending_above(found->second, after);
+  if (next == found->second.end()) return std::nullopt;
+  return Stretch{std::max(next->first, Cursor{after.value + 1}), next->last};
 }
 
 void JournalIndex::add(const Record& record, std::size_t size) {
@@ -32,12 +38,17 @@ void JournalIndex::add(const Record& record, std::size_t size) {
     segment.marks.push_back({record.sequence, segment.size});
   }
   if (const auto* const event = std::get_if<EventView>(&record.body); event == nullptr) {
-    revoked_.insert(std::get<Revocation>(record.body).sequence);
+    hidden_.insert({std::get<Revocation>(record.body).sequence, record.sequence});
   } else {
-    auto found = firsts_.find(event->type());
-    if (found == firsts_.end()) found = firsts_.try_emplace(std::string(event->type())).first;
-    std::set<Cursor>& firsts = found->second;
-    if (firsts.empty() || *firsts.rbegin() < segment.first()) firsts.insert(record.sequence);
+    auto found = stretches_.find(event->type());
+    if (found == stretches_.end()) found = stretches_.try_emplace(std::string(event->type())).first;
+    std::vector<Stretch>& stretches = found->second;
+    const auto has_none_from = [&](Cursor start) {
+      return stretches.empty() || stretches.back().last < start;
+    };
+    if (has_none_from(segment.first())) segment.types.push_back(found);
+    if (has_none_from(segment.marks.back().sequence)) stretches.push_back({record.sequence});
+    stretches.back().last = record.sequence;
   }
   segment.last_written = record.written;
   segment.size += size;
@@ -47,12 +58,19 @@ void JournalIndex::add(const Record& record, std::size_t size) {
 
 void JournalIndex::drop_oldest_segment() {
   total_bytes_ -= segments_.front().size;
+  const std::vector<TypeStretches::iterator> types = std::move(segments_.front().types);
   segments_.pop_front();
-  const auto forget_dropped = [&](std::set<Cursor>& sequences) {
-    sequences.erase(sequences.begin(), sequences.upper_bound(oldest()));
-  };
-  forget_dropped(revoked_);
-  for (auto& [type, firsts] : firsts_) forget_dropped(firsts);
+  hidden_.erase(hidden_.begin(), hidden_.upper_bound(oldest()));
+  for (const auto type : types) {
+    std::vector<Stretch>& stretches = type->second;
+    const auto kept = first_ending_above(stretches, oldest());
+    if (kept == stretches.end()) {
+      stretches_.erase(type);
+    } else if (kept - stretches.begin() >= stretches.end() - kept) {
+      // Only once they are half of the list, which pays for moving the rest.
+      stretches.erase(stretches.begin(), kept);
+    }
+  }
 }
 
 }  // namespace derail::broker::internal

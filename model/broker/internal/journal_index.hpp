@@ -16,6 +16,15 @@
 
 namespace derail::broker::internal {
 
+/// The sequences from `first` to `last`, both included.
+struct Stretch {
+  Cursor first;
+  Cursor last;
+};
+
+/// For each type, from its first event to its last in each block that has one, oldest first.
+using TypeStretches = std::map<std::string, std::vector<Stretch>, std::less<>>;
+
 /// A file of one or more consecutive records.
 struct Segment {
   /// Where a run of records that are read together starts.
@@ -29,6 +38,8 @@ struct Segment {
   std::chrono::sys_seconds first_written;
   std::chrono::sys_seconds last_written;
   std::vector<Mark> marks;
+  /// Those with an event here, so that pruning visits no others.
+  std::vector<TypeStretches::iterator> types;
 
   Cursor first() const { return marks.front().sequence; }
 };
@@ -44,17 +55,24 @@ struct Block {
 /// What a journal keeps in memory, so that it reads only the records that it is asked for.
 class JournalIndex {
  public:
+  JournalIndex() = default;
+  /// There is no copy: its segments would point into the original.
+  JournalIndex(JournalIndex&&) noexcept = default;
+
   const std::deque<Segment>& segments() const { return segments_; }
   std::uint64_t total_bytes() const { return total_bytes_; }
   Cursor oldest() const { return {segments_.empty() ? 0 : segments_.front().first().value - 1}; }
   Cursor last() const { return last_; }
-  bool is_revoked(Cursor sequence) const { return revoked_.contains(sequence); }
+
+  /// Whether the record is a revoked event or a revocation.
+  bool is_hidden(Cursor sequence) const { return hidden_.contains(sequence); }
 
   /// `sequence` must be retained.
   Block block_holding(Cursor sequence) const;
 
-  /// The first retained event of the type, revoked or not.
-  std::optional<Cursor> first_of(std::string_view type) const;
+  /// The next stretch of one block to hold events of the type, revoked or not, cut to start above
+  /// `after`. That must not be below `oldest()`.
+  std::optional<Stretch> next_stretch(std::string_view type, Cursor after) const;
 
   /// A record must follow.
   void start_segment(std::string name) { segments_.push_back({.name = std::move(name)}); }
@@ -65,9 +83,9 @@ class JournalIndex {
 
  private:
   std::deque<Segment> segments_;
-  /// For each type, its first event in each segment that has one.
-  std::map<std::string, std::set<Cursor>, std::less<>> firsts_;
-  std::set<Cursor> revoked_;
+  /// A type's list may start with stretches that have been pruned, but never ends with one.
+  TypeStretches stretches_;
+  std::set<Cursor> hidden_;
   std::uint64_t total_bytes_ = 0;
   Cursor last_;
 };

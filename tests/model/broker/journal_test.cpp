@@ -11,6 +11,16 @@ namespace {
 
 std::string name(std::uint64_t first) { return internal::segment_name({first}); }
 
+struct Metered : ForwardingFiles {
+  using ForwardingFiles::ForwardingFiles;
+  FileResult<std::string> read(std::string_view file, std::uint64_t offset,
+                               std::size_t size) override {
+    bytes += size;
+    return ForwardingFiles::read(file, offset, size);
+  }
+  std::size_t bytes = 0;
+};
+
 struct JournalTest : testing::Test, Site {
   Outcome<std::unique_ptr<Journal>> open() { return open_journal(config, files, clock()); }
 
@@ -102,15 +112,7 @@ TEST_F(JournalTest, PrunesByAgeThenSizeButNeverTheLastRecord) {
 }
 
 TEST_F(JournalTest, ReplayReadsOnlyNearWhatItReturns) {
-  struct Metered : ForwardingFiles {
-    using ForwardingFiles::ForwardingFiles;
-    FileResult<std::string> read(std::string_view file, std::uint64_t offset,
-                                 std::size_t size) override {
-      bytes += size;
-      return ForwardingFiles::read(file, offset, size);
-    }
-    std::size_t bytes = 0;
-  } metered(files);
+  Metered metered(files);
   journal = must(open_journal(config, metered, clock()));
   const std::string large(100'000, 'x');
   for (int i = 1; i <= 500; ++i) append({i % 100 == 0 ? large : std::to_string(i)});
@@ -119,6 +121,38 @@ TEST_F(JournalTest, ReplayReadsOnlyNearWhatItReturns) {
     metered.bytes = 0;
     EXPECT_EQ(must(journal->replay({i - 1}, 1, {})).events.at(0).event.id(), std::to_string(i));
     EXPECT_LE(metered.bytes, 4096U);
+  }
+}
+
+TEST_F(JournalTest, ReplayOfATypePassesOverOtherBlocksUnread) {
+  Metered metered(files);
+  journal = must(open_journal(config, metered, clock()));
+  for (int i = 1; i <= 500; ++i) {
+    must(journal->append(event(std::to_string(i), i % 200 == 0 ? shipped : created)));
+  }
+  must(journal->revoke({500}));
+  EXPECT_EQ(show(journal->replay({0}, 2, {shipped})), "200@200 400@400 -> 400");
+  EXPECT_EQ(show(journal->replay({200}, 2, {shipped})), "400@400 -> 499");
+  EXPECT_LE(metered.bytes, 3 * 4096U);
+
+  metered.bytes = 0;
+  EXPECT_EQ(show(journal->replay({400}, 1, {shipped})), "-> 499");
+  EXPECT_EQ(show(journal->replay({500}, 1, {shipped})), "-> 500");
+  EXPECT_EQ(show(journal->replay({900}, 1, {shipped})), "-> 900");
+  EXPECT_EQ(metered.bytes, 0U);
+}
+
+TEST_F(JournalTest, FindsEachTypeAsPruningTakesItAndItReturns) {
+  config = {.segment_bytes = 1, .keep_bytes = 5 * record_size()};
+  reopen();
+  const std::string_view letters = "ssssssccccccsccscccccssc";
+  for (std::size_t count = 1; count <= letters.size(); ++count) {
+    must(journal->append(event("a", letters[count - 1] == 's' ? shipped : created)));
+    must(journal->prune());
+    const std::size_t first = letters.find('s', journal->oldest().value);
+    EXPECT_EQ(must(journal->first_of(shipped)).value_or(Cursor{0}).value,
+              first < count ? first + 1 : 0)
+        << count;
   }
 }
 
