@@ -132,6 +132,14 @@ Rows<Row> last_of(std::vector<Row> rows, std::size_t last) {
   return {total, std::move(rows)};
 }
 
+/// A broker gives as many rows of every kind, so it is asked for no more than this kind has, and
+/// one over to show a broker that has too many.
+template <class Row>
+Json table_of(const Broker& broker, Rows<Row> Records::* kind, std::size_t last) {
+  const std::uint64_t total = (broker.records(0).*kind).total;
+  return table_of(broker.records(total < last ? total + 1 : last).*kind);
+}
+
 }  // namespace
 
 Settings decode_settings(const Json& request, Settings base) {
@@ -241,11 +249,10 @@ Json encode_records(Rig& rig, const Json& request) {
   if (what == "catalog") return table_of(last_of(rig.catalog(), last));
   if (what == "audit") return table_of(rig.audit(last));
   if (what == "metrics") return table_of(last_of<Metrics>({rig.broker().records(0).metrics}, last));
-
-  const Records records = rig.broker().records(last);
-  if (what == "lineage") return table_of(records.lineage);
-  if (what == "telemetry") return table_of(records.telemetry);
-  return table_of(what == "evidence" ? records.evidence : records.quarantine);
+  if (what == "lineage") return table_of(rig.broker(), &Records::lineage, last);
+  if (what == "telemetry") return table_of(rig.broker(), &Records::telemetry, last);
+  return table_of(rig.broker(), what == "evidence" ? &Records::evidence : &Records::quarantine,
+                  last);
 }
 
 }  // namespace derail::laws::broker_wire
