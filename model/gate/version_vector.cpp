@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <span>
 
 namespace derail::gate {
 namespace {
@@ -16,15 +17,25 @@ auto place_of(auto& listed, StationId station) {
   return std::ranges::lower_bound(listed, station, {}, &Entry::station);
 }
 
+// As `place_of`, for a station known to be no earlier than `from`. A few steps serve two vectors
+// that list much the same stations, and a search serves a short one matched against a long one.
+inline std::size_t seek(std::span<const Entry> listed, std::size_t from, StationId station) {
+  for (int steps = 0; steps < 8; ++steps, ++from) {
+    if (from == listed.size() || listed[from].station >= station) return from;
+  }
+  const std::span<const Entry> rest = listed.subspan(from);
+  return from + (place_of(rest, station) - rest.begin());
+}
+
 // The first of `listed`, other than `except`, that is above its station's entry in `other`.
 std::optional<Entry> first_listed_lead(const std::vector<Entry>& listed,
                                        const std::vector<Entry>& other,
                                        std::optional<StationId> except) {
-  auto theirs = other.begin();
+  std::size_t at = 0;
   for (const Entry& mine : listed) {
-    while (theirs != other.end() && theirs->station < mine.station) ++theirs;
+    at = seek(other, at, mine.station);
     const bool matched =
-        theirs != other.end() && theirs->station == mine.station && theirs->count >= mine.count;
+        at < other.size() && other[at].station == mine.station && other[at].count >= mine.count;
     if (!matched && mine.station != except) return mine;
   }
   return std::nullopt;
@@ -34,7 +45,7 @@ void merge_listed(std::vector<Entry>& listed, const std::vector<Entry>& other) {
   const std::size_t known = listed.size();
   std::size_t at = 0;
   for (const Entry& entry : other) {
-    while (at < known && listed[at].station < entry.station) ++at;
+    at = seek({listed.data(), known}, at, entry.station);
     if (at < known && listed[at].station == entry.station) {
       listed[at].count = std::max(listed[at].count, entry.count);
     } else {

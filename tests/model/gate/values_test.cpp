@@ -78,6 +78,24 @@ TEST(VersionVector, TreatsLowAndHighStationsAlike) {
   }
 }
 
+TEST(VersionVector, MatchesAShortVectorAnywhereInALongOne) {
+  VersionVector known;
+  for (std::uint32_t id = 2000; id < 2060; id += 2) known.raise(StationId{id}, 5);
+  for (std::uint32_t id = 1999; id <= 2060; ++id) {
+    VersionVector few;
+    few.raise(StationId{2020}, 5);
+    few.raise(StationId{id}, 5);
+    const bool is_new = known[StationId{id}] == 0;
+    EXPECT_EQ(few.leads(known, StationId{1}), is_new) << id;
+
+    few.raise(StationId{id}, 6);
+    VersionVector merged = known;
+    merged.merge(few);
+    EXPECT_EQ(merged[StationId{id}], 6U) << id;
+    EXPECT_EQ(merged.size(), known.size() + (is_new ? 1 : 0)) << id;
+  }
+}
+
 TEST(VersionVector, AgreesWithAMapOnAnyStationsAndCounts) {
   using Counts = std::map<std::uint32_t, std::uint64_t>;
   constexpr std::array<std::uint32_t, 9> ids{0, 3, 11, 12, 500, 1023, 1024, 1030, 4'000'000'000};
