@@ -43,7 +43,7 @@ std::string failure(const ScenarioResults& scenario, const Cause& cause, bool wi
     text += fmt::format("  case      {} ({})\n", inert(cause.case_path),
                         counted(cause.decisions, "decision"));
   } else {
-    text += "  case      none: shrinking did not get far enough, so the seed stands for it\n";
+    text += "  case      none was written, so the seed stands for it\n";
   }
   if (!cause.page_path.empty()) text += fmt::format("  page      {}\n", inert(cause.page_path));
   return text + fmt::format("  replay    {}\n\n", inert(cause.replay));
