@@ -3,6 +3,7 @@ target_sources(derail_sim PRIVATE
   internal/disks.cpp
   internal/drive.cpp
   internal/file_tree.cpp
+  internal/inode.cpp
   internal/power_cut.cpp
   internal/sqlite_file.cpp
   internal/sqlite_vfs.cpp)
