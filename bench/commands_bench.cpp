@@ -3,8 +3,8 @@
 
 #include <derail/sim/campaign/internal/store.hpp>
 #include <derail/sim/engine/text.hpp>
-#include <derail/sim/search/internal/system.hpp>
-#include <derail/sim/search/internal/usage.hpp>
+#include <derail/sim/isolation/internal/system.hpp>
+#include <derail/sim/isolation/internal/usage.hpp>
 
 #include <benchmark/benchmark.h>
 #include <fcntl.h>

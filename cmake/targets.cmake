@@ -2,8 +2,8 @@
 # which is also where they are installed.
 set(DERAIL_INCLUDE_DIR ${PROJECT_BINARY_DIR}/include)
 file(MAKE_DIRECTORY ${DERAIL_INCLUDE_DIR}/derail)
-foreach(folder sim model laws scenarios)
-  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${DERAIL_INCLUDE_DIR}/derail/${folder} SYMBOLIC)
+foreach(part assert.hpp sim model laws scenarios)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${part} ${DERAIL_INCLUDE_DIR}/derail/${part} SYMBOLIC)
 endforeach()
 
 # Flags for derail's own code. All are private, so none reaches a project that links it.
@@ -54,6 +54,9 @@ function(derail_unite_by_folder target)
     if(NOT generated)
       cmake_path(GET source PARENT_PATH folder)
       string(REGEX REPLACE "/internal$" "" folder ${folder})
+      # The subjects of a world call each other at every event, so they are inlined as one.
+      string(REGEX REPLACE "/sim/world/(faults|laws|network|nodes|settings|stores|trace)$" "/sim/world"
+        folder ${folder})
       cmake_path(GET folder FILENAME group)
       set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${group})
     endif()

@@ -2,6 +2,6 @@
 
 // Everything that a scenario needs.
 
+#include <derail/sim/world/nodes/sync.hpp>
 #include <derail/sim/world/scenario.hpp>
-#include <derail/sim/world/sync.hpp>
 #include <derail/sim/world/world.hpp>

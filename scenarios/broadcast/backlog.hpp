@@ -4,7 +4,7 @@
 #include <derail/model/gate/ideal.hpp>
 #include <derail/model/gate/reference.hpp>
 #include <derail/scenarios/broadcast/posting.hpp>
-#include <derail/sim/world/law.hpp>
+#include <derail/sim/world/laws/law.hpp>
 
 #include <functional>
 #include <memory>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <derail/sim/world/store.hpp>
+#include <derail/sim/world/stores/store.hpp>
 
 #include <optional>
 #include <utility>

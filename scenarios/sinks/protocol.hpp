@@ -1,7 +1,7 @@
 #pragma once
 
 #include <derail/model/coverage/store.hpp>
-#include <derail/sim/world/describe.hpp>
+#include <derail/sim/world/trace/describe.hpp>
 
 #include <cstddef>
 #include <string>

@@ -1,6 +1,6 @@
 #include <derail/sim/campaign/internal/store.hpp>
 #include <derail/sim/campaign/results.hpp>
-#include <derail/sim/search/target.hpp>
+#include <derail/sim/case/target.hpp>
 
 #include <fmt/core.h>
 

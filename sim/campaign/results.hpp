@@ -1,6 +1,6 @@
 #pragma once
 
-#include <derail/sim/world/fault.hpp>
+#include <derail/sim/world/faults/fault.hpp>
 
 #include <chrono>
 #include <cstdint>

@@ -4,7 +4,7 @@
 #include <derail/sim/report/internal/plot.hpp>
 #include <derail/sim/report/internal/wording.hpp>
 #include <derail/sim/report/story.hpp>
-#include <derail/sim/world/law.hpp>
+#include <derail/sim/world/laws/law.hpp>
 
 #include <fmt/format.h>
 #include <unistd.h>

@@ -4,8 +4,8 @@
 #include <derail/sim/report/internal/case_outcome.hpp>
 #include <derail/sim/report/internal/isolated_run.hpp>
 #include <derail/sim/report/story.hpp>
-#include <derail/sim/search/internal/hunt.hpp>
-#include <derail/sim/search/investigation.hpp>
+#include <derail/sim/search/score/internal/hunt.hpp>
+#include <derail/sim/shrink/investigation.hpp>
 #include <derail/sim/testing/checks.hpp>
 
 #include <fmt/core.h>

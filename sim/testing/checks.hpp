@@ -1,6 +1,6 @@
 #pragma once
 
-#include <derail/sim/search/process_laws.hpp>
+#include <derail/sim/isolation/process_laws.hpp>
 #include <derail/sim/world/scenario.hpp>
 
 #include <cstdint>

@@ -1,28 +1,28 @@
 target_sources(derail_sim PRIVATE
-  describe.cpp
-  message.cpp
-  node.cpp
-  outline.cpp
-  parameter.cpp
   scenario.cpp
-  sync.cpp
-  trace.cpp
   world.cpp
+  faults/internal/fault_step.cpp
+  faults/internal/faults.cpp
   internal/aim.cpp
-  internal/alarms.cpp
-  internal/blockages.cpp
-  internal/call.cpp
   internal/fault_rolls.cpp
-  internal/fault_step.cpp
-  internal/faults.cpp
-  internal/judge.cpp
-  internal/muting.cpp
-  internal/network.cpp
-  internal/routes.cpp
-  internal/rules.cpp
-  internal/scheduler.cpp
   internal/simulation.cpp
-  internal/tasks.cpp
-  internal/tracer.cpp
-  internal/workload.cpp)
+  laws/internal/judge.cpp
+  network/internal/blockages.cpp
+  network/internal/network.cpp
+  network/internal/routes.cpp
+  nodes/internal/alarms.cpp
+  nodes/internal/muting.cpp
+  nodes/internal/scheduler.cpp
+  nodes/internal/tasks.cpp
+  nodes/internal/workload.cpp
+  nodes/message.cpp
+  nodes/node.cpp
+  nodes/sync.cpp
+  settings/internal/rules.cpp
+  settings/outline.cpp
+  settings/parameter.cpp
+  stores/internal/call.cpp
+  trace/describe.cpp
+  trace/internal/tracer.cpp
+  trace/trace.cpp)
 add_subdirectory(disk)

@@ -2,7 +2,7 @@
 
 #include <derail/sim/engine/dice.hpp>
 #include <derail/sim/engine/time.hpp>
-#include <derail/sim/world/fault.hpp>
+#include <derail/sim/world/faults/fault.hpp>
 
 #include <cstdint>
 

@@ -2,10 +2,10 @@
 
 #include <derail/sim/engine/decision.hpp>
 #include <derail/sim/engine/verdict.hpp>
-#include <derail/sim/world/fault.hpp>
-#include <derail/sim/world/parameter.hpp>
+#include <derail/sim/world/faults/fault.hpp>
 #include <derail/sim/world/plan.hpp>
-#include <derail/sim/world/trace.hpp>
+#include <derail/sim/world/settings/parameter.hpp>
+#include <derail/sim/world/trace/trace.hpp>
 
 #include <cstdint>
 #include <functional>
@@ -48,10 +48,23 @@ struct ProbeResult {
   bool reached = false;
 };
 
+/// What a run did besides its events, from which a campaign tells whether it proved anything.
+struct Evidence {
+  /// Some law was asked whether it holds. A law that only calls `fail` leaves this false.
+  bool checked = false;
+  /// Some node took a choice, a rare branch or a probe.
+  bool chose = false;
+  /// The operations that nodes waited for.
+  std::uint64_t operations_awaited = 0;
+  /// Those that a node began and then got past, whatever came of them.
+  std::uint64_t operations_completed = 0;
+};
+
 struct RunResult {
   std::uint64_t digest = 0;
   std::uint64_t events = 0;  ///< Deliveries, fired timers, and store and disk calls.
   Duration simulated{};
+  Evidence evidence;
   std::optional<Failure> failure;
   PerFault<std::uint64_t> faults;
   std::vector<ProbeResult> probes;

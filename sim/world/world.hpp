@@ -1,13 +1,13 @@
 #pragma once
 
 #include <derail/sim/world/disk/disk.hpp>
-#include <derail/sim/world/fault.hpp>
-#include <derail/sim/world/kept.hpp>
-#include <derail/sim/world/law.hpp>
-#include <derail/sim/world/node.hpp>
-#include <derail/sim/world/parameter.hpp>
-#include <derail/sim/world/store.hpp>
-#include <derail/sim/world/topology.hpp>
+#include <derail/sim/world/faults/fault.hpp>
+#include <derail/sim/world/laws/law.hpp>
+#include <derail/sim/world/network/topology.hpp>
+#include <derail/sim/world/nodes/kept.hpp>
+#include <derail/sim/world/nodes/node.hpp>
+#include <derail/sim/world/settings/parameter.hpp>
+#include <derail/sim/world/stores/store.hpp>
 
 #include <functional>
 #include <initializer_list>

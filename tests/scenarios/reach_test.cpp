@@ -1,7 +1,7 @@
 // What takes thousands of runs to show.
 
 #include <derail/sim/testing/gtest.hpp>
-#include <derail/sim/world/outline.hpp>
+#include <derail/sim/world/settings/outline.hpp>
 
 #include "each_scenario.hpp"
 

@@ -1,6 +1,6 @@
 #include <derail/laws/storage/disk_files.hpp>
 #include <derail/scenarios/pubsub/internal/server.hpp>
-#include <derail/sim/world/sync.hpp>
+#include <derail/sim/world/nodes/sync.hpp>
 
 #include <algorithm>
 #include <deque>

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <derail/model/broker/memory_files.hpp>
-#include <derail/sim/world/node.hpp>
-#include <derail/sim/world/store.hpp>
+#include <derail/sim/world/nodes/node.hpp>
+#include <derail/sim/world/stores/store.hpp>
 
 namespace derail::scenarios {
 

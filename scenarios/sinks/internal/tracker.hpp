@@ -1,7 +1,7 @@
 #pragma once
 
 #include <derail/scenarios/sinks/deployment.hpp>
-#include <derail/sim/world/sync.hpp>
+#include <derail/sim/world/nodes/sync.hpp>
 
 #include <boost/container/flat_set.hpp>
 #include <boost/dynamic_bitset.hpp>

@@ -1,7 +1,7 @@
 #include <derail/sim/campaign/internal/casebook.hpp>
 #include <derail/sim/campaign/internal/folder.hpp>
+#include <derail/sim/case/internal/atomic_file.hpp>
 #include <derail/sim/engine/hash.hpp>
-#include <derail/sim/search/internal/atomic_file.hpp>
 
 #include <fmt/core.h>
 

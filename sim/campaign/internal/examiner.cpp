@@ -1,7 +1,7 @@
 #include <derail/sim/campaign/internal/examiner.hpp>
-#include <derail/sim/search/internal/packet.hpp>
-#include <derail/sim/search/internal/toml_file.hpp>
-#include <derail/sim/search/investigation.hpp>
+#include <derail/sim/case/internal/toml_file.hpp>
+#include <derail/sim/isolation/internal/packet.hpp>
+#include <derail/sim/shrink/investigation.hpp>
 
 namespace derail::campaign {
 

@@ -1,7 +1,7 @@
 #include <derail/sim/campaign/internal/folder.hpp>
+#include <derail/sim/case/internal/atomic_file.hpp>
+#include <derail/sim/case/internal/read_file.hpp>
 #include <derail/sim/engine/input_error.hpp>
-#include <derail/sim/search/internal/atomic_file.hpp>
-#include <derail/sim/search/internal/read_file.hpp>
 
 #include <fcntl.h>
 #include <fmt/core.h>

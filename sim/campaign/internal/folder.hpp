@@ -1,6 +1,6 @@
 #pragma once
 
-#include <derail/sim/search/internal/system.hpp>
+#include <derail/sim/isolation/internal/system.hpp>
 
 #include <cstdint>
 #include <string>

@@ -1,6 +1,6 @@
 #include <derail/sim/campaign/internal/known_causes.hpp>
+#include <derail/sim/case/internal/toml_file.hpp>
 #include <derail/sim/engine/text.hpp>
-#include <derail/sim/search/internal/toml_file.hpp>
 
 #include <fmt/core.h>
 

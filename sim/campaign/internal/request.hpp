@@ -2,8 +2,8 @@
 
 #include <derail/sim/campaign/internal/known_causes.hpp>
 #include <derail/sim/campaign/internal/record.hpp>
-#include <derail/sim/search/investigation.hpp>
-#include <derail/sim/search/target.hpp>
+#include <derail/sim/case/target.hpp>
+#include <derail/sim/shrink/investigation.hpp>
 
 #include <functional>
 #include <optional>

@@ -2,7 +2,7 @@
 #include <derail/sim/campaign/internal/signals.hpp>
 #include <derail/sim/campaign/internal/store.hpp>
 #include <derail/sim/campaign/internal/supervisor.hpp>
-#include <derail/sim/search/internal/usage.hpp>
+#include <derail/sim/isolation/internal/usage.hpp>
 
 #include <fmt/core.h>
 #include <poll.h>

@@ -1,9 +1,9 @@
 #include <derail/sim/campaign/internal/worker.hpp>
 #include <derail/sim/engine/hash.hpp>
-#include <derail/sim/search/internal/packet.hpp>
-#include <derail/sim/search/internal/repeat.hpp>
-#include <derail/sim/search/internal/usage.hpp>
-#include <derail/sim/world/outline.hpp>
+#include <derail/sim/isolation/internal/packet.hpp>
+#include <derail/sim/isolation/internal/usage.hpp>
+#include <derail/sim/shrink/internal/repeat.hpp>
+#include <derail/sim/world/settings/outline.hpp>
 
 #include <fmt/core.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <derail/sim/campaign/internal/request.hpp>
-#include <derail/sim/search/internal/child.hpp>
+#include <derail/sim/isolation/internal/child.hpp>
 
 #include <atomic>
 #include <optional>

@@ -1,7 +1,7 @@
 #include <derail/sim/cli/internal/commands.hpp>
 #include <derail/sim/cli/internal/json_text.hpp>
 #include <derail/sim/search/strategy.hpp>
-#include <derail/sim/world/outline.hpp>
+#include <derail/sim/world/settings/outline.hpp>
 
 #include <algorithm>
 #include <memory>

@@ -1,7 +1,7 @@
+#include <derail/sim/case/internal/atomic_file.hpp>
 #include <derail/sim/cli/internal/output_file.hpp>
 #include <derail/sim/engine/input_error.hpp>
 #include <derail/sim/engine/text.hpp>
-#include <derail/sim/search/internal/atomic_file.hpp>
 
 #include <fmt/core.h>
 

@@ -9,7 +9,7 @@
 #include <derail/sim/report/internal/isolated_run.hpp>
 #include <derail/sim/report/internal/trace_printer.hpp>
 #include <derail/sim/report/story.hpp>
-#include <derail/sim/search/investigation.hpp>
+#include <derail/sim/shrink/investigation.hpp>
 
 #include <memory>
 

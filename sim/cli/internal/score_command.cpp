@@ -1,7 +1,7 @@
 #include <derail/sim/cli/internal/commands.hpp>
 #include <derail/sim/cli/internal/json_text.hpp>
 #include <derail/sim/engine/input_error.hpp>
-#include <derail/sim/search/internal/score.hpp>
+#include <derail/sim/search/score/internal/score.hpp>
 
 #include <fmt/chrono.h>
 

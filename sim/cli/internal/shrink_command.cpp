@@ -4,8 +4,8 @@
 #include <derail/sim/report/counts.hpp>
 #include <derail/sim/report/internal/case_outcome.hpp>
 #include <derail/sim/report/story.hpp>
-#include <derail/sim/search/internal/simplicity.hpp>
-#include <derail/sim/search/investigation.hpp>
+#include <derail/sim/shrink/internal/simplicity.hpp>
+#include <derail/sim/shrink/investigation.hpp>
 
 #include <filesystem>
 #include <memory>

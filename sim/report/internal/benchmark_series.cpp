@@ -1,6 +1,6 @@
 #include <derail/sim/engine/text.hpp>
 #include <derail/sim/report/internal/benchmark_series.hpp>
-#include <derail/sim/search/internal/statistics.hpp>
+#include <derail/sim/search/score/internal/statistics.hpp>
 
 #include <map>
 #include <utility>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <derail/sim/search/case.hpp>
+#include <derail/sim/case/case.hpp>
 
 #include <string>
 

@@ -1,5 +1,5 @@
 #include <derail/sim/report/internal/isolated_run.hpp>
-#include <derail/sim/search/internal/runner.hpp>
+#include <derail/sim/shrink/internal/runner.hpp>
 
 #include <tuple>
 

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <derail/sim/case/case.hpp>
+#include <derail/sim/isolation/process_laws.hpp>
 #include <derail/sim/report/trace_log.hpp>
-#include <derail/sim/search/case.hpp>
-#include <derail/sim/search/process_laws.hpp>
 #include <derail/sim/world/run.hpp>
 
 #include <functional>

@@ -1,8 +1,8 @@
+#include <derail/sim/case/internal/read_file.hpp>
 #include <derail/sim/engine/input_error.hpp>
 #include <derail/sim/engine/text.hpp>
 #include <derail/sim/report/internal/measurements.hpp>
-#include <derail/sim/search/internal/read_file.hpp>
-#include <derail/sim/search/internal/statistics.hpp>
+#include <derail/sim/search/score/internal/statistics.hpp>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>

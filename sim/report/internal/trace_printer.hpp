@@ -1,6 +1,6 @@
 #pragma once
 
-#include <derail/sim/world/trace.hpp>
+#include <derail/sim/world/trace/trace.hpp>
 
 #include <cstdio>
 #include <set>

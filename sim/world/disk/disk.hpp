@@ -1,6 +1,6 @@
 #pragma once
 
-#include <derail/sim/world/address.hpp>
+#include <derail/sim/world/nodes/address.hpp>
 
 #include <tl/expected.hpp>
 

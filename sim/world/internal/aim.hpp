@@ -1,7 +1,7 @@
 #pragma once
 
 #include <derail/sim/engine/internal/decider.hpp>
-#include <derail/sim/world/fault.hpp>
+#include <derail/sim/world/faults/fault.hpp>
 
 #include <cstdint>
 

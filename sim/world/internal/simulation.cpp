@@ -41,6 +41,7 @@ RunResult Simulation::run(const Setup& setup) {
   return {.digest = *final_digest_,
           .events = events,
           .simulated = now.time_since_epoch(),
+          .evidence = judge.evidence,
           .failure = std::move(judge.failure),
           .faults = fired,
           .probes = judge.take_probes(),

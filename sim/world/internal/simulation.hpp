@@ -3,15 +3,15 @@
 #include <derail/sim/engine/internal/decider.hpp>
 #include <derail/sim/world/disk/internal/disks.hpp>
 #include <derail/sim/world/disk/internal/sqlite_vfs.hpp>
+#include <derail/sim/world/faults/internal/faults.hpp>
 #include <derail/sim/world/internal/aim.hpp>
-#include <derail/sim/world/internal/device.hpp>
-#include <derail/sim/world/internal/faults.hpp>
-#include <derail/sim/world/internal/judge.hpp>
-#include <derail/sim/world/internal/network.hpp>
-#include <derail/sim/world/internal/rules.hpp>
-#include <derail/sim/world/internal/scheduler.hpp>
-#include <derail/sim/world/internal/tracer.hpp>
-#include <derail/sim/world/outline.hpp>
+#include <derail/sim/world/laws/internal/judge.hpp>
+#include <derail/sim/world/network/internal/network.hpp>
+#include <derail/sim/world/nodes/internal/scheduler.hpp>
+#include <derail/sim/world/settings/internal/rules.hpp>
+#include <derail/sim/world/settings/outline.hpp>
+#include <derail/sim/world/stores/internal/device.hpp>
+#include <derail/sim/world/trace/internal/tracer.hpp>
 #include <derail/sim/world/world.hpp>
 
 #include <map>

@@ -1,11 +1,11 @@
 // `replay` and `report`, run as a user runs them.
 
+#include <derail/sim/case/case.hpp>
+#include <derail/sim/case/internal/atomic_file.hpp>
+#include <derail/sim/case/internal/read_file.hpp>
+#include <derail/sim/isolation/internal/child.hpp>
 #include <derail/sim/report/internal/isolated_run.hpp>
 #include <derail/sim/report/internal/measurements.hpp>
-#include <derail/sim/search/case.hpp>
-#include <derail/sim/search/internal/atomic_file.hpp>
-#include <derail/sim/search/internal/child.hpp>
-#include <derail/sim/search/internal/read_file.hpp>
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>

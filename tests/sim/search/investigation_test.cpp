@@ -1,4 +1,4 @@
-#include <derail/sim/search/internal/child.hpp>
+#include <derail/sim/isolation/internal/child.hpp>
 #include <derail/sim/world/disk/disk.hpp>
 
 #include "sim/search/worlds.hpp"

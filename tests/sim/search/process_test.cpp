@@ -1,6 +1,6 @@
-#include <derail/sim/search/internal/child.hpp>
-#include <derail/sim/search/internal/journal.hpp>
-#include <derail/sim/search/internal/usage.hpp>
+#include <derail/sim/isolation/internal/child.hpp>
+#include <derail/sim/isolation/internal/journal.hpp>
+#include <derail/sim/isolation/internal/usage.hpp>
 
 #include "sim/search/worlds.hpp"
 

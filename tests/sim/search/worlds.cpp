@@ -1,7 +1,7 @@
 #include "sim/search/worlds.hpp"
 
+#include <derail/sim/case/internal/atomic_file.hpp>
 #include <derail/sim/engine/input_error.hpp>
-#include <derail/sim/search/internal/atomic_file.hpp>
 
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <derail/sim/search/internal/hunt.hpp>
-#include <derail/sim/search/investigation.hpp>
+#include <derail/sim/search/score/internal/hunt.hpp>
+#include <derail/sim/shrink/investigation.hpp>
 #include <derail/sim/sim.hpp>
 
 #include <string>

@@ -1,5 +1,5 @@
 #include <derail/sim/engine/input_error.hpp>
-#include <derail/sim/world/outline.hpp>
+#include <derail/sim/world/settings/outline.hpp>
 
 #include "staging.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <derail/sim/engine/internal/decider.hpp>
 #include <derail/sim/world/disk/internal/file_tree.hpp>
-#include <derail/sim/world/internal/device.hpp>
-#include <derail/sim/world/store.hpp>
+#include <derail/sim/world/stores/internal/device.hpp>
+#include <derail/sim/world/stores/store.hpp>
 
 #include <optional>
 #include <vector>

@@ -2,7 +2,7 @@
 
 #include <derail/sim/world/disk/internal/drive.hpp>
 #include <derail/sim/world/disk/internal/sqlite_vfs.hpp>
-#include <derail/sim/world/sync.hpp>
+#include <derail/sim/world/nodes/sync.hpp>
 
 #include <sqlite3.h>
 

@@ -1,0 +1,120 @@
+#include <derail/sim/engine/text.hpp>
+#include <derail/sim/shrink/internal/edits.hpp>
+
+#include <algorithm>
+#include <map>
+
+namespace derail::detail {
+namespace {
+
+constexpr std::string_view word_separators = "/> ";
+
+std::string renamed(std::string_view text,
+                    const std::function<std::string(std::string_view)>& new_name) {
+  std::string result;
+  for (const std::string_view word : split(text, word_separators)) {
+    const std::size_t start = text.find(word);
+    result.append(text.substr(0, start)).append(new_name(word));
+    text.remove_prefix(start + word.size());
+  }
+  return result.append(text);
+}
+
+}  // namespace
+
+std::vector<std::string_view> steps_of(std::string_view script) { return split(script, ";\n"); }
+
+std::string_view family_of(const Decision& decision) {
+  return std::string_view(decision.stream).substr(0, decision.stream.find('/'));
+}
+
+std::string_view aspect_of(const Decision& decision) {
+  return std::string_view(decision.stream).substr(decision.stream.rfind('/') + 1);
+}
+
+bool is_drawn(const Decision& decision) {
+  return !decision.outcome.at && !is_parameter(decision) && family_of(decision) != "clock";
+}
+
+bool is_jitter(const Decision& decision) {
+  if (decision.outcome.at || is_parameter(decision)) return false;
+  return aspect_of(decision) == "latency" || aspect_of(decision) == "order" ||
+         family_of(decision) == "order" || family_of(decision) == "clock";
+}
+
+Draft without(const Draft& draft, const std::function<bool(const Decision&)>& unwanted) {
+  Draft rest{draft.settings};
+  rest.decisions.reserve(draft.decisions.size());
+  std::ranges::remove_copy_if(draft.decisions, std::back_inserter(rest.decisions), unwanted);
+  return rest;
+}
+
+Draft without(Draft draft, std::size_t position) {
+  draft.decisions.erase(draft.decisions.begin() + static_cast<std::ptrdiff_t>(position));
+  return draft;
+}
+
+Draft retimed(Draft draft, const std::function<Time(Time)>& moved) {
+  const auto resize = [&](Duration& length, Time start) {
+    length = std::max(moved(start + length) - moved(start), std::min<Duration>(length, 1ms));
+  };
+  for (Decision& decision : draft.decisions) {
+    Outcome& outcome = decision.outcome;
+    if (decision.stream == duration_stream) resize(*outcome.amount, Time{});
+    if (outcome.length) resize(*outcome.length, time_of(decision));
+    if (outcome.at) outcome.at = moved(*outcome.at);
+    decision.taken_at = moved(decision.taken_at);
+  }
+  return draft;
+}
+
+Draft warped(Draft draft, Time from, Time to) {
+  return retimed(std::move(draft),
+                 [&](Time time) { return time >= from ? time - (from - to) : std::min(time, to); });
+}
+
+Draft renumbered(Draft draft, bool (*which)(const Decision&)) {
+  std::map<std::string, std::uint32_t> next;
+  for (Decision& decision : draft.decisions) {
+    if (which(decision)) decision.index = next[decision.stream]++;
+  }
+  return draft;
+}
+
+std::vector<std::string_view> words_of(const Decision& decision) {
+  auto words = split(decision.stream, word_separators);
+  std::ranges::copy(split(decision.outcome.what, word_separators), std::back_inserter(words));
+  return words;
+}
+
+Draft renamed(Draft draft, const std::function<std::string(std::string_view word)>& new_name) {
+  for (Decision& decision : draft.decisions) {
+    if (is_parameter(decision)) continue;
+    decision.stream = renamed(decision.stream, new_name);
+    if (is_timed_fault(decision)) decision.outcome.what = renamed(decision.outcome.what, new_name);
+  }
+  return draft;
+}
+
+std::vector<Duration> nicer_than(Duration value) {
+  std::vector<Duration> nicer;
+  const auto offer = [&](Duration other) {
+    if (other != value && std::ranges::count(nicer, other) == 0) nicer.push_back(other);
+  };
+  offer(0ns);
+  Duration leading = 1ms;  // The place of the first digit.
+  for (; leading * 10 <= value; leading *= 10) {
+    for (const int digit : {1, 2, 5}) offer(leading * digit);
+  }
+  for (Duration lower = leading; lower < value; lower += leading) offer(lower);
+  if (value == leading && value > 1ms) {
+    for (const int digit : {6, 7, 8, 9}) offer(leading / 10 * digit);
+  }
+  for (Duration unit = leading; value % unit != 0ns; unit /= 10) {
+    offer(value - value % unit);
+    offer(value - value % unit + unit);
+  }
+  return nicer;
+}
+
+}  // namespace derail::detail

@@ -1,0 +1,230 @@
+// Passes for a draft from which no one decision can go. Often a decision matters only because it
+// makes another one land in the right place, so these delete one and aim the others anew.
+
+#include <derail/sim/engine/dice.hpp>
+#include <derail/sim/engine/text.hpp>
+#include <derail/sim/shrink/internal/edits.hpp>
+#include <derail/sim/shrink/internal/shrinker.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace derail::detail {
+namespace {
+
+constexpr std::size_t instants_each_way = 5;
+
+// The instants of a run that lie around `time`, nearest first.
+std::vector<Time> instants_near(const std::vector<Time>& instants, Time time) {
+  const std::size_t middle = std::ranges::lower_bound(instants, time) - instants.begin();
+  std::vector<Time> near;
+  for (std::size_t distance = 0; distance < instants_each_way; ++distance) {
+    if (distance < middle) near.push_back(instants[middle - distance - 1]);
+    if (middle + distance < instants.size()) near.push_back(instants[middle + distance]);
+  }
+  return near;
+}
+
+bool has_address(const Draft& draft, const std::string& stream, std::uint32_t index) {
+  return std::ranges::any_of(draft.decisions, [&](const Decision& decision) {
+    return decision.index == index && decision.stream == stream;
+  });
+}
+
+// Drafts in which one decision is aimed a little differently.
+std::vector<Draft> reaimed(const Draft& base, std::size_t position,
+                           const std::vector<Time>& instants) {
+  const Decision& decision = base.decisions[position];
+  const Outcome& outcome = decision.outcome;
+  std::vector<Draft> drafts;
+  const auto copy = [&]() -> Decision& { return drafts.emplace_back(base).decisions[position]; };
+
+  if (outcome.at) {
+    for (const Time instant : instants_near(instants, *outcome.at)) {
+      copy().outcome.at = instant;
+      drafts.push_back(warped(base, *outcome.at, instant));
+    }
+  } else if (is_drawn(decision)) {
+    for (const std::int64_t step : {-1, 1, -2, 2, -3}) {
+      const auto index =
+          static_cast<std::uint32_t>(std::max<std::int64_t>(0, decision.index + step));
+      if (!has_address(base, decision.stream, index)) copy().index = index;
+    }
+  }
+  // One longer outage or delay may do the work of two. A parameter's limits are not known here.
+  for (const auto part : {&Outcome::length, &Outcome::amount}) {
+    if (!(outcome.*part) || !(part == &Outcome::length || aspect_of(decision) == "latency"))
+      continue;
+    for (const Duration longer :
+         {*(outcome.*part) + 1ms, *(outcome.*part) * 2, *(outcome.*part) * 5}) {
+      if (longer <= 1s) copy().outcome.*part = longer;
+    }
+  }
+  return drafts;
+}
+
+bool repair(Shrinker& shrinker, const Draft& base) {
+  const std::vector<Time> instants = shrinker.instants(base);
+  for (std::size_t position = base.decisions.size(); position-- > 0 && !shrinker.is_tired();) {
+    for (const Draft& draft : reaimed(base, position, instants)) {
+      if (shrinker.attempt(draft, Matching::by_index)) return true;
+    }
+  }
+  return false;
+}
+
+// What an operation sent is gone with it, so later messages and calls have lower indexes.
+Draft with_lower_indexes(Draft draft, Time from) {
+  for (Decision& decision : draft.decisions) {
+    if (is_drawn(decision) && decision.taken_at >= from && decision.index > 0) --decision.index;
+  }
+  return draft;
+}
+
+bool delete_one(Shrinker& shrinker, std::size_t position) {
+  const Decision gone = shrinker.decisions()[position];
+  const Draft base = without(shrinker.best(), position);
+  if (shrinker.attempt(with_lower_indexes(base, time_of(gone)), Matching::by_index)) return true;
+  for (std::size_t other = 0; other < position && !shrinker.is_tired(); ++other) {
+    if (shrinker.attempt(without(base, other))) return true;
+  }
+  return repair(shrinker, base);
+}
+
+bool is_delay(const Decision& decision) {
+  return aspect_of(decision) == "latency" && decision.outcome.amount && !is_parameter(decision) &&
+         family_of(decision) != "choice";
+}
+
+// An operation that had to wait for its node is listed at the time when it began, so that it no
+// longer depends on what kept the node busy.
+Draft pinned(Draft draft) {
+  for (Decision& decision : draft.decisions) {
+    if (family_of(decision) == "op") decision.outcome.at = decision.taken_at;
+  }
+  return draft;
+}
+
+// The time that a delay took goes to a nearby delay, or is taken out of the run.
+bool absorb(Shrinker& shrinker, std::size_t position) {
+  constexpr std::size_t reach = 8;
+  const Decision gone = shrinker.decisions()[position];
+  const Cast& cast = shrinker.cast();
+  const Duration least = family_of(gone) == "net" ? cast.least_latency : cast.least_call_latency;
+  const Duration extra = std::max(0ns, *gone.outcome.amount - least);
+  const Draft base = without(shrinker.best(), position);
+  const Time end = gone.taken_at + *gone.outcome.amount;
+  if (shrinker.attempt(warped(base, end, end - extra), Matching::by_index)) return true;
+  for (std::size_t other = position - std::min(position, reach);
+       other < std::min(base.decisions.size(), position + reach); ++other) {
+    if (!is_delay(base.decisions[other])) continue;
+    Draft draft = base;
+    *draft.decisions[other].outcome.amount += extra;
+    if (shrinker.attempt(draft, Matching::by_index)) return true;
+  }
+  return false;
+}
+
+// "0019.log" for "0021.log" and 2. Nothing for a name without so large a number.
+std::optional<std::string> with_lower_number(std::string_view name, std::size_t by) {
+  constexpr std::string_view digits = "0123456789";
+  const std::size_t end = name.find_last_of(digits) + 1;
+  const std::size_t begin = name.substr(0, end).find_last_not_of(digits) + 1;
+  const std::int64_t number = parse_integer(name.substr(begin, end - begin)).value_or(0);
+  if (std::cmp_less(number, by)) return std::nullopt;
+  return fmt::format("{}{:0{}}{}", name.substr(0, begin), number - by,
+                     name[begin] == '0' ? end - begin : 1, name.substr(end));
+}
+
+// What a power cut leaves of a file is decided by `disk/DISK/PATH/ASPECT`.
+std::optional<Draft> with_lower_file_numbers(Draft draft, std::size_t by) {
+  bool lowered = false;
+  for (Decision& decision : draft.decisions) {
+    std::vector<std::string_view> parts = split(decision.stream, "/");
+    if (parts.size() != 4 || parts[0] != "disk" || parts[3] == "crash") continue;
+    const auto lower = with_lower_number(parts[2], by);
+    if (!lower) continue;
+    parts[2] = *lower;
+    decision.stream = joined(parts, "/");
+    lowered = true;
+  }
+  return lowered ? std::optional(std::move(draft)) : std::nullopt;
+}
+
+bool delete_operations_and_rename(Shrinker& shrinker, std::size_t count) {
+  const auto lowered = with_lower_file_numbers(shrinker.best(), count);
+  if (!lowered) return false;
+  const auto is_operation = [](const Decision& decision) { return family_of(decision) == "op"; };
+  const std::size_t operations = std::ranges::count_if(lowered->decisions, is_operation);
+  for (std::size_t first = 0; first + count <= operations && !shrinker.is_tired(); ++first) {
+    std::size_t seen = 0;
+    const Draft draft = without(*lowered, [&](const Decision& decision) {
+      if (!is_operation(decision)) return false;
+      ++seen;
+      return seen > first && seen <= first + count;
+    });
+    if (shrinker.attempt(draft)) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+// A chain of delays and waiting operations often matters only for the time that it adds up to.
+void absorb_delays(Shrinker& shrinker) {
+  for (std::size_t position = shrinker.size(); position-- > 0 && !shrinker.is_tired();) {
+    if (position >= shrinker.size()) continue;
+    if (shrinker.attempt(without(pinned(shrinker.best()), position))) continue;
+    if (is_delay(shrinker.decisions()[position])) absorb(shrinker, position);
+  }
+}
+
+void delete_and_repair(Shrinker& shrinker) {
+  if (std::ranges::count_if(shrinker.decisions(), is_jitter) > 1 &&
+      repair(shrinker, without(shrinker.best(), is_jitter))) {
+    return;
+  }
+  shrinker.rest();
+  for (std::size_t position = shrinker.size(); position-- > 0 && !shrinker.is_tired();) {
+    if (position < shrinker.size()) delete_one(shrinker, position);
+  }
+}
+
+// A log's file is often named for its first record, so fewer operations give it another name.
+void delete_and_rename_files(Shrinker& shrinker) {
+  for (const std::size_t count : {12, 8, 6, 4, 3, 2, 1}) {
+    while (delete_operations_and_rename(shrinker, count)) {
+    }
+  }
+}
+
+// Walks among drafts that fail alike and are no longer, and tries deletions from each. The dice
+// are fixed, so the walk is the same each time.
+void wander(Shrinker& shrinker) {
+  constexpr std::size_t short_enough = 4;
+  constexpr std::size_t most_steps_per_decision = 200;
+  const std::size_t size = shrinker.size();
+  if (size <= short_enough) return;
+  Dice dice(hash_name("wander"), size);
+  Draft here = shrinker.best();
+  std::vector<Time> instants = shrinker.instants(here);
+  for (std::size_t step = 0; step < most_steps_per_decision * size && !shrinker.is_tired();
+       ++step) {
+    const std::vector<Draft> moves = reaimed(here, dice.below(size), instants);
+    if (moves.empty()) continue;
+    std::optional<Draft> next =
+        shrinker.explore(moves[dice.below(moves.size())], Matching::by_index);
+    if (shrinker.size() < size) return;
+    if (!next || next->decisions.size() != size) continue;
+    here = std::move(*next);
+    for (std::size_t position = 0; position < size; ++position) {
+      shrinker.attempt(without(here, position), Matching::by_index);
+      if (shrinker.size() < size) return;
+    }
+    instants = shrinker.instants(here);
+  }
+}
+
+}  // namespace derail::detail

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <derail/sim/case/target.hpp>
+#include <derail/sim/isolation/internal/journal.hpp>
+#include <derail/sim/shrink/internal/trial.hpp>
+
+#include <optional>
+#include <string>
+
+namespace derail::detail {
+
+/// Makes runs in one child process, and starts another only when that one has died.
+class Runner {
+ public:
+  enum class Reports { full, causes_only };
+
+  Runner(const Target& target, const Limits& limits, Checkpoint checkpoint,
+         Reports reports = Reports::full);
+
+  Trial run(const Job& job);
+  /// Roughly, over all runs so far.
+  [[nodiscard]] Duration longest_step() const { return longest_step_; }
+
+ private:
+  struct Order;
+  struct LastStep {
+    Time time{};
+    std::array<char, 80> node{};
+    std::array<char, 240> text{};
+  };
+
+  void serve(const Channel& parent);
+  Trial run_here(const Order& order);
+  Observers observers_for(const Order& order);
+  Failure obituary();
+
+  const Target& target_;
+  Limits limits_;
+  Checkpoint checkpoint_;
+  Reports reports_;
+  Journal<Decision> decisions_;
+  Journal<Cast> cast_;
+  Journal<Time> instants_;
+  Shared<LastStep> last_step_;
+  std::optional<Child> child_;
+  Duration longest_step_{};
+};
+
+/// The child's next message, or nothing if it has ended.
+std::optional<std::string> await_message(const Child& child, const Checkpoint& checkpoint);
+
+/// How a child that gave no answer failed. Throws Killed if it was.
+Failure cause_of_death(Child& child);
+
+}  // namespace derail::detail

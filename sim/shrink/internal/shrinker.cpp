@@ -1,0 +1,158 @@
+#include <derail/sim/engine/hash.hpp>
+#include <derail/sim/shrink/internal/edits.hpp>
+#include <derail/sim/shrink/internal/shrinker.hpp>
+
+#include <algorithm>
+#include <array>
+#include <set>
+#include <span>
+#include <utility>
+
+namespace derail::detail {
+namespace {
+
+using Pass = void (*)(Shrinker&);
+
+// Each stage runs only once those before it find nothing.
+constexpr std::array<Pass, 7> deleting{shorten_run,  simplify_settings, delete_kinds,
+                                       shorten_run,  lower_parameters,  delete_nodes_and_streams,
+                                       delete_chunks};
+constexpr std::array<Pass, 6> lowering{merge_faults,  shorten_cuts,   close_gaps,
+                                       lower_indexes, lower_outcomes, move_to_earlier_nodes};
+constexpr std::array<Pass, 1> absorbing{absorb_delays};
+constexpr std::array<Pass, 2> repairing{delete_and_rename_files, delete_and_repair};
+constexpr std::array<Pass, 1> wandering{wander};
+constexpr std::array<std::span<const Pass>, 5> stages{deleting, absorbing, lowering, repairing,
+                                                      wandering};
+
+// In events. What a run and a listed decision cost besides is counted as so many.
+constexpr std::uint64_t most_effort = 1'000'000;
+constexpr std::uint64_t effort_of_a_run = 300;
+constexpr std::uint64_t effort_of_a_decision = 10;
+
+std::uint64_t fingerprint(const Draft& draft, Matching matching) {
+  Digest digest;
+  const auto add_text = [&](std::string_view text) {
+    digest.add(std::hash<std::string_view>{}(text));
+  };
+  for (const auto& [key, value] : draft.settings) {
+    add_text(key);
+    add_text(value);
+  }
+  for (const Decision& decision : draft.decisions) {
+    const Outcome& outcome = decision.outcome;
+    add_text(decision.stream);
+    add_text(outcome.what);
+    digest.add(decision.index);
+    digest.add(outcome.number.value_or(-1));
+    digest.add(outcome.amount.value_or(-1ns).count());
+    digest.add(outcome.length.value_or(-1ns).count());
+    digest.add(outcome.at.value_or(Time::min()).time_since_epoch().count());
+    if (matching == Matching::by_time && is_drawn(decision)) {
+      digest.add(decision.taken_at.time_since_epoch().count() + decision.draws_before);
+    }
+  }
+  return digest.value();
+}
+
+// A replay would take both, but a case file cannot hold them.
+bool repeats_an_address(const Draft& draft) {
+  std::set<std::pair<std::string_view, std::uint32_t>> seen;
+  return std::ranges::any_of(draft.decisions, [&](const Decision& decision) {
+    return is_timed(decision) && !seen.emplace(decision.stream, decision.index).second;
+  });
+}
+
+}  // namespace
+
+Shrinker::Shrinker(Draft& best, Trial trial, Oracle oracle,
+                   std::function<void(const Shrinker&)> improved)
+    : best_(best),
+      trial_(std::move(trial)),
+      complexity_(complexity_of(best_)),
+      oracle_(std::move(oracle)),
+      improved_(std::move(improved)),
+      tried_{fingerprint(best_, Matching::by_index), fingerprint(best_, Matching::by_time)} {}
+
+void Shrinker::run() {
+  for (std::size_t stage = 0; stage < stages.size();) {
+    const std::uint64_t before = improvements_;
+    rest();
+    for (const Pass pass : stages[stage]) pass(*this);
+    stage = improvements_ == before ? stage + 1 : 0;
+  }
+}
+
+bool Shrinker::attempt(const Draft& draft) {
+  // `draft` may be best_ itself, but is not read again after a success.
+  return attempt(draft, Matching::by_time) || attempt(draft, Matching::by_index);
+}
+
+bool Shrinker::attempt(const Draft& draft, Matching matching) {
+  std::optional<Rerun> candidate = rerun(draft, matching);
+  return candidate && keep_if_simpler(*candidate);
+}
+
+std::optional<Draft> Shrinker::explore(const Draft& draft, Matching matching) {
+  std::optional<Rerun> candidate = rerun(draft, matching);
+  if (!candidate) return std::nullopt;
+  if (keep_if_simpler(*candidate)) return best_;
+  return fails_alike(candidate->trial) ? std::optional(std::move(candidate->recorded))
+                                       : std::nullopt;
+}
+
+// Nothing unless the draft is new, and fails alike.
+std::optional<Shrinker::Rerun> Shrinker::rerun(const Draft& draft, Matching matching) {
+  const std::uint64_t proposed = fingerprint(draft, matching);
+  if (!tried_.insert(proposed).second) return std::nullopt;
+  Trial trial = run_job({.draft = draft, .matching = matching, .record = Job::Record::on_failure});
+  if (!fails_alike(trial)) return std::nullopt;
+  Draft recorded{draft.settings, std::exchange(trial.taken, {})};
+  if (repeats_an_address(recorded)) return std::nullopt;
+  return Rerun{std::move(recorded), std::move(trial), proposed};
+}
+
+bool Shrinker::keep_if_simpler(Rerun& candidate) {
+  Complexity complexity = complexity_of(candidate.recorded);
+  if (complexity >= complexity_) return false;
+
+  // A recording can run differently: what was never reached may have set the fault phase's end.
+  const std::uint64_t print = fingerprint(candidate.recorded, Matching::by_index);
+  if (print != candidate.proposed) {
+    tried_.insert(print);
+    candidate.trial = run_job({candidate.recorded});
+    if (!fails_alike(candidate.trial)) return false;
+  }
+  if (complexity.entries < complexity_.entries) rest();
+  best_ = std::move(candidate.recorded);
+  trial_ = std::move(candidate.trial);
+  complexity_ = std::move(complexity);
+  ++improvements_;
+  improved_(*this);
+  return true;
+}
+
+std::vector<Time> Shrinker::instants(const Draft& draft) {
+  return run_job({.draft = draft, .traced = true}).instants;
+}
+
+bool Shrinker::is_tired() const {
+  constexpr std::size_t readable = 8, most_patience = 5;
+  return effort_ > most_effort * std::clamp<std::size_t>(size() / readable, 1, most_patience);
+}
+
+Trial Shrinker::run_job(const Job& job) {
+  Trial trial = oracle_(job);
+  effort_ += trial.events + effort_of_a_run + effort_of_a_decision * job.draft.decisions.size();
+  return trial;
+}
+
+// A run that is stuck must not become one that is merely slow, which a fix would not cure.
+bool Shrinker::fails_alike(const Trial& trial) const {
+  const Failure& wanted = failure();
+  return trial.failure && trial.failure->law == wanted.law &&
+         trial.failure->violation.cause == wanted.violation.cause &&
+         (wanted.kind != Failure::Kind::stuck || trial.failure->kind == wanted.kind);
+}
+
+}  // namespace derail::detail

@@ -1,0 +1,183 @@
+// Passes that make the world smaller: its settings, its parameters, and the nodes that take part.
+
+#include <derail/sim/engine/text.hpp>
+#include <derail/sim/shrink/internal/edits.hpp>
+#include <derail/sim/shrink/internal/shrinker.hpp>
+
+#include <algorithm>
+#include <set>
+
+namespace derail::detail {
+namespace {
+
+// A script's steps become decisions, which the other passes know how to shrink.
+void simplify_script(Shrinker& shrinker, const std::string& script) {
+  std::vector<std::string_view> steps = steps_of(script);
+  Draft listed = shrinker.best();
+  listed.settings.erase(std::string(script_key));
+  for (std::uint32_t index = 0; index < steps.size(); ++index) {
+    listed.decisions.push_back({"fault/script", index, parse_outcome(steps[index])});
+  }
+  if (shrinker.attempt(listed)) return;
+  for (std::size_t step = steps.size(); step-- > 0;) {
+    std::vector<std::string_view> fewer = steps;
+    fewer.erase(fewer.begin() + static_cast<std::ptrdiff_t>(step));
+    Draft draft = shrinker.best();
+    draft.settings[std::string(script_key)] = joined(fewer, "; ");
+    if (shrinker.attempt(draft)) steps = fewer;
+  }
+}
+
+// The value that the run took: its decision, or else the first that the setting allows.
+Outcome value_taken(const Draft& draft, const std::string& stream, const std::string& setting) {
+  const auto decided =
+      std::ranges::find(draft.decisions, stream_key(stream),
+                        [](const Decision& one) { return stream_key(one.stream); });
+  if (decided != draft.decisions.end()) return decided->outcome;
+  const auto first =
+      trimmed(std::string_view(setting).substr(0, std::min(setting.find(".."), setting.find(','))));
+  if (const auto number = parse_integer(first)) return {.number = number};
+  if (const auto amount = parse_duration(first)) return {.amount = amount};
+  return {.what = std::string(first)};
+}
+
+void simplify_setting(Shrinker& shrinker, const std::string& key, const std::string& setting) {
+  const std::string stream = "world/" + key;
+  const Outcome value = value_taken(shrinker.best(), stream, setting);
+  const auto unset = [&] {
+    Draft draft = without(shrinker.best(), [&](const Decision& decision) {
+      return is_parameter(decision) && normalized(decision.stream) == stream;
+    });
+    draft.settings.erase(key);
+    return draft;
+  };
+  const auto fix_at = [&](const Outcome& fixed) {
+    Draft draft = unset();
+    draft.settings[key] = to_string(fixed);
+    return shrinker.attempt(draft);
+  };
+
+  Draft decided = unset();
+  if (shrinker.attempt(decided)) return;
+  decided.decisions.push_back({stream, 0, value});
+  if (shrinker.attempt(decided) || !value.number) return;
+  fix_at(value);
+  lower_number(*value.number, [&](std::int64_t lower) { return fix_at({.number = lower}); });
+}
+
+bool is_node(const Cast& cast, std::string_view word) {
+  return std::ranges::count(cast.nodes, word, &Cast::Member::name) > 0;
+}
+
+// Tries the fault without each run of `length` nodes in its lists. True if one worked.
+bool drop_nodes(Shrinker& shrinker, std::size_t position, std::size_t length) {
+  const std::string what = shrinker.decisions()[position].outcome.what;
+  const auto words = split(what, " ");
+  for (std::size_t begin = 0; begin < words.size(); begin += length) {
+    std::vector<std::string_view> kept;
+    for (std::size_t i = 0; i < words.size(); ++i) {
+      const bool dropped = i >= begin && i < begin + length && is_node(shrinker.cast(), words[i]);
+      if (!dropped) kept.push_back(words[i]);
+    }
+    Draft draft = shrinker.best();
+    draft.decisions[position].outcome.what = joined(kept, " ");
+    if (shrinker.attempt(draft)) return true;
+  }
+  return false;
+}
+
+// "router" for "router2" and "router-b"; "" for "c".
+std::string_view stem_of(std::string_view name) {
+  const std::size_t digits = name.find_last_not_of("0123456789") + 1;
+  if (digits < name.size()) return name.substr(0, digits);
+  const bool lettered = name.size() == 1 || name.find_last_of("-_.") == name.size() - 2;
+  return lettered ? name.substr(0, name.size() - 1) : name;
+}
+
+bool move_node(Shrinker& shrinker, const std::string& from, const std::string& to) {
+  const std::string_view one = std::string_view(from).substr(stem_of(from).size());
+  const std::string_view other = std::string_view(to).substr(stem_of(to).size());
+  const auto swapped = [&](std::string_view word) {
+    return std::string(word == from ? to : word == to ? from : word);
+  };
+  const auto replaced = [&](std::string_view word) {
+    return std::string(word == from ? to : word);
+  };
+  // router2 goes with router2-state and log2. Other nodes stay, since they may be spared.
+  const auto swapped_with_stores = [&](std::string_view word) {
+    if (is_node(shrinker.cast(), word)) return swapped(word);
+    const std::size_t gap = std::min(word.find_last_of("-_."), word.size());
+    if (is_node(shrinker.cast(), word.substr(0, gap))) {
+      return swapped(word.substr(0, gap)).append(word.substr(gap));
+    }
+    const std::string_view stem = stem_of(word), suffix = word.substr(stem.size());
+    return std::string(stem).append(suffix == one ? other : suffix == other ? one : suffix);
+  };
+  return shrinker.attempt(renamed(shrinker.best(), swapped)) ||
+         shrinker.attempt(renamed(shrinker.best(), swapped_with_stores)) ||
+         shrinker.attempt(renumbered(renamed(shrinker.best(), replaced), is_timed));
+}
+
+}  // namespace
+
+void simplify_settings(Shrinker& shrinker) {
+  const Settings settings = shrinker.best().settings;
+  for (const auto& [key, setting] : settings) {
+    // With a smaller budget the case could fail for want of time, even after the bug is fixed.
+    if (key == "settle" || key == "steps") continue;
+    if (key == script_key) {
+      simplify_script(shrinker, setting);
+    } else {
+      simplify_setting(shrinker, key, setting);
+    }
+  }
+}
+
+void lower_parameters(Shrinker& shrinker) {
+  const Draft parameters = without(shrinker.best(), std::not_fn(is_parameter));
+  for (const Decision& parameter : parameters.decisions) {
+    const auto is_it = [&](const Decision& decision) {
+      return decision.stream == parameter.stream;
+    };
+    if (shrinker.attempt(without(shrinker.best(), is_it)) || !parameter.outcome.number) continue;
+    lower_number(*parameter.outcome.number, [&](std::int64_t lower) {
+      Draft draft = shrinker.best();
+      for (Decision& decision : draft.decisions) {
+        if (is_it(decision)) decision.outcome.number = lower;
+      }
+      return shrinker.attempt(draft);
+    });
+  }
+}
+
+void shorten_cuts(Shrinker& shrinker) {
+  for (std::size_t position = 0; position < shrinker.size(); ++position) {
+    std::size_t length = std::ranges::count(shrinker.decisions()[position].outcome.what, ' ') / 2;
+    while (length > 0 && position < shrinker.size() &&
+           is_timed_fault(shrinker.decisions()[position])) {
+      if (!drop_nodes(shrinker, position, length)) length /= 2;
+    }
+  }
+}
+
+// Once only the first nodes take part, a parameter that counts them can fall.
+void move_to_earlier_nodes(Shrinker& shrinker) {
+  constexpr int most_tries = 6;
+  std::set<std::string, std::less<>> named;
+  for (const Decision& decision : shrinker.decisions()) {
+    for (const std::string_view word : words_of(decision)) named.emplace(word);
+  }
+  const std::vector<Cast::Member> nodes = shrinker.cast().nodes;
+  for (auto later = nodes.begin(); later != nodes.end(); ++later) {
+    if (!named.contains(later->name)) continue;
+    int tries = 0;
+    for (auto earlier = nodes.begin(); earlier != later && tries < most_tries; ++earlier) {
+      if (earlier->spared != later->spared || stem_of(earlier->name) != stem_of(later->name))
+        continue;
+      if (move_node(shrinker, later->name, earlier->name)) break;
+      ++tries;
+    }
+  }
+}
+
+}  // namespace derail::detail

@@ -1,0 +1,257 @@
+#include <derail/sim/engine/input_error.hpp>
+#include <derail/sim/isolation/internal/usage.hpp>
+#include <derail/sim/shrink/internal/repeat.hpp>
+#include <derail/sim/shrink/internal/runner.hpp>
+#include <derail/sim/shrink/internal/shrinker.hpp>
+#include <derail/sim/shrink/investigation.hpp>
+
+#include <algorithm>
+#include <utility>
+
+namespace derail {
+namespace {
+
+using detail::Draft;
+using detail::Job;
+using detail::Runner;
+using detail::Trial;
+using detail::wall_clock;
+using Record = Job::Record;
+
+constexpr Duration between_reports = 250ms;
+constexpr int thorough_repeats = 8;
+
+struct Stopped {};
+struct OutOfTime {};
+
+bool alike(const std::optional<Failure>& one, const Failure& other) {
+  return one && one->law == other.law && one->violation.cause == other.violation.cause;
+}
+
+// Candidates that hang or eat memory must not use up the budget. The result is then verified
+// under the real limits.
+Limits hasty(Limits limits, const Failure& failure, Duration longest_step) {
+  constexpr std::uint64_t least_memory = std::uint64_t{8} << 20;
+  limits.hang =
+      std::min(limits.hang, (failure.law == no_hang_law ? 30ms : 100ms) + 4 * longest_step);
+  if (failure.law == memory_law) {
+    limits.memory = std::min(limits.memory, std::max(limits.memory / 64, least_memory));
+  }
+  return limits;
+}
+
+// The work on one failure. It always has the best case that is known, and only one copy of it.
+class Investigation {
+ public:
+  /// `start` is thought to fail as `expected` says.
+  Investigation(const Target& target, const ShrinkOptions& options, Case::Origin origin,
+                Draft start, Failure expected)
+      : target_(target), options_(options), best_(std::move(start)) {
+    finding_.smallest = {
+        .scenario = target.scenario->name, .bug = target.bug, .origin = std::move(origin)};
+    adopt(std::move(expected));
+  }
+
+  [[nodiscard]] const Draft& best() const { return best_; }
+
+  /// In a fresh process, under the real limits.
+  Trial run_fresh(Job job) {
+    // Tracing costs several runs, and is needed only to say where a process ended.
+    job.traced = job.traced || is_process_law(finding_.failure.law);
+    Runner runner(target_, options_.limits, checkpoint_);
+    Trial trial = runner.run(job);
+    if (!trial.refusal.empty()) throw InputError(trial.refusal);
+    longest_step_ = std::max(longest_step_, runner.longest_step());
+    ++finding_.reruns;
+    return trial;
+  }
+
+  std::optional<Failure> find_difference(const Job& job, int repeats = thorough_repeats) {
+    ++finding_.reruns;
+    return first_difference(target_, job, {repeats, finding_.smallest.origin.seed.value_or(0)},
+                            options_.limits, checkpoint_);
+  }
+
+  /// `first` holds a failure and the decisions that led to it.
+  void pursue(Trial first) {
+    best_ = {target_.settings, std::exchange(first.taken, {})};
+    adopt(*first.failure);
+    report();
+    // To go back to. Packed, it takes a third of the memory.
+    const std::string recording = detail::packed(best_.decisions);
+    deadline_ = wall_clock() + options_.budget;
+    for (const Limits& limits :
+         {hasty(options_.limits, *first.failure, longest_step_), options_.limits}) {
+      shrink_under(limits, first);
+      if (verify()) return;
+      const bool shrunk = std::exchange(shrunk_, false);
+      finding_.minimal = false;
+      best_ = {target_.settings, detail::Unpacker(recording).take<std::vector<Decision>>()};
+      adopt(*first.failure);
+      report();
+      if (!shrunk) break;
+    }
+    if (is_nondeterminism()) return;
+    // The failure comes and goes.
+    if (auto difference = find_difference({best_})) {
+      pursue({.failure = std::move(difference), .taken = best_.decisions, .cast = first.cast});
+    }
+  }
+
+  Finding conclude() && {
+    swap_best_with_finding();
+    return std::move(finding_);
+  }
+
+ private:
+  [[nodiscard]] bool is_nondeterminism() const { return finding_.failure.law == determinism_law; }
+
+  /// The best draft fails so.
+  void adopt(Failure failure) {
+    Case& smallest = finding_.smallest;
+    smallest.law = failure.law;
+    smallest.violation = failure.violation;
+    smallest.origin.decisions = std::max(smallest.origin.decisions, best_.decisions.size());
+    finding_.failure = std::move(failure);
+  }
+
+  void swap_best_with_finding() {
+    finding_.smallest.settings.swap(best_.settings);
+    finding_.smallest.decisions.swap(best_.decisions);
+  }
+
+  void report() {
+    if (options_.on_progress) {
+      swap_best_with_finding();
+      options_.on_progress(finding_);
+      swap_best_with_finding();
+    }
+    reported_at_ = wall_clock();
+    unreported_ = false;
+  }
+
+  void shrink_under(const Limits& limits, const Trial& first) {
+    const detail::Checkpoint in_time = [this] {
+      checkpoint_();
+      const Duration now = wall_clock();
+      if (unreported_ && now - reported_at_ >= between_reports) report();
+      if (now >= deadline_) throw OutOfTime{};
+    };
+    Runner runner(target_, limits, in_time, Runner::Reports::causes_only);
+    const auto oracle = [&](const Job& job) {
+      ++finding_.reruns;
+      return is_nondeterminism() ? run_repeatedly(runner, job) : runner.run(job);
+    };
+    detail::Shrinker shrinker(best_, first, oracle, [this](const detail::Shrinker& better) {
+      adopt(better.failure());
+      shrunk_ = unreported_ = true;
+    });
+    try {
+      shrinker.run();
+      finding_.minimal = true;
+    } catch (const OutOfTime&) {  // NOLINT(bugprone-empty-catch): the best so far stands
+    }
+  }
+
+  Trial run_repeatedly(Runner& runner, Job job) {
+    job.record = Record::always;
+    Trial trial = runner.run(job);
+    trial.failure = trial.refusal.empty() ? find_difference(job, 2) : std::nullopt;
+    // Each try costs two forks, which no count of events shows.
+    constexpr std::uint64_t events_of_forks = 20'000;
+    trial.events += events_of_forks;
+    return trial;
+  }
+
+  bool verify() {
+    auto failure = is_nondeterminism() ? find_difference({best_}) : run_fresh({best_}).failure;
+    finding_.verified = alike(failure, finding_.failure);
+    if (finding_.verified) adopt(std::move(*failure));
+    return finding_.verified;
+  }
+
+  const Target& target_;
+  const ShrinkOptions& options_;
+  Draft best_;
+  Finding finding_;  ///< Without its settings and decisions, which are `best_`.
+  detail::Checkpoint checkpoint_ = [this] {
+    if (options_.should_stop && options_.should_stop()) throw Stopped{};
+  };
+  Duration longest_step_{};
+  Duration deadline_{}, reported_at_{};
+  bool unreported_ = false;
+  bool shrunk_ = false;
+};
+
+Investigation investigation_of(const Target& target, const Case& found,
+                               const ShrinkOptions& options) {
+  return {target,
+          options,
+          found.origin,
+          {target.settings, found.decisions},
+          {.law = found.law, .violation = found.violation}};
+}
+
+}  // namespace
+
+Finding investigate(const Target& target, std::uint64_t seed, const Failure& seen,
+                    const ShrinkOptions& options) {
+  Investigation work(target, options, {seed, std::string(target.strategy->name)}, {target.settings},
+                     seen);
+  try {
+    const Job job{.draft = work.best(), .seed = seed, .record = Record::always};
+    Trial first = work.run_fresh(job);
+    const bool undefined = is_process_law(seen.law) && seen.law != determinism_law;
+    // A fresh process has no spare heap, so it can pass the memory limit where a used one did not.
+    const bool explained = first.failure && (undefined || first.failure->law == memory_law);
+    if (!alike(first.failure, seen) && !explained) {
+      const std::string fresh =
+          first.failure ? detail::headline(*first.failure) : "a run that holds";
+      first.failure = work.find_difference(job).value_or(
+          seen.law == determinism_law
+              ? seen
+              : detail::nondeterminism(detail::headline(seen) + ", as in an earlier run",
+                                       fresh + ", in a fresh process"));
+    }
+    work.pursue(std::move(first));
+  } catch (const Stopped&) {  // NOLINT(bugprone-empty-catch): the best so far stands
+  }
+  return std::move(work).conclude();
+}
+
+std::optional<Finding> shrink(const Target& target, const Case& start,
+                              const ShrinkOptions& options) {
+  Investigation work = investigation_of(target, start, options);
+  try {
+    const Job job{.draft = work.best(), .record = Record::always};
+    Trial first = work.run_fresh(job);
+    if (start.law == determinism_law) first.failure = work.find_difference(job);
+    if (!first.failure || !start.is_about(*first.failure)) return std::nullopt;
+    work.pursue(std::move(first));
+  } catch (const Stopped&) {  // NOLINT(bugprone-empty-catch): the best so far stands
+  }
+  return std::move(work).conclude();
+}
+
+std::optional<Failure> check_determinism(const Target& target, std::uint64_t seed,
+                                         std::optional<std::uint64_t> digest,
+                                         const Limits& limits) {
+  const Draft rolled{target.settings};
+  return detail::first_difference(target, {.draft = rolled, .seed = seed},
+                                  {.after_seed = seed, .digest = digest}, limits, [] {});
+}
+
+Replayed replay_isolated(const Target& target, const Case& found, const Limits& limits) {
+  const ShrinkOptions options{.limits = limits};
+  Investigation work = investigation_of(target, found, options);
+  const Job job{.draft = work.best(), .traced = true};
+  Trial trial = work.run_fresh(job);
+  if (found.law == determinism_law) {
+    if (auto difference = work.find_difference(job)) trial.failure = std::move(difference);
+  }
+  Replayed replayed{std::move(trial.failure), std::move(trial.unused)};
+  check_names(target, found, replayed);
+  return replayed;
+}
+
+}  // namespace derail

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <derail/sim/case/case.hpp>
+#include <derail/sim/case/target.hpp>
+#include <derail/sim/isolation/process_laws.hpp>
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+
+// From a failing seed to a small case. The code under test runs only in child processes, so it
+// may crash, hang or eat memory. They are forked from the caller, and are fresh only if the
+// caller has made no runs itself. All of these throw InputError for a bad setting.
+namespace derail {
+
+/// A failure, and the smallest known case of it.
+struct Finding {
+  Failure failure;  ///< As the case fails.
+  Case smallest;
+  std::uint64_t reruns = 0;
+  /// No way to shrink it was left. False if time ran out first, or it was stopped.
+  bool minimal = false;
+  /// The case failed in the same way in a fresh process, as it will be replayed.
+  bool verified = false;
+};
+
+struct ShrinkOptions {
+  Limits limits;
+  /// Real time for shrinking. With none, a failure is only confirmed and recorded.
+  Duration budget = 10s;
+  /// Gets the first recording, then the best so far a few times a second. Save it here.
+  std::function<void(const Finding&)> on_progress;
+  /// Asked between reruns, and a few times a second during one. True ends the work soon, with
+  /// the best so far, unverified. Before the first on_progress, that has no decisions yet.
+  std::function<bool()> should_stop;
+};
+
+/// Confirms in a fresh process that `seed` fails as `seen`, records it, and shrinks it while the
+/// same law breaks with the same cause. If it does not fail so, the finding is of
+/// `determinism_law`; or, where `seen` is of a process law, of how it does fail there.
+/// `seen` may come from check_determinism.
+Finding investigate(const Target& target, std::uint64_t seed, const Failure& seen,
+                    const ShrinkOptions& options = {});
+
+/// Shrinks a case further. Gives nothing if it does not fail as it says.
+std::optional<Finding> shrink(const Target& target, const Case& start,
+                              const ShrinkOptions& options = {});
+
+/// Runs a seed in a fresh process, and again in one with a shuffled heap that has made other
+/// runs. Gives a failure of `determinism_law`, naming the first step that differs, if the two
+/// differ from each other or from `digest`, which an earlier run of the seed gave.
+/// It costs two forks, three traced runs and a plain one.
+std::optional<Failure> check_determinism(const Target& target, std::uint64_t seed,
+                                         std::optional<std::uint64_t> digest = std::nullopt,
+                                         const Limits& limits = {});
+
+/// Replays a case in a fresh process, which judges the process laws too. A case of
+/// `determinism_law` is run as check_determinism runs a seed. Throws as check_names does.
+Replayed replay_isolated(const Target& target, const Case& found, const Limits& limits = {});
+
+}  // namespace derail

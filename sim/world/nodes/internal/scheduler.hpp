@@ -1,0 +1,180 @@
+#pragma once
+
+#include <derail/sim/engine/internal/event_queue.hpp>
+#include <derail/sim/engine/internal/pulse.hpp>
+#include <derail/sim/world/nodes/internal/by_message_and_node.hpp>
+#include <derail/sim/world/nodes/internal/process.hpp>
+
+#include <array>
+#include <deque>
+#include <functional>
+#include <vector>
+
+namespace derail::detail {
+
+/// Runs events in order: handlers and timers on the thread's own stack, tasks on theirs.
+/// Its code is in four files: scheduler.cpp (the loop), alarms.cpp, tasks.cpp and muting.cpp.
+class Scheduler {
+ public:
+  explicit Scheduler(Simulation& simulation) : sim_(simulation) {}
+  Scheduler(const Scheduler&) = delete;
+  Scheduler& operator=(const Scheduler&) = delete;
+  ~Scheduler();
+
+  // The loop.
+
+  /// Until finish() is called. Then it ends every node.
+  void run();
+  void finish();
+  void set_step_budget(std::uint64_t steps) { step_budget_ = steps; }
+  [[nodiscard]] bool idle() const { return due_ == nullptr && queue_.size() == cancelled_; }
+
+  /// The node whose code is running, if any.
+  [[nodiscard]] Process* current() const { return current_; }
+  [[nodiscard]] Task* current_task() const { return task_; }
+
+  void count_step() {
+    if (++steps_ > step_budget_) [[unlikely]]
+      exceed_budget();
+  }
+
+  // Events.
+
+  [[nodiscard]] bool has_spare_event() const { return !pool_.exhausted(); }
+  Event* new_event() {
+    if (pool_.exhausted()) [[unlikely]]
+      grow_pool();
+    return pool_.take();
+  }
+  DERAIL_INLINE void push(Event* event) { queue_.push(event); }
+  /// For an event whose message has been taken out.
+  void release(Event* event) { pool_.give_back(event); }
+  void discard(Event* event);
+  /// Makes held events due now, in their order.
+  void requeue(EventList& events);
+
+  // Alarms.
+
+  void at(Time time, std::function<void()>&& action);
+  void set_chore(Process& owner, const Label& label, Time time, std::function<void()>&& action);
+  Timer set_timer(Process& owner, const Label& label, Duration delay, Duration period,
+                  std::function<void()>&& action);
+  void cancel(Timer timer);
+
+  // Nodes and their tasks.
+
+  void start(Process& process);
+  /// Ends the node's code now. Only from the thread's own stack, outside any node.
+  void kill(Process& process);
+  void spawn(Process& process, const Label& name, std::function<void()> body);
+  void listen(Process& process, const MessageKind& kind, std::unique_ptr<Handler> handler);
+
+  /// The running task. Throws std::logic_error in a handler.
+  Task& blocking_task();
+  Jump await_mail(std::span<const MessageKind* const> wanted, Duration timeout);
+  Mail take_mail(bool must_have_one);
+  /// Blocks the running task until `time`, or until woken. Time::max() sets no alarm.
+  void sleep_until(Time time, Alarm::Kind kind, const Label& label, std::string_view waits_for);
+  void wake(Task& task);
+
+  // Code that must not go on: that of a crashed node, or of any once the run has ended.
+
+  [[nodiscard]] const bool& muted() const { return muted_; }
+  /// Every call from a node asks this first. Muted code is unwound here, or told false.
+  bool alive() {
+    if (!muted_) [[likely]]
+      return true;
+    unwind_if_possible();
+    return false;
+  }
+  /// Stops the running node's code as soon as it can be.
+  void interrupt();
+  /// To be called outside any node, once an interrupt has stopped its code.
+  void after_interrupt(std::function<void()> action) { outside_ = std::move(action); }
+  void unwind_if_possible();
+  [[noreturn]] void unwind();
+  Unwinding& unwinding() { return task_ != nullptr ? task_->unwinding : main_unwinding_; }
+
+ private:
+  static constexpr std::int64_t furthest_rank = 31;
+
+  /// How a node takes one type of message.
+  struct Port {
+    std::unique_ptr<Handler> handler;
+    EventList unread;
+  };
+
+  /// Thrown where something is in the way of a direct unwinding.
+  struct Unwind {
+    explicit Unwind(Unwinding& of) : state(of) { state.exception = this; }
+    Unwind(const Unwind&) = default;
+    ~Unwind() { state.exception = nullptr; }
+    Unwinding& state;
+  };
+
+  static void run_until_attention(void* scheduler);
+  template <bool OnTask>
+  DERAIL_INLINE Task* advance();
+  template <bool OnTask>
+  DERAIL_INLINE Task* deliver(Event* event);
+  Task* hand_to_task(Process& process, Event* event);
+  Port& port(const Process& process, const MessageKind& kind);
+  [[nodiscard]] Handler* handler_of(const Event& message) const;
+  bool take_unread(Task& task, std::span<const MessageKind* const> wanted);
+  void handle_unread(Process& process, const MessageKind& kind);
+  Task* ring(Event* event);
+  void trace_ring(const Alarm& alarm, const Event* event);
+  void run_action(Alarm& alarm);
+  [[nodiscard]] bool needs_thread_stack(const Event& event) const;
+  Event* order_ties(Event* ties);
+  std::int64_t rank(const Event& event);
+  void grow_pool();
+  void exceed_budget();
+
+  Alarm& new_alarm(Alarm::Kind kind, Process* owner, const Label& label,
+                   std::function<void()>&& action);
+  void arm(Alarm& alarm, Time time);
+  void disarm(Alarm& alarm);
+  void retire(Alarm& alarm);
+  void drop_cancelled();
+
+  Jump suspend(Task& task);
+  void enter(Task& task);
+  void forget(Task& task);
+  void unwind_task(Task& task);
+  [[noreturn]] void throw_regardless();
+  [[noreturn]] void abandon_task(std::string_view expected, std::string_view actual);
+  static Jump task_main(void* task);
+
+  Simulation& sim_;
+  Event* due_ = nullptr;  // The rest of this instant.
+  Process* current_ = nullptr;
+  Task* task_ = nullptr;
+  std::uint64_t steps_ = 0;
+  std::uint64_t step_budget_ = 0;
+  Pulse pulse_{steps_};
+  bool attention_ = false;  // The loop must return to run().
+  bool muted_ = false;
+  bool finished_ = false;
+  ByMessageAndNode<Port> ports_;
+  EventPool pool_;
+  EventQueue queue_;
+  std::size_t cancelled_ = 0;
+  std::size_t world_alarms_ = 0;  // That are set.
+
+  Switcher switcher_;
+  Context main_context_;
+  Unwinding main_unwinding_;
+  std::size_t live_tasks_ = 0;
+  Task* ended_task_ = nullptr;
+  bool ended_task_abandoned_ = false;
+  std::function<void()> outside_;
+  const Handler* running_handler_ = nullptr;
+  std::unique_ptr<Handler> replaced_handler_;
+
+  std::deque<Alarm> alarms_;
+  Alarms free_alarms_;
+  std::array<EventList, 2 * furthest_rank + 1> by_rank_;
+};
+
+}  // namespace derail::detail

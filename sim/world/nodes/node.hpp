@@ -1,0 +1,234 @@
+#pragma once
+
+#include <derail/sim/engine/jump.hpp>
+#include <derail/sim/engine/label.hpp>
+#include <derail/sim/engine/time.hpp>
+#include <derail/sim/world/nodes/address.hpp>
+#include <derail/sim/world/nodes/message.hpp>
+#include <derail/sim/world/nodes/operations.hpp>
+
+#include <fmt/core.h>
+
+#include <array>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <variant>
+
+namespace derail {
+
+class Disk;
+
+/// Names a timer so that it can be cancelled. Cancelling one that has fired does nothing.
+struct Timer {
+  std::uint32_t slot = 0;
+  std::uint32_t generation = 0;
+};
+
+namespace detail {
+
+class Handler {
+ public:
+  virtual ~Handler() = default;
+  virtual void handle(const Payload& payload, Address from) = 0;
+};
+
+template <class M, class F>
+class HandlerOf final : public Handler {
+ public:
+  explicit HandlerOf(F function) : function_(std::move(function)) {}
+
+  void handle(const Payload& payload, Address from) override {
+    if constexpr (fits_in_payload<M>) {
+      call(unpack<M>(payload), from);
+    } else {
+      const std::unique_ptr<M> boxed(contents<M>(payload));
+      call(std::move(*boxed), from);
+    }
+  }
+
+ private:
+  DERAIL_INLINE void call(M&& message, Address from) {
+    if constexpr (std::invocable<F&, M, Address>) {
+      function_(std::move(message), from);
+    } else {
+      function_(std::move(message));
+    }
+  }
+
+  F function_;
+};
+
+/// A message taken from a mailbox. It is valid until the engine is next called.
+struct Mail {
+  const Payload* payload;  ///< Null if the wait ran out.
+  std::uint32_t choice;    ///< Which of the kinds asked for it is.
+  std::uint16_t from;
+};
+
+template <class... Ms>
+using OneOf =
+    std::conditional_t<sizeof...(Ms) == 1, std::variant_alternative_t<0, std::variant<Ms...>>,
+                       std::variant<Ms...>>;
+
+}  // namespace detail
+
+/// A simulated process, as its own code sees it. Handlers and timers run to completion. Tasks
+/// are ordinary functions that may block, in the calls marked "Blocks". A crash drops the
+/// node's handlers, timers and unread messages, and unwinds its tasks, newest first.
+class Node {
+ public:
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+
+  [[nodiscard]] Address address() const;
+  [[nodiscard]] std::string_view name() const;
+  [[nodiscard]] std::string_view name_of(Address node) const;
+  /// Every other node. Messages reach all of them, over several hops if the topology needs it.
+  [[nodiscard]] std::span<const Address> peers() const;
+  /// The nodes one hop away.
+  [[nodiscard]] std::span<const Address> neighbours() const;
+  /// How often this node has been started before.
+  [[nodiscard]] int restarts() const;
+
+  /// The true time, which no real process has. Good for timeouts and for laws.
+  [[nodiscard]] Time now() const;
+  /// This node's wall clock. It starts near `clocks_start`, and never reads below zero.
+  [[nodiscard]] ClockReading clock() const;
+  /// Whether the fault phase is over.
+  [[nodiscard]] bool healed() const;
+
+  /// This node's own disk, which also holds the files that it opens through SQLite.
+  [[nodiscard]] Disk disk();
+
+  template <Message M>
+  void send(Address to, const M& message) {
+    post(detail::kind_of<M>, to, detail::pack(message));
+  }
+
+  template <Message M>
+  void send(Address to, M&& message) {
+    post(detail::kind_of<M>, to, detail::pack(std::forward<M>(message)));
+  }
+
+  template <Message M>
+  void send(std::span<const Address> receivers, const M& message) {
+    for (const Address to : receivers) send(to, message);
+  }
+
+  /// Calls `handler(M)` or `handler(M, Address from)` for each M that arrives from now on.
+  /// Messages with no handler wait for `receive`.
+  template <Message M, class F>
+    requires std::invocable<F&, M, Address> || std::invocable<F&, M>
+  void on(F handler) {
+    listen(detail::kind_of<M>, std::make_unique<detail::HandlerOf<M, F>>(std::move(handler)));
+  }
+
+  /// Blocks until an M arrives. With several types it gives a variant of them.
+  template <Message M, Message... Others>
+  DERAIL_INLINE Received<detail::OneOf<M, Others...>> receive() {
+    return open<M, Others...>(wait_for<M, Others...>(forever));
+  }
+
+  /// Blocks, and gives nothing if `timeout` passes first.
+  template <Message M, Message... Others>
+  DERAIL_INLINE std::optional<Received<detail::OneOf<M, Others...>>> receive(Duration timeout) {
+    const detail::Mail mail = wait_for<M, Others...>(std::min(timeout, longest_duration));
+    if (mail.payload == nullptr) return std::nullopt;
+    return open<M, Others...>(mail);
+  }
+
+  /// Blocks.
+  void sleep(Duration duration);
+  /// Blocks until the node crashes or the run ends. A node function ends with this when its
+  /// handlers or spawned tasks use its local variables.
+  [[noreturn]] void serve();
+
+  /// Starts another task, which first runs once the caller has blocked or returned.
+  void spawn(Label name, std::function<void()> task);
+
+  Timer after(Label name, Duration delay, std::function<void()> action);
+  Timer every(Label name, Duration period, std::function<void()> action);
+  void cancel(Timer timer);
+
+  /// Ends this process as a crash would, for an error that it cannot handle, and starts it
+  /// again after `delay`.
+  [[noreturn]] void restart(Duration delay);
+
+  /// For a task: `for (int id : self.operations("put", 20))`. Blocks.
+  [[nodiscard]] Operations operations(Label name, Load load);
+  /// The same for a handler.
+  void on_operation(Label name, Load load, std::function<void(int id)> action);
+
+  /// A number below `bound`. The simplest is 0.
+  std::size_t choose(Label name, std::size_t bound);
+  /// A duration from `least`, the simplest, to `most`.
+  Duration choose(Label name, Duration least, Duration most);
+  /// Now and then true, in some runs, until the world heals: for forcing a legal but rare path.
+  bool rarely(Label name);
+
+  /// Adds a line to the trace, in the domain's words: `self.note("applies row {}", id)`. It is
+  /// formatted only when someone is reading. Its integer arguments reach the digest.
+  template <class... Arguments>
+  void note(fmt::format_string<const Arguments&...> format, const Arguments&... arguments) {
+    std::uint64_t word = 0;
+    [[maybe_unused]] const auto fold = [&word]<class T>(const T& argument) {
+      if constexpr (std::integral<T>)
+        word = word * 1'000'003 + static_cast<std::uint64_t>(argument);
+    };
+    (fold(arguments), ...);
+    if (begin_note(word)) add_note(fmt::vformat(format, fmt::make_format_args(arguments...)));
+  }
+
+  /// For a note whose arguments are costly: `write` is called only when someone is reading.
+  template <std::invocable F>
+  void note(F write) {
+    if (begin_note(0)) add_note(write());
+  }
+
+ protected:
+  Node() = default;
+  ~Node() = default;
+
+ private:
+  using Kinds = std::span<const detail::MessageKind* const>;
+  static constexpr Duration forever = Duration::max();
+
+  template <class... Ms>
+  static constexpr std::array<const detail::MessageKind*, sizeof...(Ms)> kinds{
+      &detail::kind_of<Ms>...};
+
+  template <class... Ms>
+  DERAIL_INLINE detail::Mail wait_for(Duration timeout) {
+    detail::jump(await_mail(kinds<Ms...>, timeout));
+    return take_mail(timeout == forever);
+  }
+
+  template <class... Ms>
+  static Received<detail::OneOf<Ms...>> open(const detail::Mail& mail) {
+    using Result = detail::OneOf<Ms...>;
+    if constexpr (sizeof...(Ms) == 1) {
+      return {detail::unpack<Result>(*mail.payload), Address(mail.from)};
+    } else {
+      static constexpr std::array<Result (*)(const detail::Payload&), sizeof...(Ms)> openers{
+          [](const detail::Payload& payload) { return Result(detail::unpack<Ms>(payload)); }...};
+      return {openers[mail.choice](*mail.payload), Address(mail.from)};
+    }
+  }
+
+  // The payload travels as three words so that it stays in registers.
+  DERAIL_INLINE void post(const detail::MessageKind& kind, Address to, detail::Payload payload) {
+    post(kind, to, payload.words[0], payload.words[1], payload.words[2]);
+  }
+  void post(const detail::MessageKind& kind, Address to, std::uint64_t first, std::uint64_t second,
+            std::uint64_t third);
+  void listen(const detail::MessageKind& kind, std::unique_ptr<detail::Handler> handler);
+  detail::Jump await_mail(Kinds wanted, Duration timeout);
+  detail::Mail take_mail(bool must_have_one);
+  bool begin_note(std::uint64_t word);
+  void add_note(std::string text);
+};
+
+}  // namespace derail

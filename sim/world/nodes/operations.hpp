@@ -1,0 +1,67 @@
+#pragma once
+
+#include <derail/sim/engine/time.hpp>
+
+#include <iterator>
+#include <optional>
+
+namespace derail {
+
+class Node;
+
+/// How many operations of one kind a node may be given. Each run draws its own share of them,
+/// and its own rhythm: steady, in bursts, or with idle spells.
+struct Load {
+  /// At most this many in a run.
+  Load(int count) : most(count) {}
+  /// At most one for each `gap` of the fault phase, so that a longer run has more.
+  template <class Rep, class Period>
+  Load(std::chrono::duration<Rep, Period> gap) : one_per(gap) {}
+
+  int most = 0;
+  std::optional<Duration> one_per;
+};
+
+namespace detail {
+class Workload;
+}
+
+/// The operations that a task is given, from Node::operations. Iterating waits for each one's
+/// time and gives its id. Ids rise, go on across restarts, and have gaps in a shrunk case.
+class Operations {
+ public:
+  class Iterator {
+   public:
+    int operator*() const { return *id_; }
+    Iterator& operator++() {
+      id_ = operations_->next();
+      return *this;
+    }
+    bool operator==(std::default_sentinel_t /*end*/) const { return !id_; }
+
+   private:
+    friend Operations;
+    explicit Iterator(Operations& operations) : operations_(&operations), id_(operations.next()) {}
+
+    Operations* operations_;
+    std::optional<int> id_;
+  };
+
+  Operations(const Operations&) = delete;
+  Operations& operator=(const Operations&) = delete;
+  ~Operations();
+
+  Iterator begin() { return Iterator(*this); }
+  static std::default_sentinel_t end() { return {}; }
+
+ private:
+  friend Node;
+  explicit Operations(detail::Workload& workload);
+
+  std::optional<int> next();
+
+  detail::Workload& workload_;
+  bool under_way_ = false;
+};
+
+}  // namespace derail

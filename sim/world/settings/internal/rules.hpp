@@ -1,0 +1,82 @@
+#pragma once
+
+#include <derail/sim/engine/decision.hpp>
+#include <derail/sim/engine/dice.hpp>
+#include <derail/sim/world/faults/fault.hpp>
+#include <derail/sim/world/network/topology.hpp>
+#include <derail/sim/world/settings/parameter.hpp>
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace derail::detail {
+
+inline constexpr std::array<std::string_view, 4> topology_names{"mesh", "ring", "star", "line"};
+
+struct Span {
+  Duration least, most;
+};
+
+/// The limits and defaults of a world: the scenario's, with the settings laid over them.
+struct Rules {
+  Span latency{1ms, 10ms};
+  Span call_latency{50us, 2ms};
+  Span fault_phase{100ms, 5s};
+  /// A longer run than the scenario's longest gets larger budgets in proportion.
+  Duration longest_usual_phase = fault_phase.most;
+  Duration settle = 30s;
+  std::uint64_t steps = 1'000'000;
+  std::optional<Duration> tick;
+  std::vector<Topology> shapes;  ///< Empty for a plain mesh.
+  std::vector<Link> links;
+  std::vector<std::pair<std::string, std::string>> named_links;
+  /// Where there is none, each run's Plan decides.
+  PerFault<std::optional<Rate>> rates;
+  std::vector<Outcome> script;
+  /// How many times the usual budgets this run gets, unless a setting fixes them.
+  std::int64_t stretched = 1;
+
+  void stretch(std::int64_t factor);
+};
+
+/// How many times `usual` goes into `value`, rounded up. At least 1.
+template <class T>
+std::int64_t times_over(T value, T usual) {
+  return value <= usual ? 1 : (value - T{1}) / std::max(usual, T{1}) + 1;
+}
+
+/// How many times as long as `usual` has them the settings make messages or calls.
+/// Throws InputError.
+std::int64_t slowdown(const Rules& usual, const Settings& settings);
+
+/// Makes `rules.stretched` count for the budgets that `settings` does not fix.
+void apply_stretch(Rules& rules, const Settings& settings);
+
+/// Whether `key` is one of the settings that every scenario has.
+bool is_control(std::string_view key);
+
+/// Passes over other keys. Throws InputError.
+void apply_controls(Rules& rules, const Settings& settings);
+
+std::vector<ParameterInfo> describe_controls(const Rules& rules);
+
+/// Reads "5" or "3..9". Throws InputError for other text, or values that `limits` does not allow.
+ParameterRange<int> parse_range(std::string_view key, std::string_view text,
+                                ParameterRange<int> limits);
+ParameterRange<Duration> parse_range(std::string_view key, std::string_view text,
+                                     ParameterRange<Duration> limits);
+
+std::string allowed_text(ParameterRange<int> limits);
+std::string allowed_text(ParameterRange<Duration> limits);
+std::string usual_text(ParameterRange<int> range);
+std::string usual_text(ParameterRange<Duration> range);
+
+/// Throws InputError: "`key` must be `allowed`, not `text`".
+[[noreturn]] void refuse_setting(std::string_view key, std::string_view allowed,
+                                 std::string_view text);
+
+}  // namespace derail::detail
