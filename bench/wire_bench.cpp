@@ -4,7 +4,7 @@
 #include <derail/laws/wire/server.hpp>
 
 #include <benchmark/benchmark.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <map>

@@ -4,7 +4,7 @@
 #include <derail/laws/internal/request.hpp>
 #include <derail/model/broker/memory_files.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <functional>

@@ -7,7 +7,7 @@
 #include <derail/sim/engine/text.hpp>
 #include <derail/sim/report/counts.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 #include <derail/laws/coverage/checkers.hpp>
 
 #include <boost/icl/interval_set.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <limits>
 #include <map>

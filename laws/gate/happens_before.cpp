@@ -6,7 +6,7 @@
 #include <boost/graph/breadth_first_search.hpp>
 // clang-format on
 #include <boost/container/small_vector.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <optional>

@@ -1,6 +1,6 @@
 #include <derail/laws/gate/laws.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace derail::laws::detail {
 

@@ -1,7 +1,7 @@
 #include <derail/laws/gate/generators.hpp>
 #include <derail/laws/gate/verify.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <rapidcheck/detail/TestListenerAdapter.h>
 
 #include <algorithm>

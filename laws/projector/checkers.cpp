@@ -1,6 +1,6 @@
 #include <derail/laws/projector/checkers.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

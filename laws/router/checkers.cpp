@@ -1,6 +1,6 @@
 #include <derail/laws/router/checkers.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include <derail/laws/wire/fields.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace derail::laws::wire {
 

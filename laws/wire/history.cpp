@@ -4,7 +4,7 @@
 #include <derail/laws/wire/internal/message.hpp>
 #include <derail/sim/engine/input_error.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <istream>
 

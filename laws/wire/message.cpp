@@ -1,7 +1,7 @@
 #include <derail/laws/wire/fields.hpp>
 #include <derail/laws/wire/internal/message.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,7 +1,7 @@
 #include <derail/laws/wire/internal/lines.hpp>
 #include <derail/laws/wire/internal/message.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>

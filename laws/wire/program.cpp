@@ -5,7 +5,7 @@
 #include <derail/laws/wire/program.hpp>
 #include <derail/sim/engine/input_error.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <sys/wait.h>
 #include <unistd.h>

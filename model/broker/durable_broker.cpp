@@ -1,6 +1,6 @@
 #include <derail/model/broker/durable_broker.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

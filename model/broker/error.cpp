@@ -1,6 +1,6 @@
 #include <derail/model/broker/error.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace derail::broker {
 

@@ -4,7 +4,7 @@
 #include <derail/model/broker/internal/topic.hpp>
 #include <derail/model/broker/validation.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -3,7 +3,7 @@
 #include <derail/model/broker/internal/recovery.hpp>
 #include <derail/model/broker/journal.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <limits>

@@ -1,6 +1,6 @@
 #include <derail/model/coverage/store.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace derail::coverage {
 

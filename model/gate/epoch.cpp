@@ -1,6 +1,6 @@
 #include <derail/model/gate/epoch.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace derail::gate {
 

@@ -1,6 +1,6 @@
 #include <derail/model/gate/stamp.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace derail::gate {
 

@@ -2,7 +2,7 @@
 
 #include <derail/model/gate/struct_fields.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <ostream>
 #include <sstream>

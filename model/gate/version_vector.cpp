@@ -1,6 +1,6 @@
 #include <derail/model/gate/version_vector.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <span>

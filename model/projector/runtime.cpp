@@ -1,6 +1,6 @@
 #include <derail/model/projector/runtime.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdio>

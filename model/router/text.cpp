@@ -1,7 +1,7 @@
 #include <derail/model/router/error.hpp>
 #include <derail/model/router/event.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

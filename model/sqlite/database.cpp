@@ -1,6 +1,6 @@
 #include <derail/model/sqlite/database.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sqlite3.h>
 
 #include <algorithm>

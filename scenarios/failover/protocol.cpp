@@ -1,6 +1,6 @@
 #include <derail/scenarios/failover/protocol.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace derail::scenarios::routing {
 namespace {

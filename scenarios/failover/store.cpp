@@ -1,6 +1,6 @@
 #include <derail/scenarios/failover/store.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

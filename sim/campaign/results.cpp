@@ -2,7 +2,7 @@
 #include <derail/sim/campaign/results.hpp>
 #include <derail/sim/case/target.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -6,7 +6,7 @@
 #include <derail/sim/isolation/process_laws.hpp>
 #include <derail/sim/world/settings/outline.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <algorithm>

@@ -3,7 +3,7 @@
 #include <derail/sim/engine/label.hpp>
 #include <derail/sim/engine/text.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <span>
 

@@ -1,6 +1,6 @@
 #include <derail/sim/engine/time.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include <derail/sim/report/counts.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace derail {
 

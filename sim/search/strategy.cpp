@@ -2,7 +2,7 @@
 #include <derail/sim/engine/text.hpp>
 #include <derail/sim/search/strategy.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -8,7 +8,7 @@
 #include <derail/sim/shrink/investigation.hpp>
 #include <derail/sim/testing/checks.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>

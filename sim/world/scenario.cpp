@@ -2,7 +2,7 @@
 #include <derail/sim/engine/text.hpp>
 #include <derail/sim/world/scenario.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <ranges>

@@ -5,7 +5,7 @@
 
 #include "each_scenario.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

@@ -1,7 +1,7 @@
 #include <derail/model/broker/internal/hash.hpp>
 #include <derail/model/broker/internal/journal_format.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 #include <limits>

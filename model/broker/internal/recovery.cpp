@@ -1,6 +1,6 @@
 #include <derail/model/broker/internal/recovery.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

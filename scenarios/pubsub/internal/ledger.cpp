@@ -1,7 +1,7 @@
 #include <derail/scenarios/pubsub/internal/ledger.hpp>
 #include <derail/sim/engine/text.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <span>

@@ -1,7 +1,7 @@
 #include <derail/scenarios/pubsub/internal/ledger.hpp>
 #include <derail/scenarios/pubsub/internal/protocol.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,6 +1,6 @@
 #include <derail/scenarios/pubsub/internal/segments.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

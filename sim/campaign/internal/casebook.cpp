@@ -3,7 +3,7 @@
 #include <derail/sim/case/internal/atomic_file.hpp>
 #include <derail/sim/engine/hash.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

@@ -1,7 +1,7 @@
 #include <derail/sim/campaign/internal/database.hpp>
 #include <derail/sim/engine/input_error.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sqlite3.h>
 
 #include <cstring>

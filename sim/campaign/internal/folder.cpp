@@ -4,7 +4,7 @@
 #include <derail/sim/engine/input_error.hpp>
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <limits>

@@ -3,7 +3,7 @@
 #include <derail/sim/campaign/internal/store.hpp>
 #include <derail/sim/engine/input_error.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,7 +1,7 @@
 #include <derail/sim/campaign/internal/request.hpp>
 #include <derail/sim/engine/input_error.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <link.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>

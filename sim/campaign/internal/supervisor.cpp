@@ -4,7 +4,7 @@
 #include <derail/sim/campaign/internal/supervisor.hpp>
 #include <derail/sim/isolation/internal/usage.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 
 #include <algorithm>

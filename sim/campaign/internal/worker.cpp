@@ -5,7 +5,7 @@
 #include <derail/sim/shrink/internal/repeat.hpp>
 #include <derail/sim/world/settings/outline.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <concepts>

@@ -6,7 +6,7 @@
 #include <derail/sim/engine/text.hpp>
 #include <derail/sim/world/faults/internal/fault_step.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

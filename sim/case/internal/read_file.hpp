@@ -2,7 +2,7 @@
 
 #include <derail/sim/engine/input_error.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cerrno>

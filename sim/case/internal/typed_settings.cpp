@@ -3,7 +3,7 @@
 #include <derail/sim/shrink/internal/edits.hpp>
 #include <derail/sim/world/settings/outline.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <ranges>

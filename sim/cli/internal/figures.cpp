@@ -1,6 +1,6 @@
 #include <derail/sim/cli/internal/figures.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

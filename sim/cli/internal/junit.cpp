@@ -4,7 +4,7 @@
 #include <derail/sim/report/story.hpp>
 
 #include <boost/property_tree/detail/xml_parser_utils.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

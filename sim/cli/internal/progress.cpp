@@ -3,7 +3,7 @@
 #include <derail/sim/report/counts.hpp>
 #include <derail/sim/report/story.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 

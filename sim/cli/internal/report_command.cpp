@@ -6,7 +6,7 @@
 #include <derail/sim/report/internal/dashboard.hpp>
 #include <derail/sim/report/story.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <iterator>

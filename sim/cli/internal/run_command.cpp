@@ -8,7 +8,7 @@
 #include <derail/sim/report/internal/isolated_run.hpp>
 #include <derail/sim/report/story.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 
 #include <algorithm>

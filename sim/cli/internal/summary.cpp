@@ -5,7 +5,7 @@
 #include <derail/sim/report/internal/colour.hpp>
 #include <derail/sim/report/story.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,7 +1,7 @@
 #include <derail/sim/engine/internal/decider.hpp>
 #include <derail/sim/engine/text.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <unordered_map>
 #include <unordered_set>

@@ -2,7 +2,7 @@
 #include <derail/sim/engine/text.hpp>
 #include <derail/sim/isolation/internal/last_words.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/wait.h>
 
 #include <algorithm>

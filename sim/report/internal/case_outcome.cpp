@@ -2,7 +2,7 @@
 #include <derail/sim/report/internal/case_outcome.hpp>
 #include <derail/sim/report/story.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace derail::detail {
 namespace {

@@ -4,7 +4,7 @@
 #include <derail/sim/report/internal/measurements.hpp>
 #include <derail/sim/search/score/internal/statistics.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>

@@ -3,7 +3,7 @@
 #include <derail/sim/report/internal/trace_printer.hpp>
 #include <derail/sim/report/story.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include <derail/sim/report/internal/wording.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <ranges>

@@ -2,7 +2,7 @@
 #include <derail/sim/shrink/internal/repeat.hpp>
 #include <derail/sim/shrink/internal/runner.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace derail::detail {
 

@@ -7,7 +7,7 @@
 #include <derail/sim/world/nodes/message.hpp>
 #include <derail/sim/world/nodes/operations.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <functional>

@@ -2,7 +2,7 @@
 
 #include <derail/sim/engine/time.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <concepts>
 #include <iterator>
@@ -126,7 +126,7 @@ std::string describe(const T& value) {
     return value ? describe(*value) : "none";
   } else if constexpr (requires { value.first, value.second; }) {
     return "{" + detail::describe_each(value.first, value.second) + "}";
-  } else if constexpr (std::floating_point<T> || fmt::has_formatter<T, fmt::format_context>()) {
+  } else if constexpr (std::floating_point<T> || std::is_constructible_v<fmt::formatter<T>>) {
     return fmt::format("{}", value);
   } else if constexpr (std::is_aggregate_v<T> && std::is_class_v<T>) {
     return "{" + detail::describe_fields(value) + "}";

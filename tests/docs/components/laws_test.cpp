@@ -11,7 +11,7 @@
 #include "pages.hpp"
 #include "window.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 using derail::gate::StationId;
 using derail::manual::Window;

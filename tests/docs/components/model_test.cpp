@@ -14,7 +14,7 @@
 #include "model/sqlite/folder.hpp"
 #include "pages.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 

@@ -3,7 +3,7 @@
 
 #include "laws/machines/peer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -7,7 +7,7 @@
 #include <derail/sim/report/internal/isolated_run.hpp>
 #include <derail/sim/report/internal/measurements.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <sys/wait.h>
 

@@ -6,7 +6,7 @@
 #include <derail/sim/engine/text.hpp>
 #include <derail/sim/report/internal/dashboard.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace {
 

@@ -2,7 +2,7 @@
 
 #include <derail/sim/sim.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <csignal>

@@ -4,7 +4,7 @@
 #include <derail/sim/world/settings/internal/rules.hpp>
 #include <derail/sim/world/trace/describe.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

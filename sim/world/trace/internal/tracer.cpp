@@ -1,7 +1,7 @@
 #include <derail/sim/world/nodes/internal/process.hpp>
 #include <derail/sim/world/trace/internal/tracer.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 
