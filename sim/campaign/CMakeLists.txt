@@ -1,4 +1,5 @@
 target_sources(derail_sim PRIVATE
+  judgement.cpp
   results.cpp
   internal/agenda.cpp
   internal/casebook.cpp

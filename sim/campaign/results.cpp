@@ -1,3 +1,4 @@
+#include <derail/assert.hpp>
 #include <derail/sim/campaign/internal/store.hpp>
 #include <derail/sim/campaign/results.hpp>
 #include <derail/sim/case/target.hpp>
@@ -24,13 +25,13 @@ ScenarioResults located(ScenarioResults part, const std::string& program,
   return part;
 }
 
-std::vector<std::string> missing_shards(const CampaignRecord& campaign) {
-  std::map<std::uint64_t, std::set<std::uint64_t>> present;
-  for (const ShardRecord& shard : campaign.shards) {
-    present[shard.share.count].insert(shard.share.index);
-  }
+}  // namespace
+
+std::vector<std::string> missing_shards(std::span<const Share> present) {
+  std::map<std::uint64_t, std::set<std::uint64_t>> by_count;
+  for (const Share share : present) by_count[share.count].insert(share.index);
   std::vector<std::string> missing;
-  for (const auto& [count, indexes] : present) {
+  for (const auto& [count, indexes] : by_count) {
     for (std::uint64_t index = 0; index < count; ++index) {
       if (!indexes.contains(index)) missing.push_back(to_string({index, count}));
     }
@@ -38,7 +39,19 @@ std::vector<std::string> missing_shards(const CampaignRecord& campaign) {
   return missing;
 }
 
-}  // namespace
+Totals totals_of(const RunResult& run) {
+  const Evidence& evidence = run.evidence;
+  const bool moved = run.events > 0 || evidence.operations_completed > 0;
+  const bool active = moved || (!run.failure && (evidence.checked || evidence.chose));
+  return {.runs = 1,
+          .events = run.events,
+          .digest = run.digest,
+          .simulated = run.simulated,
+          .faults = run.faults,
+          .active_runs = active ? 1U : 0U,
+          .operations_awaited = evidence.operations_awaited,
+          .operations_completed = evidence.operations_completed};
+}
 
 Totals& Totals::operator+=(const Totals& other) {
   runs += other.runs;
@@ -46,6 +59,9 @@ Totals& Totals::operator+=(const Totals& other) {
   digest += other.digest;
   cpu += other.cpu;
   simulated += other.simulated;
+  active_runs += other.active_runs;
+  operations_awaited += other.operations_awaited;
+  operations_completed += other.operations_completed;
   for (const FaultInfo& info : all_faults) faults[info.fault] += other.faults[info.fault];
   return *this;
 }
@@ -83,14 +99,9 @@ std::vector<std::string> Results::unreached() const {
   return names;
 }
 
-bool ScenarioResults::failed() const {
-  return std::ranges::any_of(causes, [](const Cause& cause) { return !cause.known_until; });
-}
-
-bool Results::failed() const { return std::ranges::any_of(scenarios, &ScenarioResults::failed); }
-
 std::string case_command(const std::string& program, const std::string& case_path) {
-  return shell_quoted(program) + " replay " + shell_quoted(case_path);
+  const std::string not_an_option = case_path.starts_with('-') ? "./" + case_path : case_path;
+  return shell_quoted(program) + " replay " + shell_quoted(not_an_option);
 }
 
 std::uint64_t ShardRecord::runs() const {
@@ -114,6 +125,7 @@ Cause* find_cause(std::vector<Cause>& causes, std::string_view law, std::string_
 std::string to_string(Share share) { return fmt::format("{}/{}", share.index, share.count); }
 
 Results results_of(const CampaignRecord& campaign, const std::string& folder) {
+  DERAIL_ASSERT(!campaign.shards.empty());
   const ShardRecord& first = campaign.shards.front();
   Results results{.folder = folder,
                   .label = campaign.label,
@@ -121,15 +133,20 @@ Results results_of(const CampaignRecord& campaign, const std::string& folder) {
                   .build = first.build,
                   .strategy = first.strategy,
                   .started = first.started,
-                  .finished = true};
+                  .finished = true,
+                  .fail_unreached = campaign.fail_unreached,
+                  .judgement = campaign.judgement};
   std::map<std::string_view, std::size_t> place_of;
   for (const ShardRecord& shard : campaign.shards) {
-    results.id += (results.id.empty() ? "" : "+") + shard.id;
-    results.started = std::min(results.started, shard.started);
-    results.elapsed = std::max(results.elapsed, shard.elapsed);
-    results.finished = results.finished && shard.finished;
-    if (campaign.merged && !shard.finished) {
-      results.unfinished_shards.push_back(to_string(shard.share));
+    if (!shard.only_failures) {
+      results.id += (results.id.empty() ? "" : "+") + shard.id;
+      results.shares.push_back(shard.share);
+      results.started = std::min(results.started, shard.started);
+      results.elapsed = std::max(results.elapsed, shard.elapsed);
+      results.finished = results.finished && shard.finished;
+      if (campaign.merged && !shard.finished) {
+        results.unfinished_shards.push_back(to_string(shard.share));
+      }
     }
     for (const TargetRecord& target : shard.targets) {
       const ScenarioResults& part = target.results;
@@ -138,19 +155,22 @@ Results results_of(const CampaignRecord& campaign, const std::string& folder) {
       results.scenarios[place->second] += located(part, shard.program, folder);
     }
   }
-  for (ScenarioResults& scenario : results.scenarios) {
+  for (std::size_t place = 0; place < results.scenarios.size(); ++place) {
+    ScenarioResults& scenario = results.scenarios[place];
+    if (place < campaign.scenario_judgements.size())
+      scenario.judgement = campaign.scenario_judgements[place];
     std::ranges::sort(scenario.causes, {}, [](const Cause& c) { return std::tie(c.law, c.label); });
   }
-  if (campaign.merged) results.missing_shards = missing_shards(campaign);
+  if (campaign.merged) results.missing_shards = missing_shards(results.shares);
   results.finished = results.finished && results.missing_shards.empty();
   return results;
 }
 
 std::vector<Results> read_results(const std::string& folder) {
-  Store store(folder, Store::Access::read);
   std::vector<Results> all;
-  for (const CampaignRecord& campaign : store.load_all())
+  for (const CampaignRecord& campaign : Store(folder, Store::Access::read).load_all()) {
     all.push_back(results_of(campaign, folder));
+  }
   std::ranges::stable_sort(all, {}, &Results::started);
   return all;
 }

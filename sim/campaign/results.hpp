@@ -1,6 +1,9 @@
 #pragma once
 
+#include <derail/sim/campaign/judgement.hpp>
+#include <derail/sim/campaign/share.hpp>
 #include <derail/sim/world/faults/fault.hpp>
+#include <derail/sim/world/run.hpp>
 
 #include <chrono>
 #include <cstdint>
@@ -21,13 +24,20 @@ struct Totals {
   Seconds cpu{};
   Seconds simulated{};
   PerFault<std::uint64_t> faults;  ///< How often each kind fired.
+  /// A run is active if something happened or was checked in it. One that failed at step 0, or
+  /// that ended its process, is not.
+  std::uint64_t active_runs = 0;
+  std::uint64_t operations_awaited = 0, operations_completed = 0;
 
   Totals& operator+=(const Totals& other);
 };
 
+/// Gives the sums of one run, with no CPU time.
+Totals totals_of(const RunResult& run);
+
 struct ProbeCount {
   std::string name;
-  std::uint64_t runs = 0;  ///< That reached it.
+  std::uint64_t runs = 0;  ///< How many runs reached it.
 };
 
 /// All failures of one scenario with the same law and label. The details are its smallest case's.
@@ -47,8 +57,10 @@ struct Cause {
   /// The failure as a terminal tells it, with the escape codes of its colours.
   std::string story;
 
-  /// Set if the campaign's file of known causes excused it: the last day of that, as 2030-12-31.
+  /// If the campaign's file of known causes excused it, this is the last day, as 2030-12-31.
   std::optional<std::string> known_until;
+  /// Its case fails in the same way without the planted bug, which is therefore not to blame.
+  bool fails_without_bug = false;
 };
 
 /// The results of one scenario or scenario file.
@@ -57,41 +69,49 @@ struct ScenarioResults {
   std::string scenario;
   std::string bug;  ///< The planted bug, if any.
   Totals totals;
-  std::vector<ProbeCount> probes;  ///< All that it declares, reached or not.
+  std::vector<ProbeCount> probes;  ///< It holds all that are declared, reached or not.
   std::vector<Cause> causes;
+  Judgement judgement;
 
-  /// Whether any cause is not excused as known.
-  [[nodiscard]] bool failed() const;
-  /// Adds the counts of other runs. Each cause keeps its smallest case.
+  /// Tells whether any cause is not excused as known.
+  [[nodiscard]] bool failed() const { return judge(*this).kind == Judgement::Kind::failed; }
+  /// Adds the counts of other runs. Each cause keeps its smallest case. The judgement stays.
   ScenarioResults& operator+=(const ScenarioResults& other);
 };
 
 /// One `run` request with all its resumptions, or one `merge`.
 struct Results {
   std::string folder;
-  std::string label;   ///< From --label; may be empty.
-  std::string commit;  ///< Of the code under test; may be empty.
+  std::string label;   ///< It comes from --label, and may be empty.
+  std::string commit;  ///< It names the code under test, and may be empty.
   std::string build;   ///< The hash of the executable.
   std::string strategy;
   std::chrono::sys_seconds started{};
-  Seconds elapsed{};  ///< On the wall clock; for a merge, that of the longest shard.
-  /// False if it is running or was interrupted, or if any merged shard is so or is missing.
+  Seconds elapsed{};  ///< It is wall-clock time. For a merge, it is that of the longest shard.
+  /// It is false if the campaign is running or was interrupted, or if a merged shard is so or is
+  /// missing.
   bool finished = false;
-  std::vector<std::string> missing_shards;     ///< Of a merge, such as "2/8".
-  std::vector<std::string> unfinished_shards;  ///< Of a merge.
-  /// The same for two copies of one campaign, and different for all others.
+  /// Only a merge has these. Each is written like "2/8".
+  std::vector<std::string> missing_shards, unfinished_shards;
+  /// It is the same for two copies of one campaign, and differs for all others. A merge joins the
+  /// ids of its shards with "+".
   std::string id;
   std::vector<ScenarioResults> scenarios;
+  std::vector<Share> shares;  ///< There is one for each shard.
+  bool fail_unreached = false;
+  Judgement judgement;
 
   [[nodiscard]] Totals totals() const;
-  /// The probes that no run reached, as "scenario: probe".
+  /// Lists the probes that no run reached, as "scenario: probe".
   [[nodiscard]] std::vector<std::string> unreached() const;
-  /// Whether any cause is not excused as known.
-  [[nodiscard]] bool failed() const;
+  /// Tells whether any cause is not excused as known.
+  [[nodiscard]] bool failed() const { return judgement.kind == Judgement::Kind::failed; }
+  /// Says why it is not `finished`, and is empty if it is.
+  [[nodiscard]] std::string shortfall() const;
 };
 
-/// Every campaign in a folder that `run` or `merge` wrote, oldest first. It may be read while a
-/// campaign runs. Throws InputError if it holds no results, or those of a newer derail.
+/// Reads every campaign that `run` or `merge` wrote in a folder, oldest first, even while one
+/// is running there. Throws InputError if it holds no results, or those of a newer derail.
 std::vector<Results> read_results(const std::string& folder);
 
 }  // namespace derail::campaign

@@ -3,6 +3,7 @@ target_sources(derail_sim PRIVATE
   internal/debugger.cpp
   internal/figures.cpp
   internal/junit.cpp
+  internal/limits.cpp
   internal/list_command.cpp
   internal/merge_command.cpp
   internal/output_file.cpp

@@ -12,19 +12,25 @@
 namespace derail::cli {
 
 enum class ExitStatus {
-  held = 0,
+  held = 0,  ///< Laws were tested, and held.
   law_broke = 1,
-  bad_input = 2,      ///< Commands throw InputError for this.
-  derail_failed = 3,  ///< Any other exception ends here.
+  bad_input = 2,       ///< Commands throw InputError for this.
+  derail_failed = 3,   ///< Any other exception ends here.
+  proved_nothing = 4,  ///< Nothing broke, but nothing was tested either, and the report says why.
+};
+
+/// The value of an option that takes a size, such as 2G.
+struct Size {
+  std::uint64_t bytes = 0;
 };
 
 /// One option or positional argument, and where its value is put before the command runs.
 struct Option {
-  std::string name;        ///< "--seed", or "scenario" for a positional argument.
-  std::string value_name;  ///< "N", "FILE"; empty for a flag.
+  std::string name;        ///< It is like "--seed", or like "scenario" if it is positional.
+  std::string value_name;  ///< It is like "N" or "FILE", and is empty for a flag.
   std::string help;
   std::variant<bool*, std::optional<std::string>*, std::optional<std::uint64_t>*,
-               std::optional<Duration>*, std::vector<std::string>*>
+               std::optional<Duration>*, std::optional<Size>*, std::vector<std::string>*>
       value;
 };
 

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <system_error>
 
@@ -34,6 +35,8 @@ int complain(const std::exception& error, ExitStatus status) {
 
 int main(int argc, const char* const* argv, const Catalog& catalog,
          std::vector<Command> extra_commands, std::string_view commit) {
+  // A file past the size limit then gives an error, as a full disk does.
+  std::signal(SIGXFSZ, SIG_IGN);
   try {
     const Program program{catalog, argc > 0 ? argv[0] : "derail", std::string(commit)};
     std::vector<Command> commands = built_in_commands(program);

@@ -8,7 +8,7 @@
 
 namespace derail::cli {
 
-/// The whole command line, for the scenarios of `catalog`. Returns the exit status. `commit`
+/// Runs the command line for the scenarios of `catalog`, and returns the exit status. `commit`
 /// names the code under test in the results of campaigns. A program that adds nothing can link
 /// `derail::main` and write no main function.
 int main(int argc, const char* const* argv, const Catalog& catalog = registered_scenarios(),

@@ -112,6 +112,7 @@ std::string failure_page(const TraceLog& trace, const std::optional<Failure>& fa
   Json data{{"title", source.title},
             {"command", source.command},
             {"caseText", abridged(source.case_text, longest_case)},
+            {"whyNothingIsProved", source.why_nothing_is_proved},
             {"total", trace.total()},
             {"failure", failure ? to_json(*failure) : Json()},
             {"story", failure ? tell(trace, *failure, marks) : Json::array()}};

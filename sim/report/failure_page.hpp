@@ -10,13 +10,15 @@ namespace derail {
 
 /// Which run a page shows, and how to get it again.
 struct RunSource {
-  std::string title;      ///< Such as the scenario's name.
-  std::string command;    ///< The replay command.
-  std::string case_text;  ///< The case file's contents, if there is a case.
+  std::string title;      ///< It may be the scenario's name.
+  std::string command;    ///< It replays the run.
+  std::string case_text;  ///< It holds the case file's contents, if there is a case.
+  /// If no law broke but the run tested nothing, this says why, and the page is not green.
+  std::string why_nothing_is_proved;
 };
 
-/// One HTML file that needs no network: a lane for each node and store, and the steps that led
-/// to the failure. Without a failure it shows a run in which every law held.
+/// Makes one HTML file that needs no network, with a lane for each node and store, and the steps
+/// that led to the failure. Without a failure it shows a run in which every law held.
 std::string failure_page(const TraceLog& trace, const std::optional<Failure>& failure,
                          const RunSource& source);
 

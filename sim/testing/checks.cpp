@@ -1,5 +1,7 @@
+#include <derail/sim/campaign/results.hpp>
 #include <derail/sim/engine/input_error.hpp>
 #include <derail/sim/engine/text.hpp>
+#include <derail/sim/isolation/internal/child.hpp>
 #include <derail/sim/report/counts.hpp>
 #include <derail/sim/report/internal/case_outcome.hpp>
 #include <derail/sim/report/internal/isolated_run.hpp>
@@ -20,9 +22,13 @@ const Catalog& catalog_of(const TestOptions& options) {
   return options.catalog != nullptr ? *options.catalog : registered_scenarios();
 }
 
-std::optional<Sighting> search(const Target& target, const TestOptions& options) {
-  Hunted hunted = hunt(
-      target, {.first_seed = options.first_seed, .seeds = options.seeds, .limits = options.limits});
+std::optional<Sighting> search(const Target& target, const TestOptions& options,
+                               const Shared<campaign::Totals>& totals) {
+  Hunted hunted =
+      hunt(target, {.first_seed = options.first_seed,
+                    .seeds = options.seeds,
+                    .limits = options.limits,
+                    .on_run = [&](const RunResult& run) { *totals += campaign::totals_of(run); }});
   if (hunted.sighting) return std::move(hunted.sighting);
 
   constexpr std::uint64_t most_rechecked = 3;
@@ -41,8 +47,14 @@ std::string story_of(const Target& target, const Case& found, const Failure& fai
 }
 
 TestResult check_target(const Target& target, const TestOptions& options) {
-  const auto seen = search(target, options);
+  const Shared<campaign::Totals> totals;
+  const auto seen = search(target, options, totals);
   if (!seen) {
+    const campaign::Judgement judgement = campaign::judge({.totals = *totals});
+    if (!judgement.passes()) {
+      return {false,
+              fmt::format("{} proved nothing: {}.\n", target.scenario->name, judgement.reason)};
+    }
     return {true,
             fmt::format("{} held for {}\n", target.scenario->name, counted(options.seeds, "seed"))};
   }

@@ -20,19 +20,21 @@ struct TestOptions {
   std::string strategy;
   Duration shrink_time = 10s;
   Limits limits;
-  const Catalog* catalog = nullptr;  ///< Null for the program's registered scenarios.
+  const Catalog* catalog = nullptr;  ///< If it is null, the registered scenarios are used.
 };
 
 struct [[nodiscard]] TestResult {
   bool passed = true;
-  std::string report;  ///< What failed, with the story and the shrunk case; or what was run.
+  std::string report;  ///< It tells what failed, with the story and the case, or what was run.
 };
 
 /// Runs the seeds of a scenario, a scenario file or "all", and checks that the first repeats.
-/// Bad input fails the test, as it does in all of these.
+/// Runs that prove nothing fail the test, as they would a campaign. So does bad input, in all of
+/// these functions.
 TestResult check_seeds(const std::string& scenario, const TestOptions& options = {});
 
-/// The same for a world that is in no catalog. Its cases name the scenario "test".
+/// Runs the seeds of a world that is in no catalog, in the same way. Its cases name the scenario
+/// "test".
 TestResult check_seeds(const Setup& setup, const TestOptions& options = {});
 
 /// Replays a case, or every `.toml` file below a folder, of which there must be at least one.

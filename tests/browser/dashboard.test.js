@@ -1,7 +1,14 @@
 import assert from "node:assert/strict";
-import { renameSync, writeFileSync } from "node:fs";
+import { appendFileSync, copyFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { backgroundOf, folder, inBrowser, overflowsSideways, runProgram } from "./harness.js";
+import {
+  backgroundOf,
+  folder,
+  inBrowser,
+  overflowsSideways,
+  pathOf,
+  runProgram,
+} from "./harness.js";
 
 /** @import {Page} from "playwright-core" */
 
@@ -39,12 +46,17 @@ const chartLengths = (page) =>
  */
 const lawsThatAre = (page, status) => page.locator(`[data-status=${status}] h3`).allInnerTexts();
 
-// Two real nights in one folder, whose name means something else in a URL.
+const rebuilt = join(folder, "rebuilt");
+copyFileSync(pathOf("report-worlds"), rebuilt);
+appendFileSync(rebuilt, "another build");
+
+// Two real nights of two builds in one folder, whose name means something else in a URL.
 const nights = "site/nights #1?";
 const briefly = ["--seeds", "500", "--jobs", "1", "--out", nights];
 const only = (/** @type {string} */ fault) => ["--set", "faults=off", "--set", fault];
 derail("run", "mail", "markup", ...briefly, "--label", "first", ...only("faults.loss=20%"));
-derail(
+runProgram(
+  rebuilt,
   "run",
   "mail",
   "markup",
@@ -67,6 +79,29 @@ inBrowser({
     assert.match(await page.innerText("[data-status=new] code"), /replay 'site.*\.toml'$/);
     assert.ok((await page.innerText("#verdict")).includes(MARKUP));
     assert.equal(await page.locator("img").count(), 0);
+  },
+
+  async "shows the stored verdict, and is green only if that passes"(open) {
+    const known = 'scenario = "mail"\nlaw = "all mail arrives"\nuntil = 9999-12-31';
+    writeFileSync(join(folder, "known.toml"), `[old]\n${known}`);
+    const calm = "--seeds 20 --set faults=off";
+    const lossy = "mail --seeds 20 --set faults.loss=20%";
+    /** @type {[string[], string, RegExp][]} */
+    const histories = [
+      [[`counter ${calm}`], "good", /Every law held/],
+      [[`${lossy} --known known.toml`], "good", /Only 1 known failure[^]*0\s+New/],
+      [[`counter ${calm} --shard 1/2`], "warn", /Incomplete\s+shard 0\/2 is missing/],
+      [[`idle ${calm}`], "warn", /Proved nothing\s+idle: nothing happened/],
+      [[`takeover ${calm} --fail-unreached`], "bad", /Probes not reached[^]*a third node leads/],
+      [[lossy, `mail ${calm}`], "bad", /1 failure\s+an earlier campaign[^]*0\s+Gone/],
+    ];
+    for (const [index, [campaigns, tone, text]] of histories.entries()) {
+      const out = `verdict-${index}`;
+      for (const line of campaigns) derail("run", ...line.split(" "), "--jobs", "1", "--out", out);
+      derail("report", out, "--out", `${out}.html`);
+      const page = await open(`${out}.html`);
+      assert.match(await page.innerText(`#verdict.${tone}`), text);
+    }
   },
 
   async "links to failure pages wherever the folders are moved together"(open) {

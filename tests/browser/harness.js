@@ -4,9 +4,9 @@ import assert from "node:assert/strict";
 import { execFileSync, spawnSync } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { test } from "node:test";
-import { pathToFileURL } from "node:url";
+import { fileURLToPath, pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 
 /** @import {BrowserContextOptions, Page} from "playwright-core" */
@@ -16,15 +16,18 @@ const programs = process.env.DERAIL_TEST_PROGRAMS ?? "../../build/tests";
 export const folder = mkdtempSync(join(tmpdir(), "derail-pages-"));
 process.on("exit", () => rmSync(folder, { recursive: true }));
 
+/** @param {string} program A name among the test programs, or a whole path. */
+export const pathOf = (program) =>
+  resolve(fileURLToPath(new URL(programs, import.meta.url)), program);
+
 /**
- * Runs a test program in the scratch folder. A broken law is no error.
+ * Runs a test program in the scratch folder. Any verdict is fine, but bad usage is an error.
  * @param {string} program
  * @param {string[]} words
  */
 export function runProgram(program, ...words) {
-  const path = new URL(`${programs}/${program}`, import.meta.url).pathname;
-  const result = spawnSync(decodeURIComponent(path), words, { cwd: folder, maxBuffer: 1 << 26 });
-  assert.ok(result.status === 0 || result.status === 1, `${result.error ?? result.stderr}`);
+  const result = spawnSync(pathOf(program), words, { cwd: folder, maxBuffer: 1 << 26 });
+  assert.ok([0, 1, 4].includes(result.status ?? -1), `${result.error ?? result.stderr}`);
   return result.stdout;
 }
 

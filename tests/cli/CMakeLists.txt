@@ -8,13 +8,14 @@ set_target_properties(hazards PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINA
 set(unittest ${CMAKE_COMMAND} -E env HAZARDS=$<TARGET_FILE:hazards>
   PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR} ${Python3_EXECUTABLE} -B -m unittest)
 foreach(suite usage_test.Usage run_test.Counting run_test.Failures run_test.Verdicts
-              recovery_test.Recovery merge_test.Merging)
+              recovery_test.Recovery merge_test.Merging verdict_test.NothingProved
+              verdict_test.History output_test.Output)
   cmake_path(GET suite EXTENSION name)
   add_test(NAME cli${name} COMMAND ${unittest} ${suite})
   set_tests_properties(cli${name} PROPERTIES LABELS quick)
 endforeach()
 # These start the program many times, which is slow under sanitizers, and reach little new code.
-set_tests_properties(cli.Usage cli.Counting PROPERTIES LABELS release-only)
+set_tests_properties(cli.Usage cli.Counting cli.Output PROPERTIES LABELS release-only)
 
 # On demand, since it needs root and Slurm's packages: ./dev slurm
 add_custom_target(slurm-test COMMAND ${unittest} slurm_test DEPENDS hazards USES_TERMINAL)

@@ -1,11 +1,13 @@
 // The program that the end-to-end tests drive: a user's scenarios, linked to derail::main.
 
+#include <derail/assert.hpp>
 #include <derail/sim/sim.hpp>
 
 #include <fcntl.h>
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <set>
 #include <thread>
@@ -33,6 +35,7 @@ void client(Node& self, Address server, int puts) {
 
 void build(World& world, const OnRepeat& on_repeat) {
   world.without({Fault::crash, Fault::pause});
+  if (std::getenv("NOISY") != nullptr) std::puts("noise from the set-up");
   world.fault_phase(100ms, 500ms);
   const int puts = world.parameter("puts", between(1, 8), "how many puts the client may make");
   // Tests that must act while a campaign is under way slow it down with this file.
@@ -42,6 +45,8 @@ void build(World& world, const OnRepeat& on_repeat) {
   const Law law = world.always("each put counts once");
   const Probe repeated = world.sometimes("a put comes twice");
   const Address server = world.add_node("server", [=](Node& self) {
+    if (std::getenv("NOISY") != nullptr) std::puts("noise from a node");
+    if (std::getenv("BROKEN") != nullptr) law.fail("broken from outside", "1", "2");
     std::set<int> seen;
     while (true) {
       const auto [put, from] = self.receive<Put>();
@@ -114,11 +119,13 @@ DERAIL_BUG(narrow, hoard, world) {
 
 DERAIL_BUG(narrow, slow_leak, world) {
   world.add_node("leaker", [](Node&) { take_memory(); });
+  world.always("nothing", [] { return true; });
 }
 
 DERAIL_BUG(narrow, large_leak, world) {
   for (int i = 0; i < 60; ++i) take_memory();
   world.add_node("idler", [](Node&) {});
+  world.always("nothing", [] { return true; });
 }
 
 DERAIL_BUG(narrow, killed_after_its_first_run, world) {
@@ -159,4 +166,38 @@ DERAIL_BUG(narrow, leftover, world) {
     static int runs = 0;
     law.check_equal("stale", true, ++runs < 20);
   });
+}
+
+DERAIL_BUG(sound, harmless, world) {
+  on_repeat(world, [] {});
+}
+
+DERAIL_BUG(narrow, idle, world) { world.always("nobody asks"); }
+
+DERAIL_BUG(narrow, no_server, world) {
+  world.always("nothing", [] { return true; });
+  world.add_node("client", [](Node& self) {
+    for ([[maybe_unused]] const int id : self.operations("put", 5)) self.receive<Ack>();
+  });
+}
+
+DERAIL_BUG(narrow, exits, world) {
+  world.add_node("leaver", [](Node&) {
+    std::puts("goodbye");
+    std::fflush(stdout);
+    std::exit(0);
+  });
+}
+
+DERAIL_BUG(narrow, endless_steps, world) {
+  world.without({Fault::crash, Fault::pause});
+  world.fault_phase(24h, 24h);
+  world.step_budget(1'000'000'000);
+  world.add_node("ticker", [](Node& self) {
+    while (!self.healed()) self.sleep(1us);
+  });
+}
+
+DERAIL_BUG(narrow, bug_in_derail, world) {
+  world.add_node("stand-in", [](Node& self) { DERAIL_ASSERT(self.name().empty()); });
 }

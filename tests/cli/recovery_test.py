@@ -1,9 +1,11 @@
 """A campaign that is interrupted, or whose folder is not as it should be."""
 
+import contextlib
 import json
 import os
 import resource
 import signal
+import sqlite3
 
 from harness import ProgramTest, essence, members_of, wait_until
 
@@ -80,6 +82,28 @@ class Recovery(ProgramTest):
         self.assertGreaterEqual(self.saved_runs(), saved)
         self.expect_the_end_of_a_plain_run()
 
+    def test_a_reader_of_the_store_holds_nothing_up(self) -> None:
+        self.dawdle.unlink()
+        self.text("run sound --seeds 20")
+        store = self.folder / "derail-out/results.sqlite"
+        with contextlib.closing(sqlite3.connect(store)) as reader:
+            rows = reader.execute("SELECT * FROM faults")
+            rows.fetchone()
+            self.text("run sound --seeds 30")
+            self.assertTrue(rows.fetchall())
+        self.assertEqual(self.saved_runs(), 50)
+
+    def test_the_time_bounds_a_run_that_goes_on_stepping(self) -> None:
+        result = self.json("run --bug endless_steps --time 100ms --jobs 1", 4)
+        self.assertIn("no runs", result["reason"])
+
+    def test_the_time_bounds_a_stopped_worker(self) -> None:
+        process = self.start_and_save("run sound --time 3s --jobs 1")
+        for member in set(members_of(process.pid)) - {process.pid}:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(member, signal.SIGSTOP)
+        self.assertIn("Time ran out", self.finish(process, 0)[1])
+
     def test_a_folder_in_use(self) -> None:
         process = self.start_and_save("run sound --time 1h")
         self.refused("run --seeds 1", "derail-out is in use", str(process.pid))
@@ -96,10 +120,10 @@ class Recovery(ProgramTest):
             self.refused("merge derail-out --out merged", "results.sqlite", phrase)
             self.assertEqual(store.read_bytes(), before)
 
-        self.text("run --seeds 1")
+        self.text("run --seeds 20")
         self.query("PRAGMA application_id = 7")
         expect_refusal("another program's")
-        self.query("PRAGMA user_version = 2")
+        self.query("PRAGMA user_version = 3")
         expect_refusal("newer derail")
         store.write_text("a shopping list")
         expect_refusal("not a database")

@@ -14,16 +14,17 @@ class Counting(ProgramTest):
         one, three = (self.json(f"run --seeds 200 --jobs {j} --out out-{j}") for j in (1, 3))
         self.assertEqual(one["runs"], 400)
         self.assertEqual(essence(one), essence(three))
-        low, high = self.json("run --seeds 1"), self.json("run --seed 1 --seeds 199")
+        low, high = self.json("run --seeds 20"), self.json("run --seed 20 --seeds 180")
         self.assertEqual((int(low["digest"], 16) + int(high["digest"], 16)) % 2**64,
                          int(one["digest"], 16))
         self.assertEqual(low["events"] + high["events"], one["events"])
 
-    def test_a_finished_request_is_answered_from_the_store(self) -> None:
-        first = self.json("run sound --seeds 50")
-        self.assertIn("already holds", self.text("run sound --seeds 50"))
-        self.assertEqual(essence(self.json("run sound --seeds 50")), essence(first))
-        self.assertEqual(self.saved_runs(), 50)
+    def test_a_finished_request_is_run_again(self) -> None:
+        first, second = (self.json("run sound --seeds 50") for _ in range(2))
+        self.assertEqual(essence(second), essence(first))
+        self.assertEqual(self.saved_runs(), 100)
+        self.environment["BROKEN"] = "1"
+        self.text("run sound --seeds 50", 1)
 
     def test_other_settings_and_builds_are_kept_apart(self) -> None:
         first = self.json("run sound --seeds 50")
@@ -33,7 +34,8 @@ class Counting(ProgramTest):
         self.program = shutil.copy(self.program, self.folder / "rebuilt")
         with open(self.program, "ab") as executable:
             executable.write(b"\0")
-        self.assertNotIn("already holds", self.text("run sound --seeds 50"))
+        self.text("run sound --seeds 50")
+        self.assertEqual(self.query("SELECT count(DISTINCT build) FROM shards"), [(2,)])
         self.assertEqual(self.query("SELECT runs FROM targets"), [(50,)] * 5)
 
     def test_each_timed_campaign_takes_fresh_seeds_of_every_scenario(self) -> None:
@@ -92,10 +94,22 @@ class Failures(ProgramTest):
         self.assertEqual(len(failures), 51)
         self.assertEqual(failures[0]["cause"], "(other causes)")
 
-    def test_a_deleted_case_is_made_again(self) -> None:
-        self.only_failure("run --bug counts_twice --seeds 50")
-        shutil.rmtree(self.folder / "derail-out/cases")
-        self.only_failure("run --bug counts_twice --seeds 50")
+    def test_a_planted_bug_is_not_credited_with_another_failure(self) -> None:
+        self.assertFalse(self.only_failure("run --bug counts_twice")["fails_without_bug"])
+        self.environment["BROKEN"] = "1"
+        self.assertTrue(self.only_failure("run --bug harmless")["fails_without_bug"])
+        told = self.text("run --bug harmless", 1)
+        self.assertIn("fails without the bug too", told)
+        self.assertNotIn("with harmless", told)
+
+    def test_replay_reports_a_run_that_ends_its_process(self) -> None:
+        self.assertEqual(self.json("replay narrow --bug exits --seed 1", 1)["cause"], "exit")
+        for bug, limit, cause in (("loop", "--hang-limit 100ms", "hang"), ("abort", "", "abort"),
+                                  ("hoard", "--memory-limit 32M", "runaway memory")):
+            seed = self.only_failure(f"run --bug {bug} {limit} --seeds 99 --fail-fast")["seed"]
+            replayed = self.json(f"replay narrow --bug {bug} {limit} --seed {seed}", 1)
+            self.assertIn(cause, replayed["cause"])
+            self.assertGreater(replayed["steps"], 0)
 
     def test_crashes_are_failures_and_the_campaign_goes_on(self) -> None:
         sound = self.json("run narrow --seeds 40")["scenarios"][0]

@@ -41,12 +41,21 @@ class Usage(ProgramTest):
     def test_bad_values_name_their_option(self) -> None:
         for option in ("--seeds 0", "--seeds -1", "--seeds many", "--jobs 0", "--time 10",
                        "--time 0", "--shard 3/3", "--shard 1", "--shard 0/0", "--memory-limit 0",
-                       "--junit .", "--colour"):
+                       "--junit .", "--seeds 1,5", "--memory-limit 2X", "--out -",
+                       "--colour"):
             self.refused(f"run {option}", option.split()[0])
         self.refused(f"run --seed {2**53 - 1} --seeds 2", "2^53")
         self.refused("merge", "--out")
         (self.folder / "file").touch()
         self.refused("run --out file", "cannot keep results in `file`")
+
+    def test_counts_and_sizes_are_read_as_people_type_them(self) -> None:
+        result = self.json("run sound --seed 1,000 --seeds 0.02k --jobs 1e0 --memory-limit 2G")
+        self.assertEqual((result["first_seed"], result["runs"]), (1000, 20))
+
+    def test_slurm_limits_the_jobs(self) -> None:
+        self.environment["SLURM_CPUS_PER_TASK"] = "1"
+        self.assertIn("with 1 job.", self.text("run sound --seeds 20"))
 
     def test_a_setting_goes_to_the_scenarios_that_have_it(self) -> None:
         plain, changed = (self.json(f"run --seeds 30 {more}")["scenarios"]

@@ -22,8 +22,13 @@ constexpr double fewest_audited_steps = 20'000, audited_steps_per_second = 1000;
 
 }  // namespace
 
-Agenda::Agenda(const Request& request, SeedQueue& seeds, Casebook& casebook)
-    : request_(request), seeds_(seeds), casebook_(casebook), samples_(request.targets.size()) {}
+Agenda::Agenda(const Request& request, SeedQueue& seeds, Casebook& casebook,
+               std::vector<Retry> retries)
+    : request_(request),
+      seeds_(seeds),
+      casebook_(casebook),
+      retries_(std::move(retries)),
+      samples_(request.targets.size()) {}
 
 Seconds Agenda::time_left(Seconds elapsed) const {
   return request_.time.value_or(longest_duration) - elapsed;
@@ -31,6 +36,17 @@ Seconds Agenda::time_left(Seconds elapsed) const {
 
 bool Agenda::search_is_over(Seconds elapsed) const {
   return time_left(elapsed) < -gap_grace || (request_.fail_fast && casebook_.failed());
+}
+
+Seconds Agenda::deadline(const Task& task, Seconds began) const {
+  if (!request_.time) return Seconds::max();
+  const Seconds grace = std::clamp<Seconds>(*request_.time / 5, 2s, 10s);
+  const auto* const inquiry = std::get_if<Inquiry>(&task);
+  if (inquiry == nullptr) return std::max<Seconds>(*request_.time, began) + grace;
+  // Besides shrinking, an inquiry makes a few whole runs, and each of those may have to hang.
+  const Seconds hangs =
+      is_process_law(inquiry->sighting.law) ? 4 * Seconds(request_.limits.hang) : 0s;
+  return std::max<Seconds>(*request_.time, began + inquiry->budget) + 2 * grace + hangs;
 }
 
 // Every cause gets a case. When causes are many or time is up, it is shrunk less.
@@ -68,6 +84,11 @@ std::optional<Task> Agenda::next(Seconds elapsed) {
     return *inquiry;
   }
   if (request_.fail_fast && casebook_.failed()) return std::nullopt;
+  if (!retries_.empty()) {
+    const Retry retry = retries_.back();
+    retries_.pop_back();
+    return retry;
+  }
 
   const Seconds left = time_left(elapsed);
   if (left <= 0s) seeds_.narrow(SeedQueue::Scope::gaps);

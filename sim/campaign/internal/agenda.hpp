@@ -7,13 +7,13 @@
 
 namespace derail::campaign {
 
-using Task = std::variant<Batch, Inquiry, Audit>;
+using Task = std::variant<Batch, Inquiry, Audit, Retry>;
 
 /// Divides a campaign's time among searching, shrinking and checking that runs repeat.
 /// `elapsed` is always the campaign's time on the wall clock, over all its resumptions.
 class Agenda {
  public:
-  Agenda(const Request& request, SeedQueue& seeds, Casebook& casebook);
+  Agenda(const Request& request, SeedQueue& seeds, Casebook& casebook, std::vector<Retry> retries);
 
   /// What an idle job should do, if anything.
   std::optional<Task> next(Seconds elapsed);
@@ -22,6 +22,8 @@ class Agenda {
   /// A run that could be audited.
   void offer(std::size_t target, const Sample& sample);
 
+  /// When a timed campaign stops waiting for a task that it began at `began`.
+  [[nodiscard]] Seconds deadline(const Task& task, Seconds began) const;
   /// Whether no more seeds are to be run, not even the rest of a batch.
   [[nodiscard]] bool search_is_over(Seconds elapsed) const;
 
@@ -39,6 +41,7 @@ class Agenda {
   const Request& request_;
   SeedQueue& seeds_;
   Casebook& casebook_;
+  std::vector<Retry> retries_;
   std::vector<Samples> samples_;
   Seconds searching_{}, shrinking_{}, auditing_{};
 };

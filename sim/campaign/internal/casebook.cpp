@@ -1,3 +1,4 @@
+#include <derail/assert.hpp>
 #include <derail/sim/campaign/internal/casebook.hpp>
 #include <derail/sim/campaign/internal/folder.hpp>
 #include <derail/sim/case/internal/atomic_file.hpp>
@@ -35,7 +36,7 @@ std::string slug(std::string_view text) {
 Casebook::Casebook(const Request& request, CampaignRecord& campaign)
     : request_(request), campaign_(campaign) {
   for (std::size_t target = 0; target < request.targets.size(); ++target) {
-    request.known.judge_all(results(target));
+    request.known.excuse_all(results(target));
     for (Cause& cause : results(target).causes) {
       if (!is_file(path_in(request.folder, cause.case_path))) cause.case_path.clear();
       if (cause.case_path.empty() || !is_file(path_in(request.folder, cause.page_path))) {
@@ -85,7 +86,7 @@ Cause& Casebook::find_or_add(const Key& key, const Sighting& sighting) {
             .expected = sighting.violation.expected,
             .actual = sighting.violation.actual,
             .replay = replay_command(request_.targets[target], sighting.seed, request_.program)});
-  request_.known.judge(results(target), cause);
+  request_.known.excuse(results(target), cause);
   return cause;
 }
 
@@ -104,6 +105,7 @@ const Cause* Casebook::note(std::size_t target, Sighting sighting) {
 }
 
 Inquiry Casebook::open(const Key& key, Lead& lead) {
+  DERAIL_ASSERT(lead.untried.has_value());
   lead.open = true;
   ++lead.tries;
   return {std::get<0>(key), std::get<2>(key), *std::exchange(lead.untried, std::nullopt)};
@@ -164,6 +166,7 @@ void Casebook::file(const Inquiry& inquiry, const Report& report) {
   detail::replace_file(path_in(request_.folder, stem + ".html"), report.explanation.page);
   cause.page_path = stem + ".html";
   cause.story = report.explanation.story;
+  cause.fails_without_bug = report.fails_without_bug;
 }
 
 void Casebook::close(const Inquiry& inquiry) {

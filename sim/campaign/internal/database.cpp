@@ -1,4 +1,6 @@
 #include <derail/sim/campaign/internal/database.hpp>
+#include <derail/sim/campaign/internal/folder.hpp>
+#include <derail/sim/case/internal/atomic_file.hpp>
 #include <derail/sim/engine/input_error.hpp>
 
 #include <fmt/format.h>
@@ -20,43 +22,52 @@ std::string Row::text() {
 void Database::Close::operator()(sqlite3* connection) const { sqlite3_close(connection); }
 void Database::Close::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
 
-Database::Database(std::string path, bool create) : path_(std::move(path)) {
-  // Readers ask to write too, so that they can roll back what a killed campaign left half done.
-  // The VFS is named because the simulated disk's may be the default.
-  const int flags = SQLITE_OPEN_READWRITE | (create ? SQLITE_OPEN_CREATE : 0);
-  sqlite3* opened = nullptr;
-  const int status = sqlite3_open_v2(path_.c_str(), &opened, flags, "unix");
-  connection_.reset(opened);
-  check(status);
-  sqlite3_busy_timeout(opened, 60'000);
+Database::Database(std::string path) : path_(std::move(path)), connection_(connect(":memory:")) {
+  if (!is_file(path_)) return;
+  // A leading "./" keeps SQLite from reading a folder named "file:..." as a URI.
+  const Connection file = connect(path_.starts_with("file:") ? "./" + path_ : path_);
+  sqlite3_busy_timeout(file.get(), 60'000);
+  check(sqlite3_exec(file.get(), "BEGIN; PRAGMA schema_version", nullptr, nullptr, nullptr),
+        file.get());
+  sqlite3_backup* const copy = sqlite3_backup_init(connection_.get(), "main", file.get(), "main");
+  if (copy == nullptr) throw std::bad_alloc();
+  sqlite3_backup_step(copy, -1);
+  check(sqlite3_backup_finish(copy));
 }
 
-void Database::check(int status) const {
+// It asks to write, so that SQLite can roll back what another program left half done. The VFS is
+// named because the simulated disk's may be the default.
+Database::Connection Database::connect(const std::string& name) const {
+  sqlite3* opened = nullptr;
+  const int status = sqlite3_open_v2(name.c_str(), &opened, SQLITE_OPEN_READWRITE, "unix");
+  Connection connection(opened);
+  check(status, opened);
+  return connection;
+}
+
+void Database::save() {
+  sqlite3_int64 size = 0;
+  const std::unique_ptr<void, void (*)(void*)> bytes(
+      sqlite3_serialize(connection_.get(), "main", &size, 0), sqlite3_free);
+  if (!bytes) throw std::bad_alloc();
+  detail::replace_file(path_, std::string_view(static_cast<const char*>(bytes.get()), size));
+}
+
+void Database::check(int status, sqlite3* connection) const {
   if (status == SQLITE_OK || status == SQLITE_DONE) return;
-  std::string message = fmt::format("{}: {}", path_, sqlite3_errmsg(connection_.get()));
+  if (connection == nullptr) connection = connection_.get();
+  std::string message = fmt::format("{}: {}", path_, sqlite3_errmsg(connection));
   if (status == SQLITE_NOTADB || status == SQLITE_CORRUPT || status == SQLITE_ERROR) {
     throw InputError(message);
   }
-  if (const int cause = sqlite3_system_errno(connection_.get())) {
+  if (const int cause = sqlite3_system_errno(connection)) {
     message += fmt::format(" ({})", std::strerror(cause));
   }
   throw std::runtime_error(message);
 }
 
-void Database::run_script(const std::string& sql) {
+void Database::execute_all(const std::string& sql) {
   check(sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr));
-}
-
-void Database::transaction(const std::function<void()>& work) {
-  execute("BEGIN");
-  try {
-    work();
-    execute("COMMIT");
-  } catch (...) {
-    for (const auto& entry : statements_) sqlite3_reset(entry.second.get());
-    sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
-    throw;
-  }
 }
 
 void Database::bind(sqlite3_stmt* statement, int place, double value) {

@@ -27,15 +27,17 @@ class Row {
   int column_ = 0;
 };
 
-/// A SQLite file. Its calls throw InputError if the file is damaged or of another kind, and
-/// std::runtime_error if the machine fails.
+/// A copy in memory of a SQLite file, which `save` replaces as a whole. Writing in place would have
+/// to wait for every reader, and a write-ahead log does not work on a cluster's shared disk.
+/// Its calls throw InputError if the file is damaged or of another kind, and std::runtime_error if
+/// the machine fails.
 class Database {
  public:
-  Database(std::string path, bool create);
+  /// It starts empty if there is no such file.
+  explicit Database(std::string path);
 
-  void run_script(const std::string& sql);
-  /// Undoes `work` if it throws.
-  void transaction(const std::function<void()>& work);
+  void save();
+  void execute_all(const std::string& sql);
 
   /// `sql` must be a literal: its statement is kept by its address.
   template <class... Values>
@@ -58,6 +60,7 @@ class Database {
     void operator()(sqlite3* connection) const;
     void operator()(sqlite3_stmt* statement) const;
   };
+  using Connection = std::unique_ptr<sqlite3, Close>;
 
   void bind(sqlite3_stmt* statement, int place, std::integral auto value) {
     bind_integer(statement, place, static_cast<std::int64_t>(value));
@@ -69,10 +72,11 @@ class Database {
   sqlite3_stmt* prepare(const char* sql);
   void step_through(sqlite3_stmt* statement, const std::function<void(Row)>& on_row);
   [[nodiscard]] std::int64_t last_row_id() const;
-  void check(int status) const;
+  [[nodiscard]] Connection connect(const std::string& name) const;
+  void check(int status, sqlite3* connection = nullptr) const;
 
   std::string path_;
-  std::unique_ptr<sqlite3, Close> connection_;
+  Connection connection_;
   std::map<const char*, std::unique_ptr<sqlite3_stmt, Close>> statements_;
 };
 

@@ -1,7 +1,11 @@
 #include <derail/sim/campaign/internal/examiner.hpp>
 #include <derail/sim/case/internal/toml_file.hpp>
+#include <derail/sim/engine/input_error.hpp>
 #include <derail/sim/isolation/internal/packet.hpp>
+#include <derail/sim/search/score/internal/hunt.hpp>
 #include <derail/sim/shrink/investigation.hpp>
+
+#include <utility>
 
 namespace derail::campaign {
 
@@ -10,7 +14,8 @@ using detail::Unpacker;
 
 void fields(auto& archive, Report& report) {
   archive(report.law, report.violation.cause, report.violation.expected, report.violation.actual,
-          report.decisions, report.case_text, report.explanation.story, report.explanation.page);
+          report.decisions, report.case_text, report.explanation.story, report.explanation.page,
+          report.fails_without_bug);
 }
 
 namespace {
@@ -25,6 +30,16 @@ Report report_of(const Finding& finding) {
           .violation = finding.failure.violation,
           .decisions = finding.smallest.decisions.size(),
           .case_text = to_toml(finding.smallest)};
+}
+
+bool fails_without_bug(Target target, const Case& found, const Limits& limits) {
+  if (std::exchange(target.bug, "").empty()) return false;
+  try {
+    const auto failure = replay_isolated(target, found, limits).failure;
+    return failure && found.is_about(*failure);
+  } catch (const InputError&) {
+    return false;  // The case names a law or a parameter that only the bug's world has.
+  }
 }
 
 void inquire(const Channel& supervisor, const Request& request, const Inquiry& inquiry,
@@ -43,6 +58,7 @@ void inquire(const Channel& supervisor, const Request& request, const Inquiry& i
   Report report = report_of(finding);
   Limits limits = request.limits;
   if (report.law == no_hang_law) limits.hang = std::min(limits.hang, known_hang_limit);
+  report.fails_without_bug = fails_without_bug(target, finding.smallest, limits);
   report.explanation = request.explain(target, finding, limits, command_for(report));
   supervisor.send(packed(report));
 }
@@ -57,16 +73,29 @@ std::optional<Failure> repeat_sample(const Request& request, const Audit& audit)
   return check_determinism(target, audit.sample.seed, digest, request.limits);
 }
 
+std::optional<Failure> fail_again(const Request& request, const Retry& retry) {
+  const Target& target = request.targets[retry.target];
+  if (retry.law == determinism_law)
+    return check_determinism(target, retry.seed, std::nullopt, request.limits);
+  const auto seen =
+      hunt(target, {.first_seed = retry.seed, .seeds = 1, .limits = request.limits}).sighting;
+  return seen ? std::optional(seen->failure) : std::nullopt;
+}
+
+void send_failure(const Channel& supervisor, const std::optional<Failure>& failure) {
+  if (failure) supervisor.send(packed(Report{failure->law, failure->violation}));
+}
+
 }  // namespace
 
 Examiner::Examiner(const Request& request, const Inquiry& inquiry, const CommandFor& command_for)
     : child_([&](const Channel& parent) { inquire(parent, request, inquiry, command_for); }) {}
 
 Examiner::Examiner(const Request& request, const Audit& audit)
-    : child_([&](const Channel& parent) {
-        const auto failure = repeat_sample(request, audit);
-        if (failure) parent.send(packed(Report{failure->law, failure->violation}));
-      }) {}
+    : child_([&](const Channel& parent) { send_failure(parent, repeat_sample(request, audit)); }) {}
+
+Examiner::Examiner(const Request& request, const Retry& retry)
+    : child_([&](const Channel& parent) { send_failure(parent, fail_again(request, retry)); }) {}
 
 std::optional<Report> Examiner::next() {
   if (const auto message = child_.channel().receive()) return Unpacker(*message).take<Report>();

@@ -20,13 +20,21 @@ struct Audit {
   std::uint64_t most_steps = 0;
 };
 
-/// An inquiry's best case so far, or an audit's failure, which has no case yet.
+/// Run again a seed that failed in an earlier campaign of the same build.
+struct Retry {
+  std::size_t target = 0;
+  std::uint64_t seed = 0;
+  std::string law;
+};
+
+/// An inquiry's best case so far, or the failure of an audit or a retry, which has no case yet.
 struct Report {
   std::string law;
   Violation violation;
   std::uint64_t decisions = 0;
   std::string case_text;
   Explanation explanation;  ///< Only in an inquiry's last report.
+  bool fails_without_bug = false;
 };
 
 /// A process for work that takes many runs of one seed, so that the campaign goes on meanwhile.
@@ -43,6 +51,7 @@ class Examiner {
 
   Examiner(const Request& request, const Inquiry& inquiry, const CommandFor& command_for);
   Examiner(const Request& request, const Audit& audit);
+  Examiner(const Request& request, const Retry& retry);
 
   /// Readable when next() has something to say.
   [[nodiscard]] int descriptor() const { return child_.channel().descriptor(); }

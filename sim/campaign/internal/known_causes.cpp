@@ -57,7 +57,7 @@ bool KnownCause::matches(const ScenarioResults& in, const Cause& cause) const {
          (!label || normalized(*label) == normalized(cause.label));
 }
 
-void KnownCauses::judge(const ScenarioResults& in, Cause& cause) const {
+void KnownCauses::excuse(const ScenarioResults& in, Cause& cause) const {
   cause.known_until.reset();
   for (const KnownCause& entry : entries) {
     if (!entry.expired && entry.matches(in, cause) && cause.known_until < entry.until) {
@@ -66,8 +66,8 @@ void KnownCauses::judge(const ScenarioResults& in, Cause& cause) const {
   }
 }
 
-void KnownCauses::judge_all(ScenarioResults& scenario) const {
-  for (Cause& cause : scenario.causes) judge(scenario, cause);
+void KnownCauses::excuse_all(ScenarioResults& scenario) const {
+  for (Cause& cause : scenario.causes) excuse(scenario, cause);
 }
 
 KnownCauses read_known_causes(const std::string& path) {

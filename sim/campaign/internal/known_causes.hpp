@@ -24,8 +24,8 @@ struct KnownCauses {
   std::vector<KnownCause> entries;
 
   /// Sets `known_until` from the entries that have not expired, or clears it.
-  void judge(const ScenarioResults& in, Cause& cause) const;
-  void judge_all(ScenarioResults& scenario) const;
+  void excuse(const ScenarioResults& in, Cause& cause) const;
+  void excuse_all(ScenarioResults& scenario) const;
 };
 
 /// Throws InputError, naming the file and line.

@@ -17,6 +17,8 @@ namespace {
 struct Part {
   std::string folder, label, commit;
   ShardRecord shard;
+  /// A folder stands for its latest campaign, with any other shards of that request run there.
+  bool is_latest = false;
 
   [[nodiscard]] std::string name() const {
     return shard.share.count == 1 ? folder
@@ -24,7 +26,6 @@ struct Part {
   }
 };
 
-// A folder stands for its latest campaign, with any other shards of that request run there.
 std::vector<Part> parts_in(const std::string& folder) {
   std::vector<CampaignRecord> campaigns = Store(folder, Store::Access::read).load_all();
   std::ranges::reverse(campaigns);
@@ -37,9 +38,9 @@ std::vector<Part> parts_in(const std::string& folder) {
     const bool sibling = !latest.merged && !campaign.merged && shard.request == first.request &&
                          shard.share.count == first.share.count &&
                          shares.insert(shard.share).second;
-    if (!sibling && campaign.number != latest.number) continue;
     for (ShardRecord& each : campaign.shards) {
-      parts.push_back({folder, campaign.label, campaign.commit, std::move(each)});
+      const bool is_latest = (sibling || campaign.number == latest.number) && !each.only_failures;
+      parts.push_back({folder, campaign.label, campaign.commit, std::move(each), is_latest});
     }
   }
   return parts;
@@ -108,6 +109,8 @@ class ShareIndex {
 };
 
 std::vector<Part> distinct_parts(std::vector<Part> given, std::vector<std::string>& notices) {
+  std::erase_if(given, [](const Part& part) { return !part.is_latest; });
+  if (given.empty()) throw InputError("these folders hold no shard with runs to merge");
   // The fullest comes first, so that it is the one kept.
   std::ranges::stable_sort(given, std::greater(), [](const Part& part) {
     return std::pair(part.shard.runs(), part.shard.finished);
@@ -132,6 +135,40 @@ std::vector<Part> distinct_parts(std::vector<Part> given, std::vector<std::strin
     return std::pair(part.shard.share, part.shard.first_seed);
   });
   return kept;
+}
+
+// A later campaign of the same build cannot have fixed anything, so a failure stays even if the
+// runs that met it do not count. A planted bug is no failure of a merge that is not about it.
+void keep_other_failures(std::vector<Part>& kept, std::vector<Part> all,
+                         std::vector<std::string>& notices) {
+  std::set<std::string> targets;
+  std::set<std::array<std::string, 3>> causes;
+  for (const Part& part : kept) {
+    for (const TargetRecord& target : part.shard.targets) {
+      targets.insert(target.fingerprint);
+      for (const Cause& c : target.results.causes)
+        causes.insert({target.fingerprint, c.law, c.label});
+    }
+  }
+  for (Part& part : all) {
+    if (part.shard.build != kept.front().shard.build) continue;
+    for (TargetRecord& target : std::exchange(part.shard.targets, {})) {
+      ScenarioResults& found = target.results;
+      if (!found.bug.empty() && !targets.contains(target.fingerprint)) continue;
+      std::erase_if(found.causes, [&](const Cause& c) {
+        return !causes.insert({target.fingerprint, c.law, c.label}).second || c.known_until;
+      });
+      if (found.causes.empty()) continue;
+      part.shard.targets.push_back(
+          {.fingerprint = target.fingerprint,
+           .results = {found.name, found.scenario, found.bug, {}, {}, std::move(found.causes)}});
+    }
+    if (part.shard.targets.empty()) continue;
+    notices.push_back(fmt::format(
+        "Another campaign of this build in {} failed, and that still counts.", part.name()));
+    part.shard.only_failures = true;
+    kept.push_back(std::move(part));
+  }
 }
 
 // The results name only the smallest case of each cause, so the others need not be copied.
@@ -176,7 +213,7 @@ std::vector<std::int64_t> superseded_by(const std::vector<Part>& parts, Store& s
     runs[part.shard.id] = std::max(runs[part.shard.id], part.shard.runs());
   const auto is_covered = [&](const ShardRecord& shard) {
     const auto found = runs.find(shard.id);
-    return found != runs.end() && found->second >= shard.runs();
+    return shard.only_failures || (found != runs.end() && found->second >= shard.runs());
   };
   std::vector<std::int64_t> numbers;
   for (const CampaignRecord& campaign : store.load_all()) {
@@ -190,12 +227,18 @@ std::vector<std::int64_t> superseded_by(const std::vector<Part>& parts, Store& s
 }  // namespace
 
 Merged merge(const MergeRequest& request) {
-  std::vector<Part> parts;
+  std::vector<Part> all;
   for (const std::string& folder : request.folders) {
-    std::ranges::move(parts_in(folder), std::back_inserter(parts));
+    std::ranges::move(parts_in(folder), std::back_inserter(all));
+  }
+  for (Part& part : all) {
+    for (TargetRecord& target : part.shard.targets) {
+      if (request.known) request.known->excuse_all(target.results);
+    }
   }
   Merged merged;
-  parts = distinct_parts(std::move(parts), merged.notices);
+  std::vector<Part> parts = distinct_parts(all, merged.notices);
+  keep_other_failures(parts, std::move(all), merged.notices);
   forget_larger_cases(parts);
 
   const SignalTrap signals;
@@ -204,12 +247,10 @@ Merged merge(const MergeRequest& request) {
   CampaignRecord campaign{.number = obsolete.empty() ? store.next_number() : obsolete.back(),
                           .label = request.label.value_or(parts.front().label),
                           .commit = parts.front().commit,
-                          .merged = true};
+                          .merged = true,
+                          .fail_unreached = request.fail_unreached};
   for (Part& part : parts) {
     copy_cases(part, request.out, cases_folder(campaign.number) + "/" + part.shard.id);
-    for (TargetRecord& target : part.shard.targets) {
-      if (request.known) request.known->judge_all(target.results);
-    }
     campaign.shards.push_back(std::move(part.shard));
   }
   store.save(campaign, obsolete);

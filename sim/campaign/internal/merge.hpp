@@ -12,7 +12,8 @@ struct MergeRequest {
   std::vector<std::string> folders;
   std::string out;
   std::optional<std::string> label;  ///< If not given, the shards' own.
-  std::optional<KnownCauses> known;  ///< If not given, each shard's judgement stands.
+  std::optional<KnownCauses> known;  ///< If not given, each shard's excuses stand.
+  bool fail_unreached = false;
 };
 
 struct Merged {
@@ -21,6 +22,7 @@ struct Merged {
 };
 
 /// Joins the latest campaign of each folder into one, and copies the smallest case of each cause.
+/// It keeps the failures of all other campaigns of that build in those folders too.
 /// Throws InputError, and writes nothing, for shards of different builds or settings and for
 /// partial overlaps.
 Merged merge(const MergeRequest& request);

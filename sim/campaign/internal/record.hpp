@@ -31,6 +31,8 @@ struct ShardRecord {
   Seconds elapsed{};
   bool finished = false;
   std::vector<TargetRecord> targets;
+  /// A merge counts none of this shard's runs, and keeps only failures that no other shard has.
+  bool only_failures = false;
 
   [[nodiscard]] std::uint64_t runs() const;
 };
@@ -40,6 +42,10 @@ struct CampaignRecord {
   std::string label, commit;
   bool merged = false;
   std::vector<ShardRecord> shards;  ///< Exactly one, unless it is merged.
+  bool fail_unreached = false;
+  /// Store::save sets these. Those of the scenarios are in the order of results_of.
+  Judgement judgement;
+  std::vector<Judgement> scenario_judgements;
 };
 
 /// Adds to a probe's count, declaring the probe if it is new.
@@ -50,9 +56,6 @@ Cause* find_cause(std::vector<Cause>& causes, std::string_view law, std::string_
 
 /// The command that replays a case.
 std::string case_command(const std::string& program, const std::string& case_path);
-
-/// Such as "2/8".
-std::string to_string(Share share);
 
 /// Sums up the shards.
 Results results_of(const CampaignRecord& campaign, const std::string& folder);

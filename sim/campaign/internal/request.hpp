@@ -36,6 +36,7 @@ struct Request {
   std::size_t jobs = 1;
   Explainer explain;  ///< Called in a child process.
   KnownCauses known;
+  bool fail_unreached = false;
   std::string folder, label, commit;
   std::string program;  ///< As it was typed.
 };

@@ -1,3 +1,4 @@
+#include <derail/assert.hpp>
 #include <derail/sim/campaign/internal/seed_queue.hpp>
 
 #include <algorithm>
@@ -47,6 +48,7 @@ std::optional<Batch> SeedQueue::take(Seconds slice) {
 }
 
 void SeedQueue::settle(const Batch& batch, Span done, Seconds took) {
+  DERAIL_ASSERT(batch.positions.begin <= done.begin && done.end <= batch.positions.end);
   Lane& lane = lanes_[batch.target];
   lane.left.add({batch.positions.begin, done.begin});
   lane.left.add({done.end, batch.positions.end});

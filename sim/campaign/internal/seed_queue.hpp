@@ -25,6 +25,8 @@ class SeedQueue {
   [[nodiscard]] bool empty() const;
 
   void expect_hangs(std::size_t target);
+  /// No more seeds of this target are handed out.
+  void give_up(std::size_t target) { lanes_[target].left = {}; }
 
  private:
   struct Lane {

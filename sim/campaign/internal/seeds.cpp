@@ -1,3 +1,4 @@
+#include <derail/assert.hpp>
 #include <derail/sim/campaign/internal/seeds.hpp>
 
 #include <algorithm>
@@ -6,6 +7,7 @@
 namespace derail::campaign {
 
 void SpanSet::add(Span span) {
+  DERAIL_ASSERT(span.begin <= span.end);
   if (span.size() == 0) return;
   const auto first = std::ranges::lower_bound(spans_, span.begin, {}, &Span::end);
   const auto last = std::ranges::upper_bound(spans_, span.end, {}, &Span::begin);
@@ -16,6 +18,7 @@ void SpanSet::add(Span span) {
 }
 
 Span SpanSet::take(std::uint64_t most) {
+  DERAIL_ASSERT(!spans_.empty());
   Span& lowest = spans_.front();
   const Span taken{lowest.begin, lowest.begin + std::min(most, lowest.size())};
   lowest.begin = taken.end;

@@ -1,30 +1,11 @@
 #pragma once
 
+#include <derail/sim/campaign/share.hpp>
+
 #include <cstdint>
 #include <vector>
 
 namespace derail::campaign {
-
-/// One of `count` equal parts of all seeds: those that leave `index` when divided by `count`.
-/// Shards therefore never meet, wherever each starts and however far it gets.
-struct Share {
-  std::uint64_t index = 0;
-  std::uint64_t count = 1;
-
-  static constexpr std::uint64_t most = 100'000;
-
-  [[nodiscard]] bool is_valid() const { return index < count && count <= most; }
-  /// A share's seeds are numbered by position, from 0.
-  [[nodiscard]] std::uint64_t seed_at(std::uint64_t position) const {
-    return position * count + index;
-  }
-  /// The position of the first of its seeds that is not below `seed`.
-  [[nodiscard]] std::uint64_t position_of(std::uint64_t seed) const {
-    return (seed + count - 1 - index) / count;
-  }
-
-  auto operator<=>(const Share&) const = default;
-};
 
 /// The positions from `begin` up to, but not including, `end`.
 struct Span {

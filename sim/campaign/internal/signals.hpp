@@ -5,15 +5,14 @@
 
 namespace derail::campaign {
 
-/// While it lives, SIGINT and SIGTERM are only noted, and a file past the size limit gives an
-/// error, not a signal.
+/// While it lives, SIGINT and SIGTERM are only noted.
 class SignalTrap {
  public:
   SignalTrap() {
     noted = 0;
     for (std::size_t i = 0; i < trapped.size(); ++i) {
       struct sigaction action{};
-      action.sa_handler = trapped[i] == SIGXFSZ ? SIG_IGN : note;
+      action.sa_handler = note;
       action.sa_flags = SA_RESTART;
       sigaction(trapped[i], &action, &before_[i]);
     }
@@ -30,7 +29,7 @@ class SignalTrap {
  private:
   static void note(int signal) { noted = signal; }
 
-  static constexpr std::array trapped{SIGINT, SIGTERM, SIGXFSZ};
+  static constexpr std::array trapped{SIGINT, SIGTERM};
   static inline volatile std::sig_atomic_t noted = 0;
   std::array<struct sigaction, trapped.size()> before_{};
 };

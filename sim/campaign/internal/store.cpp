@@ -10,10 +10,10 @@ namespace {
 
 constexpr std::string_view file_name = "results.sqlite";
 constexpr std::uint64_t application_id = 0x6472616c;  // "dral"
-constexpr std::uint64_t format_version = 1;
+constexpr std::uint64_t format_version = 2;
 
-// The rollback journal stays, as a write-ahead log does not work on a cluster's shared disk.
-constexpr std::string_view schema = R"(
+// A new store is made in version 1 and then migrated, so that every store has one shape.
+constexpr std::string_view version_1 = R"(
 CREATE TABLE campaigns(number INTEGER PRIMARY KEY, save_order INTEGER, label TEXT,
   commit_name TEXT, merged INTEGER);
 CREATE TABLE shards(shard INTEGER PRIMARY KEY, campaign REFERENCES campaigns ON DELETE CASCADE,
@@ -36,16 +36,24 @@ CREATE TABLE causes(target REFERENCES targets ON DELETE CASCADE, law TEXT, label
 CREATE INDEX causes_of_target ON causes(target);
 )";
 
+// Version 1 kept no evidence, so its runs are taken to have been active, as they were then.
+// In `verdicts`, place 0 is the whole campaign, and its scenarios follow.
+constexpr std::string_view to_version_2 = R"(
+ALTER TABLE campaigns ADD fail_unreached INTEGER DEFAULT 0;
+ALTER TABLE shards ADD only_failures INTEGER DEFAULT 0;
+ALTER TABLE targets ADD active_runs INTEGER;
+ALTER TABLE targets ADD operations_awaited INTEGER DEFAULT 0;
+ALTER TABLE targets ADD operations_completed INTEGER DEFAULT 0;
+ALTER TABLE causes ADD fails_without_bug INTEGER DEFAULT 0;
+UPDATE targets SET active_runs = runs;
+CREATE TABLE verdicts(campaign REFERENCES campaigns ON DELETE CASCADE, place INTEGER,
+  scenario TEXT, verdict TEXT, reason TEXT, PRIMARY KEY(campaign, place)) WITHOUT ROWID;
+PRAGMA user_version = 2;
+)";
+
 [[noreturn]] void refuse_empty(const std::string& folder) {
   throw InputError(fmt::format("{} holds no campaign: `run --out` or `merge --out` puts one in {}",
                                folder, path_in(folder, file_name)));
-}
-
-Database open_database(const std::string& folder, Store::Access access) {
-  const std::string path = path_in(folder, file_name);
-  if (access == Store::Access::read && !is_file(path)) refuse_empty(folder);
-  // A leading "./" keeps SQLite from reading a folder named "file:..." as a URI.
-  return {path.starts_with("file:") ? "./" + path : path, access == Store::Access::write};
 }
 
 Cause read_cause(Row row) {
@@ -60,7 +68,8 @@ Cause read_cause(Row row) {
               .page_path = row.text(),
               .replay = row.text(),
               .story = row.text(),
-              .known_until = row.text()};
+              .known_until = row.text(),
+              .fails_without_bug = row.number() != 0};
   if (cause.known_until->empty()) cause.known_until.reset();
   return cause;
 }
@@ -69,9 +78,9 @@ Cause read_cause(Row row) {
 
 Store::Store(const std::string& folder, Access access)
     : lock_(access == Access::write ? std::make_optional<FolderLock>(folder) : std::nullopt),
-      database_(open_database(folder, access)) {
+      database_(path_in(folder, file_name)) {
   database_.execute("PRAGMA foreign_keys = ON");
-  database_.transaction([&] { check_format(folder, access); });
+  check_format(folder, access);
 }
 
 void Store::check_format(const std::string& folder, Access access) {
@@ -89,42 +98,49 @@ void Store::check_format(const std::string& folder, Access access) {
   }
   if (number_from("SELECT count(*) FROM sqlite_schema") == 0) {
     if (access == Access::read) refuse_empty(folder);
-    database_.run_script(fmt::format("{} PRAGMA application_id = {}; PRAGMA user_version = {};",
-                                     schema, application_id, format_version));
+    database_.execute_all(fmt::format("{} PRAGMA application_id = {};", version_1, application_id));
   } else if (number_from("PRAGMA application_id") != application_id) {
     throw InputError(fmt::format("{} is another program's database", path));
   }
   if (access == Access::read && number_from("SELECT count(*) FROM campaigns") == 0) {
     refuse_empty(folder);
   }
+  if (version == format_version) return;
+  database_.execute_all(std::string(to_version_2));
+  for (CampaignRecord& campaign : load_all()) keep_judgement(campaign);
+}
+
+void Store::keep_judgement(CampaignRecord& campaign) {
+  Results results = results_of(campaign, "");
+  judge(results);
+  int place = 0;
+  const auto keep = [&](std::string_view scenario, const Judgement& judgement) {
+    database_.execute("INSERT INTO verdicts VALUES(?, ?, ?, ?, ?)", campaign.number, place++,
+                      scenario, judgement.name(), judgement.reason);
+    return judgement;
+  };
+  campaign.judgement = keep("", results.judgement);
+  campaign.scenario_judgements.clear();
+  for (const ScenarioResults& scenario : results.scenarios) {
+    campaign.scenario_judgements.push_back(keep(scenario.name, scenario.judgement));
+  }
 }
 
 std::vector<CampaignRecord> Store::load_all() {
   std::vector<CampaignRecord> all;
-  database_.transaction([&] {
-    database_.query("SELECT number FROM campaigns ORDER BY save_order",
-                    [&](Row row) { all.push_back(load(static_cast<std::int64_t>(row.number()))); });
-  });
+  database_.query("SELECT number FROM campaigns ORDER BY save_order",
+                  [&](Row row) { all.push_back(load(static_cast<std::int64_t>(row.number()))); });
   return all;
-}
-
-std::optional<CampaignRecord> Store::load_latest(const std::string& request, Share share) {
-  std::optional<CampaignRecord> found;
-  database_.transaction([&] {
-    database_.query(
-        "SELECT number FROM campaigns JOIN shards ON campaign = number WHERE NOT merged AND "
-        "request = ? AND share_index = ? AND share_count = ? ORDER BY save_order DESC LIMIT 1",
-        [&](Row row) { found = load(static_cast<std::int64_t>(row.number())); }, request,
-        share.index, share.count);
-  });
-  return found;
 }
 
 CampaignRecord Store::load(std::int64_t number) {
   CampaignRecord campaign;
   database_.query(
-      "SELECT label, commit_name, merged FROM campaigns WHERE number = ?",
-      [&](Row row) { campaign = {number, row.text(), row.text(), row.number() != 0}; }, number);
+      "SELECT label, commit_name, merged, fail_unreached FROM campaigns WHERE number = ?",
+      [&](Row row) {
+        campaign = {number, row.text(), row.text(), row.number() != 0, {}, row.number() != 0};
+      },
+      number);
   const auto damaged = [&] {
     return InputError(fmt::format("campaign {} of {} is damaged", number, file_name));
   };
@@ -139,19 +155,31 @@ CampaignRecord Store::load(std::int64_t number) {
                       .first_seed = row.number(),
                       .started = std::chrono::sys_seconds(std::chrono::seconds(row.number())),
                       .elapsed = Seconds(row.real()),
-                      .finished = row.number() != 0};
+                      .finished = row.number() != 0,
+                      .only_failures = row.number() != 0};
     if (!shard.share.is_valid()) throw damaged();
     database_.query(
         "SELECT target, fingerprint, name, scenario, bug, runs, events, digest, cpu_seconds, "
-        "simulated_seconds FROM targets WHERE shard = ? ORDER BY target",
+        "simulated_seconds, active_runs, operations_awaited, operations_completed "
+        "FROM targets WHERE shard = ? ORDER BY target",
         [&](Row target) { shard.targets.push_back(load_target(target, shard.share)); }, key);
     campaign.shards.push_back(std::move(shard));
   };
   database_.query(
       "SELECT shard, id, request, share_index, share_count, build, strategy, program, first_seed, "
-      "started, elapsed_seconds, finished FROM shards WHERE campaign = ? ORDER BY shard",
+      "started, elapsed_seconds, finished, only_failures FROM shards "
+      "WHERE campaign = ? ORDER BY shard",
       read_shard, number);
   if (campaign.shards.empty()) throw damaged();
+  const auto read_verdict = [&](Row row) {
+    Judgement& judgement =
+        row.number() == 0 ? campaign.judgement : campaign.scenario_judgements.emplace_back();
+    const auto* const name = std::ranges::find(Judgement::names, row.text());
+    if (name == Judgement::names.end()) throw damaged();
+    judgement = {static_cast<Judgement::Kind>(name - Judgement::names.begin()), row.text()};
+  };
+  database_.query("SELECT place, verdict, reason FROM verdicts WHERE campaign = ? ORDER BY place",
+                  read_verdict, number);
   return campaign;
 }
 
@@ -165,7 +193,10 @@ TargetRecord Store::load_target(Row row, Share share) {
                                              .events = row.number(),
                                              .digest = row.number(),
                                              .cpu = Seconds(row.real()),
-                                             .simulated = Seconds(row.real())}}};
+                                             .simulated = Seconds(row.real()),
+                                             .active_runs = row.number(),
+                                             .operations_awaited = row.number(),
+                                             .operations_completed = row.number()}}};
   ScenarioResults& results = target.results;
   database_.query(
       "SELECT first, last FROM seeds WHERE target = ?",
@@ -185,7 +216,8 @@ TargetRecord Store::load_target(Row row, Share share) {
       [&](Row probe) { results.probes.push_back({probe.text(), probe.number()}); }, key);
   database_.query(
       "SELECT law, label, count, seed, expected, actual, decisions, case_path, page_path, "
-      "seed_command, story, known_until FROM causes WHERE target = ? ORDER BY rowid",
+      "seed_command, story, known_until, fails_without_bug FROM causes "
+      "WHERE target = ? ORDER BY rowid",
       [&](Row cause) { results.causes.push_back(read_cause(cause)); }, key);
   return target;
 }
@@ -197,34 +229,35 @@ std::int64_t Store::next_number() {
   return highest + 1;
 }
 
-void Store::save(const CampaignRecord& campaign, std::span<const std::int64_t> obsolete) {
+void Store::save(CampaignRecord& campaign, std::span<const std::int64_t> obsolete) {
   const auto erase = [&](std::int64_t number) {
     database_.execute("DELETE FROM campaigns WHERE number = ?", number);
   };
-  database_.transaction([&] {
-    erase(campaign.number);
-    std::ranges::for_each(obsolete, erase);
-    database_.execute(
-        "INSERT INTO campaigns SELECT ?, ifnull(max(save_order), 0) + 1, ?, ?, ? FROM campaigns",
-        campaign.number, campaign.label, campaign.commit, campaign.merged);
-    for (const ShardRecord& shard : campaign.shards) {
-      const std::int64_t key = database_.execute(
-          "INSERT INTO shards VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", campaign.number,
-          shard.id, shard.request, shard.share.index, shard.share.count, shard.build,
-          shard.strategy, shard.program, shard.first_seed, shard.started.time_since_epoch().count(),
-          shard.elapsed.count(), shard.finished);
-      for (const TargetRecord& target : shard.targets) save_target(key, shard.share, target);
-    }
-  });
+  erase(campaign.number);
+  std::ranges::for_each(obsolete, erase);
+  database_.execute(
+      "INSERT INTO campaigns SELECT ?, ifnull(max(save_order), 0) + 1, ?, ?, ?, ? FROM campaigns",
+      campaign.number, campaign.label, campaign.commit, campaign.merged, campaign.fail_unreached);
+  for (const ShardRecord& shard : campaign.shards) {
+    const std::int64_t key = database_.execute(
+        "INSERT INTO shards VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", campaign.number,
+        shard.id, shard.request, shard.share.index, shard.share.count, shard.build, shard.strategy,
+        shard.program, shard.first_seed, shard.started.time_since_epoch().count(),
+        shard.elapsed.count(), shard.finished, shard.only_failures);
+    for (const TargetRecord& target : shard.targets) save_target(key, shard.share, target);
+  }
+  keep_judgement(campaign);
+  database_.save();
 }
 
 void Store::save_target(std::int64_t shard, Share share, const TargetRecord& target) {
   const ScenarioResults& results = target.results;
   const Totals& totals = results.totals;
   const std::int64_t key = database_.execute(
-      "INSERT INTO targets VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", shard, target.fingerprint,
-      results.name, results.scenario, results.bug, totals.runs, totals.events, totals.digest,
-      totals.cpu.count(), totals.simulated.count());
+      "INSERT INTO targets VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", shard,
+      target.fingerprint, results.name, results.scenario, results.bug, totals.runs, totals.events,
+      totals.digest, totals.cpu.count(), totals.simulated.count(), totals.active_runs,
+      totals.operations_awaited, totals.operations_completed);
   for (const Span& span : target.done.spans()) {
     database_.execute("INSERT INTO seeds VALUES(?, ?, ?)", key, share.seed_at(span.begin),
                       share.seed_at(span.end - 1));
@@ -239,10 +272,10 @@ void Store::save_target(std::int64_t shard, Share share, const TargetRecord& tar
                       probe.runs);
   }
   for (const Cause& cause : results.causes) {
-    database_.execute("INSERT INTO causes VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", key,
+    database_.execute("INSERT INTO causes VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", key,
                       cause.law, cause.label, cause.count, cause.seed, cause.expected, cause.actual,
                       cause.decisions, cause.case_path, cause.page_path, cause.replay, cause.story,
-                      cause.known_until.value_or(""));
+                      cause.known_until.value_or(""), cause.fails_without_bug);
   }
 }
 

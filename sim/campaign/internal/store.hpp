@@ -9,7 +9,8 @@
 
 namespace derail::campaign {
 
-/// The campaigns of one folder, in its results.sqlite. Each call is one transaction.
+/// The campaigns of one folder, in its results.sqlite. A file of an older format is migrated in
+/// memory, and stays as it is until something is saved.
 class Store {
  public:
   enum class Access {
@@ -23,16 +24,15 @@ class Store {
 
   /// The one saved longest ago comes first.
   std::vector<CampaignRecord> load_all();
-  /// The campaign of that request and share that was saved last.
-  std::optional<CampaignRecord> load_latest(const std::string& request, Share share);
 
   /// A number that no campaign has.
   std::int64_t next_number();
-  /// Replaces the campaign of the same number, and those of `obsolete`.
-  void save(const CampaignRecord& campaign, std::span<const std::int64_t> obsolete = {});
+  /// Judges a campaign, and replaces that of the same number and those of `obsolete` in one step.
+  void save(CampaignRecord& campaign, std::span<const std::int64_t> obsolete = {});
 
  private:
   void check_format(const std::string& folder, Access access);
+  void keep_judgement(CampaignRecord& campaign);
   CampaignRecord load(std::int64_t number);
   TargetRecord load_target(Row row, Share share);
   void save_target(std::int64_t shard, Share share, const TargetRecord& target);

@@ -1,3 +1,4 @@
+#include <derail/assert.hpp>
 #include <derail/sim/campaign/internal/agenda.hpp>
 #include <derail/sim/campaign/internal/signals.hpp>
 #include <derail/sim/campaign/internal/store.hpp>
@@ -9,6 +10,8 @@
 
 #include <algorithm>
 #include <deque>
+#include <map>
+#include <tuple>
 
 namespace derail::campaign {
 namespace {
@@ -38,20 +41,19 @@ struct Job {
 class Supervisor {
  public:
   Supervisor(const Request& request, const Listener& listener, Store& store,
-             CampaignRecord& campaign, const SignalTrap& signals)
+             CampaignRecord& campaign, const SignalTrap& signals, std::vector<Retry> retries)
       : request_(request),
         listener_(listener),
         store_(store),
         campaign_(campaign),
         signals_(signals),
+        agenda_(request, seeds_, casebook_, std::move(retries)),
         jobs_(request.jobs) {}
 
   void run() {
-    // What --fail-fast ended has more to do if its cause has since become known.
-    shard_.finished = shard_.finished && (seeds_.empty() || agenda_.search_is_over(elapsed()));
+    DERAIL_ASSERT(!shard_.finished);
     while (signals_.caught() == 0 && assign_tasks()) tick();
 
-    const bool interrupted = signals_.caught() != 0;
     *stop_ = true;
     const Seconds give_up = wall_clock() + stop_grace;
     while (std::ranges::any_of(jobs_, is_searching) && wall_clock() < give_up) tick();
@@ -59,7 +61,7 @@ class Supervisor {
     while (signals_.caught() == 0 && assign_tasks()) tick();
     jobs_.clear();
 
-    shard_.finished = shard_.finished || (!interrupted && signals_.caught() == 0);
+    shard_.finished = signals_.caught() == 0;
     share_out_other_cpu();
     save();
   }
@@ -79,7 +81,6 @@ class Supervisor {
       job.began = wall_clock();
       std::visit([&](const auto& task) { begin(job, task); }, *job.task);
     }
-    // A run that is under way when the time ends may be an endless loop, so it is waited for.
     const bool has_answer = request_.fail_fast && casebook_.failed();
     return std::ranges::any_of(
         jobs_, [&](const Job& job) { return job.examiner || (job.task && !has_answer); });
@@ -91,6 +92,8 @@ class Supervisor {
   }
 
   void begin(Job& job, const Audit& audit) { job.examiner.emplace(request_, audit); }
+
+  void begin(Job& job, const Retry& retry) { job.examiner.emplace(request_, retry); }
 
   void begin(Job& job, const Inquiry& inquiry) {
     job.examiner.emplace(request_, inquiry, [&](const Report& report) {
@@ -108,8 +111,11 @@ class Supervisor {
     }
     poll(waits.data(), waits.size(), tick_milliseconds);
     for (std::size_t i = 0; i < waits.size(); ++i) {
-      if (waits[i].revents == 0) continue;
       Job& job = jobs_[i];
+      if (waits[i].revents == 0) {
+        if (job.task && is_overdue(job)) abandon(job);
+        continue;
+      }
       if (!std::visit([&](const auto& task) { return hear(job, task); }, *job.task)) continue;
       agenda_.charge(*job.task, wall_clock() - job.began);
       job.task.reset();
@@ -120,6 +126,28 @@ class Supervisor {
     }
     shard_.elapsed = elapsed();
     listener_.on_progress(shard_);
+  }
+
+  // A run that is under way when the time ends may be an endless loop, which must not pass.
+  [[nodiscard]] bool is_overdue(const Job& job) const {
+    const Seconds late = elapsed() - agenda_.deadline(*job.task, job.began - origin_);
+    return late > request_.limits.hang;
+  }
+
+  void abandon(Job& job) {
+    const std::size_t target = std::visit([](const auto& task) { return task.target; }, *job.task);
+    const std::string& name = results(target).name;
+    if (job.examiner) {
+      listener_.on_notice(fmt::format("Time ran out while looking into a seed of {}.", name));
+      if (const auto* const inquiry = std::get_if<Inquiry>(&*job.task)) casebook_.close(*inquiry);
+    } else {
+      listener_.on_notice(fmt::format("Time ran out at seed {} of {}, so that run does not count.",
+                                      shard_.share.seed_at(job.worker->position()), name));
+      seeds_.give_up(target);
+    }
+    job.worker.reset();
+    job.examiner.reset();
+    job.task.reset();
   }
 
   // Each `hear` takes one message from a job, and says whether its task has ended.
@@ -151,6 +179,12 @@ class Supervisor {
     return !report;
   }
 
+  bool hear(Job& job, const Retry& retry) {
+    const auto report = next_report(job, retry.target, retry.seed);
+    if (report) count_failed_run(retry.target, retry.seed, report->law, report->violation);
+    return !report;
+  }
+
   std::optional<Report> next_report(Job& job, std::size_t target, std::uint64_t seed) {
     const Seconds before = usage_of(RUSAGE_CHILDREN).cpu;
     try {
@@ -167,34 +201,37 @@ class Supervisor {
   // Each `count` records how a batch ended, and gives the seeds that are now done.
 
   Span count(Job& job, const Batch& batch, Tally& tally) {
+    DERAIL_ASSERT(tally.totals.runs >= 1 && tally.totals.runs <= batch.positions.size());
     add_totals(batch.target, tally.totals);
     for (const ProbeCount& probe : tally.probes) {
       count_probe(results(batch.target).probes, probe.name, probe.runs);
     }
     for (Sighting& sighting : tally.sightings) note(batch.target, std::move(sighting));
     agenda_.offer(batch.target, tally.sample);
-    if (tally.worn_out) job.worker.reset();
+    if (tally.has_grown) job.worker.reset();
     return {batch.positions.begin, batch.positions.begin + tally.totals.runs};
   }
 
   Span count(Job& job, const Batch& batch, Death& death) {
     job.worker.reset();
     const std::uint64_t position =
-        std::clamp(death.position, batch.positions.begin, batch.positions.end - 1);
+        std::clamp(death.run, batch.positions.begin, batch.positions.end - 1);
     const std::uint64_t seed = shard_.share.seed_at(position);
-    if (!death.failure && ++kills_[{batch.target, seed}] >= most_kills) {
+    if (death.killed && ++kills_[{batch.target, seed}] >= most_kills) {
       death.failure = {.law = std::string(memory_law),
                        .violation = {std::string(memory_cause), "a run that fits in memory",
                                      "its process was killed, again and again"}};
-    } else if (!death.failure || (death.failure->law == memory_law && !death.in_first_run)) {
-      // What earlier runs leaked may have used the memory up, so this one gets another chance.
-      return {position, position};
     }
+    if (!death.failure) return {position, position};
     if (death.failure->law == no_hang_law) seeds_.expect_hangs(batch.target);
-    add_totals(batch.target, {.runs = 1});
-    note(batch.target,
-         {.seed = seed, .law = death.failure->law, .violation = death.failure->violation});
+    count_failed_run(batch.target, seed, death.failure->law, death.failure->violation);
     return {position, position + 1};
+  }
+
+  void count_failed_run(std::size_t target, std::uint64_t seed, const std::string& law,
+                        const Violation& violation) {
+    add_totals(target, {.runs = 1});
+    note(target, {.seed = seed, .law = law, .violation = violation});
   }
 
   void note(std::size_t target, Sighting sighting) {
@@ -240,7 +277,7 @@ class Supervisor {
 
   SeedQueue seeds_{request_, shard_};
   Casebook casebook_{request_, campaign_};
-  Agenda agenda_{request_, seeds_, casebook_};
+  Agenda agenda_;
   Shared<std::atomic<bool>> stop_;
   std::deque<Job> jobs_;
   std::map<std::pair<std::size_t, std::uint64_t>, int> kills_;
@@ -251,24 +288,52 @@ class Supervisor {
   Seconds cpu_counted_ = cpu_used_with_children();
 };
 
-// A finished campaign of fixed seeds would only come to the same again. A timed one would not.
-CampaignRecord begin_or_resume(const Request& request, const Listener& listener, Store& store) {
+// Fresh seeds could miss what an earlier campaign of the same build found, and so hide it.
+std::vector<Retry> earlier_failures(const Request& request, const ShardRecord& shard,
+                                    const std::vector<CampaignRecord>& earlier) {
+  if (request.first_seed || request.seeds) return {};
+  std::map<std::tuple<std::size_t, std::string, std::string>, std::uint64_t> seeds;
+  const auto add = [&](const TargetRecord& old) {
+    const auto same = std::ranges::find(shard.targets, old.fingerprint, &TargetRecord::fingerprint);
+    if (same == shard.targets.end()) return;
+    for (const Cause& cause : old.results.causes) {
+      if (cause.seed % shard.share.count != shard.share.index) continue;
+      seeds[{same - shard.targets.begin(), cause.law, cause.label}] = cause.seed;
+    }
+  };
+  for (const CampaignRecord& campaign : earlier) {
+    for (const ShardRecord& old : campaign.shards) {
+      if (old.build == shard.build && old.id != shard.id) std::ranges::for_each(old.targets, add);
+    }
+  }
+  std::vector<Retry> retries;
+  retries.reserve(seeds.size());
+  for (const auto& [key, seed] : seeds)
+    retries.push_back({std::get<0>(key), seed, std::get<1>(key)});
+  return retries;
+}
+
+// Only an unfinished campaign resumes. A run may depend on more than its build, as on the
+// environment or a file, so a finished one never stands in for running again.
+CampaignRecord begin_or_resume(const Request& request, const Listener& listener, Store& store,
+                               const std::vector<CampaignRecord>& earlier) {
   ShardRecord fresh = new_shard(request);
-  auto earlier = store.load_latest(fresh.request, fresh.share);
-  const bool finished = earlier && earlier->shards.front().finished;
-  if (earlier && !(finished && (request.time || earlier->label != request.label))) {
-    ShardRecord& shard = earlier->shards.front();
+  const auto same = std::find_if(earlier.rbegin(), earlier.rend(), [&](const CampaignRecord& old) {
+    const ShardRecord& shard = old.shards.front();
+    return !old.merged && shard.request == fresh.request && shard.share == fresh.share;
+  });
+  if (same != earlier.rend() && !same->shards.front().finished) {
+    CampaignRecord campaign = *same;
+    ShardRecord& shard = campaign.shards.front();
     listener.on_notice(
-        finished
-            ? fmt::format("{} already holds these runs of this build.", request.folder)
-            : fmt::format("Resuming the campaign in {}, which began at seed {}, after {} runs.",
-                          request.folder, shard.first_seed, shard.runs()));
-    if (!request.label.empty()) earlier->label = request.label;
+        fmt::format("Resuming the campaign in {}, which began at seed {}, after {} runs.",
+                    request.folder, shard.first_seed, shard.runs()));
+    if (!request.label.empty()) campaign.label = request.label;
     shard.program = request.program;
     for (std::size_t i = 0; i < shard.targets.size(); ++i) {
       shard.targets[i].results.name = fresh.targets[i].results.name;
     }
-    return std::move(*earlier);
+    return campaign;
   }
 
   listener.on_start(fresh.first_seed);
@@ -278,7 +343,6 @@ CampaignRecord begin_or_resume(const Request& request, const Listener& listener,
   }
   CampaignRecord campaign{store.next_number(), request.label, request.commit};
   campaign.shards.push_back(std::move(fresh));
-  store.save(campaign);
   return campaign;
 }
 
@@ -287,8 +351,17 @@ CampaignRecord begin_or_resume(const Request& request, const Listener& listener,
 Conclusion run_campaign(const Request& request, const Listener& listener) {
   const SignalTrap signals;
   Store store(request.folder, Store::Access::write);
-  CampaignRecord campaign = begin_or_resume(request, listener, store);
-  Supervisor(request, listener, store, campaign, signals).run();
+  std::vector<CampaignRecord> earlier = store.load_all();
+  CampaignRecord campaign = begin_or_resume(request, listener, store, earlier);
+  campaign.fail_unreached = request.fail_unreached;
+  store.save(campaign);
+  std::vector<Retry> retries =
+      earlier_failures(request, campaign.shards.front(), std::exchange(earlier, {}));
+  if (!retries.empty()) {
+    listener.on_notice(fmt::format("This build has failed in {} before, so those seeds run first.",
+                                   request.folder));
+  }
+  Supervisor(request, listener, store, campaign, signals, std::move(retries)).run();
   return {results_of(campaign, request.folder), campaign.shards.front().first_seed,
           signals.caught()};
 }

@@ -9,6 +9,8 @@
 
 #include <algorithm>
 #include <concepts>
+#include <set>
+#include <tuple>
 
 namespace derail::campaign {
 
@@ -25,7 +27,7 @@ void fields(auto& archive, Sighting& seen) {
 }
 
 void fields(auto& archive, Tally& tally) {
-  archive(tally.totals, tally.probes, tally.sightings, tally.sample, tally.worn_out);
+  archive(tally.totals, tally.probes, tally.sightings, tally.sample, tally.has_grown);
 }
 
 namespace {
@@ -35,8 +37,6 @@ constexpr std::uint64_t rerun_one_in = 200;
 /// A batch's sample is the longest of its first few runs: long enough to do something, and
 /// seldom one of the rare giants.
 constexpr std::uint64_t sampled_runs = 8;
-/// Labels with ids in them would make a batch's list of causes, and each look-up in it, long.
-constexpr std::size_t most_sightings = 64;
 constexpr std::uint64_t most_growth = 512 << 20;
 
 void add_probes(Tally& tally, const std::vector<ProbeResult>& probes) {
@@ -63,11 +63,7 @@ void add_run(Tally& tally, std::uint64_t seed, RunResult run) {
   if (tally.totals.runs < sampled_runs && run.events >= tally.sample.events) {
     tally.sample = {seed, run.digest, run.events};
   }
-  tally.totals += {.runs = 1,
-                   .events = run.events,
-                   .digest = run.digest,
-                   .simulated = run.simulated,
-                   .faults = run.faults};
+  tally.totals += totals_of(run);
   add_probes(tally, run.probes);
   if (!run.failure) return;
   add_sighting(tally, {.seed = seed,
@@ -81,40 +77,47 @@ Failure unrepeated(std::uint64_t first, std::uint64_t second) {
                                 fmt::format("{:016x}, from a second run in one process", second));
 }
 
+using SeenCauses = std::set<std::tuple<std::size_t, std::string, std::string>>;
+
 Tally run_batch(const Request& request, const Batch& batch, const std::atomic<bool>& stop,
-                std::atomic<std::uint64_t>& position, std::predicate auto worn_out) {
+                const RunMarker& marker, SeenCauses& seen, std::predicate auto has_grown) {
   const Target& target = request.targets[batch.target];
   const Setup& setup = target.setup();
   const Seconds end = wall_clock() + batch.time;
   const Watchdog watchdog(batch.limits);
   Tally tally;
   for (std::uint64_t at = batch.positions.begin; at < batch.positions.end; ++at) {
-    position.store(at, std::memory_order_relaxed);
+    marker.begin(at);
     const std::uint64_t seed = request.share.seed_at(at);
     RunResult run = run_seed(setup, target.settings, *target.strategy, seed);
     // Past the memory limit, a run would be blamed for what it leaked the first time.
-    if (scramble(~seed) % rerun_one_in == 0 && !worn_out()) {
+    if (scramble(~seed) % rerun_one_in == 0 && !has_grown()) {
       const std::uint64_t again = run_seed(setup, target.settings, *target.strategy, seed).digest;
       if (again != run.digest) run.failure = unrepeated(run.digest, again);
     }
+    // A new cause is reported at once, since a later run of the batch may never end.
+    const bool is_new =
+        run.failure &&
+        seen.emplace(batch.target, run.failure->law, run.failure->violation.cause).second;
     add_run(tally, seed, std::move(run));
-    const std::size_t enough_sightings = request.fail_fast ? 1 : most_sightings;
-    if (tally.sightings.size() >= enough_sightings || stop || wall_clock() > end) break;
+    if (is_new || stop || wall_clock() > end) break;
   }
   return tally;
 }
 
 void serve(const Channel& supervisor, const Request& request, const std::atomic<bool>& stop,
-           std::atomic<std::uint64_t>& position) {
-  const std::uint64_t worn_out_at =
+           const RunMarker& marker) {
+  const std::uint64_t grown_at =
       usage_of().peak_memory + std::min(request.limits.memory / 2, most_growth);
-  const auto worn_out = [&] { return usage_of().peak_memory > worn_out_at; };
+  const auto has_grown = [&] { return usage_of().peak_memory > grown_at; };
   Seconds reported{};
+  SeenCauses seen;
   while (const auto message = supervisor.receive()) {
-    Tally tally = run_batch(request, Unpacker(*message).take<Batch>(), stop, position, worn_out);
+    Tally tally =
+        run_batch(request, Unpacker(*message).take<Batch>(), stop, marker, seen, has_grown);
     tally.totals.cpu = usage_of().cpu - reported;
     reported += tally.totals.cpu;
-    tally.worn_out = worn_out();
+    tally.has_grown = has_grown();
     supervisor.send(packed(tally));
   }
 }
@@ -122,20 +125,16 @@ void serve(const Channel& supervisor, const Request& request, const std::atomic<
 }  // namespace
 
 Worker::Worker(const Request& request, const std::atomic<bool>& stop)
-    : child_([&](const Channel& parent) { serve(parent, request, stop, whereabouts_->position); }) {
-}
+    : child_([&](const Channel& parent) { serve(parent, request, stop, marker_); }) {}
 
 void Worker::begin(const Batch& batch) {
-  whereabouts_->position = first_position_ = batch.positions.begin;
-  ++batches_;
+  marker_.expect(batch.positions.begin);
   child_.channel().send(packed(batch));
 }
 
 std::variant<Tally, Death> Worker::finish() {
   if (const auto message = child_.channel().receive()) return Unpacker(*message).take<Tally>();
-  Ending ending = child_.wait();
-  const std::uint64_t position = whereabouts_->position;
-  return Death{position, std::move(ending.failure), batches_ == 1 && position == first_position_};
+  return marker_.death_of(child_);
 }
 
 std::vector<std::vector<std::string>> declared_probes(const Request& request) {

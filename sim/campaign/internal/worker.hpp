@@ -2,6 +2,7 @@
 
 #include <derail/sim/campaign/internal/request.hpp>
 #include <derail/sim/isolation/internal/child.hpp>
+#include <derail/sim/search/score/internal/run_marker.hpp>
 
 #include <atomic>
 #include <optional>
@@ -43,14 +44,7 @@ struct Tally {
   std::vector<Sighting> sightings;
   Sample sample;
   /// The process has grown, so runs leak, and it should be replaced.
-  bool worn_out = false;
-};
-
-/// A worker's end in the middle of a batch. It takes the tally of the earlier seeds with it.
-struct Death {
-  std::uint64_t position = 0;
-  std::optional<Failure> failure;  ///< None if something else killed it.
-  bool in_first_run = false;       ///< Of the process, so no other run can have had a part in it.
+  bool has_grown = false;
 };
 
 /// A process that runs batches, one at a time.
@@ -62,18 +56,15 @@ class Worker {
   void begin(const Batch& batch);
   /// Readable when the batch has ended.
   [[nodiscard]] int descriptor() const { return child_.channel().descriptor(); }
-  /// Throws what the worker threw, such as InputError for a bad setting.
+  /// The position of the seed that it is running.
+  [[nodiscard]] std::uint64_t position() const { return marker_.run(); }
+  /// A death takes the tally of the batch's earlier seeds with it. Throws what the worker threw,
+  /// such as InputError for a bad setting.
   std::variant<Tally, Death> finish();
 
  private:
-  struct Whereabouts {
-    std::atomic<std::uint64_t> position;
-  };
-
-  Shared<Whereabouts> whereabouts_;
+  RunMarker marker_;
   Child child_;
-  std::uint64_t first_position_ = 0;
-  std::uint64_t batches_ = 0;
 };
 
 /// The probes that each target declares, found in a child process since it runs their set-up.

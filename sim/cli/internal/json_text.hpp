@@ -1,6 +1,7 @@
 #pragma once
 
-#include <fmt/format.h>
+#include <derail/sim/cli/internal/output_file.hpp>
+
 #include <nlohmann/json.hpp>
 
 namespace derail::cli {
@@ -9,7 +10,7 @@ using Json = nlohmann::ordered_json;
 
 /// Prints the one object of `--json`. Users' text need not be valid UTF-8.
 inline void print_json(const Json& object) {
-  fmt::print("{}\n", object.dump(2, ' ', false, Json::error_handler_t::replace));
+  detail::write_output_file("-", object.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
 }
 
 }  // namespace derail::cli

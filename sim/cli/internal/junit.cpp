@@ -40,6 +40,7 @@ Test test_of(const Cause& cause) {
       .problem = "failure",
       .message = fmt::format("expected {}, got {}", cause.expected, cause.actual),
       .details = fmt::format("{}\n{}\n{}", colour::stripped(cause.story), counts, cause.replay)};
+  if (cause.fails_without_bug) test.message += "; it fails without the planted bug too";
   if (cause.known_until) {
     test.problem = "skipped";
     test.message = fmt::format("known until {}: {}", *cause.known_until, counts);
@@ -49,7 +50,12 @@ Test test_of(const Cause& cause) {
 
 std::vector<Test> tests_of(const ScenarioResults& scenario, bool fail_unreached) {
   std::vector<Test> tests;
-  if (!scenario.failed()) tests.push_back({"the laws hold"});
+  const Judgement& judgement = scenario.judgement;
+  if (judgement.kind == Judgement::Kind::proved_nothing) {
+    tests.push_back({"the laws hold", "error", "proved nothing: " + judgement.reason});
+  } else if (judgement.kind != Judgement::Kind::failed) {
+    tests.push_back({"the laws hold"});
+  }
   for (const Cause& cause : scenario.causes) tests.push_back(test_of(cause));
   for (const ProbeCount& probe : scenario.probes) {
     Test& test = tests.emplace_back(Test{"probe: " + probe.name, "", "no run reached it"});
@@ -58,6 +64,7 @@ std::vector<Test> tests_of(const ScenarioResults& scenario, bool fail_unreached)
   return tests;
 }
 
+// All tests of a suite come from the same runs, so they share its time evenly.
 std::string suite(const std::string& name, const std::vector<Test>& tests, Seconds time) {
   const auto count = [&](std::string_view kind) {
     return std::ranges::count(tests, kind, &Test::problem);
@@ -68,8 +75,8 @@ std::string suite(const std::string& name, const std::vector<Test>& tests, Secon
       escaped(name), tests.size(), count("failure"), count("error"), count("skipped"),
       time.count());
   for (const Test& test : tests) {
-    xml +=
-        fmt::format(R"(    <testcase classname="{}" name="{}")", escaped(name), escaped(test.name));
+    xml += fmt::format(R"(    <testcase classname="{}" name="{}" time="{:.3f}")", escaped(name),
+                       escaped(test.name), (time / tests.size()).count());
     xml += test.problem.empty()
                ? "/>\n"
                : fmt::format(">\n      <{0} message=\"{1}\">{2}</{0}>\n    </testcase>\n",
@@ -80,13 +87,13 @@ std::string suite(const std::string& name, const std::vector<Test>& tests, Secon
 
 }  // namespace
 
-std::string junit_xml(const Judged& judged) {
+std::string junit_xml(const Results& results) {
   std::string xml = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"derail\">\n";
-  for (const ScenarioResults& scenario : judged.results.scenarios) {
-    xml += suite(scenario.name, tests_of(scenario, judged.fail_unreached), scenario.totals.cpu);
+  for (const ScenarioResults& scenario : results.scenarios) {
+    xml += suite(scenario.name, tests_of(scenario, results.fail_unreached), scenario.totals.cpu);
   }
-  if (!judged.results.finished) {
-    xml += suite("campaign", {{"it is complete", "error", judged.shortfall()}}, {});
+  if (!results.finished) {
+    xml += suite("campaign", {{"it is complete", "error", results.shortfall()}}, {});
   }
   return xml + "</testsuites>\n";
 }

@@ -95,6 +95,7 @@ struct ListArguments {
 };
 
 ExitStatus list(const Program& program, const ListArguments& arguments) {
+  const detail::ReservedOutput reserved{arguments.json};
   std::vector<Listed> listed;
   const auto add = [&](const Scenario& each) { listed.push_back({&each, outline(each.setup)}); };
   for (const std::string& name : arguments.scenarios) add(program.catalog.find(name));

@@ -1,5 +1,6 @@
 #include <derail/sim/campaign/internal/merge.hpp>
 #include <derail/sim/cli/internal/commands.hpp>
+#include <derail/sim/cli/internal/output_file.hpp>
 #include <derail/sim/cli/internal/verdict.hpp>
 #include <derail/sim/engine/input_error.hpp>
 
@@ -20,15 +21,17 @@ ExitStatus merge(const MergeArguments& arguments) {
   if (arguments.folders.empty() || !arguments.out) {
     throw InputError("merge takes the shards' folders, and --out DIR for the result");
   }
+  check_out_folder(arguments.out);
+  const detail::ReservedOutput reserved{arguments.verdict.json, arguments.verdict.junit == "-"};
   campaign::MergeRequest request{arguments.folders, *arguments.out, arguments.label};
   request.known = arguments.verdict.prepare();
+  request.fail_unreached = arguments.verdict.fail_unreached;
 
   campaign::Merged merged = campaign::merge(request);
   for (const std::string& notice : merged.notices) fmt::print(stderr, "{}\n", notice);
-  const Judged judged{std::move(merged.results), request.known.value_or(campaign::KnownCauses()),
-                      arguments.verdict.fail_unreached};
+  const Judged judged{std::move(merged.results), request.known.value_or(campaign::KnownCauses())};
   const ExitStatus status = announce(judged, arguments.verdict);
-  if (status == ExitStatus::bad_input) throw InputError(judged.shortfall());
+  if (status == ExitStatus::bad_input) throw InputError(judged.results.judgement.reason);
   return status;
 }
 

@@ -1,6 +1,7 @@
 #include <derail/sim/cli/internal/parser.hpp>
 #include <derail/sim/cli/version.hpp>
 #include <derail/sim/engine/input_error.hpp>
+#include <derail/sim/engine/quantity.hpp>
 #include <derail/sim/engine/text.hpp>
 
 #include <CLI/App.hpp>
@@ -16,10 +17,11 @@ void assign(const Option& /*option*/, std::optional<std::string>& value, const s
 }
 
 void assign(const Option& option, std::optional<std::uint64_t>& value, const std::string& text) {
-  const auto number = parse_integer(text);
+  const auto number = parse_count(text);
   if (!number || *number < 0) {
     throw InputError(
-        fmt::format("{} takes a whole number from 0 up, not `{:.80}`", option.name, text));
+        fmt::format("{} takes a whole number from 0 up, such as 1,000 or 10k, not `{:.80}`",
+                    option.name, text));
   }
   value = *number;
 }
@@ -29,6 +31,15 @@ void assign(const Option& option, std::optional<Duration>& value, const std::str
   if (!value || *value < Duration::zero()) {
     throw InputError(fmt::format("{} takes {}, not `{:.80}`", option.name, duration_forms, text));
   }
+}
+
+void assign(const Option& option, std::optional<Size>& value, const std::string& text) {
+  const auto bytes = parse_size(text);
+  if (!bytes) {
+    throw InputError(
+        fmt::format("{} takes a size such as 512M or 2G, not `{:.80}`", option.name, text));
+  }
+  value = Size{static_cast<std::uint64_t>(*bytes)};
 }
 
 void declare(CLI::App& app, const Option& option, bool* flag) {
@@ -81,7 +92,7 @@ const Command* parse_arguments(int argc, const char* const* argv, const std::str
   }
   app.footer("Examples:" + examples +
              "\n\nExit status: 0 all held, 1 a law broke, 2 bad usage or input, 3 derail or the "
-             "machine failed.");
+             "machine failed,\n4 nothing broke but nothing was proved.");
 
   if (argc < 2) throw InputError("name a command.\n\n" + app.help());
   const bool wants_help = argv[1] == std::string_view("help");

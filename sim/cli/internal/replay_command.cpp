@@ -1,7 +1,10 @@
+#include <derail/sim/campaign/internal/worker.hpp>
 #include <derail/sim/cli/internal/commands.hpp>
 #include <derail/sim/cli/internal/debugger.hpp>
 #include <derail/sim/cli/internal/json_text.hpp>
+#include <derail/sim/cli/internal/limits.hpp>
 #include <derail/sim/cli/internal/output_file.hpp>
+#include <derail/sim/cli/internal/verdict.hpp>
 #include <derail/sim/engine/input_error.hpp>
 #include <derail/sim/report/counts.hpp>
 #include <derail/sim/report/failure_page.hpp>
@@ -11,6 +14,9 @@
 #include <derail/sim/report/story.hpp>
 #include <derail/sim/shrink/investigation.hpp>
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <memory>
 
 namespace derail::cli {
@@ -22,8 +28,7 @@ struct ReplayArguments {
   std::vector<std::string> sets, nodes;
   bool trace = false;
   bool json = false;
-
-  [[nodiscard]] bool json_lines_to_stdout() const { return json_lines == "-"; }
+  LimitArguments limits;
 };
 
 /// The one run that was asked for.
@@ -43,13 +48,8 @@ void check(const ReplayArguments& arguments) {
   if (!arguments.what) throw InputError("replay takes a case file, or a scenario and --seed");
   if (arguments.break_at == 0) throw InputError("--break-at takes a step's number, from 1 up");
   if (arguments.seed >= seed_limit) throw InputError("--seed must be below 2^53");
-  if (arguments.json && arguments.json_lines_to_stdout()) {
-    throw InputError("--json and `--jsonl -` cannot share standard output: give --jsonl a file");
-  }
   if (arguments.html) detail::check_output_file("--html", *arguments.html);
-  if (arguments.json_lines && !arguments.json_lines_to_stdout()) {
-    detail::check_output_file("--jsonl", *arguments.json_lines);
-  }
+  if (arguments.json_lines) detail::check_output_file("--jsonl", *arguments.json_lines);
 }
 
 Subject case_subject(const Program& program, const ReplayArguments& arguments,
@@ -59,7 +59,7 @@ Subject case_subject(const Program& program, const ReplayArguments& arguments,
                                  *arguments.what, arguments.seed ? "--seed" : "--strategy"));
   }
   Case found = read_case(*arguments.what);
-  std::string command = shell_quoted(program.name) + " replay " + shell_quoted(*arguments.what);
+  std::string command = campaign::case_command(program.name, *arguments.what);
   if (arguments.bug) command += " --bug " + shell_quoted(*arguments.bug);
   for (const std::string& set : arguments.sets) command += " --set " + shell_quoted(set);
   return {target_of(program.catalog, found, request), std::move(found), 0, command};
@@ -90,6 +90,21 @@ void stop_before(const Step& step) {
   detail::stop_in_debugger();
 }
 
+// A run that ends its process can be explained only from another, so it is tried in a child first.
+// This gives nothing if it survives there. It is then made in this process, where its output shows.
+std::optional<RunResult> observe_death(const Subject& subject, Limits limits,
+                                       const StepReader& on_step) {
+  const auto death =
+      trace_isolated([&](const Observers&) { return subject.run({}); }, on_step, limits).failure;
+  if (!death || !is_process_law(death->law)) return std::nullopt;
+  if (death->law == no_hang_law) limits.hang = std::min(limits.hang, campaign::known_hang_limit);
+  RunResult result = trace_isolated(
+      [&](const Observers& observers) { return subject.run(observers); }, on_step, limits);
+  if (!result.failure || result.failure->law != death->law) result.failure = death;
+  result.failure->violation = death->violation;
+  return result;
+}
+
 RunResult observe(const Subject& subject, const ReplayArguments& arguments,
                   const StepReader& on_step) {
   const bool debugged = detail::is_being_debugged();
@@ -99,30 +114,42 @@ RunResult observe(const Subject& subject, const ReplayArguments& arguments,
                "  gdb -ex run --args {} --break-at {}\n\n",
                subject.command, *arguments.break_at);
   }
-  // A case that is known to kill its process can be explained only from another.
-  if (!debugged && subject.found && is_process_law(subject.found->law)) {
-    RunResult result =
-        trace_isolated([&](const Observers& observers) { return subject.run(observers); }, on_step);
-    if (subject.found->law == determinism_law) {
-      result.failure = replay_isolated(subject.target, *subject.found).failure;
+  const Limits limits = arguments.limits.limits();
+  std::optional<Failure> difference;
+  if (!debugged) {
+    if (auto result = observe_death(subject, limits, on_step)) return std::move(*result);
+    if (subject.found && subject.found->law == determinism_law) {
+      difference = replay_isolated(subject.target, *subject.found, limits).failure;
     }
-    return result;
   }
-  return subject.run({.on_step = [&](const Step& step) {
+  RunResult result = subject.run({.on_step = [&](const Step& step) {
     on_step(step);
     if (debugged && step.number == arguments.break_at) stop_before(step);
   }});
+  if (difference) result.failure = std::move(difference);
+  return result;
+}
+
+// A seed is judged as a campaign of that one run would be.
+campaign::Judgement judge(const Subject& subject, const RunResult& result) {
+  if (subject.found && !result.failure) return {campaign::Judgement::Kind::held};
+  campaign::ScenarioResults one{.totals = campaign::totals_of(result)};
+  if (result.failure) one.causes.push_back({.law = result.failure->law});
+  return campaign::judge(one);
 }
 
 std::string digest_text(const RunResult& result) { return fmt::format("{:016x}", result.digest); }
 
-Json to_json(const Subject& subject, const RunResult& result, const TraceLog& trace) {
+Json to_json(const Subject& subject, const RunResult& result, const campaign::Judgement& judgement,
+             const TraceLog& trace) {
   Json unused = Json::array();
   for (const auto& [position, misfit] : result.unused) {
     unused.push_back({{"decision", to_string(subject.found->decisions[position])},
                       {"allowed", misfit.empty() ? Json() : Json(misfit)}});
   }
   Json json{{"scenario", subject.target.scenario->name},
+            {"verdict", judgement.name()},
+            {"reason", judgement.passes() ? Json() : Json(judgement.reason)},
             {"digest", digest_text(result)},
             {"law", nullptr},
             {"unused_decisions", result.unused.size()},
@@ -140,19 +167,20 @@ Json to_json(const Subject& subject, const RunResult& result, const TraceLog& tr
   return json;
 }
 
-std::string account(const Subject& subject, const RunResult& result, const TraceLog& trace,
-                    const StoryStyle& style) {
+std::string account(const Subject& subject, const RunResult& result,
+                    const campaign::Judgement& judgement, const TraceLog& trace) {
   std::string text;
   if (result.failure) {
     // No one run's steps show why two runs differ.
     const TraceLog no_steps;
     const bool differs = result.failure->law == determinism_law;
-    text = story(differs ? no_steps : trace, *result.failure, style) + "\n";
+    text = story(differs ? no_steps : trace, *result.failure, style_for(stdout)) + "\n";
   }
   if (subject.found) {
     text += detail::case_outcome(*subject.found, {result.failure, result.unused});
   } else if (!result.failure) {
-    text += "Every law held.\n";
+    text += judgement.passes() ? "Every law held.\n"
+                               : "This proved nothing: " + judgement.reason + ".\n";
   }
   return text + fmt::format("{} in {}, digest {}\n", counted(trace.total(), "step"),
                             to_string(result.simulated), digest_text(result));
@@ -167,15 +195,14 @@ RunSource source_of(const Subject& subject) {
 
 ExitStatus replay(const Program& program, const ReplayArguments& arguments) {
   check(arguments);
+  const detail::ReservedOutput reserved{arguments.json, arguments.json_lines == "-",
+                                        arguments.html == "-"};
   const Subject subject = subject_of(program, arguments);
 
-  std::FILE* const prose = arguments.json || arguments.json_lines_to_stdout() ? stderr : stdout;
   const bool as_text = arguments.trace || (!arguments.nodes.empty() && !arguments.json_lines);
-  const bool to_file = arguments.json_lines && !arguments.json_lines_to_stdout();
-  const auto file = to_file ? detail::open_output_file(*arguments.json_lines) : nullptr;
-  detail::TracePrinter printer(as_text ? prose : nullptr,
-                               arguments.json_lines_to_stdout() ? stdout : file.get(),
-                               arguments.nodes);
+  const auto file =
+      arguments.json_lines ? detail::open_output_file(*arguments.json_lines) : nullptr;
+  detail::TracePrinter printer(as_text ? stdout : nullptr, file.get(), arguments.nodes);
   TraceLog trace;
   const RunResult result = observe(subject, arguments, [&](const Step& step) {
     printer.print(step);
@@ -187,31 +214,32 @@ ExitStatus replay(const Program& program, const ReplayArguments& arguments) {
     check_names(subject.target, *subject.found, {.unused = result.unused});
   }
 
+  const campaign::Judgement judgement = judge(subject, result);
   if (arguments.json) {
-    print_json(to_json(subject, result, trace));
+    print_json(to_json(subject, result, judgement, trace));
   } else {
-    fmt::print(prose, "{}{}", as_text ? "\n" : "",
-               account(subject, result, trace, style_for(prose)));
+    fmt::print("{}{}", as_text ? "\n" : "", account(subject, result, judgement, trace));
   }
   if (arguments.break_at > trace.total()) {
     fmt::print(stderr, "The run ended at step {}, before step {}.\n", trace.total(),
                *arguments.break_at);
   }
   if (arguments.html) {
-    detail::write_output_file(*arguments.html,
-                              failure_page(trace, result.failure, source_of(subject)));
-    if (!arguments.json) fmt::print(prose, "Wrote {}\n", inert(*arguments.html));
+    RunSource source = source_of(subject);
+    if (!result.failure) source.why_nothing_is_proved = judgement.reason;
+    detail::write_output_file(*arguments.html, failure_page(trace, result.failure, source));
+    if (!arguments.json && arguments.html != "-") fmt::print("Wrote {}\n", inert(*arguments.html));
   }
-  return result.failure ? ExitStatus::law_broke : ExitStatus::held;
+  return exit_status(judgement);
 }
 
 }  // namespace
 
 Command replay_command(const Program& program) {
   const auto arguments = std::make_shared<ReplayArguments>();
-  return {
+  Command command{
       .name = "replay",
-      .summary = "Run one case or seed in this process, and explain what happens",
+      .summary = "Run one case or seed, and explain what happens",
       .examples = {"replay CASE.toml", "replay CASE.toml --bug none",
                    "replay SCENARIO --seed 7 --html run.html",
                    "replay CASE.toml --trace --node server"},
@@ -230,6 +258,8 @@ Command replay_command(const Program& program) {
            {"--break-at", "STEP", "Under gdb, stop just before this step", &arguments->break_at},
            {"--json", "", "Print one JSON object", &arguments->json}},
       .run = [&program, arguments] { return replay(program, *arguments); }};
+  arguments->limits.add_to(command.options);
+  return command;
 }
 
 }  // namespace derail::cli

@@ -27,6 +27,7 @@ ExitStatus report(const ReportArguments& arguments) {
   }
   if (!arguments.out) throw InputError("report needs --out FILE.html");
   detail::check_output_file("--out", *arguments.out);
+  const detail::ReservedOutput reserved{arguments.out == "-"};
 
   Measurements measurements;
   for (const std::string& file : arguments.benchmarks) measurements.read(file);
@@ -51,13 +52,22 @@ ExitStatus report(const ReportArguments& arguments) {
                counted(dashboard.nights, "night"), dashboard.fresh, dashboard.still_there,
                dashboard.gone);
   }
+  if (const auto& judgement = dashboard.judgement; judgement && !judgement->passes()) {
+    fmt::print("The latest night does not pass: {}.\n", inert(judgement->reason));
+  }
   for (const auto& [benchmark, slower, noise] : dashboard.regressions) {
     fmt::print("Regression: {} is {:.0f}% slower, with noise of {:.0f}%.\n", inert(benchmark),
                100 * slower, 100 * noise);
   }
-  fmt::print("Wrote {}\n", inert(*arguments.out));
-  const bool fails = arguments.fail_on_regression && !dashboard.regressions.empty();
-  return fails ? ExitStatus::law_broke : ExitStatus::held;
+  for (const Untimed& untimed : dashboard.untimed) {
+    fmt::print("Not timed: {}: {}.\n", inert(untimed.name), inert(untimed.why));
+  }
+  if (arguments.out != "-") fmt::print("Wrote {}\n", inert(*arguments.out));
+  if (!arguments.fail_on_regression) return ExitStatus::held;
+  if (!dashboard.regressions.empty() || std::ranges::any_of(dashboard.untimed, &Untimed::errored)) {
+    return ExitStatus::law_broke;
+  }
+  return dashboard.untimed.empty() ? ExitStatus::held : ExitStatus::proved_nothing;
 }
 
 }  // namespace
@@ -76,7 +86,7 @@ Command report_command() {
                    &arguments->scores},
                   {"--out", "FILE", "The page to write", &arguments->out},
                   {"--fail-on-regression", "",
-                   "Exit with status 1 if a benchmark has slowed beyond its noise",
+                   "Fail if a benchmark has slowed beyond its noise, or was not timed",
                    &arguments->fail_on_regression}},
       .run = [arguments] { return report(*arguments); }};
 }

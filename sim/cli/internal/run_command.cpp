@@ -1,15 +1,18 @@
 #include <derail/sim/campaign/internal/supervisor.hpp>
 #include <derail/sim/cli/internal/commands.hpp>
+#include <derail/sim/cli/internal/limits.hpp>
+#include <derail/sim/cli/internal/output_file.hpp>
 #include <derail/sim/cli/internal/progress.hpp>
 #include <derail/sim/cli/internal/verdict.hpp>
 #include <derail/sim/engine/input_error.hpp>
+#include <derail/sim/engine/quantity.hpp>
 #include <derail/sim/engine/text.hpp>
 #include <derail/sim/report/failure_page.hpp>
 #include <derail/sim/report/internal/isolated_run.hpp>
 #include <derail/sim/report/story.hpp>
 
 #include <fmt/format.h>
-#include <sched.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <csignal>
@@ -23,14 +26,16 @@ namespace {
 using campaign::Share;
 
 constexpr Duration usual_time = 5s, usual_time_for_a_bug = 1min;
-constexpr std::uint64_t most_jobs = 1024;
+/// Linux supports no more CPUs than this.
+constexpr std::uint64_t most_jobs = 8192;
 
 struct RunArguments {
   std::vector<std::string> names, sets;
-  std::optional<std::uint64_t> seed, seeds, jobs, memory_limit;
-  std::optional<Duration> time, hang_limit;
+  std::optional<std::uint64_t> seed, seeds, jobs;
+  std::optional<Duration> time;
   std::optional<std::string> bug, strategy, shard, out, label, commit;
   bool fail_fast = false;
+  LimitArguments limits;
   VerdictArguments verdict;
 };
 
@@ -39,21 +44,10 @@ std::uint64_t within(std::string_view option, std::uint64_t value, std::uint64_t
   throw InputError(fmt::format("{} takes a number from 1 to {}, not {}", option, most, value));
 }
 
-Duration positive(std::string_view option, Duration value) {
-  if (value > 0s) return value;
-  throw InputError(fmt::format("{} must be longer than 0", option));
-}
-
-// The cores that this process may use, which under Slurm or taskset are not all that there are.
-std::uint64_t usable_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
-
 Share parse_share(const std::string& text) {
   const std::size_t slash = std::min(text.find('/'), text.size());
   const auto number = [](std::string_view digits) {
-    return static_cast<std::uint64_t>(parse_integer(digits).value_or(-1));
+    return static_cast<std::uint64_t>(parse_count(digits).value_or(-1));
   };
   const Share share{number(text.substr(0, slash)),
                     number(text.substr(std::min(slash + 1, text.size())))};
@@ -108,28 +102,35 @@ campaign::Request request_of(const Program& program, const RunArguments& argumen
       .first_seed = arguments.seed,
       .share = arguments.shard ? parse_share(*arguments.shard) : share_from_slurm(),
       .fail_fast = arguments.fail_fast,
+      .limits = arguments.limits.limits(),
       .jobs = within("--jobs", arguments.jobs.value_or(usable_cores()), most_jobs),
       .explain = explain,
+      .fail_unreached = arguments.verdict.fail_unreached,
       .folder = arguments.out.value_or("derail-out"),
       .label = arguments.label.value_or(""),
       .commit = arguments.commit.value_or(program.commit),
       .program = program.name};
   if (arguments.seeds) request.seeds = within("--seeds", *arguments.seeds, seed_limit);
-  if (arguments.time) request.time = positive("--time", *arguments.time);
+  if (arguments.time == 0s) throw InputError("--time must be longer than 0");
+  request.time = arguments.time;
   if (!request.seeds && !request.time) {
     const bool hunts_a_bug = arguments.bug && !request.targets.front().bug.empty();
     request.time = hunts_a_bug ? usual_time_for_a_bug : usual_time;
     request.fail_fast = request.fail_fast || hunts_a_bug;
   }
-  if (arguments.hang_limit) request.limits.hang = positive("--hang-limit", *arguments.hang_limit);
-  if (arguments.memory_limit) {
-    request.limits.memory = within("--memory-limit", *arguments.memory_limit, 1 << 24) << 20;
-  }
+  check_out_folder(arguments.out);
   request.known = arguments.verdict.prepare().value_or(campaign::KnownCauses());
   return request;
 }
 
 campaign::Conclusion search(const campaign::Request& request) {
+  // Each job takes a few descriptors, and the usual soft limit of 1,024 would not do for hundreds.
+  rlimit descriptors{};
+  getrlimit(RLIMIT_NOFILE, &descriptors);
+  descriptors.rlim_cur =
+      std::clamp<rlim_t>(16 * request.jobs, descriptors.rlim_cur, descriptors.rlim_max);
+  setrlimit(RLIMIT_NOFILE, &descriptors);
+
   Progress progress(request);
   return run_campaign(request, {std::bind_front(&Progress::start, &progress),
                                 std::bind_front(&Progress::notice, &progress),
@@ -137,12 +138,12 @@ campaign::Conclusion search(const campaign::Request& request) {
 }
 
 ExitStatus run(const Program& program, const RunArguments& arguments) {
+  const detail::ReservedOutput reserved{arguments.verdict.json, arguments.verdict.junit == "-"};
   const campaign::Request request = request_of(program, arguments);
   campaign::Conclusion conclusion = search(request);
-  const ExitStatus status =
-      announce({std::move(conclusion.results), request.known, arguments.verdict.fail_unreached,
-                conclusion.first_seed, request.fail_fast},
-               arguments.verdict);
+  const ExitStatus status = announce(
+      {std::move(conclusion.results), request.known, conclusion.first_seed, request.fail_fast},
+      arguments.verdict);
   if (conclusion.signal != 0) {
     // Only an end by the signal itself tells a calling script to stop too.
     std::fflush(stdout);
@@ -153,7 +154,6 @@ ExitStatus run(const Program& program, const RunArguments& arguments) {
 }
 
 std::vector<Option> options_for(RunArguments& arguments) {
-  const Limits usual;
   std::vector<Option> options{
       {"scenario", "NAME", "Scenarios or scenario files to search [all]", &arguments.names},
       {"--time", "TIME",
@@ -174,13 +174,8 @@ std::vector<Option> options_for(RunArguments& arguments) {
       {"--out", "DIR", "Where to keep results and cases [derail-out]", &arguments.out},
       {"--label", "TEXT", "The campaign's name in the dashboard", &arguments.label},
       {"--commit", "TEXT", "The commit of the code under test, for the dashboard",
-       &arguments.commit},
-      {"--hang-limit", "TIME",
-       fmt::format("How long one step may take [{}]", to_string(usual.hang)),
-       &arguments.hang_limit},
-      {"--memory-limit", "MB",
-       fmt::format("How much memory one run may take [{}]", usual.memory >> 20),
-       &arguments.memory_limit}};
+       &arguments.commit}};
+  arguments.limits.add_to(options);
   arguments.verdict.add_to(options);
   return options;
 }

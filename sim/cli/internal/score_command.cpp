@@ -89,6 +89,7 @@ void print_score(const Target& target, const SearchScore& score, const ScoreOpti
 }
 
 ExitStatus score_all(const Program& program, const ScoreArguments& arguments) {
+  const detail::ReservedOutput reserved{arguments.json};
   const ScoreOptions options = score_options(arguments);
   const std::vector<Target> targets = planted_targets(program.catalog, arguments);
   if (!arguments.json) {

@@ -1,3 +1,4 @@
+#include <derail/sim/campaign/internal/folder.hpp>
 #include <derail/sim/cli/internal/commands.hpp>
 #include <derail/sim/cli/internal/json_text.hpp>
 #include <derail/sim/engine/input_error.hpp>
@@ -38,6 +39,7 @@ class Saver {
     if (!in_place_ && std::filesystem::exists(path) && !is_case_file(path)) {
       throw InputError(fmt::format("--out {} would replace something that is not a case", path));
     }
+    if (!in_place_) detail::check_writable("--out", path);
   }
 
   void offer(const Case& found) {
@@ -61,7 +63,7 @@ class Saver {
     for (int number = 2; std::filesystem::exists(backup); ++number) {
       backup = fmt::format("{}.orig{}", original_, number);
     }
-    std::filesystem::copy_file(original_, backup);
+    campaign::copy_file(original_, backup);
   }
 
   void write(const Case& found) {
@@ -110,6 +112,8 @@ void print_summary(const Case& start, const Finding& finding, const Saver& saver
 ExitStatus shrink_file(const Program& program, const ShrinkArguments& arguments) {
   if (!arguments.file) throw InputError("shrink takes a case file");
   if (arguments.time && *arguments.time <= 0ns) throw InputError("--time must be more than 0");
+  if (arguments.out == "-") throw InputError("--out takes a file: a case is saved as it shrinks");
+  const detail::ReservedOutput reserved{arguments.json};
   const Case start = read_case(*arguments.file);
   const Target target = target_of(program.catalog, start);
   Saver saver(arguments, start);

@@ -15,6 +15,7 @@ namespace derail::cli {
 namespace {
 
 using namespace campaign;
+using Kind = Judgement::Kind;
 
 /// Further failures get only their law, and their pages tell the rest.
 constexpr std::size_t most_stories = 3;
@@ -29,10 +30,22 @@ std::string title_of(const ScenarioResults& scenario) {
   return inert(scenario.bug.empty() ? scenario.name : scenario.name + " with " + scenario.bug);
 }
 
+// A merge can hold the failures of runs that it does not count.
+std::string out_of(std::uint64_t failed, std::uint64_t runs) {
+  return failed > runs ? counted(failed, "run")
+                       : with_commas(failed) + " of " + counted(runs, "run");
+}
+
 std::string failure(const ScenarioResults& scenario, const Cause& cause, bool with_story) {
   std::string text =
-      fmt::format("{} {}: {} of {}, such as seed {}\n", red("FAILED"), title_of(scenario),
-                  with_commas(cause.count), counted(scenario.totals.runs, "run"), cause.seed);
+      fmt::format("{} {}: {}, such as seed {}\n", red("FAILED"),
+                  cause.fails_without_bug ? inert(scenario.name) : title_of(scenario),
+                  out_of(cause.count, scenario.totals.runs), cause.seed);
+  if (cause.fails_without_bug) {
+    text += yellow(fmt::format("This case fails without the bug too, so it does not show {}.",
+                               inert(scenario.bug))) +
+            "\n";
+  }
   if (with_story && !cause.story.empty()) {
     text += cause.story + "\n";
   } else {
@@ -61,9 +74,15 @@ std::string failures(const Results& results) {
 }
 
 std::string state_of(const ScenarioResults& scenario) {
-  if (scenario.failed()) return red("FAILED");
-  if (!scenario.causes.empty()) return yellow("known");
-  return scenario.totals.runs > 0 ? green("ok") : yellow("not run");
+  switch (scenario.judgement.kind) {
+    case Kind::held: return green("ok");
+    case Kind::known: return yellow("known");
+    case Kind::proved_nothing:
+    case Kind::incomplete: return yellow("proved nothing");
+    case Kind::unreached: return red("UNREACHED");
+    case Kind::failed: break;
+  }
+  return red("FAILED");
 }
 
 std::string table(const Results& results) {
@@ -124,8 +143,13 @@ std::string reach(const Results& results) {
   }
   std::vector<std::string> unreached = results.unreached();
   for (std::string& probe : unreached) probe = inert(probe);
+  std::vector<std::string> untested;
+  for (const ScenarioResults& scenario : results.scenarios) {
+    if (scenario.judgement.kind != Kind::proved_nothing) continue;
+    untested.push_back(title_of(scenario) + ": " + scenario.judgement.reason);
+  }
   return section("Faults fired", flowed(fired)) + section("Never fired", flowed(idle)) +
-         section("Never reached", unreached);
+         section("Never reached", unreached) + section("Proved nothing", untested);
 }
 
 std::string known_causes(const Judged& judged) {
@@ -155,37 +179,38 @@ std::string known_causes(const Judged& judged) {
          section("Expired", expired);
 }
 
-std::string headline(const Judged& judged) {
-  const Results& results = judged.results;
+std::string headline(const Results& results) {
   const std::string runs = counted(results.totals().runs, "run");
-  std::uint64_t failed = 0, causes = 0, known = 0;
+  switch (results.judgement.kind) {
+    case Kind::held: return green(fmt::format("Every law held in {}.", runs));
+    case Kind::known: return green(fmt::format("Nothing new broke in {}.", runs));
+    case Kind::proved_nothing:
+      return yellow(fmt::format("This proved nothing ({}).", inert(results.judgement.reason)));
+    case Kind::incomplete: return yellow(fmt::format("Nothing new broke in {} so far.", runs));
+    case Kind::unreached:
+      return red(
+          fmt::format("{} never reached {}.", runs, counted(results.unreached().size(), "probe")));
+    case Kind::failed: break;
+  }
+  std::uint64_t failed = 0, causes = 0;
   for (const ScenarioResults& scenario : results.scenarios) {
     for (const Cause& cause : scenario.causes) {
-      (cause.known_until ? known : failed) += cause.count;
+      failed += cause.known_until ? 0 : cause.count;
       causes += cause.known_until ? 0 : 1;
     }
   }
-  if (causes > 0) {
-    return red(fmt::format("{} of {} failed, with {}.", with_commas(failed), runs,
-                           counted(causes, "cause")));
-  }
-  if (judged.lacks_probes()) {
-    return red(
-        fmt::format("{} never reached {}.", runs, counted(results.unreached().size(), "probe")));
-  }
-  const std::string held =
-      fmt::format("{} in {}.", known > 0 ? "Nothing new broke" : "Every law held", runs);
-  return results.finished ? green(held) : yellow(held);
+  return red(fmt::format("{} failed, with {}.", out_of(failed, results.totals().runs),
+                         counted(causes, "cause")));
 }
 
 std::string verdict(const Judged& judged) {
   const Results& results = judged.results;
   const Totals totals = results.totals();
   const double speed = static_cast<double>(totals.events) / std::max(results.elapsed.count(), 1e-3);
-  std::string text = fmt::format("{} Simulated {} in {}, at {} events/s.\n", headline(judged),
+  std::string text = fmt::format("{} Simulated {} in {}, at {} events/s.\n", headline(results),
                                  rough(totals.simulated), rough(results.elapsed), rough(speed));
   if (!results.finished) {
-    text += fmt::format("{} {}.{}\n", yellow("Incomplete:"), judged.shortfall(),
+    text += fmt::format("{} {}.{}\n", yellow("Incomplete:"), results.shortfall(),
                         judged.first_seed ? " The same command resumes it." : "");
   }
   const std::string start =

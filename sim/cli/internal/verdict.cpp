@@ -1,15 +1,17 @@
 #include <derail/sim/cli/internal/json_text.hpp>
 #include <derail/sim/cli/internal/output_file.hpp>
 #include <derail/sim/cli/internal/verdict.hpp>
-#include <derail/sim/engine/text.hpp>
+#include <derail/sim/engine/input_error.hpp>
 #include <derail/sim/report/story.hpp>
+
+#include <fmt/format.h>
 
 namespace derail::cli {
 namespace {
 
 using namespace campaign;
 
-Json path_or_null(const std::string& path) { return path.empty() ? Json() : Json(path); }
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 // A digest is text, since many JSON readers round numbers past 2^53.
 void add_totals(Json& object, const Totals& totals) {
@@ -23,13 +25,19 @@ void add_totals(Json& object, const Totals& totals) {
   }
 }
 
+void add_judgement(Json& object, const Judgement& judgement) {
+  object["verdict"] = judgement.name();
+  object["reason"] = text_or_null(judgement.reason);
+}
+
 Json to_json(const ScenarioResults& scenario, const Cause& cause) {
   Json object{{"scenario", scenario.scenario}, {"law", cause.law},
               {"cause", cause.label},          {"seed", cause.seed},
-              {"count", cause.count},          {"case", path_or_null(cause.case_path)},
+              {"count", cause.count},          {"case", text_or_null(cause.case_path)},
               {"decisions", cause.decisions},  {"expected", cause.expected},
-              {"actual", cause.actual},        {"page", path_or_null(cause.page_path)},
+              {"actual", cause.actual},        {"page", text_or_null(cause.page_path)},
               {"replay", cause.replay}};
+  if (!scenario.bug.empty()) object["fails_without_bug"] = cause.fails_without_bug;
   if (cause.known_until) object["until"] = *cause.known_until;
   return object;
 }
@@ -43,11 +51,13 @@ Json to_json(const Judged& judged) {
     }
     Json entry{{"name", scenario.name}, {"probes", Json::object()}};
     for (const ProbeCount& probe : scenario.probes) entry["probes"][probe.name] = probe.runs;
+    add_judgement(entry, scenario.judgement);
     add_totals(entry, scenario.totals);
     scenarios.push_back(std::move(entry));
   }
 
   Json object;
+  add_judgement(object, results.judgement);
   add_totals(object, results.totals());
   object["elapsed_seconds"] = results.elapsed.count();
   object["finished"] = results.finished;
@@ -79,17 +89,20 @@ std::optional<KnownCauses> VerdictArguments::prepare() const {
   return known ? std::optional(read_known_causes(*known)) : std::nullopt;
 }
 
-std::string Judged::shortfall() const {
-  std::vector<std::string> reasons;
-  const auto add = [&](const std::vector<std::string>& shards, std::string_view state) {
-    if (shards.empty()) return;
-    reasons.push_back(shards.size() == 1 ? fmt::format("shard {} is {}", shards.front(), state)
-                                         : fmt::format("shards {} are {}", joined(shards), state));
-  };
-  add(results.missing_shards, "missing");
-  add(results.unfinished_shards, "unfinished");
-  if (reasons.empty() && !results.finished) return "the campaign was stopped early";
-  return joined(reasons, ", and ");
+void check_out_folder(const std::optional<std::string>& folder) {
+  if (folder == "-") throw InputError("--out takes a folder. For standard output, give --json");
+}
+
+ExitStatus exit_status(const Judgement& judgement) {
+  switch (judgement.kind) {
+    case Judgement::Kind::held:
+    case Judgement::Kind::known: return ExitStatus::held;
+    case Judgement::Kind::proved_nothing: return ExitStatus::proved_nothing;
+    case Judgement::Kind::incomplete: return ExitStatus::bad_input;
+    case Judgement::Kind::unreached:
+    case Judgement::Kind::failed: break;
+  }
+  return ExitStatus::law_broke;
 }
 
 ExitStatus announce(const Judged& judged, const VerdictArguments& arguments) {
@@ -98,9 +111,8 @@ ExitStatus announce(const Judged& judged, const VerdictArguments& arguments) {
   } else {
     fmt::print("{}", summary(judged, style_for(stdout).colour));
   }
-  if (arguments.junit) detail::write_output_file(*arguments.junit, junit_xml(judged));
-  if (judged.results.failed() || judged.lacks_probes()) return ExitStatus::law_broke;
-  return judged.results.finished ? ExitStatus::held : ExitStatus::bad_input;
+  if (arguments.junit) detail::write_output_file(*arguments.junit, junit_xml(judged.results));
+  return exit_status(judged.results.judgement);
 }
 
 }  // namespace derail::cli

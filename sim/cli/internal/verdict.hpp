@@ -3,6 +3,7 @@
 #include <derail/sim/campaign/internal/known_causes.hpp>
 #include <derail/sim/cli/command.hpp>
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,24 +22,24 @@ struct VerdictArguments {
   [[nodiscard]] std::optional<campaign::KnownCauses> prepare() const;
 };
 
-/// A campaign's results, and what they are held against.
+/// A campaign's results, and what else its summary tells.
 struct Judged {
   campaign::Results results;
   campaign::KnownCauses known;
-  bool fail_unreached = false;
   std::optional<std::uint64_t> first_seed;  ///< None for a merge.
   bool fail_fast = false;
-
-  [[nodiscard]] bool lacks_probes() const { return fail_unreached && !results.unreached().empty(); }
-  /// Why the results are incomplete; empty if they are not.
-  [[nodiscard]] std::string shortfall() const;
 };
+
+ExitStatus exit_status(const campaign::Judgement& judgement);
+
+/// Throws InputError if `--out` cannot name a folder.
+void check_out_folder(const std::optional<std::string>& folder);
 
 /// For a terminal: the failures, a table of the scenarios, and the verdict.
 std::string summary(const Judged& judged, bool coloured);
 
 /// A suite for each scenario, with a test for each cause.
-std::string junit_xml(const Judged& judged);
+std::string junit_xml(const campaign::Results& results);
 
 /// Prints the summary or the JSON, and writes the JUnit file.
 ExitStatus announce(const Judged& judged, const VerdictArguments& arguments);

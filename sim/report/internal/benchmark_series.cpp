@@ -2,6 +2,7 @@
 #include <derail/sim/report/internal/benchmark_series.hpp>
 #include <derail/sim/search/score/internal/statistics.hpp>
 
+#include <algorithm>
 #include <map>
 #include <utility>
 
@@ -34,6 +35,12 @@ std::optional<Change> compare(const Timing& now, std::span<const SeriesPoint> ea
   return Change{now.median / baseline - 1, std::max({floor, between_runs, within_runs})};
 }
 
+// Files of one sitting, such as one for each benchmark program, are dated within hours.
+bool in_session_of(std::span<const BenchmarkRun> runs, std::size_t run) {
+  const auto [time, latest] = std::pair(runs[run].from.time, runs.back().from.time);
+  return run + 1 == runs.size() || (time && latest && *latest - *time < one_session);
+}
+
 void pair_up(Series& own, Series& peer, std::string_view peer_name) {
   peer.is_peer = true;
   PeerRatios ratios{std::string(peer_name)};
@@ -57,12 +64,14 @@ std::vector<Series> series_of(std::span<const BenchmarkRun> runs) {
   std::vector<Series> all;
   std::map<std::string, std::size_t, std::less<>> by_name;
   for (std::size_t run = 0; run < runs.size(); ++run) {
-    const auto [time, latest] = std::pair(runs[run].from.time, runs.back().from.time);
     for (const Timing& timing : runs[run].timings) {
       const auto [entry, added] = by_name.try_emplace(timing.name, all.size());
       Series& series = added ? all.emplace_back(Series{timing.name}) : all[entry->second];
       series.points.push_back({run, &timing, compare(timing, series.points)});
-      series.current = run + 1 == runs.size() || (time && latest && *latest - *time < one_session);
+      series.current = in_session_of(runs, run);
+    }
+    for (const Untimed& untimed : runs[run].untimed) {
+      if (by_name.contains(untimed.name)) all[by_name[untimed.name]].current = false;
     }
   }
   for (Series& series : all) {
@@ -72,6 +81,31 @@ std::vector<Series> series_of(std::span<const BenchmarkRun> runs) {
       const auto own = peer == own_name ? by_name.end() : by_name.find(joined(parts, "/"));
       if (own != by_name.end()) pair_up(all[own->second], series, peer);
       part = peer;
+    }
+  }
+  return all;
+}
+
+std::vector<Untimed> untimed_in(std::span<const BenchmarkRun> runs,
+                                std::span<const Series> series) {
+  if (runs.empty()) return {};
+  std::size_t first = runs.size() - 1;
+  while (first > 0 && in_session_of(runs, first - 1)) --first;
+  std::vector<Untimed> all;
+  for (const BenchmarkRun& run : runs.subspan(first)) {
+    for (const Timing& timing : run.timings) {
+      std::erase_if(all, [&](const Untimed& earlier) { return earlier.name == timing.name; });
+    }
+    all.insert(all.end(), run.untimed.begin(), run.untimed.end());
+  }
+  if (runs.back().timings.empty() && runs.back().untimed.empty()) {
+    all.push_back({runs.back().from.file, "it holds no timing"});
+  }
+  for (const Series& one : series) {
+    const std::size_t last = one.points.back().run;
+    const bool dropped = !one.is_peer && last < first && in_session_of(runs.first(first), last);
+    if (dropped && std::ranges::count(all, one.name, &Untimed::name) == 0) {
+      all.push_back({one.name, "it was timed last time, and is missing now"});
     }
   }
   return all;

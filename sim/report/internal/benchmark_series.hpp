@@ -35,12 +35,17 @@ struct Series {
   std::vector<SeriesPoint> points;
   std::vector<PeerRatios> peers;
   bool is_peer = false;  ///< It times someone else's code, as hold/ns3/64 beside hold/derail/64.
-  bool current = false;  ///< It was timed in the latest run, or in the hours before.
+  bool current =
+      false;  ///< It was timed in the latest run, or in the hours before, and has not failed since.
 
   [[nodiscard]] bool regressed() const;
 };
 
 /// `runs` are in order, and must outlive the result.
 std::vector<Series> series_of(std::span<const BenchmarkRun> runs);
+
+/// The benchmarks that the latest runs should have timed, and did not: those that failed or were
+/// skipped, and our own that the runs before them had. A latest run with none at all is named too.
+std::vector<Untimed> untimed_in(std::span<const BenchmarkRun> runs, std::span<const Series> series);
 
 }  // namespace derail::detail

@@ -67,16 +67,17 @@ Json figures_of(std::span<const campaign::ScenarioResults> scenarios) {
           {"known", known}};
 }
 
+Json to_json(const campaign::Judgement& judgement) {
+  return {{"kind", judgement.name()}, {"reason", judgement.reason}};
+}
+
+Json to_json(const Untimed& untimed) { return untimed.name + ": " + untimed.why; }
+
 Json to_json(const Night& night) {
   Json json = figures_of(night.scenarios);
   json["time"] = night.first().started.time_since_epoch().count();
   json["commit"] = night.first().commit;
   json["label"] = night.first().label;
-  json["finished"] = night.finished();
-  Json& missing = json["missingShards"] = Json::array();
-  for (const campaign::Results* results : night.campaigns) {
-    for (const std::string& shard : results->missing_shards) missing.push_back(shard);
-  }
   return json;
 }
 
@@ -84,6 +85,7 @@ Json to_json(const campaign::ScenarioResults& scenario) {
   Json json = figures_of({&scenario, 1});
   json["name"] = scenario.name;
   json["bug"] = scenario.bug;
+  json["judgement"] = to_json(scenario.judgement);
   Json& unreached = json["unreached"] = Json::array();
   for (const campaign::ProbeCount& probe : scenario.probes) {
     if (probe.runs == 0) unreached.push_back(probe.name);
@@ -92,7 +94,7 @@ Json to_json(const campaign::ScenarioResults& scenario) {
 }
 
 Json to_json(const FailureHistory& failure, const fs::path& folder) {
-  constexpr std::array statuses{"new", "still", "unchecked", "gone", "old"};
+  constexpr std::array statuses{"new", "still", "known", "unchecked", "gone", "old"};
   const campaign::Cause& cause = *failure.latest;
   return {{"status", statuses[static_cast<std::size_t>(failure.status)]},
           {"scenario", failure.scenario->name},
@@ -108,6 +110,8 @@ Json to_json(const FailureHistory& failure, const fs::path& folder) {
           {"page", link(cause.page_path, folder)},
           {"caseFile", link(cause.case_path, folder)},
           {"knownUntil", or_null(cause.known_until)},
+          {"failsWithoutBug", cause.fails_without_bug},
+          {"missed", failure.missed},
           {"nights", failure.nights}};
 }
 
@@ -181,25 +185,35 @@ Dashboard make_dashboard(std::span<const campaign::Results> campaigns, Measureme
   const std::vector<FailureHistory> failures = detail::failure_histories(nights);
   const std::vector<detail::Series> series = detail::series_of(measurements.benchmarks);
 
-  Json data{{"nights", list_of(nights)},
+  const std::vector<Untimed> untimed = detail::untimed_in(measurements.benchmarks, series);
+  std::optional<campaign::Judgement> judgement;
+  if (!nights.empty()) judgement = detail::latest_judgement(nights, failures);
+
+  Json data{{"judgement", judgement ? to_json(*judgement) : Json()},
+            {"nights", list_of(nights)},
             {"scenarios", nights.empty() ? Json::array() : list_of(nights.back().scenarios)},
             {"failures", list_of(failures, fs::absolute(path).parent_path())},
             {"faultNames", Json::array()},
             {"benchmarkRuns", Json::array()},
-            {"benchmarkErrors", Json::array()},
+            {"benchmarkErrors", list_of(untimed)},
             {"benchmarks", list_of(series)},
             {"scores", list_of(measurements.scores)}};
   for (const FaultInfo& fault : all_faults) data["faultNames"].push_back(fault.name);
   for (const BenchmarkRun& run : measurements.benchmarks) {
     data["benchmarkRuns"].push_back(to_json(run.from));
-    data["benchmarkErrors"] = run.errors;
   }
 
   const auto count = [&](Status status) -> std::size_t {
     return std::ranges::count(failures, status, &FailureHistory::status);
   };
-  Dashboard dashboard{detail::fill(detail::dashboard_template, data), nights.size(),
-                      count(Status::fresh), count(Status::still_there), count(Status::gone)};
+  Dashboard dashboard{detail::fill(detail::dashboard_template, data),
+                      nights.size(),
+                      count(Status::fresh),
+                      count(Status::still_there),
+                      count(Status::gone),
+                      judgement,
+                      {},
+                      untimed};
   for (const detail::Series& one : series) {
     if (!one.regressed()) continue;
     const detail::Change& change = *one.points.back().change;

@@ -3,6 +3,7 @@
 #include <derail/sim/campaign/results.hpp>
 #include <derail/sim/report/internal/measurements.hpp>
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -21,7 +22,9 @@ struct Dashboard {
   std::size_t nights = 0;
   /// The causes of failure in the latest night, against the night before.
   std::size_t fresh = 0, still_there = 0, gone = 0;
+  std::optional<campaign::Judgement> judgement;  ///< That of the latest night.
   std::vector<Regression> regressions;
+  std::vector<Untimed> untimed;
 };
 
 /// The page's links to cases and failure pages work from `path`, where it is to be saved.

@@ -183,9 +183,16 @@ BenchmarkRun read_benchmarks(const Json& root, const std::string& file) {
   std::map<std::string, Samples> samples;
   for_each_entry(root, "benchmarks", [&](const Json& entry, std::string name) {
     if (member(entry, "run_name") != nullptr) name = text_at(entry, "run_name");
-    if (member(entry, "error_occurred") != nullptr && entry["error_occurred"] == true) {
-      const std::string error = fmt::format("{}: {}", name, text_at(entry, "error_message"));
-      if (run.errors.empty() || run.errors.back() != error) run.errors.push_back(error);
+    const auto is_set = [&](const char* key) {
+      return member(entry, key) != nullptr && entry[key] == true;
+    };
+    if (const bool errored = is_set("error_occurred"); errored || is_set("skipped")) {
+      if (std::ranges::count(run.untimed, name, &Untimed::name) > 0) return;
+      const std::string message = text_at(entry, errored ? "error_message" : "skip_message");
+      run.untimed.push_back({name,
+                             (errored ? "it failed" : "it was skipped") +
+                                 (message.empty() ? "" : " (" + message + ")"),
+                             errored});
       return;
     }
     const auto [found, added] = samples.try_emplace(name);

@@ -27,10 +27,16 @@ struct Timing {
   std::optional<double> peak_bytes;  ///< The largest value of the counter of that name.
 };
 
+/// A benchmark that gave no timing.
+struct Untimed {
+  std::string name, why;
+  bool errored = false;  ///< It reported an error, rather than being skipped or left out.
+};
+
 struct BenchmarkRun {
   Provenance from;
   std::vector<Timing> timings;
-  std::vector<std::string> errors;  ///< The benchmarks that reported one, with its message.
+  std::vector<Untimed> untimed;
 };
 
 struct BugScore {

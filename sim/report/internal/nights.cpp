@@ -1,7 +1,10 @@
+#include <derail/assert.hpp>
+#include <derail/sim/engine/text.hpp>
 #include <derail/sim/report/internal/nights.hpp>
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 
 namespace derail::detail {
@@ -10,6 +13,7 @@ namespace {
 using campaign::Cause;
 using campaign::Results;
 using campaign::ScenarioResults;
+using Kind = campaign::Judgement::Kind;
 using Status = FailureHistory::Status;
 
 bool belongs(const Results& next, const Night& night) {
@@ -18,8 +22,15 @@ bool belongs(const Results& next, const Night& night) {
   // Starts are known to the second, so campaigns that follow each other can seem to overlap.
   if (next.started + std::chrono::seconds(1) < last.started + last.elapsed) return true;
   const auto day = [](const Results& one) { return floor<std::chrono::days>(one.started); };
-  return day(next) == day(last) &&
-         std::ranges::none_of(next.scenarios, [&](const auto& one) { return night.ran(one.name); });
+  const auto repeats = [&](const Results* earlier) {
+    const bool other_shard =
+        next.build == earlier->build && next.shares.size() == 1 && earlier->shares.size() == 1 &&
+        next.shares[0].count == earlier->shares[0].count && next.shares != earlier->shares;
+    return !other_shard && std::ranges::find_first_of(
+                               next.scenarios, earlier->scenarios, {}, &ScenarioResults::name,
+                               &ScenarioResults::name) != next.scenarios.end();
+  };
+  return day(next) == day(last) && std::ranges::none_of(night.campaigns, repeats);
 }
 
 void add_to(Night& night, const ScenarioResults& more) {
@@ -27,42 +38,74 @@ void add_to(Night& night, const ScenarioResults& more) {
   const auto sum = std::ranges::find(night.scenarios, identity(more), identity);
   if (sum == night.scenarios.end()) return night.scenarios.push_back(more);
   *sum += more;
+  if (more.judgement.kind > sum->judgement.kind) sum->judgement = more.judgement;
 }
 
-Status status_of(const FailureHistory& failure, std::span<const Night> nights) {
+// A later campaign of a build that failed cannot have fixed anything: at best it was lucky.
+void set_status(FailureHistory& failure, std::span<const Night> nights) {
+  const std::vector<std::size_t>& seen = failure.nights;
+  const ScenarioResults& scenario = *failure.scenario;
+  std::set<std::string_view> failed_builds;
+  for (const std::size_t night : seen) {
+    for (const Results* results : nights[night].campaigns) failed_builds.insert(results->build);
+  }
+  const auto has_failed_build = [&](const Night& night) {
+    return std::ranges::any_of(
+        night.campaigns, [&](const Results* one) { return failed_builds.contains(one->build); });
+  };
   const std::size_t latest = nights.size() - 1;
-  const auto ran_between = [&](std::size_t after, std::size_t before) {
-    return std::ranges::any_of(nights.first(before).subspan(after + 1), [&](const Night& night) {
-      return night.ran(failure.scenario->name);
+  const auto cleared_since = [&](std::size_t night) {
+    return std::ranges::any_of(nights.first(latest).subspan(night + 1), [&](const Night& later) {
+      return later.tested(scenario) && !has_failed_build(later);
     });
   };
-  const std::vector<std::size_t>& seen = failure.nights;
+  const bool tested = nights.back().tested(scenario);
+  // A planted bug is no failure of a night that is not about it.
+  failure.missed =
+      seen.back() != latest && has_failed_build(nights.back()) && (tested || scenario.bug.empty());
   if (seen.back() == latest) {
-    const bool fresh = seen.size() == 1 || ran_between(seen[seen.size() - 2], latest);
-    return fresh ? Status::fresh : Status::still_there;
+    const bool fresh = seen.size() == 1 || cleared_since(seen[seen.size() - 2]);
+    failure.status = fresh ? Status::fresh : Status::still_there;
+  } else if (failure.missed) {
+    failure.status = tested ? Status::still_there : Status::unchecked;
+  } else if (cleared_since(seen.back())) {
+    failure.status = Status::long_gone;
+  } else {
+    failure.status = tested ? Status::gone : Status::unchecked;
   }
-  if (ran_between(seen.back(), latest)) return Status::long_gone;
-  return nights.back().ran(failure.scenario->name) ? Status::gone : Status::unchecked;
+  if (failure.status <= Status::still_there && failure.latest->known_until)
+    failure.status = Status::known;
 }
 
 }  // namespace
 
-bool Night::finished() const { return std::ranges::all_of(campaigns, &Results::finished); }
-
-bool Night::ran(std::string_view scenario) const {
-  return std::ranges::any_of(
-      scenarios, [&](const auto& one) { return one.name == scenario && one.totals.runs > 0; });
+bool Night::tested(const ScenarioResults& scenario) const {
+  return std::ranges::any_of(scenarios, [&](const ScenarioResults& one) {
+    return one.name == scenario.name && one.bug == scenario.bug &&
+           one.judgement.kind != Kind::proved_nothing;
+  });
 }
 
 std::vector<Night> nights_of(std::span<const Results> campaigns) {
-  // Of two copies of a campaign, the one that got further.
+  // Of two copies of a campaign, the one that got further, or else the one judged worse.
   std::vector<const Results*> distinct;
   std::map<std::string_view, std::size_t> by_id;
   for (const Results& one : campaigns) {
     const auto [entry, added] = by_id.try_emplace(one.id, distinct.size());
     if (added) distinct.push_back(&one);
-    if (one.totals().runs > distinct[entry->second]->totals().runs) distinct[entry->second] = &one;
+    const auto rank = [](const Results& copy) {
+      return std::tuple(copy.totals().runs, copy.finished, copy.judgement.kind);
+    };
+    if (rank(one) > rank(*distinct[entry->second])) distinct[entry->second] = &one;
   }
+  // A shard that is given beside its merge counts only there, unless it has gone on since.
+  std::set<std::string_view> merged;
+  for (const Results* one : distinct) {
+    const std::vector<std::string_view> shards = split(one->id, "+");
+    if (shards.size() > 1 && one->unfinished_shards.empty())
+      merged.insert(shards.begin(), shards.end());
+  }
+  std::erase_if(distinct, [&](const Results* one) { return merged.contains(one->id); });
   std::multimap<std::chrono::sys_seconds, const Results*> in_order;
   for (const Results* one : distinct) in_order.emplace(one->started, one);
 
@@ -89,13 +132,25 @@ std::vector<FailureHistory> failure_histories(std::span<const Night> nights) {
   }
   std::multimap<std::pair<Status, std::size_t>, FailureHistory*> in_order;
   for (auto& [key, failure] : by_cause) {
-    failure.status = status_of(failure, nights);
+    set_status(failure, nights);
     in_order.emplace(std::pair(failure.status, nights.size() - failure.nights.back()), &failure);
   }
   std::vector<FailureHistory> failures;
   failures.reserve(in_order.size());
   for (const auto& [key, failure] : in_order) failures.push_back(std::move(*failure));
   return failures;
+}
+
+campaign::Judgement latest_judgement(std::span<const Night> nights,
+                                     std::span<const FailureHistory> failures) {
+  DERAIL_ASSERT(!nights.empty());
+  const campaign::Judgement stored = campaign::worst_of(nights.back().campaigns);
+  const bool missed = std::ranges::any_of(failures, [](const FailureHistory& failure) {
+    return failure.missed && !failure.latest->known_until;
+  });
+  return missed && stored.kind != Kind::failed
+             ? campaign::Judgement{Kind::failed, "an earlier campaign of this same build failed"}
+             : stored;
 }
 
 }  // namespace derail::detail

@@ -8,16 +8,16 @@
 namespace derail::detail {
 
 /// One point in time on the dashboard: a campaign, or several of one commit and label that ran
-/// side by side, or that ran different scenarios on one day.
+/// side by side, or that ran different scenarios or shards on one day.
 struct Night {
   std::vector<const campaign::Results*> campaigns;
 
-  /// With the results of one scenario and bug summed.
+  /// The results of one scenario and bug are summed, and keep the worst of their judgements.
   std::vector<campaign::ScenarioResults> scenarios;
 
   [[nodiscard]] const campaign::Results& first() const { return *campaigns.front(); }
-  [[nodiscard]] bool finished() const;
-  [[nodiscard]] bool ran(std::string_view scenario) const;
+  /// Whether it has results of the same scenario and planted bug that proved something.
+  [[nodiscard]] bool tested(const campaign::ScenarioResults& scenario) const;
 };
 
 /// Oldest first. A campaign that is given twice counts once. `campaigns` must outlive the result.
@@ -28,8 +28,9 @@ struct FailureHistory {
   enum class Status {
     fresh,  ///< In the latest night, and not when its scenario last ran before.
     still_there,
+    known,      ///< It is still there or fresh, but is excused.
     unchecked,  ///< It was there when its scenario last ran, which was not the latest night.
-    gone,       ///< Since the latest night.
+    gone,       ///< Since the latest night, which is of another build.
     long_gone,
   };
 
@@ -37,9 +38,15 @@ struct FailureHistory {
   const campaign::ScenarioResults* scenario = nullptr;
   const campaign::Cause* latest = nullptr;
   std::vector<std::size_t> nights;  ///< In which it was seen.
+  /// The latest night did not see it, but is of a build that has it.
+  bool missed = false;
 };
 
 /// In the order of Status, and within one the most recently seen first.
 std::vector<FailureHistory> failure_histories(std::span<const Night> nights);
+
+/// The worst stored judgement of the latest night, unless that missed a failure of its own build.
+campaign::Judgement latest_judgement(std::span<const Night> nights,
+                                     std::span<const FailureHistory> failures);
 
 }  // namespace derail::detail

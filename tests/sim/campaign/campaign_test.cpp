@@ -1,13 +1,18 @@
 #include <derail/sim/campaign/internal/seed_queue.hpp>
 #include <derail/sim/campaign/internal/store.hpp>
 #include <derail/sim/cli/internal/figures.hpp>
+#include <derail/sim/cli/internal/limits.hpp>
 #include <derail/sim/engine/dice.hpp>
+#include <derail/sim/engine/quantity.hpp>
+#include <derail/sim/sim.hpp>
+#include <derail/sim/testing/checks.hpp>
 
 #include <gtest/gtest.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
+#include <fstream>
 #include <set>
 
 namespace derail::campaign {
@@ -111,25 +116,80 @@ TEST(Store, GivesBackWhatWasSaved) {
                                               .known_until = "2030-01-01"}}}};
   target.results.totals.faults[Fault::disk] = 4;
   target.done.add({5, 8});
-  Store(folder, Store::Access::write)
-      .save({.number = 1,
-             .label = "night",
-             .shards = {{.request = "r", .share = {1, 3}, .program = "p", .targets = {target}}}});
+  CampaignRecord campaign{
+      .number = 1,
+      .label = "night",
+      .shards = {{.request = "r", .share = {1, 3}, .program = "p", .targets = {target}}}};
+  Store(folder, Store::Access::write).save(campaign);
 
-  const auto again = Store(folder, Store::Access::read).load_latest("r", {1, 3});
+  const auto again = Store(folder, Store::Access::read).load_all();
   const std::vector<Results> all = read_results(folder);
   std::filesystem::remove_all(folder);
 
-  EXPECT_EQ(again.value().shards.at(0).targets.at(0).done.spans(), target.done.spans());
+  EXPECT_EQ(again.at(0).shards.at(0).targets.at(0).done.spans(), target.done.spans());
   const Results& results = all.at(0);
   EXPECT_EQ(results.label, "night");
   EXPECT_EQ(results.totals().digest, ~0ULL);
   EXPECT_EQ(results.totals().faults, target.results.totals.faults);
   EXPECT_EQ(results.unreached(), std::vector<std::string>{"file.toml: z"});
-  EXPECT_FALSE(results.failed());
+  EXPECT_EQ(results.judgement.name(), "incomplete");
+  EXPECT_EQ(results.scenarios.at(0).judgement.name(), "proved_nothing");
   const Cause& cause = results.scenarios.at(0).causes.at(0);
   EXPECT_EQ(cause.law, target.results.causes[0].law);
   EXPECT_EQ(cause.replay, "p replay '" + folder + "/cases/1/a b.toml'");
+}
+
+TEST(TestHelpers, FailAWorldThatProvesNothing) {
+  const auto world_that_waits = [](int times) {
+    return [times](World& world) {
+      world.always("a law that only fails");
+      world.add_node("sleeper", [times](Node& self) {
+        for (int i = 0; i < times; ++i) self.sleep(1ms);
+      });
+    };
+  };
+  EXPECT_TRUE(check_seeds(world_that_waits(3), {.seeds = 5}).passed);
+  const TestResult idle = check_seeds(world_that_waits(0), {.seeds = 5});
+  EXPECT_FALSE(idle.passed);
+  EXPECT_EQ(idle.report, "test proved nothing: nothing happened, and nothing was checked.\n");
+}
+
+TEST(Quantities, AreReadAsPeopleTypeThem) {
+  for (const char* text :
+       {"1500000", "1,500,000", "1_500_000", "1.5e6", "15E+5", "1.5M", " 1,500 k"}) {
+    EXPECT_EQ(parse_count(text), 1'500'000) << text;
+  }
+  EXPECT_EQ(parse_count("9,007,199,254,740,991"), (std::int64_t{1} << 53) - 1);
+  for (const char* text : {"", "k", "e", "1e", ".", "1,5", "1,0000", ",100", "1.5", "1e-3", "1e19",
+                           "10e18", "1kk", "1.2.3k", "0x10"}) {
+    EXPECT_EQ(parse_count(text), std::nullopt) << text;
+  }
+  for (const char* text : {"1536", "1,536M", "1.5G", "1.5 GiB", "1536mb", "1572864k"}) {
+    EXPECT_EQ(parse_size(text), std::int64_t{1536} << 20) << text;
+  }
+  for (const char* text : {"", "G", "-1G", "2X", "9999999T"})
+    EXPECT_EQ(parse_size(text), std::nullopt) << text;
+}
+
+TEST(UsableCores, StayWithinTheQuotaOfEveryEnclosingGroup) {
+  const std::filesystem::path root =
+      testing::TempDir() + "derail-cores-" + std::to_string(getpid());
+  const auto write = [&](const std::string& file, const std::string& text) {
+    std::filesystem::create_directories((root / file).parent_path());
+    std::ofstream(root / file) << text;
+  };
+  const std::uint64_t all = cli::usable_cores(root);
+  write("proc/self/cgroup", "2:cpu,cpuacct:/old\n0::/job/step\n");
+  write("sys/fs/cgroup/job/step/cpu.max", "max 100000\n");
+  EXPECT_EQ(cli::usable_cores(root), all);
+  write("sys/fs/cgroup/job/cpu.max", "50000 100000\n");
+  EXPECT_EQ(cli::usable_cores(root), 1U);
+  write("sys/fs/cgroup/job/cpu.max", "150000 100000\n");
+  EXPECT_EQ(cli::usable_cores(root), std::min<std::uint64_t>(all, 2));
+  write("sys/fs/cgroup/cpu,cpuacct/old/cpu.cfs_quota_us", "100000\n");
+  write("sys/fs/cgroup/cpu,cpuacct/old/cpu.cfs_period_us", "100000\n");
+  EXPECT_EQ(cli::usable_cores(root), 1U);
+  std::filesystem::remove_all(root);
 }
 
 TEST(Figures, RoundIntoTheNextUnit) {

@@ -11,8 +11,8 @@
 #include <gmock/gmock.h>
 #include <sys/wait.h>
 
-#include <csignal>
 #include <cstdlib>
+#include <tuple>
 
 namespace derail {
 namespace {
@@ -148,7 +148,7 @@ TEST_F(Replay, FiltersTheTraceAndWritesItAsJsonLines) {
 
 TEST_F(Replay, KeepsTheTraceOfARunThatSegfaults) {
   const Output output = derail("replay segfault --seed 0 --trace --jsonl trace.jsonl");
-  EXPECT_EQ(output.status, 128 + SIGSEGV);
+  EXPECT_EQ(output.status, 1);
   EXPECT_THAT(output.out, HasSubstr("doomed is about to fall"));
   EXPECT_THAT(read("trace.jsonl"), HasSubstr("is about to fall"));
 }
@@ -234,6 +234,22 @@ TEST_F(Report, FailsOnARegressionOnlyIfAsked) {
   EXPECT_EQ(derail("report --bench a.json --out i.html --fail-on-regression").status, 0);
 }
 
+TEST_F(Report, DoesNotPassABenchmarkThatWasNotTimed) {
+  write_timing("old.json", "2030-01-01", 100);
+  for (const auto& [entries, status, why] : std::vector<std::tuple<std::string, int, std::string>>{
+           {R"({"name": "a", "error_occurred": true})", 1, "a: it failed"},
+           {R"({"name": "a", "skipped": true, "skip_message": "no GPU"})", 4, "skipped (no GPU)"},
+           {R"({"name": "b", "cpu_time": 1})", 4, "a: it was timed last time"},
+           {"", 4, "new.json: it holds no timing"}}) {
+    write("new.json", R"({"context": {"date": "2030-01-02"}, "benchmarks": [)" + entries + "]}");
+    const Output output = derail("report old.json new.json --out i.html --fail-on-regression");
+    EXPECT_EQ(output.status, status) << entries;
+    EXPECT_THAT(output.out, HasSubstr(why));
+  }
+  write_timing("newest.json", "2030-01-03", 100);
+  EXPECT_EQ(derail("report *.json --out i.html --fail-on-regression").status, 0);
+}
+
 TEST_F(Report, ReadsRepetitionsAsGoogleBenchmarkWritesThem) {
   const Measurements read = parse(
       "\xef\xbb\xbf"
@@ -252,7 +268,8 @@ TEST_F(Report, ReadsRepetitionsAsGoogleBenchmarkWritesThem) {
   EXPECT_THAT(run.timings,
               testing::ElementsAre(testing::FieldsAre("NaN", false, 2000, 1000, 3000, 1000, 3, 9e6),
                                    testing::FieldsAre("b", true, 10, 9, 11, 1, 1, std::nullopt)));
-  EXPECT_THAT(run.errors, testing::ElementsAre("d: no disk"));
+  EXPECT_THAT(run.untimed,
+              testing::ElementsAre(testing::FieldsAre("d", "it failed (no disk)", true)));
 }
 
 TEST_F(Report, ListsShuffledBenchmarksAsTheyWereRegistered) {

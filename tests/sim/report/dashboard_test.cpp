@@ -44,6 +44,24 @@ TEST(Nights, JudgeAFailureOnlyByNightsThatRanItsScenario) {
   EXPECT_THAT(statuses(campaigns), ElementsAre(Pair("law", Status::still_there)));
 }
 
+TEST(Nights, LetOnlyAnotherBuildThatProvedSomethingClearAFailure) {
+  std::vector campaigns{campaign_of(0, {scenario("s", {"law"})}),
+                        campaign_of(1, {scenario("s", {})})};
+  const auto verdict = [&] {
+    return make_dashboard(campaigns, {}, "index.html").judgement.value().name();
+  };
+  EXPECT_THAT(statuses(campaigns), ElementsAre(Pair("law", Status::gone)));
+  EXPECT_EQ(verdict(), "held");
+
+  campaigns[1].scenarios[0].judgement.kind = campaign::Judgement::Kind::proved_nothing;
+  EXPECT_THAT(statuses(campaigns), ElementsAre(Pair("law", Status::unchecked)));
+
+  judge(campaigns[1]);
+  campaigns[1].build = campaigns[0].build;
+  EXPECT_THAT(statuses(campaigns), ElementsAre(Pair("law", Status::still_there)));
+  EXPECT_EQ(verdict(), "failed");
+}
+
 TEST(Nights, JoinCampaignsThatRanSideBySideOrCompleteEachOther) {
   std::vector campaigns{campaign_of(0, {scenario("s", {"law"})}),
                         campaign_of(0, {scenario("s", {"law"})}),

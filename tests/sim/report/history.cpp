@@ -21,6 +21,7 @@ campaign::ScenarioResults scenario_of(Dice& dice, const std::string& name, int n
   campaign::ScenarioResults results{.name = name};
   campaign::Totals& totals = results.totals;
   totals.runs = static_cast<std::uint64_t>(about(dice, 4e7 + 5e4 * night, 8));
+  totals.active_runs = totals.runs;
   totals.events = totals.runs * 1900;
   totals.cpu = campaign::Seconds(about(dice, 9000, 2));
   totals.simulated = campaign::Seconds(static_cast<double>(totals.runs) * 2.5);
@@ -52,6 +53,7 @@ campaign::Results night_of(Dice& dice, int night, int left) {
   if (left < 9) fail(1, "each event is routed", "event skipped");
   if (left == 1 || left == 5) fail(2, "each row is published", "row lost");
   if (left > 20 && night % 30 < 4) fail(2, fmt::format("law {}", night / 30), "does not hold");
+  judge(results);
   return results;
 }
 

@@ -16,17 +16,22 @@ inline std::chrono::sys_seconds start_of(int night) {
 }
 
 inline campaign::ScenarioResults scenario(std::string name, const std::vector<std::string>& laws) {
-  campaign::ScenarioResults results{.name = std::move(name), .totals = {.runs = 100}};
+  campaign::ScenarioResults results{.name = std::move(name),
+                                    .totals = {.runs = 100, .active_runs = 100}};
   for (const std::string& law : laws) results.causes.push_back({.law = law, .count = 1});
   return results;
 }
 
 inline campaign::Results campaign_of(int night, std::vector<campaign::ScenarioResults> scenarios) {
   static int made = 0;
-  return {.started = start_of(night),
-          .finished = true,
-          .id = std::to_string(++made),
-          .scenarios = std::move(scenarios)};
+  const std::string name = std::to_string(++made);
+  campaign::Results results{.build = name,
+                            .started = start_of(night),
+                            .finished = true,
+                            .id = name,
+                            .scenarios = std::move(scenarios)};
+  judge(results);
+  return results;
 }
 
 /// `spread` is a share of the median.

@@ -118,6 +118,7 @@ DERAIL_SCENARIO(takeover, world) {
     lead(self);
     beat(self, standby, 20ms);
   });
+  world.sometimes("a third node leads");
   world.always("one leader", [=] { return leaders->size() <= 1; });
 }
 
@@ -148,6 +149,8 @@ DERAIL_SCENARIO(markup, world) {
     law.fail(std::string(text), std::string(text), std::string(text));
   });
 }
+
+DERAIL_SCENARIO(idle, world) { world.always("nobody asks"); }
 
 DERAIL_SCENARIO(segfault, world) {
   world.add_node("doomed", [](Node& self) {

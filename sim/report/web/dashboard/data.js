@@ -22,12 +22,22 @@ import { pageData } from "../shared/dom.js";
  * @property {number} known
  */
 
-/** @typedef {Stamp & Figures & {finished: boolean, missingShards: string[]}} Night */
-/** @typedef {Figures & {name: string, bug: string, unreached: string[]}} Scenario */
+/**
+ * What a campaign stored. The page shows it, and works out none of its own.
+ * @typedef {object} Judgement
+ * @property {"held" | "known" | "proved_nothing" | "incomplete" | "unreached" | "failed"} kind
+ * @property {string} reason Empty if it passes.
+ */
+
+/** @typedef {Stamp & Figures} Night */
+/**
+ * @typedef {Figures & {name: string, bug: string, unreached: string[], judgement: Judgement}}
+ *   Scenario
+ */
 
 /**
  * @typedef {object} Failure Its details are those of the last night that saw it.
- * @property {"new" | "still" | "unchecked" | "gone" | "old"} status
+ * @property {"new" | "still" | "known" | "unchecked" | "gone" | "old"} status
  * @property {string} scenario
  * @property {string} bug
  * @property {string} law
@@ -41,6 +51,8 @@ import { pageData } from "../shared/dom.js";
  * @property {string | null} page A path from this page.
  * @property {string | null} caseFile
  * @property {string | null} knownUntil
+ * @property {boolean} failsWithoutBug
+ * @property {boolean} missed The latest night did not see it, but is of a build that has it.
  * @property {number[]} nights In which it was seen.
  */
 
@@ -76,7 +88,8 @@ import { pageData } from "../shared/dom.js";
 
 /**
  * @type {{nights: Night[], scenarios: Scenario[], failures: Failure[], faultNames: string[],
- *   benchmarkRuns: Stamp[], benchmarkErrors: string[], benchmarks: Benchmark[], scores: Score[]}}
+ *   benchmarkRuns: Stamp[], benchmarkErrors: string[], benchmarks: Benchmark[], scores: Score[],
+ *   judgement: Judgement | null}}
  */
 export const data = pageData();
 

@@ -11,6 +11,7 @@ const STRIP_NIGHTS = 30;
 const STATUSES = {
   new: ["bad", "New"],
   still: ["warn", "Still there"],
+  known: ["neutral", "Known"],
   unchecked: ["neutral", "Not run again"],
   gone: ["good", "Gone"],
   old: ["neutral", "Gone"],
@@ -37,19 +38,23 @@ function strip({ nights }) {
 }
 
 /** @param {Failure} failure */
-function whenSeen({ status, nights }) {
+function whenSeen({ status, nights, missed }) {
   const [first, last] = [nights[0], nights[nights.length - 1]].map((i) => dateOf(data.nights[i]));
+  if (missed) return `last seen ${last}, in this same build`;
   if (status === "new") return nights.length > 1 ? `back; first seen ${first}` : "";
-  return status === "still" ? `since ${first}` : `last seen ${last}`;
+  return status === "still" || status === "known" ? `since ${first}` : `last seen ${last}`;
 }
 
 /** @param {Failure} failure */
 function entry(failure) {
   const [tone, status] = STATUSES[failure.status];
-  const present = failure.status === "new" || failure.status === "still";
+  const present = failure.missed || ["new", "still", "known"].includes(failure.status);
   const context = [
     failure.bug ? `${failure.scenario} with the planted bug ${failure.bug}` : failure.scenario,
-    `${whole(failure.count)} of ${counted(failure.runs, "run")}`,
+    failure.failsWithoutBug && "it fails without that bug too",
+    failure.count > failure.runs
+      ? counted(failure.count, "run")
+      : `${whole(failure.count)} of ${counted(failure.runs, "run")}`,
     failure.caseFile && `a case of ${counted(failure.decisions, "decision")}`,
     whenSeen(failure),
   ];

@@ -20,6 +20,16 @@ export function fillSection(id, ...children) {
  */
 export const badge = (tone, text) => html("span", `badge ${tone}`, text);
 
+/** The tone and the title of each kind of judgement. */
+export const JUDGEMENTS = {
+  held: ["good", "Held"],
+  known: ["good", "Only known failures"],
+  proved_nothing: ["warn", "Proved nothing"],
+  incomplete: ["warn", "Incomplete"],
+  unreached: ["bad", "Probes not reached"],
+  failed: ["bad", "Failed"],
+};
+
 /** @param {number} share */
 export const percent = (share) => `${rough(Number((Math.abs(share) * 100).toFixed(1)))}%`;
 

@@ -4,7 +4,7 @@ import { html } from "../shared/dom.js";
 import { compact, duration, whole } from "../shared/format.js";
 import { chartOf, seriesColour } from "./charts.js";
 import { data, eventRate, sum } from "./data.js";
-import { badge, chartCard, fillSection, percent, tableOf } from "./parts.js";
+import { JUDGEMENTS, badge, chartCard, fillSection, percent, tableOf } from "./parts.js";
 
 /** @import {Line, Plot} from "./charts.js" */
 /** @import {Night, Scenario} from "./data.js" */
@@ -61,10 +61,11 @@ function probesOf({ reached, probes, unreached }) {
 }
 
 /** @param {Scenario} scenario */
-function outcomeOf({ causes, known, runs }) {
-  if (causes > 0) return badge("bad", `${causes} failing`);
-  if (known > 0) return badge("neutral", `${known} known`);
-  return runs > 0 ? badge("good", "Held") : badge("warn", "Not run");
+function outcomeOf({ judgement: { kind, reason }, causes, known }) {
+  if (kind === "failed") return badge("bad", `${Math.max(causes, 1)} failing`);
+  if (kind === "known") return badge("neutral", `${known} known`);
+  const [tone, title] = JUDGEMENTS[kind];
+  return html("div", {}, badge(tone, title), reason && html("p", `missed ${tone}`, reason));
 }
 
 export function showTrends() {

@@ -3,8 +3,9 @@
 import { byId, html } from "../shared/dom.js";
 import { compact, counted, duration, whole } from "../shared/format.js";
 import { data, titleOf } from "./data.js";
+import { JUDGEMENTS } from "./parts.js";
 
-/** @import {Night} from "./data.js" */
+/** @import {Judgement, Night} from "./data.js" */
 
 /** @type {Record<string, string>} */
 const SIGNS = { bad: "✕", warn: "!", good: "✓", neutral: "–" };
@@ -14,19 +15,29 @@ const regressions = data.benchmarks.filter(({ regressed }) => regressed).length;
 /** @param {string} status */
 const failuresThatAre = (status) => data.failures.filter((one) => one.status === status).length;
 
-/** @param {Night} night */
-function judgeNight({ causes, known, finished, runs }) {
-  if (causes > 0) return ["bad", counted(causes, "failure")];
-  if (runs === 0) return ["warn", "Nothing was run"];
-  if (!finished) return ["warn", "Unfinished, with no new failure so far"];
-  const held = known > 0 ? `Only ${counted(known, "known failure")}` : "Every law held";
-  if (regressions > 0) return ["warn", `${held}, but ${counted(regressions, "benchmark")} slowed`];
-  return ["good", held];
+function benchmarkTrouble() {
+  if (regressions > 0) return `${counted(regressions, "benchmark")} slowed`;
+  const untimed = data.benchmarkErrors.length;
+  return untimed > 0 ? `${counted(untimed, "benchmark")} did not run` : "";
 }
 
-function judgeMeasurements() {
-  if (regressions > 0) return ["warn", `${counted(regressions, "benchmark")} slowed`];
-  if (data.benchmarkErrors.length > 0) return ["warn", "Some benchmarks did not run"];
+/**
+ * @param {Judgement} judgement
+ * @param {Night} night
+ */
+function nightHeadline({ kind }, { causes, known }) {
+  const [tone, title] = JUDGEMENTS[kind];
+  if (kind === "failed") {
+    const missed = data.failures.filter((one) => one.missed && !one.knownUntil).length;
+    return [tone, counted(Math.max(causes + missed, 1), "failure")];
+  }
+  if (tone !== "good") return [tone, title];
+  const held = kind === "known" ? `Only ${counted(known, "known failure")}` : "Every law held";
+  return benchmarkTrouble() ? ["warn", `${held}, but ${benchmarkTrouble()}`] : [tone, held];
+}
+
+function measurementsHeadline() {
+  if (benchmarkTrouble()) return ["warn", benchmarkTrouble()];
   if (data.benchmarks.some(({ points }) => points.length > 1)) {
     return ["good", "No benchmark slowed beyond its noise"];
   }
@@ -37,16 +48,17 @@ function judgeMeasurements() {
 }
 
 /** @param {Night} night */
-function extentOf({ runs, events, simulated, finished, missingShards }) {
-  const work = `${counted(runs, "run")}, ${compact(events)} events, ${duration(simulated * 1e9)}`;
-  const gap = missingShards.length > 0 ? ` Missing shards: ${missingShards.join(", ")}.` : "";
-  return `${work} simulated.${gap || (finished ? "" : " The campaign did not finish.")}`;
+function extentOf({ runs, events, simulated }) {
+  const time = duration(simulated * 1e9);
+  return `${counted(runs, "run")}, ${compact(events)} events, ${time} simulated.`;
 }
 
 export function showVerdict() {
   const night = data.nights.at(-1);
   const latest = night ?? data.benchmarkRuns.at(-1) ?? data.scores.at(-1);
-  const [tone, headline] = night ? judgeNight(night) : judgeMeasurements();
+  const { judgement } = data;
+  const [tone, headline] =
+    night && judgement ? nightHeadline(judgement, night) : measurementsHeadline();
   document.title = `${headline} · derail`;
 
   /** @type {[label: string, count: number, tone: string, section: string][]} */
@@ -58,6 +70,9 @@ export function showVerdict() {
       ["Gone", failuresThatAre("gone"), "good", "failures"],
       ["Unreached probes", night.probes - night.reached, "warn", "scenarios"],
     );
+    const [known, unchecked] = ["known", "unchecked"].map(failuresThatAre);
+    if (known > 0) tallies.push(["Known", known, "neutral", "failures"]);
+    if (unchecked > 0) tallies.push(["Not run again", unchecked, "warn", "failures"]);
   }
   if (data.benchmarks.length > 0) tallies.push(["Regressions", regressions, "bad", "benchmarks"]);
   const links = tallies.map(([label, count, colour, section]) =>
@@ -76,6 +91,7 @@ export function showVerdict() {
       "div",
       "words",
       html("h1", {}, headline),
+      judgement?.reason ? html("p", "reason", judgement.reason) : null,
       latest ? html("p", {}, titleOf(latest)) : null,
       night ? html("p", "muted", extentOf(night)) : null,
     ),

@@ -10,11 +10,15 @@ import { seconds } from "./timeline.js";
 const MOST_EFFECTS_LISTED = 3;
 
 /** @param {Run} run */
-export function showVerdict({ failure, title, command, steps, total, lanes }) {
-  const law = failure?.law ?? "Every law held";
+export function showVerdict({ failure, title, command, steps, total, lanes, whyNothingIsProved }) {
+  const [tone, heading, law] = failure
+    ? ["bad", failure.heading, failure.law]
+    : whyNothingIsProved
+      ? ["warn", "Proved nothing", whyNothingIsProved]
+      : ["good", "Held", "Every law held"];
   document.title = `${law} · ${title}`;
   byId("title").textContent = title;
-  const badge = html("span", `badge ${failure ? "bad" : "good"}`, failure?.heading ?? "Held");
+  const badge = html("span", `badge ${tone}`, heading);
   const findings =
     failure &&
     facts([

@@ -20,6 +20,7 @@
  * @property {string} title
  * @property {string} command
  * @property {string} caseText
+ * @property {string} whyNothingIsProved Empty if a law broke, or was tested.
  * @property {number} total The run's steps, of which a long run keeps only some.
  * @property {Failure | null} failure
  * @property {StoryLine[]} story

@@ -4,6 +4,7 @@
 #include <derail/sim/isolation/process_laws.hpp>
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 
 namespace derail {
@@ -18,6 +19,8 @@ struct HuntBounds {
   std::uint64_t seeds = seed_limit;
   Duration cpu_time = Duration::max();
   Limits limits;
+  /// It is called in the child process, after each run.
+  std::function<void(const RunResult&)> on_run;
 };
 
 struct Hunted {
