@@ -55,7 +55,7 @@ function(derail_unite_by_folder target)
       cmake_path(GET source PARENT_PATH folder)
       string(REGEX REPLACE "/internal$" "" folder ${folder})
       # The subjects of a world call each other at every event, so they are inlined as one.
-      string(REGEX REPLACE "/sim/world/(faults|laws|network|nodes|settings|stores|trace)$" "/sim/world"
+      string(REGEX REPLACE "/sim/world/(decisions|faults|laws|network|nodes|settings|stores|trace)$" "/sim/world"
         folder ${folder})
       cmake_path(GET folder FILENAME group)
       set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${group})

@@ -2,6 +2,7 @@
 
 // Everything that a scenario needs.
 
+#include <derail/sim/source/simulate.hpp>
 #include <derail/sim/world/nodes/sync.hpp>
 #include <derail/sim/world/scenario.hpp>
 #include <derail/sim/world/world.hpp>

@@ -24,6 +24,12 @@ struct Rate {
 constexpr Rate percent(std::uint64_t count) { return {count * Rate::one / 100}; }
 constexpr Rate times(std::uint64_t count) { return {count * Rate::one}; }
 
+/// `value` times a fraction, with no overflow on the way.
+constexpr std::int64_t scaled(std::int64_t value, std::int64_t numerator,
+                              std::int64_t denominator) {
+  return static_cast<std::int64_t>(static_cast<__int128_t>(value) * numerator / denominator);
+}
+
 /// Maps 64 random bits onto [0, bound).
 constexpr std::uint64_t scale_below(std::uint64_t bits, std::uint64_t bound) {
   return static_cast<std::uint64_t>((static_cast<__uint128_t>(bits) * bound) >> 64);

@@ -3,12 +3,24 @@
 #include <derail/sim/engine/hash.hpp>
 
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 namespace derail {
 
 /// What divides the parts of a stream's name, as in `net/a>b/Put/drop`.
 inline constexpr std::string_view name_separators = "/>#";
+
+namespace detail {
+
+/// Makes `text` fit to be one part of a stream's name, with dashes for separators.
+constexpr void replace_separators(std::span<char> text) {
+  for (char& c : text) {
+    for (const char separator : name_separators) c = c == separator ? '-' : c;
+  }
+}
+
+}  // namespace detail
 
 /// The name of a call site: a string literal, hashed while compiling. It becomes part of the
 /// address of the decisions taken there, so a saved case finds them wherever the code moves.

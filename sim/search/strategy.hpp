@@ -1,7 +1,6 @@
 #pragma once
 
-#include <derail/sim/world/plan.hpp>
-#include <derail/sim/world/run.hpp>
+#include <derail/sim/source/simulate.hpp>
 
 #include <cstdint>
 #include <span>

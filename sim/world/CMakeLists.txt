@@ -1,20 +1,22 @@
 target_sources(derail_sim PRIVATE
   scenario.cpp
   world.cpp
+  decisions/internal/kinds.cpp
+  decisions/internal/source.cpp
+  faults/internal/blockages.cpp
   faults/internal/fault_step.cpp
-  faults/internal/faults.cpp
-  internal/aim.cpp
-  internal/fault_rolls.cpp
+  faults/internal/outages.cpp
+  faults/internal/timed_faults.cpp
+  internal/run_state.cpp
   internal/simulation.cpp
   laws/internal/judge.cpp
-  network/internal/blockages.cpp
   network/internal/network.cpp
   network/internal/routes.cpp
   nodes/internal/alarms.cpp
-  nodes/internal/muting.cpp
+  nodes/internal/halting.cpp
+  nodes/internal/operation_queue.cpp
   nodes/internal/scheduler.cpp
   nodes/internal/tasks.cpp
-  nodes/internal/workload.cpp
   nodes/message.cpp
   nodes/node.cpp
   nodes/sync.cpp

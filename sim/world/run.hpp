@@ -3,7 +3,6 @@
 #include <derail/sim/engine/decision.hpp>
 #include <derail/sim/engine/verdict.hpp>
 #include <derail/sim/world/faults/fault.hpp>
-#include <derail/sim/world/plan.hpp>
 #include <derail/sim/world/settings/parameter.hpp>
 #include <derail/sim/world/trace/trace.hpp>
 
@@ -68,22 +67,17 @@ struct RunResult {
   std::optional<Failure> failure;
   PerFault<std::uint64_t> faults;
   std::vector<ProbeResult> probes;
-  std::vector<UnusedDecision> unused;  ///< Of a replay.
+  std::vector<UnusedDecision> unused;  ///< Of a list of decisions, if the run had one.
 };
 
-/// Ways to look into a run. None changes it, and those left empty cost nothing.
-struct Observers {
-  /// Each decision that is not at its simplest value, as it is taken.
-  std::function<void(const Decision&)> on_decision;
-  std::function<void(const Step&)> on_step;
-};
+namespace detail {
 
-/// Rolls every decision. Both forms throw InputError for a bad setting.
-RunResult simulate(const Setup& setup, const Settings& settings, const Plan& plan,
-                   const Observers& observers = {});
+class Source;
 
-/// Takes the listed decisions, and the simplest value for all others.
-RunResult simulate(const Setup& setup, const Settings& settings, const Script& script,
-                   const Observers& observers = {});
+/// Builds a world and runs it, taking every decision from `source`. sim/source has the public
+/// forms.
+RunResult run_world(const Setup& setup, const Settings& settings, Source& source,
+                    const StepReader& on_step);
 
+}  // namespace detail
 }  // namespace derail

@@ -14,9 +14,7 @@ using detail::Process;
 using detail::Simulation;
 
 void list_once(Simulation& sim, std::vector<std::string> Outline::* list, std::string_view name) {
-  if (sim.outline == nullptr) return;
-  std::vector<std::string>& names = sim.outline->*list;
-  if ((*sim.outlined)[&names].emplace(name).second) names.emplace_back(name);
+  if (sim.outliner != nullptr) sim.outliner->list(list, name);
 }
 
 void require(bool condition, const char* what) {
@@ -31,7 +29,7 @@ bool is_node_name(std::string_view name) {
 }
 
 Process& new_node(Simulation& sim, std::string_view name) {
-  Process& process = *sim.processes[sim.address(name).index()];
+  Process& process = sim.nodes[sim.address(name)];
   if (process.main || process.make) {
     throw std::invalid_argument(fmt::format("two nodes are named {}", name));
   }
@@ -48,23 +46,24 @@ detail::Span checked_span(Duration least, Duration most) {
 
 Address World::address(std::string_view name) {
   Simulation& sim = Simulation::of(*this);
-  if (const Process* known = sim.find(name)) return known->address();
+  if (const Process* known = sim.nodes.find(name)) return known->address();
   if (!is_node_name(name)) {
     throw std::invalid_argument(fmt::format(
         "\"{}\" cannot name a node: use letters, digits, '-', '_' and '.', and none of the words "
         "at, for, by, from, to and and",
         name));
   }
-  if (sim.heal_at != Time{}) {
+  if (sim.run.heal_at != Time{}) {
     throw std::invalid_argument(fmt::format("there is no node {}, and the run has begun", name));
   }
-  if (sim.processes.size() == most_nodes) {
+  if (sim.nodes.size() == most_nodes) {
     throw InputError(fmt::format("a world can have at most {} nodes", most_nodes));
   }
   list_once(sim, &Outline::nodes, name);
-  sim.processes.push_back(std::make_unique<Process>(sim, sim.processes.size(), label(name)));
-  sim.name_hashes.push_back(sim.processes.back()->label.hash());
-  return sim.processes.back()->address();
+  sim.nodes.all.push_back(
+      std::make_unique<Process>(sim, sim.scheduler, sim.nodes.size(), label(name)));
+  sim.nodes.name_hashes.push_back(sim.nodes.all.back()->label.hash());
+  return sim.nodes.all.back()->address();
 }
 
 Address World::add_task_node(std::string_view name, std::function<void(Node&)> main) {
@@ -81,34 +80,34 @@ Address World::add_object_node(std::string_view name,
 }
 
 std::string_view World::name_of(Address node) const {
-  return Simulation::of(*this).processes.at(node.index())->label.text();
+  return Simulation::of(*this).nodes.all.at(node.index())->label.text();
 }
 
-void World::spare(Address node) { Simulation::of(*this).processes.at(node.index())->spared = true; }
+void World::spare(Address node) { Simulation::of(*this).nodes.all.at(node.index())->spared = true; }
 
 bool World::is_running(Address node) const {
-  return Simulation::of(*this).processes.at(node.index())->state == Process::State::running;
+  return Simulation::of(*this).nodes.all.at(node.index())->state == Process::State::running;
 }
 
 void World::role(std::string_view name, std::function<std::optional<Address>()> holder) {
   Simulation& sim = Simulation::of(*this);
   require(std::ranges::none_of(split(name, " "), detail::is_step_keyword),
           "a role's name cannot hold the words at, for, by, from, to or and");
-  sim.faults.roles.push_back({normalized(name), std::move(holder)});
-  list_once(sim, &Outline::roles, sim.faults.roles.back().name);
+  sim.timed_faults.roles.push_back({normalized(name), std::move(holder)});
+  list_once(sim, &Outline::roles, sim.timed_faults.roles.back().name);
 }
 
 detail::Device& World::add_store(std::string_view name) {
   Simulation& sim = Simulation::of(*this);
-  auto device = std::make_unique<detail::Device>(sim, Label("store"), label(name), Fault::store);
-  if (sim.store_names.take(device->stream.key()) > 0) {
+  auto device = std::make_unique<detail::Device>(sim, sim.calls, label(name), Fault::store);
+  if (sim.store_names.take(device->key) > 0) {
     throw std::invalid_argument(fmt::format("two stores are named {}", name));
   }
-  return *sim.devices.emplace_back(std::move(device));
+  return *sim.stores.emplace_back(std::move(device));
 }
 
 void World::hold(std::shared_ptr<void> object) {
-  Simulation::of(*this).possessions.push_back(std::move(object));
+  Simulation::of(*this).owned.push_back(std::move(object));
 }
 
 detail::Scheduler& World::scheduler() { return Simulation::of(*this).scheduler; }
@@ -117,19 +116,19 @@ const bool& World::muted() const { return Simulation::of(*this).scheduler.muted(
 Law World::always(std::string_view name) {
   Simulation& sim = Simulation::of(*this);
   list_once(sim, &Outline::always, name);
-  return sim.judge.law(sim.keep_text(name));
+  return sim.judge.law(sim.run.keep_text(name));
 }
 
 void World::add_invariant(std::string_view name, std::function<Verdict()> check) {
   Simulation& sim = Simulation::of(*this);
   list_once(sim, &Outline::always, name);
-  sim.judge.add_invariant(sim.keep_text(name), std::move(check));
+  sim.judge.add_invariant(sim.run.keep_text(name), std::move(check));
 }
 
 void World::add_goal(std::string_view name, std::function<Verdict()> check) {
   Simulation& sim = Simulation::of(*this);
   list_once(sim, &Outline::eventually, name);
-  sim.judge.add_goal(sim.keep_text(name), std::move(check));
+  sim.judge.add_goal(sim.run.keep_text(name), std::move(check));
 }
 
 Probe World::sometimes(std::string_view name) {
@@ -148,7 +147,7 @@ void World::never(std::initializer_list<std::string_view> probes) {
   for (const std::string_view name : probes) {
     const Label probe = label(name);
     sim.judge.rule_out(probe);
-    if (sim.outline != nullptr) std::erase(sim.outline->probes, probe.text());
+    if (sim.outliner != nullptr) std::erase(sim.outliner->found.probes, probe.text());
   }
 }
 
@@ -187,23 +186,18 @@ void World::topology(std::initializer_list<Topology> shapes) {
 void World::topology(std::vector<Link> links) {
   Simulation& sim = Simulation::of(*this);
   for (const auto& [one, other] : links) {
-    require(std::max(one, other).index() < sim.processes.size(), "a link names no known node");
+    require(std::max(one, other).index() < sim.nodes.size(), "a link names no known node");
   }
   sim.rules.links = std::move(links);
 }
 
-Time World::now() const { return Simulation::of(*this).now; }
-bool World::healed() const { return Simulation::of(*this).healed; }
+Time World::now() const { return Simulation::of(*this).run.now; }
+bool World::healed() const { return Simulation::of(*this).run.healed; }
 
 void World::on_heal(std::function<void()> action) {
   Simulation::of(*this).heal_actions.push_back(std::move(action));
 }
 
-Label World::label(std::string_view text) {
-  const std::span<char> kept = Simulation::of(*this).keep_letters(trimmed(text));
-  require(!kept.empty(), "a label or a name cannot be empty");
-  detail::replace_separators(kept);
-  return Label::of_lasting({kept.data(), kept.size()});
-}
+Label World::label(std::string_view text) { return Simulation::of(*this).run.label(text); }
 
 }  // namespace derail

@@ -4,8 +4,10 @@
 #include <derail/sim/case/internal/decision_text.hpp>
 #include <derail/sim/engine/input_error.hpp>
 #include <derail/sim/engine/text.hpp>
+#include <derail/sim/world/decisions/internal/kinds.hpp>
 #include <derail/sim/world/faults/internal/fault_step.hpp>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -15,99 +17,67 @@
 namespace derail {
 namespace {
 
-/// A kind of stream, by the first and last parts of its name, and all that such a stream can take
-/// in any world. A replay knows only what one draw allows, so it cannot tell a typo from an outcome
-/// that a change to the code has made impossible there.
-struct StreamKind {
-  std::string_view family;
-  std::string_view aspect;    ///< Empty if the scenario names the last part.
-  std::string_view outcomes;  ///< With commas between. Empty if they are checked elsewhere.
-};
+using detail::KindInfo;
+using detail::Role;
+using detail::Shape;
 
-constexpr std::string_view any_number = "a number", any_duration = "a duration";
-constexpr std::string_view kept_or_lost = "as the rest, lost, kept";
-
-constexpr auto stream_kinds = std::to_array<StreamKind>({
-    {"world"},
-    {"op"},
-    {"fault"},
-    {"net", "drop", "delivered, dropped"},
-    {"net", "latency", any_duration},
-    {"net", "duplicate", "once, copy delayed"},
-    {"net", "order", any_number},
-    {"order", "", any_number},
-    {"store", "fault",
-     "done, refused, done but reported failed, lands late, crash before, crash after, pause "
-     "before, pause after"},
-    {"store", "latency", any_duration},
-    {"disk", "fault",
-     "done, refused, done but reported failed, lands late, crash before, crash after, pause "
-     "before, pause after, fails part-way, disk full"},
-    {"disk", "latency", any_duration},
-    {"disk", "bytes done", any_number},
-    {"disk", "crash", "process only, power cut loses unsynced, power cut keeps unsynced"},
-    {"disk", "write",
-     "as the rest, lost, kept, cut short, zeros, garbage, head only, tail only, holed"},
-    {"disk", "tear", any_number},
-    {"disk", "truncation", kept_or_lost},
-    {"disk", "creation", kept_or_lost},
-    {"disk", "renaming", kept_or_lost},
-    {"disk", "removal", kept_or_lost},
-    {"sqlite", "randomness", any_number},
-    {"probe", "", "nothing, crash, pause"},
-    {"clock", "skew", any_duration},
-    {"clock", "drift ppm", any_number},
-    {"choice", "", "a number, a duration"},
-    {"rare", "", "passed over, taken"},
-});
-
-std::string family_in(std::string_view stream) {
-  return normalized(stream.substr(0, stream.find('/')));
-}
-
-const StreamKind& kind_of(std::string_view stream) {
-  const std::string family = family_in(stream);
-  const std::string aspect = normalized(stream.substr(stream.rfind('/') + 1));
+[[noreturn]] void refuse_stream(std::string_view stream) {
+  const std::string family = normalized(stream.substr(0, stream.find('/')));
   std::vector<std::string_view> families, aspects;
-  for (const StreamKind& kind : stream_kinds) {
+  for (const KindInfo& kind : detail::all_kinds) {
     if (families.empty() || families.back() != kind.family) families.push_back(kind.family);
-    if (kind.family != family) continue;
-    if (kind.aspect.empty() || kind.aspect == aspect) return kind;
-    aspects.push_back(kind.aspect);
+    if (kind.family == family) aspects.push_back(kind.aspect);
   }
   throw InputError(aspects.empty()
                        ? fmt::format("no stream begins with `{:.80}`. They begin with: {}", family,
                                      joined(families))
                        : fmt::format("no `{}` stream ends with `{:.80}`. They end with: {}", family,
-                                     aspect, joined(aspects)));
+                                     normalized(stream.substr(stream.rfind('/') + 1)),
+                                     joined(aspects)));
 }
 
-bool is_one_of(std::string_view outcomes, const Outcome& outcome) {
-  return std::ranges::any_of(split(outcomes, ","), [&](std::string_view allowed) {
-    if (allowed == any_number) return outcome.number.has_value();
-    if (allowed == any_duration)
+// Adds what the kind allows to `allowed`, and says whether the outcome is among it.
+bool has_form(const KindInfo& kind, const Outcome& outcome,
+              std::vector<std::string_view>& allowed) {
+  switch (kind.shape) {
+    case Shape::number: allowed.emplace_back("a number"); return outcome.number.has_value();
+    case Shape::duration:
+      allowed.emplace_back("a duration");
       return outcome.what.empty() && (outcome.amount || outcome.number == 0);
-    return allowed == normalized(outcome.what);
-  });
+    case Shape::time:
+      allowed.emplace_back("a time, such as `at 20ms`");
+      return outcome.at && outcome == Outcome{.at = outcome.at};
+    case Shape::fault_step: detail::parse_fault_step(outcome); return true;
+    default:
+      for (const detail::NamedOutcome& named : kind.outcomes) allowed.push_back(named.name);
+      return std::ranges::count(allowed, normalized(outcome.what)) > 0;
+  }
 }
 
+// This refuses what no such stream takes in any world. A replay knows only what one draw allows, so
+// it cannot tell a typo from an outcome that a change to the code has made impossible there.
 Outcome read_outcome(std::string_view stream, std::string_view text) {
-  const StreamKind& kind = kind_of(stream);
+  const detail::Kinds kinds = detail::kinds_of(stream);
+  if (kinds.none()) refuse_stream(stream);
   // A parameter's choice may hold any words, as "at least once" does.
-  if (kind.family == "world" && !text.empty() && !parse_integer(text) && !parse_duration(text)) {
+  if (kinds[place(detail::Kind::parameter_choice)] && !text.empty() && !parse_integer(text) &&
+      !parse_duration(text)) {
     return {.what = std::string(text)};
   }
-  const Outcome outcome = parse_outcome(text);
-  if (kind.family == "fault") detail::parse_fault_step(outcome);
-  if (kind.family == "op" && (!outcome.at || outcome != Outcome{.at = outcome.at})) {
-    throw InputError(
-        fmt::format("an operation needs a time, such as `at 20ms`, not `{:.80}`", text));
+  Outcome outcome = parse_outcome(text);
+  std::vector<std::string_view> allowed;
+  for (const KindInfo& kind : detail::all_kinds) {
+    if (kinds[place(kind.kind)] && has_form(kind, outcome, allowed)) return outcome;
   }
-  if (!kind.outcomes.empty() && !is_one_of(kind.outcomes, outcome)) {
-    throw InputError(
-        fmt::format("`{:.80}` cannot be `{:.80}`. It can be: {}", stream, text, kind.outcomes));
-  }
-  return outcome;
+  throw InputError(
+      fmt::format("`{:.80}` cannot be `{:.80}`. It can be: {}", stream, text, joined(allowed)));
+}
+
+// A story prints a link as `a → b`, and people type it as `a -> b`.
+std::string with_plain_link(std::string_view typed) {
+  std::string stream(typed);
+  for (const char* arrow : {"->", "=>", "→"}) boost::replace_all(stream, arrow, ">");
+  return stream;
 }
 
 }  // namespace
@@ -125,19 +95,21 @@ Decision detail::parse_decision(std::string_view text) {
                     "`net/a>b/Put/drop #3: dropped`, not `{:.80}`",
                     text));
   }
-  return {std::string(stream), static_cast<std::uint32_t>(*index),
+  return {with_plain_link(stream), static_cast<std::uint32_t>(*index),
           read_outcome(stream, trimmed(text.substr(colon + 1)))};
 }
 
 std::string to_string(const Decision& decision) {
-  const std::string family = family_in(decision.stream);
-  const bool drawn_once = family == "world" || family == "clock";
+  const Role role = detail::kind_of_stream(decision.stream).role;
+  const bool drawn_once = role == Role::parameter || role == Role::clock;
   const std::string outcome = to_string(decision.outcome);
   if (drawn_once && decision.index == 0 && decision.stream.find(':') == std::string::npos &&
       outcome.find('#') == std::string::npos) {
     return fmt::format("{}: {}", decision.stream, outcome);
   }
-  return fmt::format("{} #{}: {}", decision.stream, decision.index, outcome);
+  // A node's name may end in a dash, which must not read as part of an arrow.
+  return fmt::format("{} #{}: {}", boost::replace_all_copy(decision.stream, "->", "- >"),
+                     decision.index, outcome);
 }
 
 }  // namespace derail

@@ -3,13 +3,11 @@
 #include <derail/sim/case/case.hpp>
 #include <derail/sim/isolation/process_laws.hpp>
 #include <derail/sim/report/trace_log.hpp>
-#include <derail/sim/world/run.hpp>
+#include <derail/sim/source/simulate.hpp>
 
 #include <functional>
 
 namespace derail {
-
-using StepReader = std::function<void(const Step&)>;
 
 /// Makes a run in a child process, and hands its steps to `on_step` in this one. If the child
 /// crashes, hangs or runs out of memory, that is the result's failure, and the digest is that of

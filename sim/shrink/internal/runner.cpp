@@ -42,10 +42,10 @@ static void fields(auto& archive, Trial& trial) {
 namespace {
 
 Cast cast_of(const Simulation& sim) {
-  Cast cast{.may_partition = sim.aim.allows(Fault::partition),
+  Cast cast{.may_partition = sim.rules.allows(Fault::partition),
             .least_latency = sim.rules.latency.least,
             .least_call_latency = sim.rules.call_latency.least};
-  for (const auto& process : sim.processes) {
+  for (const auto& process : sim.nodes.all) {
     cast.nodes.push_back({std::string(process->label.text()), process->spared});
   }
   return cast;

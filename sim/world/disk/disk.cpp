@@ -111,7 +111,7 @@ Disk Disk::copy() const { return Disk(drive_->copy()); }
 
 void Disk::mount(Address node) const {
   detail::Simulation& sim = drive_->device.sim;
-  sim.disks.mount(*drive_, *sim.processes.at(node.index()));
+  sim.disks.mount(*drive_, *sim.nodes.all.at(node.index()));
 }
 
 std::string Disk::sqlite_path(std::string_view path) const {

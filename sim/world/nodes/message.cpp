@@ -1,4 +1,3 @@
-#include <derail/sim/engine/internal/stream.hpp>
 #include <derail/sim/engine/text.hpp>
 #include <derail/sim/world/nodes/message.hpp>
 

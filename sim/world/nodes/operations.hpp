@@ -2,6 +2,7 @@
 
 #include <derail/sim/engine/time.hpp>
 
+#include <cstdint>
 #include <iterator>
 #include <optional>
 
@@ -23,8 +24,13 @@ struct Load {
 };
 
 namespace detail {
-class Workload;
-}
+
+class OperationQueue;
+
+/// Of one kind, on one node, in one run.
+inline constexpr std::int64_t most_operations = 10'000'000;
+
+}  // namespace detail
 
 /// The operations that a task is given, from Node::operations. Iterating waits for each one's
 /// time and gives its id. Ids rise, go on across restarts, and have gaps in a shrunk case.
@@ -56,11 +62,11 @@ class Operations {
 
  private:
   friend Node;
-  explicit Operations(detail::Workload& workload);
+  explicit Operations(detail::OperationQueue& queue);
 
   std::optional<int> next();
 
-  detail::Workload& workload_;
+  detail::OperationQueue& queue_;
   bool under_way_ = false;
 };
 

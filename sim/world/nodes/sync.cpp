@@ -1,4 +1,4 @@
-#include <derail/sim/world/internal/simulation.hpp>
+#include <derail/sim/world/nodes/internal/scheduler.hpp>
 #include <derail/sim/world/nodes/sync.hpp>
 
 namespace derail {
@@ -14,14 +14,14 @@ void Signal::wait() { wait(Duration::max()); }
 
 bool Signal::wait(Duration timeout) {
   Process& process = Process::of(node_);
-  detail::Scheduler& scheduler = process.sim.scheduler;
+  detail::Scheduler& scheduler = process.scheduler;
   if (!scheduler.alive()) return false;
 
   detail::Task& task = scheduler.blocking_task();
   task.queue = &waiting_;
   waiting_.push_back(&task);
   scheduler.sleep_until(
-      timeout == Duration::max() ? Time::max() : process.sim.after(process, timeout),
+      timeout == Duration::max() ? Time::max() : scheduler.after(process, timeout),
       detail::Alarm::Kind::sleep, task.name, "a signal or a lock");
   const bool notified = task.queue == nullptr && !scheduler.muted();
   task.leave_queue();
@@ -33,7 +33,7 @@ void Signal::notify() { wake(waiting_.size()); }
 void Signal::notify_one() { wake(std::min<std::size_t>(waiting_.size(), 1)); }
 
 void Signal::wake(std::size_t count) {
-  detail::Scheduler& scheduler = Process::of(node_).sim.scheduler;
+  detail::Scheduler& scheduler = Process::of(node_).scheduler;
   if (scheduler.muted()) return;
   for (detail::Task* task : std::span(waiting_).first(count)) {
     task->queue = nullptr;
@@ -44,7 +44,7 @@ void Signal::wake(std::size_t count) {
 
 // Waiters take the lock in their order, so a task that unlocks and locks again cannot starve them.
 void Mutex::lock() {
-  detail::Scheduler& scheduler = Process::of(node_).sim.scheduler;
+  detail::Scheduler& scheduler = Process::of(node_).scheduler;
   const std::uint64_t ticket = tickets_++;
   while (ticket != serving_ && scheduler.alive()) released_.wait();
 }
@@ -54,8 +54,7 @@ void Mutex::unlock() {
   released_.notify_one();
 }
 
-NoUnwinding::NoUnwinding(Node& node)
-    : depth_(Process::of(node).sim.scheduler.unwinding().forbidden) {
+NoUnwinding::NoUnwinding(Node& node) : depth_(Process::of(node).scheduler.unwinding().forbidden) {
   ++depth_;
 }
 

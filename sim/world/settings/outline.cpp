@@ -10,8 +10,6 @@
 namespace derail {
 namespace {
 
-constexpr std::uint64_t sampled_worlds = 200;
-
 void require_node(const Outline& outline, std::string_view name) {
   if (std::ranges::count(outline.nodes, normalized(name), normalized) > 0) return;
   const std::string roles = outline.roles.empty() ? "" : "; roles: " + joined(outline.roles);
@@ -70,23 +68,21 @@ void Outline::check(std::string_view key, std::string_view value) const {
                                names(controls)));
 }
 
-Outline outline(const Setup& setup, const Settings& settings) {
-  Outline found;
-  detail::Simulation::Outlined outlined;
-  const Observers none;
-  for (std::uint64_t seed = 0; seed < sampled_worlds; ++seed) {
-    detail::Simulation sim(settings, {.seed = seed}, nullptr, none);
-    sim.outline = &found;
-    sim.outlined = &outlined;
-    sim.build(setup);
-    if (seed == 0) {
-      found.controls = detail::describe_controls(sim.rules);
-      found.constant_nodes = found.nodes;
-    }
-    std::erase_if(found.constant_nodes,
-                  [&](const std::string& node) { return sim.find(node) == nullptr; });
+void detail::Outliner::list(std::vector<std::string> Outline::* names, std::string_view name) {
+  if (listed_.emplace(&(found.*names), name).second) (found.*names).emplace_back(name);
+}
+
+void detail::Outliner::add_world(const Setup& setup, const Settings& settings, Source& source) {
+  const StepReader untraced;
+  Simulation sim(settings, source, untraced);
+  sim.outliner = this;
+  sim.build(setup);
+  if (found.controls.empty()) {
+    found.controls = describe_controls(sim.rules);
+    found.constant_nodes = found.nodes;
   }
-  return found;
+  std::erase_if(found.constant_nodes,
+                [&](const std::string& node) { return sim.nodes.find(node) == nullptr; });
 }
 
 }  // namespace derail

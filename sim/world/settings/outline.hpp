@@ -21,8 +21,4 @@ struct Outline {
   void check(std::string_view key, std::string_view value) const;
 };
 
-/// Builds a sample of worlds, and runs none. Settings with bad values are left out, so that
-/// Outline::check can report each in its place.
-Outline outline(const Setup& setup, const Settings& settings = {});
-
 }  // namespace derail

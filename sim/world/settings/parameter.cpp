@@ -8,23 +8,23 @@
 namespace derail {
 namespace {
 
+using detail::Kind;
 using detail::Simulation;
-using detail::Stream;
 
 // The setting for a parameter, if there is one. An outline lists the parameter, and leaves out
 // a bad value, which its caller then reports with the file and line that it came from.
 std::optional<std::string_view> setting_for(Simulation& sim, std::string_view name,
                                             const std::function<ParameterInfo()>& describe) {
-  if (sim.outline == nullptr && sim.settings.empty()) return std::nullopt;
+  if (sim.outliner == nullptr && sim.settings.empty()) return std::nullopt;
   const std::string key = normalized(name);
   const auto found = sim.settings.find(key);
-  if (sim.outline != nullptr) {
+  if (sim.outliner != nullptr) {
     if (detail::is_control(key)) {
       throw std::invalid_argument(fmt::format("every scenario has a setting named {}", key));
     }
     ParameterInfo info = describe();
     info.name = key;
-    auto& known = sim.outline->parameters;
+    auto& known = sim.outliner->found.parameters;
     if (std::ranges::count(known, key, &ParameterInfo::name) == 0) known.push_back(info);
     try {
       if (found != sim.settings.end()) info.check(found->second);
@@ -69,18 +69,13 @@ ParameterRange<Duration> beside_latencies(const Simulation& sim, ParameterRange<
   try {
     slowdown = detail::slowdown(sim.rules, sim.settings);
   } catch (const InputError&) {
-    if (sim.outline == nullptr) throw;
+    if (sim.outliner == nullptr) throw;
   }
   slowdown = std::min(slowdown, range.highest / std::max(range.most, 1ns));
   if (slowdown <= 1) return range;
   range.least *= slowdown;
   range.most *= slowdown;
   return range;
-}
-
-// Small values get more than their share: tiny limits are where the edge cases are.
-std::int64_t roll_between(Dice& dice, std::int64_t least, std::int64_t most) {
-  return dice.below(2) == 0 ? least + dice.spread(0, most - least) : dice.between(least, most);
 }
 
 // Which choices a setting such as "causal, fifo" names.
@@ -101,9 +96,10 @@ std::vector<std::size_t> parse_choices(std::string_view key, std::string_view te
 int World::parameter(std::string_view name, ParameterRange<int> range, std::string_view help) {
   Simulation& sim = Simulation::of(*this);
   const ParameterRange<int> drawn = effective_range(sim, name, range, help);
-  const std::int64_t value =
-      sim.decider.number(Stream("world") / label(name), 0, {drawn.least, drawn.least, drawn.most},
-                         [&](Dice& dice) { return roll_between(dice, drawn.least, drawn.most); });
+  const std::int64_t value = sim.run.decider.number({Kind::parameter_number,
+                                                     site_of(Kind::parameter_number, label(name)),
+                                                     0,
+                                                     {drawn.least, drawn.least, drawn.most}});
   return budgeted_for(sim, range, static_cast<int>(value));
 }
 
@@ -112,11 +108,9 @@ Duration World::parameter(std::string_view name, ParameterRange<Duration> range,
   Simulation& sim = Simulation::of(*this);
   const ParameterRange<Duration> usual = beside_latencies(sim, range);
   const ParameterRange<Duration> drawn = effective_range(sim, name, usual, help);
-  const Duration width = drawn.most - drawn.least;
-  const Duration unit = width >= 4ms ? 1ms : 1us;
-  const Duration value = sim.decider.amount(
-      Stream("world") / label(name), 0, {drawn.least, drawn.least, drawn.most},
-      [&](Dice& dice) { return drawn.least + roll_between(dice, 0, width / unit) * unit; });
+  const Duration value = sim.run.decider.duration(
+      {Kind::parameter_duration, site_of(Kind::parameter_duration, label(name)), 0,
+       detail::durations(drawn.least, drawn.least, drawn.most)});
   return budgeted_for(sim, usual, value);
 }
 
@@ -140,23 +134,15 @@ std::string_view World::parameter(std::string_view name, std::initializer_list<C
         }};
   });
 
-  std::vector<std::string_view> names;
-  std::vector<std::uint64_t> weights;
+  std::vector<detail::NamedOutcome> open;
   if (text) {
     for (const std::size_t chosen : parse_choices(name, *text, all_names())) {
-      names.push_back(choices.begin()[chosen].name);
-      weights.push_back(1);
+      open.push_back({choices.begin()[chosen].name, 1});
     }
   } else {
-    for (const Choice& choice : choices) {
-      names.push_back(choice.name);
-      weights.push_back(choice.weight);
-    }
+    for (const Choice& choice : choices) open.push_back({choice.name, choice.weight});
   }
-  const auto pick = sim.decider.pick(Stream("world") / label(name), 0, names, [&](Dice& dice) {
-    return detail::Pick{dice.weighted(weights) % weights.size()};
-  });
-  return sim.keep_text(names[pick.choice]);
+  return sim.run.keep_text(open[sim.run.decider.choice(label(name), open)].name);
 }
 
 }  // namespace derail

@@ -5,6 +5,7 @@
 
 #include <tl/expected.hpp>
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -36,7 +37,7 @@ enum class CallOutcome {
 namespace detail {
 
 class Device;
-enum class CallFate : std::size_t;
+enum class CallFate : std::uint8_t;
 
 /// What can go wrong with a call.
 struct CallShape {
@@ -44,7 +45,7 @@ struct CallShape {
   bool divisible = false;
   bool needs_space = false;
   /// The chances of faults are divided by this, except those that a setting fixes.
-  std::uint32_t thinning = 1;
+  std::uint16_t thinning = 1;
 };
 
 /// The course of one call to a store or disk. It owns nothing, so a crash has nothing to unwind.
@@ -56,7 +57,7 @@ class Call {
   [[nodiscard]] CallOutcome outcome() const { return outcome_; }
   /// False if the caller crashed first, or is no node.
   [[nodiscard]] bool began() const { return began_; }
-  [[nodiscard]] CallFate fate() const { return static_cast<CallFate>(fate_); }
+  [[nodiscard]] CallFate fate() const { return fate_; }
   /// How long the fate lasts, if it ends before the world heals.
   [[nodiscard]] std::optional<Duration> length() const { return how_long_; }
   [[nodiscard]] bool traced() const { return traced_; }
@@ -77,7 +78,7 @@ class Call {
   bool traced_ = false;
   bool began_ = false;
   CallOutcome outcome_ = CallOutcome::refused;
-  std::size_t fate_ = 0;
+  CallFate fate_{};
   Duration slow_{};
   std::optional<Duration> how_long_;
 };

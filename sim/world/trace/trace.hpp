@@ -3,6 +3,7 @@
 #include <derail/sim/engine/time.hpp>
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -70,5 +71,7 @@ struct Step {
   std::uint64_t digest = 0;
   Passage passage;
 };
+
+using StepReader = std::function<void(const Step&)>;
 
 }  // namespace derail

@@ -1,8 +1,9 @@
 #include <derail/sim/engine/decision.hpp>
 #include <derail/sim/engine/dice.hpp>
 #include <derail/sim/engine/input_error.hpp>
+#include <derail/sim/engine/internal/draw_counts.hpp>
 #include <derail/sim/engine/internal/event_queue.hpp>
-#include <derail/sim/engine/internal/stream.hpp>
+#include <derail/sim/world/decisions/internal/draw.hpp>
 
 #include <gtest/gtest.h>
 
@@ -59,8 +60,10 @@ TEST(Outcomes, TakeTheirPartsInAnyOrder) {
 }
 
 TEST(Streams, HaveTheKeyOfTheirNameHoweverItIsTyped) {
-  const auto stream = detail::Stream("net").link("a", "b") / "Put" / "drop";
-  EXPECT_EQ(stream.name().text(), "net/a>b/Put/drop");
+  constexpr Label a = "a", b = "b", put = "Put";
+  const detail::Draw stream{detail::Kind::message_drop,
+                            site_of(detail::Kind::message_drop, a, b, put)};
+  EXPECT_EQ(stream.stream(), "net/a>b/Put/drop");
   EXPECT_EQ(stream.key(), stream_key(" NET/a > b/put/ drop"));
   EXPECT_NE(stream.key(), stream_key("net/b>a/Put/drop"));
 }

@@ -22,7 +22,7 @@ std::string bytes_text(std::uint64_t count) {
 }
 
 Drive::Drive(Simulation& simulation, const Label& name)
-    : device(simulation, "disk", name, Fault::disk), decider_(simulation.decider) {
+    : device(simulation, simulation.calls, name, Fault::disk) {
   forbid(device, CallOutcome::late);
 }
 
@@ -133,7 +133,9 @@ DiskResult<void> Drive::write(const CallSite& site, Inode& file,
     std::uint64_t end = at + bytes.size();
     if (partly) {
       const Label& caller = device.sim.scheduler.current()->label;
-      end = at + decide_tear(device.stream / caller / site.label / "bytes done", bytes.size());
+      end = at + decide_tear(Kind::bytes_done,
+                             site_of(Kind::bytes_done, device.name, caller, site.label),
+                             bytes.size());
     }
     const std::uint64_t size = file.data.size();
     const std::uint64_t reached = end <= size ? end : size + claim_room(end - size);
@@ -172,7 +174,7 @@ DiskResult<void> Drive::sync(const CallSite& site, Inode& file) {
 Drive& Drive::copy() {
   if (!copy_) {
     // No other disk can have '#' in its name.
-    const auto name = device.sim.keep_text(fmt::format("{}#copy", device.name.text()));
+    const auto name = device.run.keep_text(fmt::format("{}#copy", device.name.text()));
     copy_ = std::make_unique<Drive>(device.sim, Label::of_lasting(name));
     copy_->is_scratch_ = true;
   }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <derail/sim/engine/internal/decider.hpp>
 #include <derail/sim/world/disk/internal/file_tree.hpp>
 #include <derail/sim/world/stores/internal/device.hpp>
 #include <derail/sim/world/stores/store.hpp>
@@ -22,7 +21,7 @@ std::string bytes_text(std::uint64_t count);
 struct CallSite {
   Label label;
   /// SQLite makes many calls for one step of its user's, so faults strike each less often.
-  std::uint32_t thinning = 1;
+  std::uint16_t thinning = 1;
 };
 
 /// The engine's side of a disk: a file tree behind calls that take time and can fail.
@@ -54,16 +53,14 @@ class Drive {
   void after_crash(Process& process, std::optional<Duration> length);
 
   /// A number from 1 to `count` - 1: where something of that many parts comes apart.
-  template <std::size_t Parts>
-  std::size_t decide_tear(const Stream<Parts>& stream, std::size_t count) {
+  std::size_t decide_tear(Kind kind, const Site& site, std::size_t count) {
     const auto last = static_cast<std::int64_t>(count) - 1;
-    return decider_.number(stream, next_draw(stream), {(last + 1) / 2, 1, last}, [&](Dice& dice) {
-      // Headers and trailers are short, so the ends are favoured.
-      const std::int64_t depth = dice.spread(1, last);
-      return dice.below(2) == 0 ? depth : last + 1 - depth;
-    });
+    return device.run.decider.number(next_draw(kind, site, {(last + 1) / 2, 1, last}));
   }
-  std::uint32_t next_draw(const auto& stream) { return draws_.take(stream.key()); }
+  /// The next draw of one of this disk's streams.
+  Draw next_draw(Kind kind, const Site& site, Range range = {}) {
+    return {kind, site, draws_.take(site.key + place(kind)), range};
+  }
 
   Device device;
   DiskOptions options;
@@ -76,7 +73,6 @@ class Drive {
   [[nodiscard]] std::uint64_t claim_room(std::uint64_t wanted);
   [[nodiscard]] bool is_full_for_now() const;
 
-  Decider& decider_;
   std::vector<Process*> users_;
   DrawCounts draws_;
   Time full_until_{};

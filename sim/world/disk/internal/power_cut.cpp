@@ -12,28 +12,6 @@
 namespace derail::detail {
 namespace {
 
-enum class Crash : std::size_t { usual, loses, keeps };
-constexpr std::array<std::string_view, 3> crash_names{"process only", "power cut loses unsynced",
-                                                      "power cut keeps unsynced"};
-
-enum class Remains : std::size_t {
-  as_the_rest,
-  lost,
-  kept,
-  cut_short,  ///< The file ends inside the write.
-  zeros,      ///< The file grew, but the bytes never came.
-  garbage,    ///< The same, over blocks that held something else.
-  head_only,  ///< Its first sectors came.
-  tail_only,
-  holed,  ///< All its sectors came but one.
-};
-using RemainsNames = std::array<std::string_view, 9>;
-constexpr RemainsNames remains_names{"as the rest", "lost",      "kept",      "cut short", "zeros",
-                                     "garbage",     "head only", "tail only", "holed"};
-constexpr RemainsNames whole_or_nothing{remains_names[0], remains_names[1], remains_names[2]};
-
-constexpr std::size_t place(Remains remains) { return static_cast<std::size_t>(remains); }
-
 std::string text_of(const NameChange& change) {
   if (!change.from.directory) return "the creation of " + change.new_path;
   if (!change.to.directory) return "the removal of " + change.old_path;
@@ -42,12 +20,8 @@ std::string text_of(const NameChange& change) {
 
 class PowerCut {
  public:
-  PowerCut(Drive& drive, Process& process, Remains usual, Rate exceptions)
-      : drive_(drive),
-        sim_(drive.device.sim),
-        process_(process),
-        usual_(usual),
-        exceptions_(exceptions) {}
+  PowerCut(Drive& drive, Process& process, Remains usual)
+      : drive_(drive), sim_(drive.device.sim), process_(process), usual_(usual) {}
 
   void strike() {
     settle_names();
@@ -59,27 +33,22 @@ class PowerCut {
  private:
   static constexpr std::size_t most_harms_told = 6;
 
-  Stream<3> stream_of(std::string_view path) { return drive_.device.stream / sim_.label(path); }
-
-  Remains decide(const Stream<4>& stream, RemainsNames names) {
-    names[place(usual_)] = {};
-    const Pick pick = sim_.decider.pick(stream, drive_.next_draw(stream), names, [&](Dice& dice) {
-      if (!dice.chance(exceptions_)) return Pick{};
-      std::array<std::uint64_t, remains_names.size()> shares{0, 4, 4, 3, 1, 1, 1, 1, 1};
-      for (std::size_t i = 0; i < shares.size(); ++i) shares[i] *= names[i].empty() ? 0 : 1;
-      return Pick{dice.weighted(shares)};
-    });
-    return pick.choice == 0 ? usual_ : static_cast<Remains>(pick.choice);
+  Remains decide(Kind kind, const Label& path, OutcomeSet closed = 0) {
+    Draw draw = drive_.next_draw(kind, site_of(kind, drive_.device.name, path));
+    draw.closed = closed | set_of(usual_);
+    const std::int64_t remains = sim_.run.decider.named(draw).value;
+    return remains == 0 ? usual_ : static_cast<Remains>(remains);
   }
 
   void settle_names() {
     std::vector<bool> kept;
     std::vector<std::string> texts;
     for (const NameChange& change : drive_.tree.name_changes()) {
-      const Stream stream = !change.to.directory    ? stream_of(change.old_path) / "removal"
-                            : change.from.directory ? stream_of(change.new_path) / "renaming"
-                                                    : stream_of(change.new_path) / "creation";
-      kept.push_back(decide(stream, whole_or_nothing) == Remains::kept);
+      const Kind kind = !change.to.directory    ? Kind::removal_remains
+                        : change.from.directory ? Kind::renaming_remains
+                                                : Kind::creation_remains;
+      const Label path = sim_.label(change.to.directory ? change.new_path : change.old_path);
+      kept.push_back(decide(kind, path) == Remains::kept);
       if (sim_.tracer.on()) texts.push_back(text_of(change));
     }
     drive_.tree.lose_names(kept);
@@ -89,21 +58,22 @@ class PowerCut {
   }
 
   void settle_data(Inode& file, const std::string& path) {
-    const Stream stream = stream_of(path);
+    const Label name = sim_.label(path);
     const std::vector<DataChange> changes = file.roll_back();
     const std::size_t harms_before = harms_.size();
     std::size_t lost = 0;
     for (const DataChange& change : changes) {
       const Remains remains = change.state == DataChange::State::synced ? Remains::kept
                               : change.length == 0
-                                  ? decide(stream / "truncation", whole_or_nothing)
-                                  : decide(stream / "write", open_to(file, change));
+                                  ? decide(Kind::truncation_remains, name)
+                                  : decide(Kind::write_remains, name, closed_to(file, change));
       if (remains == Remains::kept) {
         file.redo(change);
         continue;
       }
-      remains == Remains::lost ? static_cast<void>(++lost)
-                               : tear(file, change, remains, stream / "tear");
+      remains == Remains::lost
+          ? static_cast<void>(++lost)
+          : tear(file, change, remains, site_of(Kind::tear, drive_.device.name, name));
       if (sim_.tracer.on()) harms_.push_back(harm_text(path, change, remains, file.data.size()));
     }
     sim_.digest.add(file.data.size());
@@ -118,11 +88,11 @@ class PowerCut {
     return (write.offset + write.length - 1) / size - write.offset / size + 1;
   }
 
-  [[nodiscard]] RemainsNames open_to(const Inode& file, const DataChange& write) const {
-    RemainsNames names = remains_names;
+  [[nodiscard]] OutcomeSet closed_to(const Inode& file, const DataChange& write) const {
+    OutcomeSet closed = 0;
     const auto close_unless = [&](bool possible, std::initializer_list<Remains> all) {
       for (const Remains remains : all) {
-        if (!possible) names[place(remains)] = {};
+        if (!possible) closed |= set_of(remains);
       }
     };
     const std::size_t end = write.offset + write.length;
@@ -130,18 +100,19 @@ class PowerCut {
     close_unless(end > file.data.size(), {Remains::zeros, Remains::garbage});
     close_unless(sectors_of(write) > 1, {Remains::head_only, Remains::tail_only});
     close_unless(sectors_of(write) > 2, {Remains::holed});
-    return names;
+    return closed;
   }
 
   // Nothing outside the write's own range changes, except that a gap before it reads as zeros.
-  void tear(Inode& file, const DataChange& write, Remains remains, const Stream<4>& stream) {
+  void tear(Inode& file, const DataChange& write, Remains remains, const Site& site) {
     const std::size_t end = write.offset + write.length;
     const std::size_t grown_from = std::max(write.offset, file.data.size());
     const auto land = [&](std::size_t from, std::size_t to) {
       file.overwrite(from, std::string_view(write.bytes).substr(from - write.offset, to - from));
     };
     if (remains == Remains::cut_short) {
-      return land(write.offset, grown_from + drive_.decide_tear(stream, end - grown_from));
+      return land(write.offset,
+                  grown_from + drive_.decide_tear(Kind::tear, site, end - grown_from));
     }
     if (end > file.data.size()) file.data.resize(end);
     if (remains == Remains::zeros) return;
@@ -153,7 +124,8 @@ class PowerCut {
     }
     const std::size_t sector = drive_.options.sector_size;
     const std::size_t parts = sectors_of(write) - (remains == Remains::holed ? 1 : 0);
-    const std::size_t edge = (write.offset / sector + drive_.decide_tear(stream, parts)) * sector;
+    const std::size_t edge =
+        (write.offset / sector + drive_.decide_tear(Kind::tear, site, parts)) * sector;
     if (remains != Remains::tail_only) land(write.offset, edge);
     if (remains != Remains::head_only) land(remains == Remains::holed ? edge + sector : edge, end);
   }
@@ -166,7 +138,7 @@ class PowerCut {
     const std::string state = remains == Remains::lost ? "is lost"
                               : remains == Remains::cut_short
                                   ? fmt::format("is cut short after {}", size_now - change.offset)
-                                  : fmt::format("is torn ({})", remains_names[place(remains)]);
+                                  : fmt::format("is torn ({})", all_remains[place(remains)].name);
     return fmt::format("the write of {} at {} of {} {}", bytes_text(change.length), change.offset,
                        path, state);
   }
@@ -193,7 +165,6 @@ class PowerCut {
   Simulation& sim_;
   Process& process_;
   Remains usual_;
-  Rate exceptions_;
   std::vector<std::string> harms_;
 };
 
@@ -207,25 +178,17 @@ void Drive::after_crash(Process& process, std::optional<Duration> length) {
   }
   Simulation& sim = device.sim;
   const bool certain = options.power_cuts == PowerCuts::all;
-  auto names = crash_names;
-  if (certain) names = {crash_names[1], {}, crash_names[2]};
+  const PowerLoss simplest = certain ? PowerLoss::loses : PowerLoss::none;
+  Draw draw = next_draw(Kind::power_cut, site_of(Kind::power_cut, device.name, process.label),
+                        {static_cast<std::int64_t>(simplest)});
+  if (certain) draw.closed = set_of(PowerLoss::none);
+  // With random crashes off, a scripted one takes no other node with it.
+  draw.spared = !certain && users_.size() > 1 && !sim.rules.allows(Fault::crash);
+  const auto loss = static_cast<PowerLoss>(sim.run.decider.named(draw).value);
+  if (loss == PowerLoss::none) return;
 
-  const Stream stream = device.stream / process.label / "crash";
-  Rate exceptions;
-  const Pick pick = sim.decider.pick(stream, next_draw(stream), names, [&](Dice& dice) {
-    constexpr std::array rates{Rate{}, percent(10), percent(50), percent(90)};
-    exceptions = rates[dice.below(rates.size())];
-    // With random crashes off, a scripted one takes no other node with it.
-    if (!certain && users_.size() > 1 && !sim.aim.allows(Fault::crash)) return Pick{};
-    const std::array<std::uint64_t, 3> shares{certain ? 3U : 2U, certain ? 0U : 3U, 2};
-    return Pick{dice.weighted(shares)};
-  });
-  const auto crash = static_cast<Crash>(pick.choice);
-  if (crash == Crash::usual && !certain) return;
-
-  PowerCut(*this, process, crash == Crash::keeps ? Remains::kept : Remains::lost, exceptions)
-      .strike();
-  for (Process* user : std::vector(users_)) sim.faults.crash(*user, length);
+  PowerCut(*this, process, loss == PowerLoss::keeps ? Remains::kept : Remains::lost).strike();
+  for (Process* user : std::vector(users_)) sim.outages.crash(*user, length);
   sim.sqlite.cut_off(*this);
 }
 

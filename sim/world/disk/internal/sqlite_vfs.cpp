@@ -126,11 +126,12 @@ int access_file(sqlite3_vfs* /*self*/, const char* name, int flags, int* answer)
 int fill_randomly(sqlite3_vfs* /*self*/, int size, char* bytes) {
   if (running == nullptr) return real->xRandomness(real, size, bytes);
   constexpr std::int64_t most = std::numeric_limits<std::int32_t>::max();
-  const std::int64_t seed =
-      running->muted() ? 0
-                       : running->sim.decider.number(
-                             Stream("sqlite") / "randomness", running->seedings++, {0, 0, most},
-                             [](Dice& dice) { return dice.between(0, most); });
+  const std::int64_t seed = running->muted()
+                                ? 0
+                                : running->sim.run.decider.number({Kind::sqlite_randomness,
+                                                                   site_of(Kind::sqlite_randomness),
+                                                                   running->seedings++,
+                                                                   {.most = most}});
   Dice dice(seed);
   std::generate_n(bytes, size, [&] { return static_cast<char>(dice.bits()); });
   return size;

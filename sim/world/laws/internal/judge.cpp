@@ -1,13 +1,8 @@
 #include <derail/sim/engine/text.hpp>
-#include <derail/sim/world/internal/simulation.hpp>
+#include <derail/sim/world/laws/internal/judge.hpp>
 
-#include <boost/core/demangle.hpp>
-#include <cxxabi.h>
-
-#include <exception>
 #include <ranges>
 #include <stdexcept>
-#include <typeinfo>
 
 namespace derail {
 namespace detail {
@@ -17,26 +12,13 @@ constexpr Duration first_goal_check = 50ms;
 constexpr int fewest_goal_checks = 32;
 constexpr std::size_t most_waits_shown = 12;
 
-Failure escaped_exception() {
-  Failure found{.kind = Failure::Kind::exception, .law = std::string(no_exception_law)};
-  const std::type_info* const type = abi::__cxa_current_exception_type();
-  found.violation = {boost::core::demangle(type->name()), "no exception", "an exception"};
-  try {
-    throw;
-  } catch (const std::exception& error) {
-    found.violation.actual = error.what();
-  } catch (...) {  // NOLINT(bugprone-empty-catch): its type is all that can be said of it
-  }
-  return found;
-}
-
 }  // namespace
 
 Verdict plain_failure() { return broken("does not hold", "true", "false"); }
 
 void Judge::add_invariant(std::string_view name, std::function<Verdict()> check) {
   invariants_.push_back({name, std::move(check)});
-  watches_steps_ = true;
+  scheduler_.watch_steps([this] { check_step(); });
 }
 
 void Judge::add_goal(std::string_view name, std::function<Verdict()> check) {
@@ -70,15 +52,15 @@ std::vector<ProbeResult> Judge::take_probes() {
 
 void Judge::watch(Probe probe, std::function<bool()> condition) {
   watched_probes_.push_back({probe.index_, std::move(condition)});
-  watches_steps_ = true;
+  scheduler_.watch_steps([this] { check_step(); });
 }
 
 // This may run on the stack of a task that is blocking, which must not see a law's exception.
 void Judge::check_step() {
-  if (sim_.scheduler.muted()) return;
+  if (scheduler_.muted()) return;
   try {
     for (const auto& [name, check] : invariants_) {
-      evidence.checked = true;
+      run_.evidence.checked = true;
       if (const Verdict verdict = check(); !verdict.holds()) [[unlikely]] {
         report({.law = std::string(name), .violation = verdict.violation()});
         return;
@@ -88,55 +70,55 @@ void Judge::check_step() {
       if (!probes_[index].reached && condition()) reach(index);
     }
   } catch (...) {
-    report_exception();
+    scheduler_.fail_with_exception();
   }
 }
 
 void Judge::await_settling(Time deadline) {
   deadline_ = deadline;
-  sim_.scheduler.at(sim_.now + first_goal_check, [this] { check_goals(first_goal_check); });
+  scheduler_.at(run_.now + first_goal_check, [this] { check_goals(first_goal_check); });
 }
 
 void Judge::check_goals(Duration interval) {
-  const Duration budget = deadline_ - sim_.heal_at;
-  const bool idle = sim_.scheduler.idle();
-  const bool last = idle || sim_.now >= std::max(deadline_, quiet_at_ + budget / 2);
+  const Duration budget = deadline_ - run_.heal_at;
+  const bool idle = scheduler_.idle();
+  const bool last = idle || run_.now >= std::max(deadline_, run_.quiet_at + budget / 2);
   const NamedCheck* unmet_goal = nullptr;
   for (const NamedCheck& goal : goals_) {
-    evidence.checked = true;
+    run_.evidence.checked = true;
     const Verdict verdict = goal.check();
     if (verdict.holds()) continue;
-    if (verdict.violation() != unmet_) unmet_since_ = sim_.now;
+    if (verdict.violation() != unmet_) unmet_since_ = run_.now;
     unmet_ = verdict.violation();
     unmet_goal = &goal;
     break;
   }
 
-  const auto is_working = [](const auto& process) { return process->open_workloads > 0; };
-  const bool quiet = sim_.now > quiet_at_ && std::ranges::none_of(sim_.processes, is_working);
+  const auto is_working = [](const auto& process) { return process->open_loops > 0; };
+  const bool quiet = run_.now > run_.quiet_at && std::ranges::none_of(nodes_.all, is_working);
   if (unmet_goal == nullptr && (last || quiet)) {
-    sim_.scheduler.finish();
+    scheduler_.finish();
   } else if (last) {
     // Nodes that poll never fall idle. They are stuck if the law has long said the same thing.
     const bool says_why = unmet_ != plain_failure().violation();
-    const bool stuck = idle || (says_why && sim_.now - unmet_since_ >= budget / 2);
+    const bool stuck = idle || (says_why && run_.now - unmet_since_ >= budget / 2);
     report({.kind = stuck ? Failure::Kind::stuck : Failure::Kind::out_of_budget,
             .law = std::string(unmet_goal->name),
             .violation = unmet_,
             .waits = waits()});
   } else {
     if (unmet_goal == nullptr) unmet_ = {};
-    const Duration wait = std::max(budget, quiet_at_ - sim_.heal_at);
+    const Duration wait = std::max(budget, run_.quiet_at - run_.heal_at);
     const Duration next =
         std::min(interval + interval / 2, std::max(first_goal_check, wait / fewest_goal_checks));
-    sim_.scheduler.at(sim_.now + std::chrono::floor<std::chrono::milliseconds>(next),
-                      [this, next] { check_goals(next); });
+    scheduler_.at(run_.now + std::chrono::floor<std::chrono::milliseconds>(next),
+                  [this, next] { check_goals(next); });
   }
 }
 
 std::vector<std::string> Judge::waits() const {
   std::vector<std::string> lines;
-  for (const auto& process : sim_.processes) {
+  for (const auto& process : nodes_.all) {
     for (const Task& task : process->tasks) {
       if (task.wanted.empty() && task.waits_for.empty()) continue;
       const auto name_of_kind = [](const MessageKind* kind) { return kind->name.text(); };
@@ -156,57 +138,30 @@ std::vector<std::string> Judge::waits() const {
   return lines;
 }
 
-void Judge::record(Failure found) {
-  const Process* const node = sim_.scheduler.current();
-  found.time = sim_.now;
-  if (node != nullptr) found.node = node->label.text();
-  sim_.digest.add(hash_name(found.law));
-  if (sim_.tracer.on()) {
-    sim_.tracer.end_call();
-    sim_.tracer.add(node,
-                    {.kind = StepKind::violation,
-                     .subject = found.law,
-                     .text = fmt::format("breaks \"{}\": {}", found.law, found.violation.cause)});
-  }
-  failure = std::move(found);
-  sim_.scheduler.finish();
-}
-
 void Judge::report(Failure found) {
-  if (!sim_.scheduler.alive()) return;
-  record(std::move(found));
-  sim_.scheduler.interrupt();
-}
-
-void Judge::report_exception() {
-  if (!sim_.scheduler.muted()) record(escaped_exception());
-}
-
-void Judge::report_endless_task(const Task& task, std::string_view expected,
-                                std::string_view actual) {
-  if (failure) return;
-  record({.kind = Failure::Kind::exception,
-          .law = std::string(no_exception_law),
-          .violation = {
-              "a task will not end", std::string(expected),
-              fmt::format("the task {} of {} {}", task.name.text(), task.process.name(), actual)}});
+  if (!scheduler_.alive()) return;
+  scheduler_.fail(std::move(found));
+  scheduler_.interrupt();
 }
 
 void Judge::observe(std::uint64_t word) {
-  if (!sim_.scheduler.muted()) sim_.digest.add(word);
+  if (!scheduler_.muted()) run_.digest.add(word);
 }
 
 void Judge::reach(std::size_t probe) {
-  if (!sim_.scheduler.alive()) return;
+  if (!scheduler_.alive()) return;
   ProbeState& state = probes_[probe];
   if (state.ruled_out) [[unlikely]]
     return report_ruled_out(state.name);
-  evidence.chose = true;
+  run_.evidence.chose = true;
   const bool first = !std::exchange(state.reached, true);
-  Process* const node = sim_.scheduler.current();
-  const bool struck =
-      node != nullptr && !sim_.healed && sim_.faults.strike_at_probe(*node, state.name);
-  if (sim_.tracer.on() && (first || struck)) trace_probe(state.name);
+  Process* const node = scheduler_.current();
+  bool struck = false;
+  if (node != nullptr && run_.decider.source().may_differ(Kind::probe)) {
+    const Site site = site_of(Kind::probe, node->label, state.name);
+    struck = outages_.strike_after_step(*node, Kind::probe, site, node->draws.take(site.key));
+  }
+  if (run_.tracer.on() && (first || struck)) trace_probe(state.name);
 }
 
 [[gnu::noinline]] void Judge::report_ruled_out(const Label& probe) {
@@ -215,9 +170,9 @@ void Judge::reach(std::size_t probe) {
 }
 
 [[gnu::noinline]] void Judge::trace_probe(const Label& probe) {
-  sim_.tracer.add(sim_.scheduler.current(), {.kind = StepKind::probe,
-                                             .subject = std::string(probe.text()),
-                                             .text = fmt::format("reaches \"{}\"", probe.text())});
+  run_.tracer.add(scheduler_.current(), {.kind = StepKind::probe,
+                                         .subject = std::string(probe.text()),
+                                         .text = fmt::format("reaches \"{}\"", probe.text())});
 }
 
 }  // namespace detail

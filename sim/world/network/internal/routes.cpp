@@ -94,18 +94,10 @@ void Routes::find_ways(std::size_t to) {
   });
 }
 
-std::vector<Address> Routes::split_order(Dice& dice) const {
-  std::vector<Address> order;
-  if (is_mesh()) {
-    for (std::size_t node = 0; node < nodes_; ++node) {
-      order.emplace_back(node);
-      std::swap(order.back(), order[dice.below(node + 1)]);
-    }
-  } else {
-    order.emplace_back(dice.below(nodes_));
-    explore(graph_->adjacency, order.front().index(),
-            [&](std::size_t node, std::size_t) { order.emplace_back(node); });
-  }
+std::vector<Address> Routes::nearest_first(Address first) const {
+  std::vector<Address> order{first};
+  explore(graph_->adjacency, first.index(),
+          [&](std::size_t node, std::size_t) { order.emplace_back(node); });
   return order;
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <derail/sim/engine/dice.hpp>
 #include <derail/sim/world/network/topology.hpp>
 
 #include <cstdint>
@@ -34,8 +33,8 @@ class Routes {
     return ways_[to];
   }
 
-  /// Every node, such that those before any point are connected: cutting there splits the graph.
-  [[nodiscard]] std::vector<Address> split_order(Dice& dice) const;
+  /// Every node, by its distance from `first`. Not for a mesh.
+  [[nodiscard]] std::vector<Address> nearest_first(Address first) const;
 
  private:
   struct Graph;

@@ -1,6 +1,9 @@
 // The scheduler's timers.
 
-#include <derail/sim/world/internal/simulation.hpp>
+#include <derail/sim/engine/dice.hpp>
+#include <derail/sim/world/nodes/internal/scheduler.hpp>
+
+#include <fmt/format.h>
 
 #include <utility>
 
@@ -10,6 +13,13 @@ namespace {
 constexpr std::size_t tolerated_cancellations = 256;
 
 }  // namespace
+
+Duration Scheduler::with_drift(const Process& process, Duration delay) {
+  constexpr auto million = static_cast<std::int64_t>(Rate::one);
+  // Rounded up, so that a node which sleeps until its clock shows some time never wakes early.
+  const Duration passed(scaled(delay.count(), million, million + process.drift_ppm));
+  return delay == 0ns ? delay : std::chrono::ceil<std::chrono::microseconds>(passed + 2ns);
+}
 
 Alarm& Scheduler::new_alarm(Alarm::Kind kind, Process* owner, const Label& label,
                             std::function<void()>&& action) {
@@ -39,6 +49,7 @@ void Scheduler::retire(Alarm& alarm) {
 }
 
 void Scheduler::arm(Alarm& alarm, Time time) {
+  DERAIL_SLOW_ASSERT(alarm.event == nullptr);
   Event* const event = new_event();
   event->time = time;
   event->kind = nullptr;
@@ -46,8 +57,8 @@ void Scheduler::arm(Alarm& alarm, Time time) {
   if (alarm.owner != nullptr) event->index = alarm.owner->draws.take(~alarm.label.hash());
   alarm.event = event;
   push(event);
-  if (sim_.tracer.on() && alarm.owner != nullptr) [[unlikely]] {
-    sim_.tracer.origin(event) = {alarm.owner->last_step};
+  if (run_.tracer.on() && alarm.owner != nullptr) [[unlikely]] {
+    run_.tracer.origin(event) = {alarm.owner->last_step};
   }
 }
 
@@ -71,13 +82,14 @@ void Scheduler::drop_cancelled() {
 }
 
 void Scheduler::at(Time time, std::function<void()>&& action) {
+  DERAIL_ASSERT(time >= run_.now);
   ++world_alarms_;
   arm(new_alarm(Alarm::Kind::world, nullptr, "world", std::move(action)), time);
 }
 
-void Scheduler::set_chore(Process& owner, const Label& label, Time time,
-                          std::function<void()>&& action) {
-  if (alive()) arm(new_alarm(Alarm::Kind::chore, &owner, label, std::move(action)), time);
+void Scheduler::run_as(Process& owner, const Label& label, Time time,
+                       std::function<void()>&& action) {
+  if (alive()) arm(new_alarm(Alarm::Kind::hidden, &owner, label, std::move(action)), time);
 }
 
 Timer Scheduler::set_timer(Process& owner, const Label& label, Duration delay, Duration period,
@@ -85,7 +97,7 @@ Timer Scheduler::set_timer(Process& owner, const Label& label, Duration delay, D
   if (!alive()) return {};
   Alarm& alarm = new_alarm(Alarm::Kind::timer, &owner, label, std::move(action));
   alarm.period = period;
-  arm(alarm, sim_.after(owner, delay));
+  arm(alarm, after(owner, delay));
   return alarm.id;
 }
 
@@ -109,17 +121,18 @@ Task* Scheduler::ring(Event* event) {
   alarm.event = nullptr;
   release(event);
   if (owner != nullptr) {
-    sim_.events += alarm.kind == Alarm::Kind::timer || alarm.kind == Alarm::Kind::sleep ? 1 : 0;
-    sim_.digest.add(static_cast<std::uint64_t>(sim_.now.time_since_epoch().count()) +
+    run_.events += alarm.kind == Alarm::Kind::timer || alarm.kind == Alarm::Kind::sleep ? 1 : 0;
+    run_.digest.add(static_cast<std::uint64_t>(run_.now.time_since_epoch().count()) +
                     owner->label.hash() - alarm.label.hash());
     count_step();
   } else {
+    DERAIL_ASSERT(world_alarms_ > 0);
     --world_alarms_;
   }
-  if (sim_.tracer.on()) [[unlikely]]
+  if (run_.tracer.on()) [[unlikely]]
     trace_ring(alarm, event);
   if (alarm.task == nullptr) {
-    if (!attention_) run_action(alarm);
+    if (!interrupted_) run_action(alarm);
   } else if (!alarm.task->wanted.empty()) {
     std::erase(owner->receivers, alarm.task);
     alarm.task->wanted = {};
@@ -131,11 +144,11 @@ Task* Scheduler::ring(Event* event) {
   const bool timed_out = alarm.task != nullptr && !alarm.task->wanted.empty();
   if (!timed_out && alarm.kind != Alarm::Kind::timer) return;
   const std::string_view name = alarm.label.text();
-  sim_.tracer.add(alarm.owner, {.kind = StepKind::timer,
+  run_.tracer.add(alarm.owner, {.kind = StepKind::timer,
                                 .subject = std::string(name),
                                 .text = timed_out ? fmt::format("gives up waiting for {}", name)
                                                   : fmt::format("runs its {} timer", name),
-                                .cause = sim_.tracer.origin(event).step});
+                                .cause = run_.tracer.origin(event).step});
 }
 
 // The action runs from a local, since it may cancel its own timer or crash its node.
@@ -147,13 +160,13 @@ Task* Scheduler::ring(Event* event) {
   if (alarm.period == 0ns) {
     retire(alarm);
   } else {
-    arm(alarm, sim_.after(*alarm.owner, alarm.period));
+    arm(alarm, after(*alarm.owner, alarm.period));
   }
   action();
   if (alarm.id.generation == generation) action.swap(alarm.action);
   action = nullptr;
   current_ = nullptr;
-  sim_.judge.after_step();
+  end_step();
 }
 
 }  // namespace derail::detail

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <derail/sim/engine/internal/draw_counts.hpp>
 #include <derail/sim/engine/internal/event.hpp>
 #include <derail/sim/engine/internal/fiber.hpp>
-#include <derail/sim/engine/internal/stream.hpp>
-#include <derail/sim/world/nodes/internal/workload.hpp>
+#include <derail/sim/world/nodes/internal/operation_queue.hpp>
 #include <derail/sim/world/nodes/node.hpp>
 #include <derail/sim/world/trace/trace.hpp>
 
@@ -17,6 +17,7 @@
 namespace derail::detail {
 
 struct Process;
+class Scheduler;
 struct Simulation;
 struct Task;
 
@@ -24,11 +25,11 @@ struct Task;
 struct Alarm
     : boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>> {
   enum class Kind : std::uint8_t {
-    world,  ///< The simulator's own: faults, phases, writes that land late.
-    timer,  ///< Runs `action` as its owner. It counts as an event and shows in the trace.
-    chore,  ///< The same, unseen.
-    sleep,  ///< Resumes `task`, and counts as an event.
-    wake,   ///< The same, uncounted.
+    world,   ///< The simulator's own: faults, phases, writes that land late.
+    timer,   ///< Runs `action` as its owner. It counts as an event and shows in the trace.
+    hidden,  ///< Runs `action` as its owner, but is no event and no step of the trace.
+    sleep,   ///< Resumes `task`, and counts as an event.
+    wake,    ///< Resumes `task`, and is no event.
   };
 
   Kind kind = Kind::world;
@@ -82,11 +83,12 @@ struct Task {
 struct alignas(64) Process final : Node {
   enum class State : std::uint8_t { down, running, paused };
 
-  Process(Simulation& simulation, std::size_t place, Label name)
+  Process(Simulation& simulation, Scheduler& its_scheduler, std::size_t place, Label name)
       : sim(simulation),
         label(name),
-        choice_key((Stream("choice") / name).key()),
-        index(static_cast<std::uint16_t>(place)) {}
+        choice_key(site_of(Kind::chosen_number, name).key),
+        index(static_cast<std::uint16_t>(place)),
+        scheduler(its_scheduler) {}
 
   static Process& of(Node& node) { return static_cast<Process&>(node); }
   static const Process& of(const Node& node) { return static_cast<const Process&>(node); }
@@ -101,9 +103,10 @@ struct alignas(64) Process final : Node {
   DrawCounts draws;
 
   // These last as long as the run.
+  Scheduler& scheduler;
   std::function<void(Node&)> main;
   std::function<std::shared_ptr<void>(Node&)> make;
-  std::vector<std::unique_ptr<Workload>> workloads;
+  std::vector<std::unique_ptr<OperationQueue>> operation_queues;
   mutable std::vector<Address> peer_list, neighbour_list;
   Duration clock_offset{};
   std::int64_t drift_ppm = 0;
@@ -114,12 +117,12 @@ struct alignas(64) Process final : Node {
 
   // A crash ends these.
   std::size_t unread = 0;  ///< No more messages than this wait in its ports.
-  Alarms alarms;           ///< Its timers and chores.
+  Alarms alarms;           ///< Those that run an action.
   std::vector<Task*> receivers;
   std::list<Task> tasks;
   std::shared_ptr<void> object;
-  int open_workloads = 0;
-  EventList held;  ///< What came due during a pause.
+  int open_loops = 0;  ///< Loops over operations that its tasks are in.
+  EventList held;      ///< What came due during a pause.
 };
 
 }  // namespace derail::detail

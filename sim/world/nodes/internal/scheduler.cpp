@@ -1,6 +1,6 @@
 // The loop, and the hot half of blocking, which shares it.
 
-#include <derail/sim/world/internal/simulation.hpp>
+#include <derail/sim/world/nodes/internal/scheduler.hpp>
 
 #include <algorithm>
 #include <bit>
@@ -8,14 +8,9 @@
 #include <utility>
 
 namespace derail::detail {
-namespace {
-
-constexpr std::int64_t furthest_rolled_rank = 4;
-
-}  // namespace
 
 Scheduler::Port& Scheduler::port(const Process& process, const MessageKind& kind) {
-  return ports_.make(kind.type_number, process.index, sim_.processes.size());
+  return ports_.make(kind.type_number, process.index, nodes_.size());
 }
 
 DERAIL_INLINE Handler* Scheduler::handler_of(const Event& message) const {
@@ -48,28 +43,30 @@ Scheduler::~Scheduler() {
 void Scheduler::run() {
   while (!finished_) {
     try {
-      attention_ = muted_ = false;
+      interrupted_ = muted_ = false;
       if (outside_) std::exchange(outside_, nullptr)();
-      main_unwinding_.unwinder.run(run_until_attention, this);
+      main_unwinding_.unwinder.run(run_until_interrupted, this);
     } catch (...) {
-      sim_.judge.report_exception();
+      fail_with_exception();
     }
     current_ = nullptr;
     main_unwinding_.attempts = 0;
   }
-  for (const auto& process : sim_.processes | std::views::reverse) kill(*process);
+  for (const auto& process : nodes_.all | std::views::reverse) kill(*process);
 }
 
-void Scheduler::run_until_attention(void* scheduler) {
+void Scheduler::run_until_interrupted(void* scheduler) {
   Scheduler& self = *static_cast<Scheduler*>(scheduler);
-  while (!self.attention_) {
+  while (!self.interrupted_) {
     if (Task* task = self.advance<false>()) self.enter(*task);
   }
 }
 
 void Scheduler::finish() {
-  finished_ = attention_ = muted_ = true;
-  sim_.close();
+  if (!finished_) final_digest_ = run_.digest.value();
+  finished_ = interrupted_ = muted_ = true;
+  run_.decider.close();
+  run_.tracer.close();
 }
 
 DERAIL_INLINE bool Scheduler::needs_thread_stack(const Event& event) const {
@@ -83,11 +80,12 @@ DERAIL_INLINE bool Scheduler::needs_thread_stack(const Event& event) const {
 // needs the thread's stack.
 template <bool OnTask>
 DERAIL_INLINE Task* Scheduler::advance() {
-  while (!attention_) {
+  while (!interrupted_) {
     Event* event = due_;
     if (event == nullptr) [[likely]] {
       event = queue_.pop_instant();
-      sim_.now = event->time;
+      DERAIL_SLOW_ASSERT(event->time >= run_.now);
+      run_.now = event->time;
       if (event->next != nullptr) [[unlikely]]
         event = order_ties(event);
     }
@@ -97,24 +95,24 @@ DERAIL_INLINE Task* Scheduler::advance() {
     }
     due_ = event->next;
     Task* const task = event->kind != nullptr ? deliver<OnTask>(event) : ring(event);
-    if (task != nullptr && !attention_) return task;
+    if (task != nullptr && !interrupted_) return task;
   }
   return nullptr;
 }
 
 template <bool OnTask>
 DERAIL_INLINE Task* Scheduler::deliver(Event* event) {
-  Process& process = *sim_.processes[event->to];
-  if (process.state != Process::State::running || sim_.network.watchful()) [[unlikely]] {
-    if (!sim_.network.admit(event)) return nullptr;
+  Process& process = nodes_[event->to];
+  if (process.state != Process::State::running || screens_all) [[unlikely]] {
+    if (!admit(event)) return nullptr;
   }
-  ++sim_.events;
-  sim_.digest.add(static_cast<std::uint64_t>(event->time.time_since_epoch().count()) +
+  ++run_.events;
+  run_.digest.add(static_cast<std::uint64_t>(event->time.time_since_epoch().count()) +
                   process.label.hash() + event->kind->name.hash());
   count_step();
   if (OnTask) return hand_to_task(process, event);
   Handler* const handler = handler_of(*event);
-  if (handler == nullptr || attention_) [[unlikely]]
+  if (handler == nullptr || interrupted_) [[unlikely]]
     return hand_to_task(process, event);
 
   // The handler takes its message out before it can send, so the event is free for reuse.
@@ -123,7 +121,7 @@ DERAIL_INLINE Task* Scheduler::deliver(Event* event) {
   running_handler_ = handler;
   handler->handle(event->payload, Address(event->from));
   current_ = nullptr;
-  sim_.judge.after_step();
+  end_step();
   return nullptr;
 }
 
@@ -151,7 +149,8 @@ DERAIL_INLINE Task* Scheduler::hand_to_task(Process& process, Event* event) {
 }
 
 Event* Scheduler::order_ties(Event* ties) {
-  if (!sim_.decider.replaying() && !sim_.plan.rates[Fault::reorder]) return ties;
+  const Source& source = run_.decider.source();
+  if (!source.may_differ(Kind::message_order) && !source.may_differ(Kind::timer_order)) return ties;
   const auto of_a_node = [](const Event* event) {
     return event->kind != nullptr || (event->alarm != nullptr && event->alarm->owner != nullptr);
   };
@@ -167,7 +166,7 @@ Event* Scheduler::order_ties(Event* ties) {
     by_rank_[place].push(event);
     ranks_taken |= std::uint64_t{1} << place;
   }
-  if (ranks_taken != std::uint64_t{1} << furthest_rank) ++sim_.fired[Fault::reorder];
+  if (ranks_taken != std::uint64_t{1} << furthest_rank) ++run_.fired[Fault::reorder];
   EventList ordered;
   for (; ranks_taken != 0; ranks_taken &= ranks_taken - 1) {
     ordered.append(by_rank_[std::countr_zero(ranks_taken)]);
@@ -177,22 +176,20 @@ Event* Scheduler::order_ties(Event* ties) {
 
 // Each event has its own decision, at its own address: lower ranks go first.
 DERAIL_INLINE std::int64_t Scheduler::rank(const Event& event) {
-  const auto roll = [&](Dice& dice) {
-    const bool moves = dice.chance(sim_.plan.rates[Fault::reorder]);
-    return moves ? dice.between(-furthest_rolled_rank, furthest_rolled_rank) : 0;
-  };
-  constexpr Decider::Bounds bounds{0, -furthest_rank, furthest_rank};
-  if (event.kind != nullptr) {
-    return sim_.decider.number(sim_.stream_of(event) / "order", event.index, bounds, roll);
-  }
-  const Stream stream = Stream("order") / event.alarm->owner->label / event.alarm->label;
-  return sim_.decider.number(stream, event.index, bounds, roll);
+  const bool is_message = event.kind != nullptr;
+  const Kind kind = is_message ? Kind::message_order : Kind::timer_order;
+  const Site site = is_message
+                        ? site_of(Kind::message_order, nodes_[event.from].label,
+                                  nodes_[event.to].label, event.kind->name)
+                        : site_of(Kind::timer_order, event.alarm->owner->label, event.alarm->label);
+  return run_.decider.number({kind, site, event.index, {0, -furthest_rank, furthest_rank}});
 }
 
 void Scheduler::discard(Event* event) {
   if (event->kind != nullptr) {
     event->kind->destroy(event->payload);
   } else if (event->alarm == nullptr) {
+    DERAIL_ASSERT(cancelled_ > 0);
     --cancelled_;
   }
   release(event);
@@ -200,7 +197,7 @@ void Scheduler::discard(Event* event) {
 
 void Scheduler::requeue(EventList& events) {
   while (Event* event = events.pop()) {
-    event->time = sim_.now;
+    event->time = run_.now;
     push(event);
   }
 }
@@ -216,16 +213,17 @@ void Scheduler::grow_pool() {
 // This returns, so that the engine's own work is never cut short. The node stops at its next call.
 void Scheduler::exceed_budget() {
   if (muted_) return;
-  sim_.judge.record({.kind = Failure::Kind::out_of_budget,
-                     .law = std::string(step_budget_law),
-                     .violation = {"too many steps", fmt::format("at most {} steps", step_budget_),
-                                   fmt::format("still going at {}", to_string(sim_.now))}});
+  fail({.kind = Failure::Kind::out_of_budget,
+        .law = std::string(step_budget_law),
+        .violation = {"too many steps", fmt::format("at most {} steps", step_budget_),
+                      fmt::format("still going at {}", to_string(run_.now))}});
 }
 
 DERAIL_INLINE Jump Scheduler::suspend(Task& task) {
-  task.waiting_since = sim_.now;
+  DERAIL_SLOW_ASSERT(task_ == &task);
+  task.waiting_since = run_.now;
   current_ = nullptr;
-  sim_.judge.after_step();
+  end_step();
   Task* const next = advance<true>();
   task_ = next;
   if (next == nullptr) return switcher_.leave(task.fiber->context, main_context_);
@@ -243,7 +241,7 @@ Jump Scheduler::await_mail(std::span<const MessageKind* const> wanted, Duration 
   if (timeout != Duration::max()) {
     task.alarm.kind = Alarm::Kind::sleep;
     task.alarm.label = wanted[0]->name;
-    arm(task.alarm, sim_.after(task.process, timeout));
+    arm(task.alarm, after(task.process, timeout));
   }
   return suspend(task);
 }
@@ -279,11 +277,11 @@ void Scheduler::sleep_until(Time time, Alarm::Kind kind, const Label& label,
 namespace derail {
 
 detail::Jump Node::await_mail(Kinds wanted, Duration timeout) {
-  return detail::Process::of(*this).sim.scheduler.await_mail(wanted, timeout);
+  return detail::Process::of(*this).scheduler.await_mail(wanted, timeout);
 }
 
 detail::Mail Node::take_mail(bool must_have_one) {
-  return detail::Process::of(*this).sim.scheduler.take_mail(must_have_one);
+  return detail::Process::of(*this).scheduler.take_mail(must_have_one);
 }
 
 }  // namespace derail

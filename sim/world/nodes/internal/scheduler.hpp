@@ -2,8 +2,9 @@
 
 #include <derail/sim/engine/internal/event_queue.hpp>
 #include <derail/sim/engine/internal/pulse.hpp>
+#include <derail/sim/world/internal/run_state.hpp>
 #include <derail/sim/world/nodes/internal/by_message_and_node.hpp>
-#include <derail/sim/world/nodes/internal/process.hpp>
+#include <derail/sim/world/nodes/internal/roster.hpp>
 
 #include <array>
 #include <deque>
@@ -13,19 +14,25 @@
 namespace derail::detail {
 
 /// Runs events in order: handlers and timers on the thread's own stack, tasks on theirs.
-/// Its code is in four files: scheduler.cpp (the loop), alarms.cpp, tasks.cpp and muting.cpp.
+/// Its code is in four files: scheduler.cpp (the loop), alarms.cpp, tasks.cpp and halting.cpp.
 class Scheduler {
  public:
-  explicit Scheduler(Simulation& simulation) : sim_(simulation) {}
+  Scheduler(RunState& run, const Roster& nodes) : run_(run), nodes_(nodes) {}
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
   ~Scheduler();
 
   // The loop.
 
-  /// Until finish() is called. Then it ends every node.
+  /// Runs events until finish() is called, and then ends every node.
   void run();
+  /// Ends the run. Nothing that happens afterwards is decided, traced or digested.
   void finish();
+  /// Ends the run with that failure, which gets the present time and node.
+  void fail(Failure found);
+  /// Fails with the exception that is being handled, unless that is unwinding halted code.
+  void fail_with_exception();
+  [[nodiscard]] std::uint64_t final_digest() const { return final_digest_; }
   void set_step_budget(std::uint64_t steps) { step_budget_ = steps; }
   [[nodiscard]] bool idle() const { return due_ == nullptr && queue_.size() == cancelled_; }
 
@@ -38,15 +45,28 @@ class Scheduler {
       exceed_budget();
   }
 
+  /// Has `check` called after each step of any node.
+  void watch_steps(std::function<void()> check) { check_step_ = std::move(check); }
+  void end_step() {
+    if (check_step_) check_step_();
+  }
+
   // Events.
 
-  [[nodiscard]] bool has_spare_event() const { return !pool_.exhausted(); }
+  /// Is asked about each message that is due, if `screens_all` is set or its node is not running.
+  /// It gives false if it has taken the message away.
+  std::function<bool(Event*)> admit;
+  bool screens_all = false;
+
   Event* new_event() {
     if (pool_.exhausted()) [[unlikely]]
       grow_pool();
     return pool_.take();
   }
-  DERAIL_INLINE void push(Event* event) { queue_.push(event); }
+  DERAIL_INLINE void push(Event* event) {
+    DERAIL_SLOW_ASSERT(event->time >= run_.now);
+    queue_.push(event);
+  }
   /// For an event whose message has been taken out.
   void release(Event* event) { pool_.give_back(event); }
   void discard(Event* event);
@@ -55,8 +75,15 @@ class Scheduler {
 
   // Alarms.
 
+  /// When `delay` will have passed by that node's drifting clock.
+  [[nodiscard]] Time after(const Process& process, Duration delay) const {
+    delay = std::clamp(delay, 0ns, longest_duration);
+    return run_.now + (process.drift_ppm == 0 ? delay : with_drift(process, delay));
+  }
+  /// Runs `action` outside any node.
   void at(Time time, std::function<void()>&& action);
-  void set_chore(Process& owner, const Label& label, Time time, std::function<void()>&& action);
+  /// Runs `action` as code of `owner`, unless that crashes first. It does not show in the trace.
+  void run_as(Process& owner, const Label& label, Time time, std::function<void()>&& action);
   Timer set_timer(Process& owner, const Label& label, Duration delay, Duration period,
                   std::function<void()>&& action);
   void cancel(Timer timer);
@@ -112,7 +139,8 @@ class Scheduler {
     Unwinding& state;
   };
 
-  static void run_until_attention(void* scheduler);
+  static Duration with_drift(const Process& process, Duration delay);
+  static void run_until_interrupted(void* scheduler);
   template <bool OnTask>
   DERAIL_INLINE Task* advance();
   template <bool OnTask>
@@ -146,21 +174,25 @@ class Scheduler {
   [[noreturn]] void abandon_task(std::string_view expected, std::string_view actual);
   static Jump task_main(void* task);
 
-  Simulation& sim_;
+  RunState& run_;
+  const Roster& nodes_;
   Event* due_ = nullptr;  // The rest of this instant.
   Process* current_ = nullptr;
   Task* task_ = nullptr;
   std::uint64_t steps_ = 0;
   std::uint64_t step_budget_ = 0;
   Pulse pulse_{steps_};
-  bool attention_ = false;  // The loop must return to run().
+  bool interrupted_ = false;  // The loop must return to run().
   bool muted_ = false;
   bool finished_ = false;
+  std::function<void()> check_step_;
   ByMessageAndNode<Port> ports_;
   EventPool pool_;
   EventQueue queue_;
   std::size_t cancelled_ = 0;
   std::size_t world_alarms_ = 0;  // That are set.
+
+  std::uint64_t final_digest_ = 0;
 
   Switcher switcher_;
   Context main_context_;

@@ -1,6 +1,6 @@
 // The scheduler's starting and ending of nodes and their tasks.
 
-#include <derail/sim/world/internal/simulation.hpp>
+#include <derail/sim/world/nodes/internal/scheduler.hpp>
 
 #include <algorithm>
 #include <stdexcept>
@@ -12,10 +12,11 @@ namespace derail::detail {
 constexpr std::size_t most_tasks = 25'000;
 
 void Scheduler::start(Process& process) {
+  DERAIL_ASSERT(process.state == Process::State::down && process.tasks.empty());
   process.state = Process::State::running;
-  set_chore(process, "start", sim_.now, [this, &process] {
-    if (sim_.tracer.on()) {
-      sim_.tracer.add(&process, {.kind = StepKind::start,
+  run_as(process, "start", run_.now, [this, &process] {
+    if (run_.tracer.on()) {
+      run_.tracer.add(&process, {.kind = StepKind::start,
                                  .text = process.starts == 0 ? "starts" : "restarts",
                                  .cause = process.outage_step});
     }
@@ -51,7 +52,7 @@ void Scheduler::spawn(Process& process, const Label& name, std::function<void()>
 void Scheduler::wake(Task& task) {
   if (task.alarm.event != nullptr) disarm(task.alarm);
   task.alarm.kind = Alarm::Kind::wake;
-  arm(task.alarm, sim_.now);
+  arm(task.alarm, run_.now);
 }
 
 void Scheduler::listen(Process& process, const MessageKind& kind,
@@ -65,7 +66,7 @@ void Scheduler::listen(Process& process, const MessageKind& kind,
 
 // Messages that came before their handler did. Each is a step, as a delivery is.
 void Scheduler::handle_unread(Process& process, const MessageKind& kind) {
-  set_chore(process, kind.name, sim_.now, [this, &process, &kind] {
+  run_as(process, kind.name, run_.now, [this, &process, &kind] {
     while (Event* event = port(process, kind).unread.pop()) {
       Handler* const current = port(process, kind).handler.get();
       running_handler_ = current;
@@ -73,7 +74,7 @@ void Scheduler::handle_unread(Process& process, const MessageKind& kind) {
       current_ = &process;
       current->handle(event->payload, Address(event->from));
       current_ = nullptr;
-      sim_.judge.after_step();
+      end_step();
       if (muted_) return;
       if (process.state == Process::State::paused) return handle_unread(process, kind);
     }
@@ -82,13 +83,13 @@ void Scheduler::handle_unread(Process& process, const MessageKind& kind) {
 
 [[gnu::noinline]] Jump Scheduler::task_main(void* argument) {
   Task& task = *static_cast<Task*>(argument);
-  Scheduler& self = task.process.sim.scheduler;
+  Scheduler& self = task.process.scheduler;
   self.switcher_.arrive();
   task.started = true;
   try {
     task.unwinding.unwinder.run([](void* started) { static_cast<Task*>(started)->body(); }, &task);
   } catch (...) {
-    self.sim_.judge.report_exception();
+    self.fail_with_exception();
   }
   // What it captured may call the engine as it is destroyed, but cannot be unwound from there.
   ++task.unwinding.forbidden;
@@ -108,10 +109,11 @@ void Scheduler::enter(Task& task) {
   if (ended == nullptr) return;
   if (!std::exchange(ended_task_abandoned_, false)) Fiber::recycle(std::move(ended->fiber));
   forget(*ended);
-  sim_.judge.after_step();
+  end_step();
 }
 
 void Scheduler::forget(Task& task) {
+  DERAIL_ASSERT(live_tasks_ > 0 && task.mail == nullptr);
   --live_tasks_;
   task.process.tasks.erase(task.place);
 }
@@ -126,6 +128,7 @@ Task& Scheduler::blocking_task() {
 }
 
 void Scheduler::kill(Process& process) {
+  DERAIL_ASSERT(current_ == nullptr && task_ == nullptr);
   const bool was_muted = std::exchange(muted_, true);
   ++main_unwinding_.forbidden;
   process.state = Process::State::down;
@@ -139,7 +142,7 @@ void Scheduler::kill(Process& process) {
   replaced_handler_.reset();
   while (!process.tasks.empty()) unwind_task(process.tasks.back());
   process.object.reset();
-  process.open_workloads = 0;
+  process.open_loops = 0;
   while (Event* event = process.held.pop()) discard(event);
   --main_unwinding_.forbidden;
   muted_ = was_muted || finished_;

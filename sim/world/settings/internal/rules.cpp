@@ -203,6 +203,15 @@ void Rules::stretch(std::int64_t factor) {
   stretched = std::min(stretched * std::min(factor, most), most);
 }
 
+Duration Rules::phase_for_script() const {
+  Duration phase{};
+  for (const Outcome& step : script) {
+    phase =
+        std::max(phase, step.at->time_since_epoch() + step.length.value_or(0ns) + after_last_step);
+  }
+  return phase;
+}
+
 std::int64_t slowdown(const Rules& usual, const Settings& settings) {
   const auto of = [&](std::string_view key, Span span) -> std::int64_t {
     const auto set = settings.find(key);

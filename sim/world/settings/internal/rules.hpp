@@ -21,6 +21,17 @@ struct Span {
   Duration least, most;
 };
 
+/// The time that `hops` hops take, if each takes `latency`.
+inline Duration over_hops(Duration latency, std::int64_t hops) {
+  if (hops == 1) [[likely]]
+    return latency;
+  return __int128_t{latency.count()} * hops < longest_duration.count() ? latency * hops
+                                                                       : longest_duration;
+}
+
+/// How long the fault phase goes on after the last step that a case or a script names.
+inline constexpr Duration after_last_step = 1s;
+
 /// The limits and defaults of a world: the scenario's, with the settings laid over them.
 struct Rules {
   Span latency{1ms, 10ms};
@@ -34,13 +45,17 @@ struct Rules {
   std::vector<Topology> shapes;  ///< Empty for a plain mesh.
   std::vector<Link> links;
   std::vector<std::pair<std::string, std::string>> named_links;
-  /// Where there is none, each run's Plan decides.
+  /// A search chooses the rates that are not fixed here.
   PerFault<std::optional<Rate>> rates;
   std::vector<Outcome> script;
   /// How many times the usual budgets this run gets, unless a setting fixes them.
   std::int64_t stretched = 1;
 
   void stretch(std::int64_t factor);
+  /// Whether the scenario and the settings leave this kind of fault on.
+  [[nodiscard]] bool allows(Fault fault) const { return rates[fault] != Rate{}; }
+  /// The shortest fault phase in which every step of the script ends.
+  [[nodiscard]] Duration phase_for_script() const;
 };
 
 /// How many times `usual` goes into `value`, rounded up. At least 1.

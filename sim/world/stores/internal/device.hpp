@@ -1,50 +1,39 @@
 #pragma once
 
-#include <derail/sim/engine/internal/stream.hpp>
-#include <derail/sim/world/faults/fault.hpp>
-#include <derail/sim/world/trace/trace.hpp>
-
-#include <array>
-#include <bitset>
-#include <string_view>
+#include <derail/sim/world/faults/internal/outages.hpp>
+#include <derail/sim/world/settings/internal/rules.hpp>
 
 namespace derail::detail {
 
 struct Simulation;
 
-/// What can come of a call. The first four are those of CallOutcome.
-enum class CallFate : std::size_t {
-  done,
-  refused,
-  unconfirmed,
-  late,
-  crash_before,
-  crash_after,
-  pause_before,
-  pause_after,
-  partial,  ///< Only for a write that is divisible.
-  full,     ///< Only for a call that needs space.
+/// The parts of a run that a call needs: it takes time, and can crash or pause its caller.
+struct CallServices {
+  RunState& run;
+  Scheduler& scheduler;
+  Outages& outages;
+  const Span& usual_latency;
 };
 
-inline constexpr std::array<std::string_view, 10> call_fate_names{
-    "done",         "refused",      "done but reported failed",
-    "lands late",   "crash before", "crash after",
-    "pause before", "pause after",  "fails part-way",
-    "disk full"};
-
-using CallFates = std::bitset<call_fate_names.size()>;
-
 /// A store or a disk: something that nodes make calls to.
-class Device {
+class Device : public CallServices {
  public:
-  Device(Simulation& simulation, const Label& family, const Label& own_name, Fault kind)
-      : sim(simulation), name(own_name), stream(Stream(family) / own_name), fault(kind) {}
+  /// `kind` is Fault::store or Fault::disk.
+  Device(Simulation& simulation, const CallServices& services, const Label& own_name, Fault kind)
+      : CallServices(services),
+        sim(simulation),
+        name(own_name),
+        fault(kind),
+        fault_kind(kind == Fault::store ? Kind::store_fault : Kind::disk_fault),
+        latency_kind(kind == Fault::store ? Kind::store_latency : Kind::disk_latency),
+        key(site_of(fault_kind, name).key) {}
 
   Simulation& sim;
   Label name;
-  Stream<2> stream;
   Fault fault;
-  CallFates ruled_out;
+  Kind fault_kind, latency_kind;
+  std::uint64_t key;
+  OutcomeSet ruled_out = 0;
   StepNumber last_write = no_step;
 };
 

@@ -3,7 +3,6 @@
 #include <derail/sim/engine/hash.hpp>
 #include <derail/sim/world/trace/trace.hpp>
 
-#include <functional>
 #include <optional>
 #include <unordered_map>
 
@@ -20,7 +19,7 @@ inline std::string lasting(std::optional<Duration> length) {
 /// Numbers the steps of a traced run and hands them on. Callers ask on() before building text.
 class Tracer {
  public:
-  Tracer(const Time& now, const Digest& digest, const std::function<void(const Step&)>& reader)
+  Tracer(const Time& now, const Digest& digest, const StepReader& reader)
       : now_(now), digest_(digest), reader_(reader), on_(reader != nullptr) {}
 
   [[nodiscard]] bool on() const { return on_; }
@@ -53,7 +52,7 @@ class Tracer {
  private:
   const Time& now_;
   const Digest& digest_;
-  const std::function<void(const Step&)>& reader_;
+  const StepReader& reader_;
   bool on_;
   StepNumber last_ = no_step;
   std::unordered_map<const Event*, Origin> origins_;  // Looked up, never iterated.

@@ -1,18 +1,17 @@
 #pragma once
 
 #include <derail/sim/world/faults/internal/fault_step.hpp>
-#include <derail/sim/world/trace/trace.hpp>
+#include <derail/sim/world/network/internal/network.hpp>
 
 #include <vector>
 
 namespace derail::detail {
 
-struct Simulation;
-
 /// The partitions and clogs of a run, from when each begins until it is mended.
 class Blockages {
  public:
-  explicit Blockages(Simulation& simulation) : sim_(simulation) {}
+  Blockages(RunState& run, const Roster& nodes, Scheduler& scheduler, Network& network)
+      : run_(run), nodes_(nodes), scheduler_(scheduler), network_(network) {}
 
   void add(const FaultStep& step, std::vector<Address> left, std::vector<Address> right);
   void mend_all();
@@ -29,7 +28,10 @@ class Blockages {
 
   void switch_blockage(Blockage& blockage, int delta);
 
-  Simulation& sim_;
+  RunState& run_;
+  const Roster& nodes_;
+  Scheduler& scheduler_;
+  Network& network_;
   std::vector<Blockage> blockages_;
 };
 

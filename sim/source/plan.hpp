@@ -36,6 +36,8 @@ struct Plan {
   Rate longest_outage = percent(100);
   /// Rolled times are multiples of this. A coarse tick makes same-tick collisions common.
   Duration tick = 1us;
+  /// Rolls the usual latencies, and leaves all else at its simplest: noise to lay under a case.
+  bool only_latencies = false;
 };
 
 }  // namespace derail

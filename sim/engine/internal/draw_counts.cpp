@@ -1,26 +1,8 @@
-#include <derail/sim/engine/internal/stream.hpp>
+#include <derail/sim/engine/internal/draw_counts.hpp>
 
-#include <algorithm>
 #include <utility>
 
 namespace derail::detail {
-
-void replace_separators(std::span<char> text) {
-  static constexpr auto is_separator = [] {
-    std::array<bool, 256> table{};
-    for (const char separator : name_separators) table[separator] = true;
-    return table;
-  }();
-  std::ranges::replace_if(text, [](unsigned char c) { return is_separator[c]; }, '-');
-}
-
-std::string StreamName::text() const {
-  std::string whole(parts[0].text());
-  for (std::size_t i = 1; i < parts.size(); ++i) {
-    (whole += has_link && i == 2 ? '>' : '/') += parts[i].text();
-  }
-  return whole;
-}
 
 DrawCounts::Slot& DrawCounts::find_or_add(std::uint64_t key) {
   std::uint64_t at = key & mask_;

@@ -1,10 +1,12 @@
-// How the scheduler stops code that must not go on.
+// How the scheduler ends a run that has failed, and stops code that must not go on.
 
-#include <derail/sim/world/internal/simulation.hpp>
+#include <derail/sim/world/nodes/internal/scheduler.hpp>
 
+#include <boost/core/demangle.hpp>
 #include <cxxabi.h>
 
 #include <exception>
+#include <typeinfo>
 #include <utility>
 
 namespace derail::detail {
@@ -19,8 +21,38 @@ constexpr int failed_calls_before_abandoning = 1'000'000;
 
 }  // namespace
 
+void Scheduler::fail(Failure found) {
+  DERAIL_ASSERT(!run_.failure);
+  found.time = run_.now;
+  if (current_ != nullptr) found.node = current_->label.text();
+  run_.digest.add(hash_name(found.law));
+  if (run_.tracer.on()) {
+    run_.tracer.end_call();
+    run_.tracer.add(current_,
+                    {.kind = StepKind::violation,
+                     .subject = found.law,
+                     .text = fmt::format("breaks \"{}\": {}", found.law, found.violation.cause)});
+  }
+  run_.failure = std::move(found);
+  finish();
+}
+
+void Scheduler::fail_with_exception() {
+  if (muted_) return;
+  Failure found{.kind = Failure::Kind::exception, .law = std::string(no_exception_law)};
+  const std::type_info* const type = abi::__cxa_current_exception_type();
+  found.violation = {boost::core::demangle(type->name()), "no exception", "an exception"};
+  try {
+    throw;
+  } catch (const std::exception& error) {
+    found.violation.actual = error.what();
+  } catch (...) {  // NOLINT(bugprone-empty-catch): its type is all that can be said of it
+  }
+  fail(std::move(found));
+}
+
 void Scheduler::interrupt() {
-  attention_ = muted_ = true;
+  interrupted_ = muted_ = true;
   if (task_ != nullptr && current_ != nullptr) {
     // Newer tasks may use this one's variables, so it waits for its turn to be unwound.
     jump(switcher_.leave(task_->fiber->context, main_context_));
@@ -56,7 +88,13 @@ void Scheduler::throw_regardless() {
 }
 
 void Scheduler::abandon_task(std::string_view expected, std::string_view actual) {
-  sim_.judge.report_endless_task(*task_, expected, actual);
+  if (!run_.failure) {
+    fail({.kind = Failure::Kind::exception,
+          .law = std::string(no_exception_law),
+          .violation = {"a task will not end", std::string(expected),
+                        fmt::format("the task {} of {} {}", task_->name.text(),
+                                    task_->process.name(), actual)}});
+  }
   // Its frames are lost, but the exception that was unwinding them is ours to free.
   if (void* const exception = task_->unwinding.exception) abi::__cxa_free_exception(exception);
   ended_task_ = task_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <derail/sim/engine/internal/stream.hpp>
+#include <derail/sim/world/decisions/internal/source.hpp>
 #include <derail/sim/world/nodes/operations.hpp>
 
 #include <functional>
@@ -13,12 +13,12 @@ struct Process;
 
 /// One node's operations of one kind. Each is a single decision that names its own time, so
 /// that removing one moves no other.
-class Workload {
+class OperationQueue {
  public:
   /// The same object each time, across restarts.
-  static Workload& of(Process& process, const Label& name, const Load& load);
+  static OperationQueue& of(RunState& run, Process& process, const Label& name, const Load& load);
 
-  Workload(Process& process, const Label& name, const Load& load);
+  OperationQueue(RunState& run, Process& process, const Label& name, const Load& load);
 
   /// Blocks the running task until the next operation is due.
   std::optional<int> await_next();
@@ -30,23 +30,16 @@ class Workload {
   Process& process;
 
  private:
-  struct Operation {
-    std::uint32_t id;
-    Time at;
-    std::size_t listed_at;  ///< Its position in a replay's script.
-  };
-
-  void roll(const Load& load);
-  void read_script();
   /// When the next operation is due.
   Time decide_next();
   int take();
 
+  RunState& run_;
   Label name_;
-  Stream<3> stream_;
-  std::vector<Operation> operations_;
+  Site site_;
+  std::vector<TimedOperation> operations_;
   std::size_t next_ = 0;
-  std::size_t recorded_ = 0;
+  std::size_t decided_ = 0;  // How many the source has been told of.
 };
 
 }  // namespace derail::detail

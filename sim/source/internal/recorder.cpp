@@ -1,0 +1,37 @@
+#include <derail/sim/source/internal/recorder.hpp>
+
+namespace derail::detail {
+namespace {
+
+Outcome outcome_of(const Draw& draw, Answer answer) {
+  const Shape shape = info_of(draw.kind).shape;
+  if (shape == Shape::number) return {.number = answer.value};
+  if (shape == Shape::duration) return {.amount = Duration(answer.value)};
+  const NamedOutcome& named = draw.outcomes()[answer.value];
+  return {.what = std::string(named.name),
+          .amount = named.takes == Takes::a_delay ? answer.length() : std::nullopt,
+          .length = named.takes == Takes::a_length ? answer.length() : std::nullopt};
+}
+
+}  // namespace
+
+Answer Recorder::decide(const Draw& draw) {
+  const Answer answer = Layer::decide(draw);
+  Stream& stream = streams_[draw.site.key + info_of(draw.kind).aspect_hash];
+  stream.last = moment_after(stream.last);
+  // A held or duplicated message can meet one decision twice.
+  if (answer.value != draw.range.simplest && stream.recorded.insert(draw.index).second) {
+    on_decision_(
+        {draw.stream(), draw.index, outcome_of(draw, answer), now(), stream.last.draws_before});
+  }
+  return answer;
+}
+
+void Recorder::took(const std::function<Decision()>& describe) {
+  Layer::took(describe);
+  Decision decision = describe();
+  decision.taken_at = std::max(now(), *decision.outcome.at);
+  on_decision_(decision);
+}
+
+}  // namespace derail::detail

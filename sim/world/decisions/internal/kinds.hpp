@@ -1,0 +1,235 @@
+#pragma once
+
+#include <derail/sim/engine/hash.hpp>
+
+#include <array>
+#include <bitset>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+// The kinds of decision that a run takes. Rolling, printing, parsing and shrinking all work from
+// this table, so a new kind is one row here, and the place in the world that asks for it.
+namespace derail::detail {
+
+enum class Kind : std::uint8_t {
+  fault_phase,
+  parameter_number,
+  parameter_duration,
+  parameter_choice,
+  operation,
+  timed_fault,
+  message_drop,
+  message_latency,
+  message_duplicate,
+  message_order,
+  message_receiver,
+  timer_order,
+  store_fault,
+  store_latency,
+  disk_fault,
+  disk_latency,
+  bytes_done,
+  power_cut,
+  write_remains,
+  tear,
+  truncation_remains,
+  creation_remains,
+  renaming_remains,
+  removal_remains,
+  sqlite_randomness,
+  probe,
+  clock_skew,
+  clock_drift,
+  chosen_number,
+  chosen_duration,
+  rare_branch,
+};
+
+/// The form of a kind's outcomes in a case.
+enum class Shape : std::uint8_t { number, duration, named, time, fault_step };
+
+/// What a kind is to a shrinker.
+enum class Role : std::uint8_t {
+  parameter,    ///< It sizes the world, and is taken once.
+  clock,        ///< It sets a node's clock, and is taken once.
+  operation,    ///< It names its own time.
+  timed_fault,  ///< It names its own time.
+  latency,
+  order,
+  fault,   ///< It strikes the message, call or probe that its index names.
+  detail,  ///< It says more of a fault that has struck, or is a node's own choice.
+};
+
+/// How a search rolls a kind. sim/source/internal/dice_source.cpp has a function for each.
+enum class Roll : std::uint8_t {
+  never,      ///< Only a case takes another value than the simplest.
+  uniform,    ///< Any number of the range.
+  weighted,   ///< A named outcome, by its weight.
+  near_ends,  ///< A number, most often close to either end of the range.
+  on_tick,
+  parameter,
+  fault_phase,
+  timeline,
+  message,
+  order,
+  call_fault,
+  call_latency,
+  power_cut,
+  exception,  ///< Like `weighted`, but only as often as the latest power cut makes exceptions.
+  probe,
+  clock,
+  rare_branch,
+};
+
+/// What an outcome does to the node that it strikes.
+enum class Strike : std::uint8_t { none, error, crash, pause };
+
+/// The duration that may follow an outcome's name.
+enum class Takes : std::uint8_t { nothing, a_delay /* `by 2s` */, a_length /* `for 2s` */ };
+
+struct NamedOutcome {
+  std::string_view name;
+  std::uint64_t weight = 0;
+  Strike strike = Strike::none;
+  Takes takes = Takes::nothing;
+};
+
+/// What can come of a store or disk call. The first four are those of CallOutcome.
+enum class CallFate : std::uint8_t {
+  done,
+  refused,
+  unconfirmed,
+  late,
+  crash_before,
+  crash_after,
+  pause_before,
+  pause_after,
+  partial,  ///< Only for a write that is divisible.
+  full,     ///< Only for a call that needs space.
+};
+inline constexpr auto call_fates = std::to_array<NamedOutcome>({
+    {"done"},
+    {"refused", 1, Strike::error},
+    {"done but reported failed", 1, Strike::error},
+    {"lands late", 1, Strike::error, Takes::a_delay},
+    {"crash before", 1, Strike::crash, Takes::a_length},
+    {"crash after", 1, Strike::crash, Takes::a_length},
+    {"pause before", 1, Strike::pause, Takes::a_length},
+    {"pause after", 1, Strike::pause, Takes::a_length},
+    {"fails part-way", 1, Strike::error},
+    {"disk full", 1, Strike::error, Takes::a_length},
+});
+
+/// Whether a crash cut the power, and what became of unsynced changes on the whole.
+enum class PowerLoss : std::uint8_t { none, loses, keeps };
+inline constexpr auto power_losses = std::to_array<NamedOutcome>(
+    {{"process only", 2}, {"power cut loses unsynced", 3}, {"power cut keeps unsynced", 2}});
+
+/// What a power cut leaves of one unsynced change.
+enum class Remains : std::uint8_t {
+  as_the_rest,
+  lost,
+  kept,
+  cut_short,  ///< The file ends inside the write.
+  zeros,      ///< The file grew, but the bytes never came.
+  garbage,    ///< The same, over blocks that held something else.
+  head_only,  ///< Its first sectors came.
+  tail_only,
+  holed,  ///< All its sectors came but one.
+};
+inline constexpr auto all_remains = std::to_array<NamedOutcome>({{"as the rest"},
+                                                                 {"lost", 4},
+                                                                 {"kept", 4},
+                                                                 {"cut short", 3},
+                                                                 {"zeros", 1},
+                                                                 {"garbage", 1},
+                                                                 {"head only", 1},
+                                                                 {"tail only", 1},
+                                                                 {"holed", 1}});
+inline constexpr auto lost_or_kept = std::span(all_remains).first<3>();
+
+inline constexpr auto node_strikes = std::to_array<NamedOutcome>({
+    {"nothing"},
+    {"crash", 1, Strike::crash, Takes::a_length},
+    {"pause", 1, Strike::pause, Takes::a_length},
+});
+inline constexpr auto drops = std::to_array<NamedOutcome>({{"delivered"}, {"dropped"}});
+inline constexpr auto duplicates =
+    std::to_array<NamedOutcome>({{"once"}, {.name = "copy delayed", .takes = Takes::a_delay}});
+inline constexpr auto rare_branches = std::to_array<NamedOutcome>({{"passed over"}, {"taken"}});
+
+/// A stream of this kind is named `FAMILY/NAMES.../ASPECT`.
+struct KindInfo {
+  Kind kind;
+  std::string_view family;
+  std::string_view aspect;  ///< Empty if the scenario names the last part.
+  Shape shape;
+  Role role;
+  Roll roll;
+  std::span<const NamedOutcome> outcomes = {};  ///< A parameter brings its own.
+
+  std::uint64_t family_key = combine(0, hash_name(family));
+  std::uint64_t aspect_hash = hash_name(aspect);
+};
+
+// clang-format off
+inline constexpr auto all_kinds = std::to_array<KindInfo>({
+  {Kind::fault_phase,        "world",  "duration",   Shape::duration,   Role::parameter,   Roll::fault_phase},
+  {Kind::parameter_number,   "world",  "",           Shape::number,     Role::parameter,   Roll::parameter},
+  {Kind::parameter_duration, "world",  "",           Shape::duration,   Role::parameter,   Roll::parameter},
+  {Kind::parameter_choice,   "world",  "",           Shape::named,      Role::parameter,   Roll::weighted},
+  {Kind::operation,          "op",     "",           Shape::time,       Role::operation,   Roll::timeline},
+  {Kind::timed_fault,        "fault",  "",           Shape::fault_step, Role::timed_fault, Roll::timeline},
+  {Kind::message_drop,       "net",    "drop",       Shape::named,      Role::fault,       Roll::message,      drops},
+  {Kind::message_latency,    "net",    "latency",    Shape::duration,   Role::latency,     Roll::message},
+  {Kind::message_duplicate,  "net",    "duplicate",  Shape::named,      Role::fault,       Roll::message,      duplicates},
+  {Kind::message_order,      "net",    "order",      Shape::number,     Role::order,       Roll::order},
+  {Kind::message_receiver,   "net",    "receiver",   Shape::named,      Role::fault,       Roll::never,        node_strikes},
+  {Kind::timer_order,        "order",  "",           Shape::number,     Role::order,       Roll::order},
+  {Kind::store_fault,        "store",  "fault",      Shape::named,      Role::fault,       Roll::call_fault,   std::span(call_fates).first<8>()},
+  {Kind::store_latency,      "store",  "latency",    Shape::duration,   Role::latency,     Roll::call_latency},
+  {Kind::disk_fault,         "disk",   "fault",      Shape::named,      Role::fault,       Roll::call_fault,   call_fates},
+  {Kind::disk_latency,       "disk",   "latency",    Shape::duration,   Role::latency,     Roll::call_latency},
+  {Kind::bytes_done,         "disk",   "bytes done", Shape::number,     Role::detail,      Roll::near_ends},
+  {Kind::power_cut,          "disk",   "crash",      Shape::named,      Role::detail,      Roll::power_cut,    power_losses},
+  {Kind::write_remains,      "disk",   "write",      Shape::named,      Role::detail,      Roll::exception,    all_remains},
+  {Kind::tear,               "disk",   "tear",       Shape::number,     Role::detail,      Roll::near_ends},
+  {Kind::truncation_remains, "disk",   "truncation", Shape::named,      Role::detail,      Roll::exception,    lost_or_kept},
+  {Kind::creation_remains,   "disk",   "creation",   Shape::named,      Role::detail,      Roll::exception,    lost_or_kept},
+  {Kind::renaming_remains,   "disk",   "renaming",   Shape::named,      Role::detail,      Roll::exception,    lost_or_kept},
+  {Kind::removal_remains,    "disk",   "removal",    Shape::named,      Role::detail,      Roll::exception,    lost_or_kept},
+  {Kind::sqlite_randomness,  "sqlite", "randomness", Shape::number,     Role::detail,      Roll::uniform},
+  {Kind::probe,              "probe",  "",           Shape::named,      Role::fault,       Roll::probe,        node_strikes},
+  {Kind::clock_skew,         "clock",  "skew",       Shape::duration,   Role::clock,       Roll::clock},
+  {Kind::clock_drift,        "clock",  "drift ppm",  Shape::number,     Role::clock,       Roll::clock},
+  {Kind::chosen_number,      "choice", "",           Shape::number,     Role::detail,      Roll::uniform},
+  {Kind::chosen_duration,    "choice", "",           Shape::duration,   Role::detail,      Roll::on_tick},
+  {Kind::rare_branch,        "rare",   "",           Shape::named,      Role::fault,       Roll::rare_branch,  rare_branches},
+});
+// clang-format on
+
+/// The number of an enumerator: its row in a table, or its value in an answer.
+template <class Enum>
+constexpr std::size_t place(Enum value) {
+  return static_cast<std::size_t>(value);
+}
+
+constexpr const KindInfo& info_of(Kind kind) { return all_kinds[place(kind)]; }
+
+static_assert([] {
+  for (const KindInfo& info : all_kinds) {
+    if (&info_of(info.kind) != &info) return false;
+  }
+  return true;
+}());
+
+using Kinds = std::bitset<all_kinds.size()>;
+
+/// The kinds that a stream of this name can be. A scenario's parameters and choices have several.
+Kinds kinds_of(std::string_view stream);
+
+/// The first of those. A name that no world has counts as a node's choice.
+const KindInfo& kind_of_stream(std::string_view stream);
+
+}  // namespace derail::detail

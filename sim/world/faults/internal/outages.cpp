@@ -1,0 +1,74 @@
+#include <derail/sim/world/faults/internal/outages.hpp>
+
+namespace derail::detail {
+
+void Outages::begin(Process& process, StepKind kind, std::optional<Duration> length,
+                    bool by_fault) {
+  run_.digest.add(process.label.hash() + static_cast<std::uint64_t>(kind));
+  if (by_fault) ++run_.fired[kind == StepKind::crash ? Fault::crash : Fault::pause];
+  if (run_.tracer.on()) {
+    const char* const verb = kind == StepKind::pause ? "pauses" : by_fault ? "crashes" : "exits";
+    process.outage_step = run_.tracer.add(
+        &process, {.kind = kind, .text = verb + lasting(length), .fault = by_fault});
+  }
+  const std::uint32_t outage = ++process.outages;
+  // Healing ends every outage, but a node may still exit by itself afterwards.
+  if (!length || (!run_.healed && run_.now + *length >= run_.heal_at)) return;
+  scheduler_.at(run_.now + *length, [this, &process, outage] {
+    if (process.outages == outage) recover(process);
+  });
+}
+
+void Outages::crash(Process& process, std::optional<Duration> length, bool by_fault) {
+  if (process.state == Process::State::down) return;
+  begin(process, StepKind::crash, length, by_fault);
+  scheduler_.kill(process);
+  after_crash(process, length, by_fault);
+}
+
+void Outages::crash_running(Process& process, std::optional<Duration> length, bool by_fault) {
+  DERAIL_ASSERT(scheduler_.current() == &process);
+  scheduler_.after_interrupt([this, &process, length, by_fault] {
+    crash(process, length, by_fault);
+    scheduler_.end_step();
+  });
+  scheduler_.interrupt();
+}
+
+void Outages::pause(Process& process, std::optional<Duration> length) {
+  if (process.state != Process::State::running) return;
+  begin(process, StepKind::pause, length, true);
+  process.state = Process::State::paused;
+}
+
+void Outages::recover(Process& process) {
+  ++process.outages;
+  ++run_.recoveries;
+  if (process.state == Process::State::down) {
+    scheduler_.start(process);
+  } else if (process.state == Process::State::paused) {
+    process.state = Process::State::running;
+    if (run_.tracer.on()) {
+      run_.tracer.add(&process,
+                      {.kind = StepKind::resume, .text = "resumes", .cause = process.outage_step});
+    }
+    scheduler_.requeue(process.held);
+  }
+}
+
+bool Outages::strike_after_step(Process& process, Kind kind, const Site& site,
+                                std::uint32_t index) {
+  if (run_.healed) return false;
+  const Answer answer =
+      run_.decider.named({.kind = kind, .site = site, .index = index, .spared = process.spared});
+  if (answer.value == 0) return false;
+  // It waits for the step to end, since a probe may sit in the middle of a checker's update.
+  scheduler_.at(run_.now, [this, &process, answer] {
+    if (run_.healed) return;
+    const bool crashes = node_strikes[answer.value].strike == Strike::crash;
+    crashes ? crash(process, answer.length()) : pause(process, answer.length());
+  });
+  return true;
+}
+
+}  // namespace derail::detail
