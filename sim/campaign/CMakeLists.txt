@@ -2,10 +2,10 @@ target_sources(derail_sim PRIVATE
   judgement.cpp
   results.cpp
   internal/agenda.cpp
-  internal/casebook.cpp
+  internal/cause_tracker.cpp
   internal/database.cpp
-  internal/examiner.cpp
   internal/folder.cpp
+  internal/investigator.cpp
   internal/known_causes.cpp
   internal/merge.cpp
   internal/request.cpp

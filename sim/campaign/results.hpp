@@ -52,9 +52,9 @@ struct Cause {
   /// read_results gives paths that start with its `folder`. Both are empty if the campaign was
   /// stopped before it wrote them.
   std::string case_path, page_path;
-  /// The command that reproduces it.
+  /// This command reproduces it.
   std::string replay;
-  /// The failure as a terminal tells it, with the escape codes of its colours.
+  /// This tells the failure for a terminal, with the escape codes of its colours.
   std::string story;
 
   /// If the campaign's file of known causes excused it, this is the last day, as 2030-12-31.

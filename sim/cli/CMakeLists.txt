@@ -1,5 +1,6 @@
 target_sources(derail_sim PRIVATE
   main.cpp
+  internal/announcement.cpp
   internal/debugger.cpp
   internal/figures.cpp
   internal/junit.cpp
@@ -14,8 +15,7 @@ target_sources(derail_sim PRIVATE
   internal/run_command.cpp
   internal/score_command.cpp
   internal/shrink_command.cpp
-  internal/summary.cpp
-  internal/verdict.cpp)
+  internal/summary.cpp)
 
 # It lies outside derail_sim's archive, so that only one tiny file follows the commit.
 set(version_file ${CMAKE_CURRENT_BINARY_DIR}/version.cpp)

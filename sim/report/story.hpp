@@ -17,15 +17,15 @@ struct StoryStyle {
   std::size_t width = 120;      ///< Longer lines of steps are cut short.
 };
 
-/// Colour only if `stream` is a terminal and NO_COLOR is unset or empty.
+/// The style has colour only if `stream` is a terminal and NO_COLOR is unset or empty.
 StoryStyle style_for(std::FILE* stream);
 
-/// The law, expected against actual, who waits for what, and the steps that led there. If the
+/// Tells the law, expected against actual, who waits for what, and the steps that led there. If the
 /// trace has no violation step, as after a segfault, the story leads to its last step.
 std::string story(const TraceLog& trace, const Failure& failure, const StoryStyle& style = {});
 
-/// `text` with control characters and invalid UTF-8 spelled out, so that it stays on one line
-/// and cannot command a terminal.
+/// Spells out control characters and invalid UTF-8, so that `text` stays on one line and
+/// cannot command a terminal.
 std::string inert(std::string_view text);
 
 }  // namespace derail

@@ -22,11 +22,11 @@ class TraceLog {
 
   void add(Step step);
 
-  /// In order. Their numbers have gaps if the run was longer than the window.
+  /// The steps are in order. Their numbers have gaps if the run was longer than the window.
   [[nodiscard]] std::span<const Step> steps() const { return steps_; }
-  /// How many steps the run took, kept or not.
+  /// Counts the steps that the run took, whether or not they were kept.
   [[nodiscard]] StepNumber total() const { return steps_.empty() ? no_step : steps_.back().number; }
-  /// Null for a step that was not kept.
+  /// Gives null for a step that was not kept.
   [[nodiscard]] const Step* find(StepNumber number) const;
 
  private:

@@ -25,18 +25,18 @@ namespace detail {
 
 }  // namespace detail
 
-/// check_seeds, for a scenario's name, a scenario file or "all".
+/// Asserts that check_seeds passes for a scenario's name, a scenario file or "all".
 inline ::testing::AssertionResult holds(const std::string& scenario,
                                         const TestOptions& options = {}) {
   return detail::as_assertion([&] { return check_seeds(scenario, options); });
 }
 
-/// check_seeds, for a function that builds a world.
+/// Asserts that check_seeds passes for a function that builds a world.
 inline ::testing::AssertionResult holds(const Setup& setup, const TestOptions& options = {}) {
   return detail::as_assertion([&] { return check_seeds(setup, options); });
 }
 
-/// check_cases, for a case file or a folder of them.
+/// Asserts that check_cases passes for a case file or a folder of them.
 inline ::testing::AssertionResult cases_hold(const std::string& path,
                                              const TestOptions& options = {}) {
   return detail::as_assertion([&] { return check_cases(path, options); });

@@ -19,8 +19,10 @@ class Recovery(ProgramTest):
 
     def expect_the_end_of_a_plain_run(self) -> None:
         self.dawdle.unlink()
+        (self.folder / "derail-out/results.sqlite.1.tmp").touch()
         output, errors = self.finish(self.start(f"{RUN} --json"), 1)
         self.assertIn("Resuming", errors)
+        self.assertEqual(list(self.folder.glob("derail-out/*.tmp")), [])
         resumed = json.loads(output)
         self.assertEqual(essence(resumed), essence(self.json(f"{RUN} --out plain", 1)))
         self.assertLessEqual(resumed["failures"][0]["decisions"], 3)

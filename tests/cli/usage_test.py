@@ -52,6 +52,7 @@ class Usage(ProgramTest):
     def test_counts_and_sizes_are_read_as_people_type_them(self) -> None:
         result = self.json("run sound --seed 1,000 --seeds 0.02k --jobs 1e0 --memory-limit 2G")
         self.assertEqual((result["first_seed"], result["runs"]), (1000, 20))
+        self.text("run sound --seeds 20 --set steps=1e6 --set puts=0.002k")
 
     def test_slurm_limits_the_jobs(self) -> None:
         self.environment["SLURM_CPUS_PER_TASK"] = "1"

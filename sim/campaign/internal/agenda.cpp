@@ -22,11 +22,11 @@ constexpr double fewest_audited_steps = 20'000, audited_steps_per_second = 1000;
 
 }  // namespace
 
-Agenda::Agenda(const Request& request, SeedQueue& seeds, Casebook& casebook,
+Agenda::Agenda(const Request& request, SeedQueue& seeds, CauseTracker& causes,
                std::vector<Retry> retries)
     : request_(request),
       seeds_(seeds),
-      casebook_(casebook),
+      causes_(causes),
       retries_(std::move(retries)),
       samples_(request.targets.size()) {}
 
@@ -35,7 +35,7 @@ Seconds Agenda::time_left(Seconds elapsed) const {
 }
 
 bool Agenda::search_is_over(Seconds elapsed) const {
-  return time_left(elapsed) < -gap_grace || (request_.fail_fast && casebook_.failed());
+  return time_left(elapsed) < -gap_grace || (request_.fail_fast && causes_.failed());
 }
 
 Seconds Agenda::deadline(const Task& task, Seconds began) const {
@@ -44,8 +44,7 @@ Seconds Agenda::deadline(const Task& task, Seconds began) const {
   const auto* const inquiry = std::get_if<Inquiry>(&task);
   if (inquiry == nullptr) return std::max<Seconds>(*request_.time, began) + grace;
   // Besides shrinking, an inquiry makes a few whole runs, and each of those may have to hang.
-  const Seconds hangs =
-      is_process_law(inquiry->sighting.law) ? 4 * Seconds(request_.limits.hang) : 0s;
+  const Seconds hangs = is_process_law(inquiry->group.law) ? 4 * Seconds(request_.limits.hang) : 0s;
   return std::max<Seconds>(*request_.time, began + inquiry->budget) + 2 * grace + hangs;
 }
 
@@ -79,11 +78,11 @@ std::optional<Audit> Agenda::next_audit(bool last_chance) {
 }
 
 std::optional<Task> Agenda::next(Seconds elapsed) {
-  if (auto inquiry = casebook_.open_first_inquiry()) {
+  if (auto inquiry = causes_.open_first_inquiry()) {
     inquiry->budget = first_budget(elapsed);
     return *inquiry;
   }
-  if (request_.fail_fast && casebook_.failed()) return std::nullopt;
+  if (request_.fail_fast && causes_.failed()) return std::nullopt;
   if (!retries_.empty()) {
     const Retry retry = retries_.back();
     retries_.pop_back();
@@ -98,7 +97,7 @@ std::optional<Task> Agenda::next(Seconds elapsed) {
 
   const Seconds spare = searching_ * further_inquiry_share - shrinking_;
   if (!ending && spare > 0s) {
-    if (auto inquiry = casebook_.open_further_inquiry()) {
+    if (auto inquiry = causes_.open_further_inquiry()) {
       inquiry->budget = std::min(left, std::clamp<Seconds>(spare, 1s, 60s));
       return *inquiry;
     }
@@ -117,7 +116,7 @@ void Agenda::charge(const Task& task, Seconds took) {
 
 void Agenda::offer(std::size_t target, const Sample& sample) {
   Samples& samples = samples_[target];
-  if (casebook_.has_broken(target, determinism_law)) return samples.best.reset();
+  if (causes_.has_broken(target, determinism_law)) return samples.best.reset();
   samples.offered = std::min(samples.offered + 1, batches_before_audit);
   if (!samples.best || samples.audits > 0 || sample.events > samples.best->events) {
     samples.best = sample;

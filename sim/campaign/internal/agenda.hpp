@@ -1,6 +1,6 @@
 #pragma once
 
-#include <derail/sim/campaign/internal/casebook.hpp>
+#include <derail/sim/campaign/internal/cause_tracker.hpp>
 #include <derail/sim/campaign/internal/seed_queue.hpp>
 
 #include <variant>
@@ -13,7 +13,8 @@ using Task = std::variant<Batch, Inquiry, Audit, Retry>;
 /// `elapsed` is always the campaign's time on the wall clock, over all its resumptions.
 class Agenda {
  public:
-  Agenda(const Request& request, SeedQueue& seeds, Casebook& casebook, std::vector<Retry> retries);
+  Agenda(const Request& request, SeedQueue& seeds, CauseTracker& causes,
+         std::vector<Retry> retries);
 
   /// What an idle job should do, if anything.
   std::optional<Task> next(Seconds elapsed);
@@ -40,7 +41,7 @@ class Agenda {
 
   const Request& request_;
   SeedQueue& seeds_;
-  Casebook& casebook_;
+  CauseTracker& causes_;
   std::vector<Retry> retries_;
   std::vector<Samples> samples_;
   Seconds searching_{}, shrinking_{}, auditing_{};

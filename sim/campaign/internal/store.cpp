@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
 
 namespace derail::campaign {
 namespace {
@@ -56,6 +57,14 @@ PRAGMA user_version = 2;
                                folder, path_in(folder, file_name)));
 }
 
+// A campaign that is killed while it saves leaves the draft of the new file behind.
+void remove_drafts(const std::string& folder) {
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    const std::string name = entry.path().filename();
+    if (name.starts_with(file_name) && name.ends_with(".tmp")) std::filesystem::remove(entry);
+  }
+}
+
 Cause read_cause(Row row) {
   Cause cause{.law = row.text(),
               .label = row.text(),
@@ -81,6 +90,7 @@ Store::Store(const std::string& folder, Access access)
       database_(path_in(folder, file_name)) {
   database_.execute("PRAGMA foreign_keys = ON");
   check_format(folder, access);
+  if (lock_) remove_drafts(folder);
 }
 
 void Store::check_format(const std::string& folder, Access access) {

@@ -30,10 +30,10 @@ constexpr int most_kills = 3;
 
 Seconds cpu_used_with_children() { return usage_of().cpu + usage_of(RUSAGE_CHILDREN).cpu; }
 
-/// One core's worth of work. Its worker waits while an examiner runs in its place.
+/// One core's worth of work. Its worker waits while an investigator runs in its place.
 struct Job {
   std::optional<Worker> worker;
-  std::optional<Examiner> examiner;
+  std::optional<Investigator> investigator;
   std::optional<Task> task;
   Seconds began{};
 };
@@ -47,7 +47,7 @@ class Supervisor {
         store_(store),
         campaign_(campaign),
         signals_(signals),
-        agenda_(request, seeds_, casebook_, std::move(retries)),
+        agenda_(request, seeds_, causes_, std::move(retries)),
         jobs_(request.jobs) {}
 
   void run() {
@@ -67,7 +67,7 @@ class Supervisor {
   }
 
  private:
-  static bool is_searching(const Job& job) { return job.task && !job.examiner; }
+  static bool is_searching(const Job& job) { return job.task && !job.investigator; }
 
   [[nodiscard]] Seconds elapsed() const { return wall_clock() - origin_; }
 
@@ -81,9 +81,9 @@ class Supervisor {
       job.began = wall_clock();
       std::visit([&](const auto& task) { begin(job, task); }, *job.task);
     }
-    const bool has_answer = request_.fail_fast && casebook_.failed();
+    const bool has_answer = request_.fail_fast && causes_.failed();
     return std::ranges::any_of(
-        jobs_, [&](const Job& job) { return job.examiner || (job.task && !has_answer); });
+        jobs_, [&](const Job& job) { return job.investigator || (job.task && !has_answer); });
   }
 
   void begin(Job& job, const Batch& batch) {
@@ -91,22 +91,22 @@ class Supervisor {
     job.worker->begin(batch);
   }
 
-  void begin(Job& job, const Audit& audit) { job.examiner.emplace(request_, audit); }
+  void begin(Job& job, const Audit& audit) { job.investigator.emplace(request_, audit); }
 
-  void begin(Job& job, const Retry& retry) { job.examiner.emplace(request_, retry); }
+  void begin(Job& job, const Retry& retry) { job.investigator.emplace(request_, retry); }
 
   void begin(Job& job, const Inquiry& inquiry) {
-    job.examiner.emplace(request_, inquiry, [&](const Report& report) {
-      return casebook_.command_for(inquiry, report);
+    job.investigator.emplace(request_, inquiry, [&](const TaskReport& report) {
+      return causes_.command_for(inquiry, report);
     });
   }
 
   void tick() {
     std::vector<pollfd> waits;
     for (const Job& job : jobs_) {
-      const int descriptor = job.examiner ? job.examiner->descriptor()
-                             : job.task   ? job.worker->descriptor()
-                                          : -1;
+      const int descriptor = job.investigator ? job.investigator->descriptor()
+                             : job.task       ? job.worker->descriptor()
+                                              : -1;
       waits.push_back({descriptor, POLLIN, 0});
     }
     poll(waits.data(), waits.size(), tick_milliseconds);
@@ -116,7 +116,7 @@ class Supervisor {
         if (job.task && is_overdue(job)) abandon(job);
         continue;
       }
-      if (!std::visit([&](const auto& task) { return hear(job, task); }, *job.task)) continue;
+      if (!std::visit([&](const auto& task) { return receive(job, task); }, *job.task)) continue;
       agenda_.charge(*job.task, wall_clock() - job.began);
       job.task.reset();
     }
@@ -137,22 +137,22 @@ class Supervisor {
   void abandon(Job& job) {
     const std::size_t target = std::visit([](const auto& task) { return task.target; }, *job.task);
     const std::string& name = results(target).name;
-    if (job.examiner) {
+    if (job.investigator) {
       listener_.on_notice(fmt::format("Time ran out while looking into a seed of {}.", name));
-      if (const auto* const inquiry = std::get_if<Inquiry>(&*job.task)) casebook_.close(*inquiry);
+      if (const auto* const inquiry = std::get_if<Inquiry>(&*job.task)) causes_.close(*inquiry);
     } else {
       listener_.on_notice(fmt::format("Time ran out at seed {} of {}, so that run does not count.",
                                       shard_.share.seed_at(job.worker->position()), name));
       seeds_.give_up(target);
     }
     job.worker.reset();
-    job.examiner.reset();
+    job.investigator.reset();
     job.task.reset();
   }
 
-  // Each `hear` takes one message from a job, and says whether its task has ended.
+  // Each `receive` takes one message from a job, and says whether its task has ended.
 
-  bool hear(Job& job, const Batch& batch) {
+  bool receive(Job& job, const Batch& batch) {
     auto result = job.worker->finish();
     const Span done = std::visit([&](auto& what) { return count(job, batch, what); }, result);
     shard_.targets[batch.target].done.add(done);
@@ -160,17 +160,17 @@ class Supervisor {
     return true;
   }
 
-  bool hear(Job& job, const Inquiry& inquiry) {
-    const auto report = next_report(job, inquiry.target, inquiry.sighting.seed);
+  bool receive(Job& job, const Inquiry& inquiry) {
+    const auto report = next_report(job, inquiry.target, inquiry.group.seed);
     if (report) {
-      casebook_.file(inquiry, *report);
+      causes_.file(inquiry, *report);
     } else {
-      casebook_.close(inquiry);
+      causes_.close(inquiry);
     }
     return !report;
   }
 
-  bool hear(Job& job, const Audit& audit) {
+  bool receive(Job& job, const Audit& audit) {
     const auto report = next_report(job, audit.target, audit.sample.seed);
     if (report) {
       note(audit.target,
@@ -179,21 +179,21 @@ class Supervisor {
     return !report;
   }
 
-  bool hear(Job& job, const Retry& retry) {
+  bool receive(Job& job, const Retry& retry) {
     const auto report = next_report(job, retry.target, retry.seed);
     if (report) count_failed_run(retry.target, retry.seed, report->law, report->violation);
     return !report;
   }
 
-  std::optional<Report> next_report(Job& job, std::size_t target, std::uint64_t seed) {
+  std::optional<TaskReport> next_report(Job& job, std::size_t target, std::uint64_t seed) {
     const Seconds before = usage_of(RUSAGE_CHILDREN).cpu;
     try {
-      if (auto report = job.examiner->next()) return report;
-    } catch (const Examiner::Unfinished& error) {
+      if (auto report = job.investigator->next()) return report;
+    } catch (const Investigator::Unfinished& error) {
       listener_.on_notice(fmt::format("Could not look into seed {} of {}: {}", seed,
                                       results(target).name, error.what()));
     }
-    job.examiner.reset();
+    job.investigator.reset();
     add_totals(target, {.cpu = usage_of(RUSAGE_CHILDREN).cpu - before});
     return std::nullopt;
   }
@@ -206,7 +206,7 @@ class Supervisor {
     for (const ProbeCount& probe : tally.probes) {
       count_probe(results(batch.target).probes, probe.name, probe.runs);
     }
-    for (Sighting& sighting : tally.sightings) note(batch.target, std::move(sighting));
+    for (FailureGroup& group : tally.failures) note(batch.target, std::move(group));
     agenda_.offer(batch.target, tally.sample);
     if (tally.has_grown) job.worker.reset();
     return {batch.positions.begin, batch.positions.begin + tally.totals.runs};
@@ -234,8 +234,8 @@ class Supervisor {
     note(target, {.seed = seed, .law = law, .violation = violation});
   }
 
-  void note(std::size_t target, Sighting sighting) {
-    const Cause* const cause = casebook_.note(target, std::move(sighting));
+  void note(std::size_t target, FailureGroup group) {
+    const Cause* const cause = causes_.note(target, std::move(group));
     if (cause == nullptr) return;
     listener_.on_notice(fmt::format("{} {}: \"{}\" broke at seed {} ({})",
                                     cause->known_until ? "Known failure in" : "Failure in",
@@ -276,7 +276,7 @@ class Supervisor {
   ShardRecord& shard_ = campaign_.shards.front();
 
   SeedQueue seeds_{request_, shard_};
-  Casebook casebook_{request_, campaign_};
+  CauseTracker causes_{request_, campaign_};
   Agenda agenda_;
   Shared<std::atomic<bool>> stop_;
   std::deque<Job> jobs_;

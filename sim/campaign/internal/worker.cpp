@@ -21,13 +21,13 @@ using detail::wall_clock;
 
 void fields(auto& archive, ProbeCount& probe) { archive(probe.name, probe.runs); }
 
-void fields(auto& archive, Sighting& seen) {
+void fields(auto& archive, FailureGroup& seen) {
   archive(seen.count, seen.seed, seen.events, seen.law, seen.violation.cause,
           seen.violation.expected, seen.violation.actual);
 }
 
 void fields(auto& archive, Tally& tally) {
-  archive(tally.totals, tally.probes, tally.sightings, tally.sample, tally.has_grown);
+  archive(tally.totals, tally.probes, tally.failures, tally.sample, tally.has_grown);
 }
 
 namespace {
@@ -50,13 +50,13 @@ void add_probes(Tally& tally, const std::vector<ProbeResult>& probes) {
   }
 }
 
-void add_sighting(Tally& tally, Sighting sighting) {
-  const auto same = std::ranges::find_if(tally.sightings, [&](const Sighting& other) {
-    return other.law == sighting.law && other.violation.cause == sighting.violation.cause;
+void add_failure(Tally& tally, FailureGroup group) {
+  const auto same = std::ranges::find_if(tally.failures, [&](const FailureGroup& other) {
+    return other.law == group.law && other.violation.cause == group.violation.cause;
   });
-  if (same == tally.sightings.end()) return tally.sightings.push_back(std::move(sighting));
-  sighting.count = ++same->count;
-  if (sighting.events < same->events) *same = std::move(sighting);
+  if (same == tally.failures.end()) return tally.failures.push_back(std::move(group));
+  group.count = ++same->count;
+  if (group.events < same->events) *same = std::move(group);
 }
 
 void add_run(Tally& tally, std::uint64_t seed, RunResult run) {
@@ -66,10 +66,10 @@ void add_run(Tally& tally, std::uint64_t seed, RunResult run) {
   tally.totals += totals_of(run);
   add_probes(tally, run.probes);
   if (!run.failure) return;
-  add_sighting(tally, {.seed = seed,
-                       .events = run.events,
-                       .law = std::move(run.failure->law),
-                       .violation = std::move(run.failure->violation)});
+  add_failure(tally, {.seed = seed,
+                      .events = run.events,
+                      .law = std::move(run.failure->law),
+                      .violation = std::move(run.failure->violation)});
 }
 
 Failure unrepeated(std::uint64_t first, std::uint64_t second) {

@@ -22,7 +22,7 @@ struct Batch {
 };
 
 /// The failures of one batch that have one cause, and the shortest run among them.
-struct Sighting {
+struct FailureGroup {
   std::uint64_t count = 1;
   std::uint64_t seed = 0;
   std::uint64_t events = 0;
@@ -41,7 +41,7 @@ struct Sample {
 struct Tally {
   Totals totals;
   std::vector<ProbeCount> probes;
-  std::vector<Sighting> sightings;
+  std::vector<FailureGroup> failures;
   Sample sample;
   /// The process has grown, so runs leak, and it should be replaced.
   bool has_grown = false;

@@ -1,4 +1,4 @@
-#include <derail/sim/cli/internal/verdict.hpp>
+#include <derail/sim/cli/internal/announcement.hpp>
 #include <derail/sim/engine/text.hpp>
 #include <derail/sim/report/internal/colour.hpp>
 #include <derail/sim/report/story.hpp>

@@ -1,7 +1,7 @@
 #include <derail/sim/campaign/internal/merge.hpp>
+#include <derail/sim/cli/internal/announcement.hpp>
 #include <derail/sim/cli/internal/commands.hpp>
 #include <derail/sim/cli/internal/output_file.hpp>
-#include <derail/sim/cli/internal/verdict.hpp>
 #include <derail/sim/engine/input_error.hpp>
 
 #include <fmt/format.h>
@@ -14,7 +14,7 @@ namespace {
 struct MergeArguments {
   std::vector<std::string> folders;
   std::optional<std::string> out, label;
-  VerdictArguments verdict;
+  AnnouncementArguments announcing;
 };
 
 ExitStatus merge(const MergeArguments& arguments) {
@@ -22,16 +22,18 @@ ExitStatus merge(const MergeArguments& arguments) {
     throw InputError("merge takes the shards' folders, and --out DIR for the result");
   }
   check_out_folder(arguments.out);
-  const detail::ReservedOutput reserved{arguments.verdict.json, arguments.verdict.junit == "-"};
+  const detail::ReservedOutput reserved{arguments.announcing.json,
+                                        arguments.announcing.junit == "-"};
   campaign::MergeRequest request{arguments.folders, *arguments.out, arguments.label};
-  request.known = arguments.verdict.prepare();
-  request.fail_unreached = arguments.verdict.fail_unreached;
+  request.known = arguments.announcing.prepare();
+  request.fail_unreached = arguments.announcing.fail_unreached;
 
   campaign::Merged merged = campaign::merge(request);
   for (const std::string& notice : merged.notices) fmt::print(stderr, "{}\n", notice);
-  const Judged judged{std::move(merged.results), request.known.value_or(campaign::KnownCauses())};
-  const ExitStatus status = announce(judged, arguments.verdict);
-  if (status == ExitStatus::bad_input) throw InputError(judged.results.judgement.reason);
+  const Announcement announcement{std::move(merged.results),
+                                  request.known.value_or(campaign::KnownCauses())};
+  const ExitStatus status = announce(announcement, arguments.announcing);
+  if (status == ExitStatus::bad_input) throw InputError(announcement.results.judgement.reason);
   return status;
 }
 
@@ -49,7 +51,7 @@ Command merge_command() {
                   {"--label", "TEXT", "Its name in the dashboard [the shards']",
                    &arguments->label}},
       .run = [arguments] { return merge(*arguments); }};
-  arguments->verdict.add_to(command.options);
+  arguments->announcing.add_to(command.options);
   return command;
 }
 

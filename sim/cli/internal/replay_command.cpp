@@ -1,10 +1,10 @@
 #include <derail/sim/campaign/internal/worker.hpp>
+#include <derail/sim/cli/internal/announcement.hpp>
 #include <derail/sim/cli/internal/commands.hpp>
 #include <derail/sim/cli/internal/debugger.hpp>
 #include <derail/sim/cli/internal/json_text.hpp>
 #include <derail/sim/cli/internal/limits.hpp>
 #include <derail/sim/cli/internal/output_file.hpp>
-#include <derail/sim/cli/internal/verdict.hpp>
 #include <derail/sim/engine/input_error.hpp>
 #include <derail/sim/report/counts.hpp>
 #include <derail/sim/report/failure_page.hpp>

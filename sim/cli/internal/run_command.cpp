@@ -1,9 +1,9 @@
 #include <derail/sim/campaign/internal/supervisor.hpp>
+#include <derail/sim/cli/internal/announcement.hpp>
 #include <derail/sim/cli/internal/commands.hpp>
 #include <derail/sim/cli/internal/limits.hpp>
 #include <derail/sim/cli/internal/output_file.hpp>
 #include <derail/sim/cli/internal/progress.hpp>
-#include <derail/sim/cli/internal/verdict.hpp>
 #include <derail/sim/engine/input_error.hpp>
 #include <derail/sim/engine/quantity.hpp>
 #include <derail/sim/engine/text.hpp>
@@ -36,7 +36,7 @@ struct RunArguments {
   std::optional<std::string> bug, strategy, shard, out, label, commit;
   bool fail_fast = false;
   LimitArguments limits;
-  VerdictArguments verdict;
+  AnnouncementArguments announcing;
 };
 
 std::uint64_t within(std::string_view option, std::uint64_t value, std::uint64_t most) {
@@ -105,7 +105,7 @@ campaign::Request request_of(const Program& program, const RunArguments& argumen
       .limits = arguments.limits.limits(),
       .jobs = within("--jobs", arguments.jobs.value_or(usable_cores()), most_jobs),
       .explain = explain,
-      .fail_unreached = arguments.verdict.fail_unreached,
+      .fail_unreached = arguments.announcing.fail_unreached,
       .folder = arguments.out.value_or("derail-out"),
       .label = arguments.label.value_or(""),
       .commit = arguments.commit.value_or(program.commit),
@@ -119,7 +119,7 @@ campaign::Request request_of(const Program& program, const RunArguments& argumen
     request.fail_fast = request.fail_fast || hunts_a_bug;
   }
   check_out_folder(arguments.out);
-  request.known = arguments.verdict.prepare().value_or(campaign::KnownCauses());
+  request.known = arguments.announcing.prepare().value_or(campaign::KnownCauses());
   return request;
 }
 
@@ -138,12 +138,13 @@ campaign::Conclusion search(const campaign::Request& request) {
 }
 
 ExitStatus run(const Program& program, const RunArguments& arguments) {
-  const detail::ReservedOutput reserved{arguments.verdict.json, arguments.verdict.junit == "-"};
+  const detail::ReservedOutput reserved{arguments.announcing.json,
+                                        arguments.announcing.junit == "-"};
   const campaign::Request request = request_of(program, arguments);
   campaign::Conclusion conclusion = search(request);
   const ExitStatus status = announce(
       {std::move(conclusion.results), request.known, conclusion.first_seed, request.fail_fast},
-      arguments.verdict);
+      arguments.announcing);
   if (conclusion.signal != 0) {
     // Only an end by the signal itself tells a calling script to stop too.
     std::fflush(stdout);
@@ -176,7 +177,7 @@ std::vector<Option> options_for(RunArguments& arguments) {
       {"--commit", "TEXT", "The commit of the code under test, for the dashboard",
        &arguments.commit}};
   arguments.limits.add_to(options);
-  arguments.verdict.add_to(options);
+  arguments.announcing.add_to(options);
   return options;
 }
 

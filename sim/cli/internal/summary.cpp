@@ -1,5 +1,5 @@
+#include <derail/sim/cli/internal/announcement.hpp>
 #include <derail/sim/cli/internal/figures.hpp>
-#include <derail/sim/cli/internal/verdict.hpp>
 #include <derail/sim/engine/text.hpp>
 #include <derail/sim/report/counts.hpp>
 #include <derail/sim/report/internal/colour.hpp>
@@ -152,8 +152,8 @@ std::string reach(const Results& results) {
          section("Never reached", unreached) + section("Proved nothing", untested);
 }
 
-std::string known_causes(const Judged& judged) {
-  const auto& scenarios = judged.results.scenarios;
+std::string known_causes(const Announcement& announcement) {
+  const auto& scenarios = announcement.results.scenarios;
   std::vector<std::string> excused, expired, unseen;
   for (const ScenarioResults& scenario : scenarios) {
     for (const Cause& cause : scenario.causes) {
@@ -164,7 +164,7 @@ std::string known_causes(const Judged& judged) {
       excused.push_back("  " + inert(cause.replay));
     }
   }
-  for (const KnownCause& entry : judged.known.entries) {
+  for (const KnownCause& entry : announcement.known.entries) {
     const bool seen = std::ranges::any_of(scenarios, [&](const ScenarioResults& scenario) {
       return std::ranges::any_of(
           scenario.causes, [&](const Cause& cause) { return entry.matches(scenario, cause); });
@@ -184,8 +184,15 @@ std::string headline(const Results& results) {
   switch (results.judgement.kind) {
     case Kind::held: return green(fmt::format("Every law held in {}.", runs));
     case Kind::known: return green(fmt::format("Nothing new broke in {}.", runs));
-    case Kind::proved_nothing:
-      return yellow(fmt::format("This proved nothing ({}).", inert(results.judgement.reason)));
+    case Kind::proved_nothing: {
+      const auto kind_of = [](const ScenarioResults& one) { return one.judgement.kind; };
+      const std::size_t untested =
+          std::ranges::count(results.scenarios, Kind::proved_nothing, kind_of);
+      const std::size_t all = results.scenarios.size();
+      return yellow(untested == all
+                        ? runs + " proved nothing."
+                        : fmt::format("{} of {} scenarios proved nothing.", untested, all));
+    }
     case Kind::incomplete: return yellow(fmt::format("Nothing new broke in {} so far.", runs));
     case Kind::unreached:
       return red(
@@ -203,18 +210,18 @@ std::string headline(const Results& results) {
                          counted(causes, "cause")));
 }
 
-std::string verdict(const Judged& judged) {
-  const Results& results = judged.results;
+std::string verdict(const Announcement& announcement) {
+  const Results& results = announcement.results;
   const Totals totals = results.totals();
   const double speed = static_cast<double>(totals.events) / std::max(results.elapsed.count(), 1e-3);
   std::string text = fmt::format("{} Simulated {} in {}, at {} events/s.\n", headline(results),
                                  rough(totals.simulated), rough(results.elapsed), rough(speed));
   if (!results.finished) {
     text += fmt::format("{} {}.{}\n", yellow("Incomplete:"), results.shortfall(),
-                        judged.first_seed ? " The same command resumes it." : "");
+                        announcement.first_seed ? " The same command resumes it." : "");
   }
   const std::string start =
-      judged.first_seed ? fmt::format(", from seed {}", *judged.first_seed) : "";
+      announcement.first_seed ? fmt::format(", from seed {}", *announcement.first_seed) : "";
   return text +
          faint(fmt::format("Digest {:016x}{}. Results are in {}.", totals.digest, start,
                            inert(results.folder))) +
@@ -223,14 +230,14 @@ std::string verdict(const Judged& judged) {
 
 }  // namespace
 
-std::string summary(const Judged& judged, bool coloured) {
-  const Results& results = judged.results;
+std::string summary(const Announcement& announcement, bool coloured) {
+  const Results& results = announcement.results;
   std::string text = "\n" + failures(results);
   // What a search had reached by its first failure says nothing.
-  if (!judged.fail_fast || !results.failed()) {
-    text += table(results) + reach(results) + known_causes(judged) + "\n";
+  if (!announcement.fail_fast || !results.failed()) {
+    text += table(results) + reach(results) + known_causes(announcement) + "\n";
   }
-  text += verdict(judged);
+  text += verdict(announcement);
   return coloured ? text : colour::stripped(text);
 }
 

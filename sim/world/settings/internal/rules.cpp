@@ -1,4 +1,5 @@
 #include <derail/sim/engine/input_error.hpp>
+#include <derail/sim/engine/quantity.hpp>
 #include <derail/sim/engine/text.hpp>
 #include <derail/sim/world/faults/internal/fault_step.hpp>
 #include <derail/sim/world/settings/internal/rules.hpp>
@@ -153,7 +154,7 @@ std::vector<Control> make_controls() {
       {"steps", "the step budget of a run", single_text(step_limits),
        [](const Rules& rules) { return std::to_string(rules.steps); },
        [](Rules& rules, std::string_view key, std::string_view text) {
-         rules.steps = parse_single(key, text, step_limits, parse_integer);
+         rules.steps = parse_single(key, text, step_limits, parse_count);
        }},
       span_control("latency", "the usual latency of one hop", &Rules::latency, latency_limits),
       span_control("call_latency", "the usual time of a store or disk call", &Rules::call_latency,
@@ -251,7 +252,7 @@ std::vector<ParameterInfo> describe_controls(const Rules& rules) {
 
 ParameterRange<int> parse_range(std::string_view key, std::string_view text,
                                 ParameterRange<int> limits) {
-  return parse_bounds(key, text, limits, parse_integer);
+  return parse_bounds(key, text, limits, parse_count);
 }
 
 ParameterRange<Duration> parse_range(std::string_view key, std::string_view text,

@@ -8,7 +8,7 @@ namespace derail::campaign {
 struct Inquiry {
   std::size_t target = 0;
   std::string label;  ///< That it is counted under.
-  Sighting sighting;
+  FailureGroup group;
   Seconds budget{};
 };
 
@@ -28,7 +28,7 @@ struct Retry {
 };
 
 /// An inquiry's best case so far, or the failure of an audit or a retry, which has no case yet.
-struct Report {
+struct TaskReport {
   std::string law;
   Violation violation;
   std::uint64_t decisions = 0;
@@ -39,24 +39,24 @@ struct Report {
 
 /// A process for work that takes many runs of one seed, so that the campaign goes on meanwhile.
 /// It is forked from the supervisor, which makes no runs, so its own children start clean.
-class Examiner {
+class Investigator {
  public:
   /// Gives the command that will replay the case of a report, for its page.
-  using CommandFor = std::function<std::string(const Report&)>;
+  using CommandFor = std::function<std::string(const TaskReport&)>;
 
   /// Its process was killed, or crashed.
   class Unfinished : public std::runtime_error {
     using std::runtime_error::runtime_error;
   };
 
-  Examiner(const Request& request, const Inquiry& inquiry, const CommandFor& command_for);
-  Examiner(const Request& request, const Audit& audit);
-  Examiner(const Request& request, const Retry& retry);
+  Investigator(const Request& request, const Inquiry& inquiry, const CommandFor& command_for);
+  Investigator(const Request& request, const Audit& audit);
+  Investigator(const Request& request, const Retry& retry);
 
   /// Readable when next() has something to say.
   [[nodiscard]] int descriptor() const { return child_.channel().descriptor(); }
-  /// Nothing once it has ended. Throws Unfinished, or what the examiner threw.
-  std::optional<Report> next();
+  /// Nothing once it has ended. Throws Unfinished, or what the investigator threw.
+  std::optional<TaskReport> next();
 
  private:
   Child child_;

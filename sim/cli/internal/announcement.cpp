@@ -1,6 +1,6 @@
+#include <derail/sim/cli/internal/announcement.hpp>
 #include <derail/sim/cli/internal/json_text.hpp>
 #include <derail/sim/cli/internal/output_file.hpp>
-#include <derail/sim/cli/internal/verdict.hpp>
 #include <derail/sim/engine/input_error.hpp>
 #include <derail/sim/report/story.hpp>
 
@@ -42,8 +42,8 @@ Json to_json(const ScenarioResults& scenario, const Cause& cause) {
   return object;
 }
 
-Json to_json(const Judged& judged) {
-  const Results& results = judged.results;
+Json to_json(const Announcement& announcement) {
+  const Results& results = announcement.results;
   Json failures = Json::array(), known = Json::array(), scenarios = Json::array();
   for (const ScenarioResults& scenario : results.scenarios) {
     for (const Cause& cause : scenario.causes) {
@@ -61,8 +61,8 @@ Json to_json(const Judged& judged) {
   add_totals(object, results.totals());
   object["elapsed_seconds"] = results.elapsed.count();
   object["finished"] = results.finished;
-  if (judged.first_seed) {
-    object["first_seed"] = *judged.first_seed;
+  if (announcement.first_seed) {
+    object["first_seed"] = *announcement.first_seed;
   } else {
     object["missing_shards"] = results.missing_shards;
     object["unfinished_shards"] = results.unfinished_shards;
@@ -76,7 +76,7 @@ Json to_json(const Judged& judged) {
 
 }  // namespace
 
-void VerdictArguments::add_to(std::vector<Option>& options) {
+void AnnouncementArguments::add_to(std::vector<Option>& options) {
   options.push_back(
       {"--known", "FILE", "Let the causes listed there pass, until they expire", &known});
   options.push_back({"--fail-unreached", "", "Fail if no run reached some probe", &fail_unreached});
@@ -84,7 +84,7 @@ void VerdictArguments::add_to(std::vector<Option>& options) {
   options.push_back({"--json", "", "Print one JSON object", &json});
 }
 
-std::optional<KnownCauses> VerdictArguments::prepare() const {
+std::optional<KnownCauses> AnnouncementArguments::prepare() const {
   if (junit) detail::check_output_file("--junit", *junit);
   return known ? std::optional(read_known_causes(*known)) : std::nullopt;
 }
@@ -105,14 +105,14 @@ ExitStatus exit_status(const Judgement& judgement) {
   return ExitStatus::law_broke;
 }
 
-ExitStatus announce(const Judged& judged, const VerdictArguments& arguments) {
+ExitStatus announce(const Announcement& announcement, const AnnouncementArguments& arguments) {
   if (arguments.json) {
-    print_json(to_json(judged));
+    print_json(to_json(announcement));
   } else {
-    fmt::print("{}", summary(judged, style_for(stdout).colour));
+    fmt::print("{}", summary(announcement, style_for(stdout).colour));
   }
-  if (arguments.junit) detail::write_output_file(*arguments.junit, junit_xml(judged.results));
-  return exit_status(judged.results.judgement);
+  if (arguments.junit) detail::write_output_file(*arguments.junit, junit_xml(announcement.results));
+  return exit_status(announcement.results.judgement);
 }
 
 }  // namespace derail::cli

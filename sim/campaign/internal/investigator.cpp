@@ -1,4 +1,4 @@
-#include <derail/sim/campaign/internal/examiner.hpp>
+#include <derail/sim/campaign/internal/investigator.hpp>
 #include <derail/sim/case/internal/toml_file.hpp>
 #include <derail/sim/engine/input_error.hpp>
 #include <derail/sim/isolation/internal/packet.hpp>
@@ -12,7 +12,7 @@ namespace derail::campaign {
 using detail::packed;
 using detail::Unpacker;
 
-void fields(auto& archive, Report& report) {
+void fields(auto& archive, TaskReport& report) {
   archive(report.law, report.violation.cause, report.violation.expected, report.violation.actual,
           report.decisions, report.case_text, report.explanation.story, report.explanation.page,
           report.fails_without_bug);
@@ -25,7 +25,7 @@ bool fits_a_file(const Finding& finding) {
   return finding.smallest.decisions.size() <= detail::most_toml_values / 2;
 }
 
-Report report_of(const Finding& finding) {
+TaskReport report_of(const Finding& finding) {
   return {.law = finding.failure.law,
           .violation = finding.failure.violation,
           .decisions = finding.smallest.decisions.size(),
@@ -43,9 +43,9 @@ bool fails_without_bug(Target target, const Case& found, const Limits& limits) {
 }
 
 void inquire(const Channel& supervisor, const Request& request, const Inquiry& inquiry,
-             const Examiner::CommandFor& command_for) {
+             const Investigator::CommandFor& command_for) {
   const Target& target = request.targets[inquiry.target];
-  const Sighting& seen = inquiry.sighting;
+  const FailureGroup& seen = inquiry.group;
   const Finding finding =
       investigate(target, seen.seed, {.law = seen.law, .violation = seen.violation},
                   {.limits = request.limits,
@@ -55,7 +55,7 @@ void inquire(const Channel& supervisor, const Request& request, const Inquiry& i
                    }});
   if (!fits_a_file(finding)) return;
 
-  Report report = report_of(finding);
+  TaskReport report = report_of(finding);
   Limits limits = request.limits;
   if (report.law == no_hang_law) limits.hang = std::min(limits.hang, known_hang_limit);
   report.fails_without_bug = fails_without_bug(target, finding.smallest, limits);
@@ -83,22 +83,23 @@ std::optional<Failure> fail_again(const Request& request, const Retry& retry) {
 }
 
 void send_failure(const Channel& supervisor, const std::optional<Failure>& failure) {
-  if (failure) supervisor.send(packed(Report{failure->law, failure->violation}));
+  if (failure) supervisor.send(packed(TaskReport{failure->law, failure->violation}));
 }
 
 }  // namespace
 
-Examiner::Examiner(const Request& request, const Inquiry& inquiry, const CommandFor& command_for)
+Investigator::Investigator(const Request& request, const Inquiry& inquiry,
+                           const CommandFor& command_for)
     : child_([&](const Channel& parent) { inquire(parent, request, inquiry, command_for); }) {}
 
-Examiner::Examiner(const Request& request, const Audit& audit)
+Investigator::Investigator(const Request& request, const Audit& audit)
     : child_([&](const Channel& parent) { send_failure(parent, repeat_sample(request, audit)); }) {}
 
-Examiner::Examiner(const Request& request, const Retry& retry)
+Investigator::Investigator(const Request& request, const Retry& retry)
     : child_([&](const Channel& parent) { send_failure(parent, fail_again(request, retry)); }) {}
 
-std::optional<Report> Examiner::next() {
-  if (const auto message = child_.channel().receive()) return Unpacker(*message).take<Report>();
+std::optional<TaskReport> Investigator::next() {
+  if (const auto message = child_.channel().receive()) return Unpacker(*message).take<TaskReport>();
   try {
     const Ending ending = child_.wait();
     if (ending.kind == Ending::Kind::returned) return std::nullopt;

@@ -12,7 +12,7 @@
 namespace derail::cli {
 
 /// The options that both have.
-struct VerdictArguments {
+struct AnnouncementArguments {
   std::optional<std::string> known, junit;
   bool fail_unreached = false;
   bool json = false;
@@ -23,7 +23,7 @@ struct VerdictArguments {
 };
 
 /// A campaign's results, and what else its summary tells.
-struct Judged {
+struct Announcement {
   campaign::Results results;
   campaign::KnownCauses known;
   std::optional<std::uint64_t> first_seed;  ///< None for a merge.
@@ -36,12 +36,12 @@ ExitStatus exit_status(const campaign::Judgement& judgement);
 void check_out_folder(const std::optional<std::string>& folder);
 
 /// For a terminal: the failures, a table of the scenarios, and the verdict.
-std::string summary(const Judged& judged, bool coloured);
+std::string summary(const Announcement& announcement, bool coloured);
 
 /// A suite for each scenario, with a test for each cause.
 std::string junit_xml(const campaign::Results& results);
 
 /// Prints the summary or the JSON, and writes the JUnit file.
-ExitStatus announce(const Judged& judged, const VerdictArguments& arguments);
+ExitStatus announce(const Announcement& announcement, const AnnouncementArguments& arguments);
 
 }  // namespace derail::cli

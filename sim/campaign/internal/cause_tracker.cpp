@@ -1,5 +1,5 @@
 #include <derail/assert.hpp>
-#include <derail/sim/campaign/internal/casebook.hpp>
+#include <derail/sim/campaign/internal/cause_tracker.hpp>
 #include <derail/sim/campaign/internal/folder.hpp>
 #include <derail/sim/case/internal/atomic_file.hpp>
 #include <derail/sim/engine/hash.hpp>
@@ -33,7 +33,7 @@ std::string slug(std::string_view text) {
 
 }  // namespace
 
-Casebook::Casebook(const Request& request, CampaignRecord& campaign)
+CauseTracker::CauseTracker(const Request& request, CampaignRecord& campaign)
     : request_(request), campaign_(campaign) {
   for (std::size_t target = 0; target < request.targets.size(); ++target) {
     request.known.excuse_all(results(target));
@@ -42,114 +42,115 @@ Casebook::Casebook(const Request& request, CampaignRecord& campaign)
       if (cause.case_path.empty() || !is_file(path_in(request.folder, cause.page_path))) {
         cause.page_path.clear();
         if (cause.label == other_causes) continue;  // How its seed failed is not on record.
-        leads_[{target, cause.law, cause.label}].untried =
-            Sighting{.seed = cause.seed,
-                     .law = cause.law,
-                     .violation = {cause.label, cause.expected, cause.actual}};
+        states_[{target, cause.law, cause.label}].untried =
+            FailureGroup{.seed = cause.seed,
+                         .law = cause.law,
+                         .violation = {cause.label, cause.expected, cause.actual}};
       }
     }
   }
 }
 
-ScenarioResults& Casebook::results(std::size_t target) const {
+ScenarioResults& CauseTracker::results(std::size_t target) const {
   return campaign_.shards.front().targets[target].results;
 }
 
-Cause* Casebook::find(const Key& key) const {
+Cause* CauseTracker::find(const Key& key) const {
   const auto& [target, law, label] = key;
   return find_cause(results(target).causes, law, label);
 }
 
-Casebook::Key Casebook::key_of(std::size_t target, const std::string& law,
-                               const std::string& label) const {
+CauseTracker::Key CauseTracker::key_of(std::size_t target, const std::string& law,
+                                       const std::string& label) const {
   Key key{target, law, label};
-  if (results(target).causes.size() >= most_causes && !leads_.contains(key) && !find(key)) {
+  if (results(target).causes.size() >= most_causes && !states_.contains(key) && !find(key)) {
     return {target, law, std::string(other_causes)};
   }
   return key;
 }
 
-Casebook::Key Casebook::key_of(const Inquiry& inquiry, const Report& report) const {
-  const Sighting& seen = inquiry.sighting;
+CauseTracker::Key CauseTracker::key_of(const Inquiry& inquiry, const TaskReport& report) const {
+  const FailureGroup& seen = inquiry.group;
   const bool confirmed = report.law == seen.law && report.violation.cause == seen.violation.cause;
   return confirmed ? Key{inquiry.target, seen.law, inquiry.label}
                    : key_of(inquiry.target, report.law, report.violation.cause);
 }
 
-Cause& Casebook::find_or_add(const Key& key, const Sighting& sighting) {
+Cause& CauseTracker::find_or_add(const Key& key, const FailureGroup& group) {
   if (Cause* const known = find(key)) return *known;
   const auto& [target, law, label] = key;
   Cause& cause = results(target).causes.emplace_back(
       Cause{.law = law,
             .label = label,
-            .seed = sighting.seed,
-            .expected = sighting.violation.expected,
-            .actual = sighting.violation.actual,
-            .replay = replay_command(request_.targets[target], sighting.seed, request_.program)});
+            .seed = group.seed,
+            .expected = group.violation.expected,
+            .actual = group.violation.actual,
+            .replay = replay_command(request_.targets[target], group.seed, request_.program)});
   request_.known.excuse(results(target), cause);
   return cause;
 }
 
-const Cause* Casebook::note(std::size_t target, Sighting sighting) {
-  const Key seen = key_of(target, sighting.law, sighting.violation.cause);
-  Lead& lead = leads_[seen];
+const Cause* CauseTracker::note(std::size_t target, FailureGroup group) {
+  const Key seen = key_of(target, group.law, group.violation.cause);
+  CauseState& state = states_[seen];
   Key counted = seen;
-  while (const auto& other = leads_[counted].turned_out) counted = *other;
-  Cause& cause = find_or_add(counted, sighting);
+  while (const auto& other = states_[counted].turned_out) counted = *other;
+  Cause& cause = find_or_add(counted, group);
   const bool is_new = cause.count == 0;
-  cause.count += sighting.count;
-  if (!lead.turned_out && (!lead.untried || sighting.events < lead.untried->events)) {
-    lead.untried = std::move(sighting);
+  cause.count += group.count;
+  if (!state.turned_out && (!state.untried || group.events < state.untried->events)) {
+    state.untried = std::move(group);
   }
   return is_new ? &cause : nullptr;
 }
 
-Inquiry Casebook::open(const Key& key, Lead& lead) {
-  DERAIL_ASSERT(lead.untried.has_value());
-  lead.open = true;
-  ++lead.tries;
-  return {std::get<0>(key), std::get<2>(key), *std::exchange(lead.untried, std::nullopt)};
+Inquiry CauseTracker::open(const Key& key, CauseState& state) {
+  DERAIL_ASSERT(state.untried.has_value());
+  state.open = true;
+  ++state.tries;
+  return {std::get<0>(key), std::get<2>(key), *std::exchange(state.untried, std::nullopt)};
 }
 
-std::optional<Inquiry> Casebook::open_first_inquiry() {
-  for (auto& [key, lead] : leads_) {
-    if (lead.untried && lead.tries == 0 && !is_finished(*find(key))) return open(key, lead);
+std::optional<Inquiry> CauseTracker::open_first_inquiry() {
+  for (auto& [key, state] : states_) {
+    if (state.untried && state.tries == 0 && !is_finished(*find(key))) return open(key, state);
   }
   return std::nullopt;
 }
 
-std::optional<Inquiry> Casebook::open_further_inquiry() {
-  for (auto& [key, lead] : leads_) {
-    if (!lead.untried || lead.open || lead.tries >= most_tries) continue;
+std::optional<Inquiry> CauseTracker::open_further_inquiry() {
+  for (auto& [key, state] : states_) {
+    if (!state.untried || state.open || state.tries >= most_tries) continue;
     const Cause& cause = *find(key);
     const bool costly = cause.law == no_hang_law || cause.law == memory_law;
-    if (!is_finished(cause) || (cause.decisions > few_decisions && !costly)) return open(key, lead);
+    if (!is_finished(cause) || (cause.decisions > few_decisions && !costly))
+      return open(key, state);
   }
   return std::nullopt;
 }
 
 // A cause that a fresh process has shown stays, and loses only the one run that did not repeat.
-void Casebook::recount(const Key& seen, const Key& found, const Sighting& sighting) {
+void CauseTracker::recount(const Key& seen, const Key& found, const FailureGroup& group) {
   Cause& doubted = *find(seen);
   const std::uint64_t moved = doubted.case_path.empty() ? doubted.count : doubted.count > 1;
   doubted.count -= moved;
   if (doubted.count == 0) {
     std::erase_if(results(std::get<0>(seen)).causes, [](const Cause& c) { return c.count == 0; });
-    leads_[seen] = {.turned_out = found};
+    states_[seen] = {.turned_out = found};
   }
-  leads_[found].turned_out.reset();
-  Cause& cause = find_or_add(found, sighting);
+  states_[found].turned_out.reset();
+  Cause& cause = find_or_add(found, group);
   cause.count = std::max<std::uint64_t>(cause.count + moved, 1);
 }
 
-void Casebook::file(const Inquiry& inquiry, const Report& report) {
-  const Sighting& sighting = inquiry.sighting;
+void CauseTracker::file(const Inquiry& inquiry, const TaskReport& report) {
+  const FailureGroup& group = inquiry.group;
   const bool last = !report.explanation.page.empty();
-  const Key seen{inquiry.target, sighting.law, inquiry.label};
+  const Key seen{inquiry.target, group.law, inquiry.label};
   const Key key = key_of(inquiry, report);
   if (key != seen) {
     if (!last) return;
-    recount(seen, key, sighting);
+    recount(seen, key, group);
   }
 
   Cause& cause = *find(key);
@@ -157,7 +158,7 @@ void Casebook::file(const Inquiry& inquiry, const Report& report) {
   const std::string stem = file_stem(key);
   detail::replace_file(path_in(request_.folder, stem + ".toml"), report.case_text);
   cause.case_path = stem + ".toml";
-  cause.seed = sighting.seed;
+  cause.seed = group.seed;
   cause.expected = report.violation.expected;
   cause.actual = report.violation.actual;
   cause.decisions = report.decisions;
@@ -169,12 +170,12 @@ void Casebook::file(const Inquiry& inquiry, const Report& report) {
   cause.fails_without_bug = report.fails_without_bug;
 }
 
-void Casebook::close(const Inquiry& inquiry) {
-  leads_[{inquiry.target, inquiry.sighting.law, inquiry.label}].open = false;
+void CauseTracker::close(const Inquiry& inquiry) {
+  states_[{inquiry.target, inquiry.group.law, inquiry.label}].open = false;
 }
 
 // Readable, and with a hash for the causes that read alike.
-std::string Casebook::file_stem(const Key& key) const {
+std::string CauseTracker::file_stem(const Key& key) const {
   const auto& [target, law, label] = key;
   const std::string& fingerprint = campaign_.shards.front().targets[target].fingerprint;
   Digest digest;
@@ -183,17 +184,17 @@ std::string Casebook::file_stem(const Key& key) const {
                      slug(results(target).scenario), slug(label), digest.value() >> 40);
 }
 
-std::string Casebook::command_for(const Inquiry& inquiry, const Report& report) const {
+std::string CauseTracker::command_for(const Inquiry& inquiry, const TaskReport& report) const {
   const std::string stem = file_stem(key_of(inquiry, report));
   return case_command(request_.program, path_in(request_.folder, stem + ".toml"));
 }
 
-bool Casebook::failed() const {
+bool CauseTracker::failed() const {
   return std::ranges::any_of(campaign_.shards.front().targets,
                              [](const TargetRecord& target) { return target.results.failed(); });
 }
 
-bool Casebook::has_broken(std::size_t target, std::string_view law) const {
+bool CauseTracker::has_broken(std::size_t target, std::string_view law) const {
   return std::ranges::count(results(target).causes, law, &Cause::law) > 0;
 }
 
