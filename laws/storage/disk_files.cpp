@@ -60,6 +60,11 @@ FileResult<void> DiskFiles::append(std::string_view name, std::string_view bytes
   return file(name).and_then([&](const File& opened) { return opened.append(bytes); });
 }
 
+FileResult<void> DiskFiles::rewrite(std::string_view name, std::uint64_t offset,
+                                    std::string_view bytes) {
+  return file(name).and_then([&](const File& opened) { return opened.write(offset, bytes); });
+}
+
 FileResult<void> DiskFiles::truncate(std::string_view name, std::uint64_t size) {
   return file(name).and_then([&](const File& opened) { return opened.truncate(size); });
 }

@@ -20,6 +20,8 @@ class DiskFiles final : public broker::Files {
                                        std::size_t size) override;
   broker::FileResult<void> create(std::string_view name) override;
   broker::FileResult<void> append(std::string_view name, std::string_view bytes) override;
+  broker::FileResult<void> rewrite(std::string_view name, std::uint64_t offset,
+                                   std::string_view bytes) override;
   broker::FileResult<void> truncate(std::string_view name, std::uint64_t size) override;
   broker::FileResult<void> remove(std::string_view name) override;
   broker::FileResult<void> sync(std::string_view name) override;

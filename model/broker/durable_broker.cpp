@@ -13,6 +13,16 @@ Outcome<std::unique_ptr<DurableBroker>> DurableBroker::open(Parts parts) {
   }
   const auto seeded = parts.inner->seed_restart_floor(to_string(parts.journal->last()));
   if (!seeded) return fail(seeded.error());
+  // An opening can fail after it has made a gap, so each reports the gaps that no record follows.
+  const std::vector<Gap> gaps = parts.journal->gaps();
+  auto newest = gaps.end();
+  for (Cursor end = parts.journal->last(); newest != gaps.begin() && (newest - 1)->last == end;) {
+    end = {(--newest)->first.value - 1};
+  }
+  for (; newest != gaps.end(); ++newest) {
+    parts.audit.add(
+        {"journal_tail_cut", fmt::format("{}-{}", newest->first.value, newest->last.value)});
+  }
   return std::make_unique<DurableBroker>(Key{}, std::move(parts));
 }
 

@@ -23,15 +23,16 @@ struct FileInfo {
 ///
 /// A change shows at once, but a crash may lose, keep or tear it until it is synced: a file's
 /// bytes and size by `sync`, its creation or removal by `sync_directory`. A call that fails may
-/// have had all, part or none of its effect. Calls come one at a time, and may block or throw.
+/// have had all, part or none of its effect. Bytes whose sync failed may vanish, or stay readable
+/// though no later sync saves them. Calls come one at a time, and may block or throw.
 class Files {
  public:
   virtual ~Files() = default;
 
-  /// Every file, in any order.
+  /// Lists every file, in any order.
   [[nodiscard]] virtual FileResult<std::vector<FileInfo>> list() = 0;
 
-  /// `size` bytes from `offset`, or fewer if the file ends first.
+  /// Reads `size` bytes from `offset`, or fewer if the file ends first.
   [[nodiscard]] virtual FileResult<std::string> read(std::string_view name, std::uint64_t offset,
                                                      std::size_t size) = 0;
 
@@ -39,6 +40,15 @@ class Files {
   [[nodiscard]] virtual FileResult<void> create(std::string_view name) = 0;
 
   [[nodiscard]] virtual FileResult<void> append(std::string_view name, std::string_view bytes) = 0;
+
+  /// Writes `bytes`, which the file already shows at `offset`, in that place again, so that the
+  /// next sync saves them even if an earlier one failed. The default does nothing, which is right
+  /// only for files whose failed syncs keep their writes. Those of Linux do not.
+  [[nodiscard]] virtual FileResult<void> rewrite(std::string_view /*name*/,
+                                                 std::uint64_t /*offset*/,
+                                                 std::string_view /*bytes*/) {
+    return {};
+  }
 
   /// Cuts the file to `size` bytes, which is at most its size.
   [[nodiscard]] virtual FileResult<void> truncate(std::string_view name, std::uint64_t size) = 0;
@@ -63,6 +73,10 @@ class ForwardingFiles : public Files {
   FileResult<void> create(std::string_view name) override { return inner_.create(name); }
   FileResult<void> append(std::string_view name, std::string_view bytes) override {
     return inner_.append(name, bytes);
+  }
+  FileResult<void> rewrite(std::string_view name, std::uint64_t offset,
+                           std::string_view bytes) override {
+    return inner_.rewrite(name, offset, bytes);
   }
   FileResult<void> truncate(std::string_view name, std::uint64_t size) override {
     return inner_.truncate(name, size);

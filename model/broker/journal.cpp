@@ -1,3 +1,4 @@
+#include <derail/assert.hpp>
 #include <derail/model/broker/internal/journal_format.hpp>
 #include <derail/model/broker/internal/journal_index.hpp>
 #include <derail/model/broker/internal/recovery.hpp>
@@ -60,17 +61,17 @@ class FileJournal final : public Journal {
       batch.events.reserve(std::min({max_events, last().value - after.value, usual_batch}));
     }
     for (Cursor reached = after; reached < last() && batch.events.size() < max_events;) {
-      const std::optional<Stretch> next = filter.type ? index_.next_stretch(*filter.type, reached)
-                                                      : Stretch{{reached.value + 1}, last()};
+      const std::optional<Stretch> next =
+          filter.type ? index_.next_stretch(*filter.type, reached) : index_.next_stretch(reached);
       if (!next) break;
       const auto scanned = scan_block(*next, max_events, filter, batch.events);
       if (!scanned) return fail(scanned.error());
+      DERAIL_ASSERT(*scanned > reached);
       reached = *scanned;
     }
     if (batch.events.size() < max_events) {
       // What the index let us pass over counts as scanned.
-      batch.cursor = std::max(after, last());
-      while (batch.cursor > after && index_.is_hidden(batch.cursor)) --batch.cursor.value;
+      batch.cursor = std::max(after, index_.last_visible());
     } else if (!batch.events.empty()) {
       batch.cursor = batch.events.back().cursor;
     }
@@ -113,6 +114,7 @@ class FileJournal final : public Journal {
 
   Cursor oldest() const override { return index_.oldest(); }
   Cursor last() const override { return index_.last(); }
+  std::vector<Gap> gaps() const override { return index_.gaps(); }
 
  private:
   std::chrono::sys_seconds whole_seconds() const {
@@ -132,6 +134,7 @@ class FileJournal final : public Journal {
     }
     if (const auto undone = finish(unfinished_write_); !undone) return fail(undone.error());
 
+    DERAIL_ASSERT(!unfinished_write_.is_due);
     const Record record{{last().value + 1}, whole_seconds(), body};
     internal::encode(record, encoded_);
     const bool is_new = needs_new_segment(record.written);

@@ -11,15 +11,26 @@
 #include <optional>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace derail::broker {
+
+/// The sequences from `first` to `last`, which opening gave up when it cut off an unreadable end of
+/// the journal. That was either a write that a crash tore before it was acknowledged, or damage to
+/// records that were. Nothing tells the two apart, so these sequences are never used again.
+struct Gap {
+  Cursor first;
+  Cursor last;
+
+  bool operator==(const Gap&) const = default;
+};
 
 /// A durable log of events of all types, numbered from 1. Calls come one at a time.
 class Journal {
  public:
   virtual ~Journal() = default;
 
-  /// The event's sequence, once it would survive a crash. A failure uses no sequence.
+  /// Gives the event's sequence once it would survive a crash. A failure uses no sequence.
   [[nodiscard]] virtual Outcome<Cursor> append(const Event& event) = 0;
 
   /// Hides an earlier event from every later replay. This uses a sequence.
@@ -30,21 +41,25 @@ class Journal {
   [[nodiscard]] virtual Outcome<Batch> replay(Cursor after, std::size_t max_events,
                                               const Filter& filter) = 0;
 
-  /// The first unrevoked event of the type that is retained.
+  /// Finds the first unrevoked event of the type that is retained.
   [[nodiscard]] virtual Outcome<std::optional<Cursor>> first_of(std::string_view type) = 0;
 
   /// Deletes the oldest segments that are past the limits, and tells how many.
   [[nodiscard]] virtual Outcome<std::size_t> prune() = 0;
 
-  /// The first retained sequence minus one.
+  /// Gives the lowest cursor that a replay can start from: the first retained sequence minus one.
   [[nodiscard]] virtual Cursor oldest() const = 0;
 
-  /// The last sequence used, or 0.
+  /// Gives the last sequence used or given up, or 0 if there is none.
   [[nodiscard]] virtual Cursor last() const = 0;
+
+  /// Lists the gaps above `oldest()`, oldest first. A replay passes over them.
+  [[nodiscard]] virtual std::vector<Gap> gaps() const { return {}; }
 };
 
-/// Opens the journal in `files`, or an empty one. It checks every record, cuts off a torn last
-/// one, and changes nothing if it finds other damage. The files must outlive the journal.
+/// Opens the journal in `files`, or an empty one. It checks every record, and makes durable what a
+/// killed process left. An unreadable end is cut off and becomes a Gap. Any other damage is
+/// `corrupt`, and then nothing is changed. The files must outlive the journal.
 [[nodiscard]] Outcome<std::unique_ptr<Journal>> open_journal(const JournalConfig& config,
                                                              Files& files, Clock clock);
 
@@ -64,6 +79,7 @@ class ForwardingJournal : public Journal {
   Outcome<std::size_t> prune() override { return inner_->prune(); }
   Cursor oldest() const override { return inner_->oldest(); }
   Cursor last() const override { return inner_->last(); }
+  std::vector<Gap> gaps() const override { return inner_->gaps(); }
 
  private:
   std::unique_ptr<Journal> inner_;

@@ -93,6 +93,24 @@ class PosixFiles final : public Files {
     return {};
   }
 
+  // It has a descriptor of its own, since Linux ignores the offset on one that appends.
+  FileResult<void> rewrite(std::string_view name, std::uint64_t offset,
+                           std::string_view bytes) override {
+    // The descriptor that will sync is opened first, so that it hears of any failed write-back.
+    const auto file = for_writing(name).and_then(
+        [&](int) { return open_at(directory_.number(), std::string(name), O_WRONLY); });
+    if (!file) return fail(file.error());
+    for (std::size_t done = 0; done < bytes.size();) {
+      const auto written = attempt([&] {
+        return ::pwrite(file->number(), &bytes[done], bytes.size() - done,
+                        static_cast<off_t>(offset + done));
+      });
+      if (!written) return fail(written.error());
+      done += static_cast<std::size_t>(*written);
+    }
+    return {};
+  }
+
   FileResult<void> truncate(std::string_view name, std::uint64_t size) override {
     return for_writing(name).and_then([&](int file) {
       return perform([&] { return ::ftruncate(file, static_cast<off_t>(size)); });

@@ -83,10 +83,11 @@ struct Records {
   Rows<Telemetry> telemetry;
 };
 
-/// A publish whose outcome is in doubt.
+/// A publish whose outcome is in doubt, or an end of the journal that opening cut off.
 struct AuditEntry {
-  std::string kind;  ///< "journal_write_timeout" or "journal_revocation_failed".
-  std::string id;
+  std::string
+      kind;        ///< "journal_write_timeout", "journal_revocation_failed" or "journal_tail_cut".
+  std::string id;  ///< The event's. For a cut, the sequences that were given up, such as "7-7".
   std::string type;
 };
 

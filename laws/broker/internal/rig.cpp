@@ -51,12 +51,13 @@ class FaultyFiles final : public ForwardingFiles {
 
   /// A failed write gets half way, so that there is something to undo.
   FileResult<void> append(std::string_view name, std::string_view bytes) override {
-    half_written_ = bytes.substr(0, bytes.size() / 2);
+    const std::string_view half = bytes.substr(0, bytes.size() / 2);
     if (phase_ == Phase::revoking ? faults_.revocation_fails : faults_.write_fails) {
-      return ForwardingFiles::append(name, half_written_).and_then([]() -> FileResult<void> {
+      return ForwardingFiles::append(name, half).and_then([]() -> FileResult<void> {
         return fail(std::make_error_code(std::errc::io_error));
       });
     }
+    if (phase_ != Phase::revoking) half_written_ = half;
     if (phase_ == Phase::writing && faults_.write_is_late) phase_ = Phase::late;
     return ForwardingFiles::append(name, bytes);
   }

@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <charconv>
 #include <limits>
 
@@ -11,6 +12,8 @@ namespace {
 
 constexpr std::size_t name_digits = 20;
 constexpr std::string_view name_suffix = ".journal";
+constexpr std::string_view gap_suffix = ".gap";
+constexpr std::size_t smallest_record = header_size + sizeof(std::uint64_t);
 
 // Where each field of a header starts. The first two keep their meaning in every version.
 constexpr std::size_t header_checksum_at = 0;
@@ -61,6 +64,16 @@ Result<Record, Flaw> decode(std::string_view header, std::string_view body) {
   return fail(Flaw::malformed);
 }
 
+/// Reads the sequence that a file's name starts with, if exactly `rest` follows it.
+std::optional<Cursor> sequence_before(std::string_view rest, std::string_view name) {
+  if (name.size() != name_digits + rest.size() || !name.ends_with(rest)) return {};
+  Cursor sequence;
+  const std::string_view digits = name.substr(0, name_digits);
+  const auto [stop, error] = std::from_chars(digits.begin(), digits.end(), sequence.value);
+  if (error != std::errc{} || stop != digits.end()) return {};
+  return sequence;
+}
+
 }  // namespace
 
 void encode(const Record& record, std::string& bytes) {
@@ -69,7 +82,7 @@ void encode(const Record& record, std::string& bytes) {
   if (event != nullptr) {
     bytes += event->bytes();
   } else {
-    bytes.resize(header_size + sizeof(std::uint64_t));
+    bytes.resize(smallest_record);
     store(bytes.data() + header_size, std::get<Revocation>(record.body).sequence.value);
   }
   const std::string_view body = std::string_view(bytes).substr(header_size);
@@ -117,17 +130,38 @@ bool is_last_write(std::string_view tail, Cursor sequence) {
   return true;
 }
 
+std::uint64_t most_records_in(std::string_view tail, Cursor sequence) {
+  if (tail.size() < header_size) return 1;
+  if (starts_with_header(tail)) {
+    // A sound header with an earlier sequence was never the record that belongs here.
+    return load<std::uint64_t>(&tail[sequence_at]) < sequence.value ? 0 : 1;
+  }
+  // What is left of a damaged header may still show that the tail is one record.
+  const bool is_one =
+      record_size(tail) == tail.size() ||
+      load<std::uint32_t>(&tail[body_checksum_at]) == checksum(tail.substr(header_size));
+  return is_one ? 1 : (tail.size() + smallest_record - 1) / smallest_record;
+}
+
 std::string segment_name(Cursor first) {
   return fmt::format("{:0{}}{}", first.value, name_digits, name_suffix);
 }
 
 std::optional<Cursor> first_sequence_in(std::string_view name) {
-  if (name.size() != name_digits + name_suffix.size() || !name.ends_with(name_suffix)) return {};
-  Cursor first;
-  const std::string_view digits = name.substr(0, name_digits);
-  const auto [stop, error] = std::from_chars(digits.begin(), digits.end(), first.value);
-  if (error != std::errc{} || stop != digits.end()) return {};
-  return first;
+  return sequence_before(name_suffix, name);
+}
+
+std::string gap_name(Gap gap) {
+  return fmt::format("{0:0{2}}-{1:0{2}}{3}", gap.first.value, gap.last.value, name_digits,
+                     gap_suffix);
+}
+
+std::optional<Gap> gap_in(std::string_view name) {
+  const std::size_t split = std::min(name.size(), name_digits + 1);
+  const auto first = sequence_before("-", name.substr(0, split));
+  const auto last = sequence_before(gap_suffix, name.substr(split));
+  if (!first || !last || first->value == 0 || *last < *first) return {};
+  return Gap{*first, *last};
 }
 
 }  // namespace derail::broker::internal

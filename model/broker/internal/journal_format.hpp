@@ -2,6 +2,7 @@
 
 #include <derail/model/broker/cursor.hpp>
 #include <derail/model/broker/internal/packed.hpp>
+#include <derail/model/broker/journal.hpp>
 #include <derail/model/result.hpp>
 
 #include <chrono>
@@ -48,9 +49,18 @@ bool skip_record(std::string_view& bytes);
 /// nothing written after it. Only the last write can be torn.
 bool is_last_write(std::string_view tail, Cursor sequence);
 
+/// Tells how many records, from `sequence` on, such a tail may have held before it was damaged.
+std::uint64_t most_records_in(std::string_view tail, Cursor sequence);
+
 std::string segment_name(Cursor first);
 
-/// Nothing, if the file is not a segment.
+/// Gives nothing if the file is not a segment.
 std::optional<Cursor> first_sequence_in(std::string_view name);
+
+/// A gap is noted by an empty file, whose creation no crash can tear.
+std::string gap_name(Gap gap);
+
+/// Gives nothing if the file does not note a gap.
+std::optional<Gap> gap_in(std::string_view name);
 
 }  // namespace derail::broker::internal

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <derail/model/broker/internal/journal_format.hpp>
+#include <derail/model/broker/journal.hpp>
 
 #include <chrono>
 #include <cstddef>
@@ -35,6 +36,7 @@ struct Segment {
 
   std::string name;
   std::uint64_t size = 0;
+  Cursor last;
   std::chrono::sys_seconds first_written;
   std::chrono::sys_seconds last_written;
   std::vector<Mark> marks;
@@ -61,24 +63,37 @@ class JournalIndex {
 
   const std::deque<Segment>& segments() const { return segments_; }
   std::uint64_t total_bytes() const { return total_bytes_; }
-  Cursor oldest() const { return {segments_.empty() ? 0 : segments_.front().first().value - 1}; }
+  Cursor oldest() const { return oldest_; }
   Cursor last() const { return last_; }
+
+  const std::vector<Gap>& gaps() const { return gaps_; }
+
+  /// Gives the last event that is not revoked, or else `oldest()`.
+  Cursor last_visible() const;
 
   /// Whether the record is a revoked event or a revocation.
   bool is_hidden(Cursor sequence) const { return hidden_.contains(sequence); }
 
-  /// `sequence` must be retained.
+  /// The record at `sequence` must be retained.
   Block block_holding(Cursor sequence) const;
 
   /// The next stretch of one block to hold events of the type, revoked or not, cut to start above
   /// `after`. That must not be below `oldest()`.
   std::optional<Stretch> next_stretch(std::string_view type, Cursor after) const;
 
+  /// Gives the records above `after` of the first segment that has any.
+  std::optional<Stretch> next_stretch(Cursor after) const;
+
+  /// Tells an empty index that the sequences through `pruned` are gone.
+  void start_after(Cursor pruned);
+  /// Gives up the sequences above `last()`, through `given_up`.
+  void add_gap_through(Cursor given_up);
+
   /// A record must follow.
   void start_segment(std::string name) { segments_.push_back({.name = std::move(name)}); }
   void add(const Record& record, std::size_t size);
 
-  /// There must be another.
+  /// There must be another segment.
   void drop_oldest_segment();
 
  private:
@@ -86,7 +101,9 @@ class JournalIndex {
   /// A type's list may start with stretches that have been pruned, but never ends with one.
   TypeStretches stretches_;
   std::set<Cursor> hidden_;
+  std::vector<Gap> gaps_;
   std::uint64_t total_bytes_ = 0;
+  Cursor oldest_;
   Cursor last_;
 };
 

@@ -10,10 +10,10 @@
 namespace derail::broker::internal {
 
 /// Indexes the segments in `files`, clears away what a crash left half done, and makes the rest
-/// durable. It changes nothing unless every record is sound.
+/// durable. It changes nothing unless every record before an unreadable end is sound.
 Outcome<JournalIndex> recover(Files& files);
 
-/// "cannot ACTION FILE: CAUSE"
+/// Makes an error that reads "cannot ACTION FILE: CAUSE".
 Error file_error(ErrorKind kind, std::string_view action, std::string_view file,
                  std::error_code cause);
 

@@ -42,6 +42,10 @@ class WatchedFiles final : public broker::ForwardingFiles {
     service_.segments->appending(name, bytes.size(), use.earliest);
     return noted(ForwardingFiles::append(name, bytes)).map([&] { use.bytes += bytes.size(); });
   }
+  broker::FileResult<void> rewrite(std::string_view name, std::uint64_t offset,
+                                   std::string_view bytes) override {
+    return noted(ForwardingFiles::rewrite(name, offset, bytes));
+  }
   broker::FileResult<void> truncate(std::string_view name, std::uint64_t size) override {
     use.truncated = true;
     return noted(ForwardingFiles::truncate(name, size));

@@ -223,6 +223,29 @@ TEST(JournalFaults, ARefusedEventNeverAppears) {
   }
 }
 
+TEST(JournalFaults, ACutCursorStaysGivenUpWhereverOpeningIsInterrupted) {
+  for (const Loss loss : {Loss::everything, Loss::all_but_the_last_entry, Loss::nothing}) {
+    bool struck = true;
+    for (int call = 1; struck; ++call) {
+      MemoryFiles files;
+      FragileFiles disk(files);
+      const auto open = [&] { return open_journal({}, disk, [] { return Instant{}; }); };
+      const auto first = must(open());
+      must(first->append(event("a")));
+      must(first->append(event("b")));
+      auto& [name, bytes] = *files.contents().begin();
+      bytes.back() ^= 1;
+      ASSERT_TRUE(disk.sync(name));
+
+      disk.plan(Fault::done_but_failed, call, call);
+      struck = !open();
+      disk.heal();
+      disk.cut_power(loss);
+      EXPECT_EQ(must(must(open())->append(event("c"))).value, 3U) << call;
+    }
+  }
+}
+
 TEST(JournalFaults, AWriteThatCannotBeUndoneIsInDoubtUntilItIs) {
   MemoryFiles files;
   FragileFiles disk(files);

@@ -4,6 +4,7 @@
 
 #include "model/broker/support.hpp"
 
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 namespace derail::broker::test {
@@ -168,7 +169,16 @@ TEST_F(JournalTest, CutsOffATailTornAtAnyByte) {
       reopen();
       append({"c"});
       reopen();
-      ASSERT_EQ(replay_all(*journal), kept < record_size() ? "c@1 -> 1" : "a@1 c@2 -> 2") << kept;
+      const std::uint64_t torn = kept < record_size() ? 1 : 2;
+      const Cursor last = journal->last();
+      ASSERT_EQ(replay_all(*journal),
+                fmt::format("{0}c@{1} -> {1}", torn == 1 ? "" : "a@1 ", last.value))
+          << kept;
+      // An end with no trace of the write cannot have been acknowledged.
+      const bool is_gone = kept % record_size() == 0 && rest.empty();
+      ASSERT_EQ(journal->gaps(),
+                (is_gone ? std::vector<Gap>{} : std::vector<Gap>{{{torn}, {last.value - 1}}}));
+      ASSERT_EQ(last.value > torn, !is_gone);
     }
   }
 }
@@ -178,6 +188,80 @@ TEST_F(JournalTest, CutsOffATailThatLostOnlyItsStart) {
   files.contents().at(name(1)).replace(record_size(), 40, 40, '\0');
   reopen();
   EXPECT_EQ(replay_all(*journal), "a@1 -> 1");
+}
+
+TEST_F(JournalTest, AFlippedBitInTheLastRecordIsReportedAndCostsOnlyItsCursor) {
+  append({"a", "b"});
+  const MemoryFiles::Contents whole = files.contents();
+  for (std::size_t at = record_size(); at < 2 * record_size(); ++at) {
+    files.contents() = whole;
+    files.contents().at(name(1))[at] ^= 0x04;
+    reopen();
+    reopen();
+    ASSERT_EQ(journal->gaps(), (std::vector<Gap>{{{2}, {2}}})) << at;
+    EXPECT_EQ(replay_all(*journal), "a@1 -> 1");
+    append({"c"});
+    reopen();
+    ASSERT_EQ(replay_all(*journal), "a@1 c@3 -> 3") << at;
+    EXPECT_EQ(show(journal->replay({2}, 1, {created})), "c@3 -> 3");
+  }
+}
+
+TEST_F(JournalTest, ABlankedEndGivesUpEveryCursorThatItCanHaveHeld) {
+  append({"a"});
+  for (int i = 0; i < 5; ++i) must(journal->revoke({1}));
+  std::string& bytes = files.contents().at(name(1));
+  std::fill(bytes.begin() + static_cast<std::ptrdiff_t>(record_size()), bytes.end(), '\0');
+  reopen();
+  EXPECT_EQ(journal->gaps(), (std::vector<Gap>{{{2}, {6}}}));
+  EXPECT_EQ(must(journal->append(event("b"))).value, 7U);
+}
+
+TEST_F(JournalTest, APieceOfAnEarlierRecordCostsNoCursor) {
+  append({"a"});
+  std::string& bytes = files.contents().at(name(1));
+  bytes += bytes.substr(0, bytes.size() / 2);
+  reopen();
+  EXPECT_EQ(must(journal->append(event("b"))).value, 2U);
+}
+
+TEST_F(JournalTest, ABrokerAuditsACutUntilARecordFollowsIt) {
+  settings.durable = true;
+  start();
+  publish({"a", "b"});
+  files.contents().at(name(1)).back() ^= 1;
+  start();
+  publish({"c"});
+  start();
+  const std::vector<AuditEntry> rows = audit.rows().latest;
+  ASSERT_EQ(rows.size(), 1U);
+  EXPECT_EQ(rows[0].kind + " " + rows[0].id, "journal_tail_cut 2-2");
+  EXPECT_EQ(poll(subscribe()), "a@1 c@3 -> 3");
+}
+
+TEST_F(JournalTest, AGapGoesOnceTheSegmentAfterItIsPruned) {
+  config = {.segment_bytes = 1, .keep_bytes = 1};
+  append({"a", "b"});
+  files.contents().at(name(2)).pop_back();
+  reopen();
+  append({"c"});
+  must(journal->prune());
+  reopen();
+  EXPECT_EQ(show(journal->replay({1}, 9, {})), "c@3 -> 3");
+  append({"d"});
+  must(journal->prune());
+  reopen();
+  EXPECT_TRUE(journal->gaps().empty());
+  EXPECT_EQ(segments(), "4 ");
+}
+
+TEST_F(JournalTest, AGapExcusesNoOtherMissingRecord) {
+  config.segment_bytes = 1;
+  append({"a", "b", "c"});
+  files.contents().at(name(3)).pop_back();
+  reopen();
+  files.contents().erase(name(2));
+  expect_corrupt();
 }
 
 TEST_F(JournalTest, DamageToAnyByteBeforeTheLastRecordIsCorrupt) {

@@ -10,6 +10,8 @@
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
+#include <utility>
+#include <vector>
 
 namespace derail::broker::test {
 namespace {
@@ -32,6 +34,7 @@ TEST_F(RealDisk, FilesBehaveAsThoseInMemoryDo) {
     ASSERT_TRUE(files->create("a") && files->append("a", "hello") && files->truncate("a", 4));
     EXPECT_TRUE(error_of(files->create("a")) == std::errc::file_exists);
     ASSERT_TRUE(files->append("a", "!") && files->sync("a") && files->sync_directory());
+    ASSERT_TRUE(files->rewrite("a", 1, "ell"));
     EXPECT_EQ(files->read("a", 1, 100).value(), "ell!");
     EXPECT_EQ(files->read("a", 9, 1).value(), "");
     ASSERT_EQ(files->list().value().size(), 1U);
@@ -40,6 +43,12 @@ TEST_F(RealDisk, FilesBehaveAsThoseInMemoryDo) {
     ASSERT_TRUE(files->remove("a") && files->remove("a") && files->create("a"));
     EXPECT_EQ(files->read("a", 0, 100).value(), "");
   }
+}
+
+TEST_F(RealDisk, ARewriteReallyWritesInPlace) {
+  const auto files = open();
+  ASSERT_TRUE(files->create("a") && files->append("a", "hello") && files->rewrite("a", 1, "EL"));
+  EXPECT_EQ(files->read("a", 0, 100).value(), "hELlo");
 }
 
 TEST_F(RealDisk, ADirectoryHasOneOwnerAtATime) {
@@ -63,18 +72,6 @@ Event event_at(std::uint64_t sequence) {
 
 constexpr JournalConfig small_segments{.segment_bytes = 50'000, .keep_bytes = 200'000};
 
-/// Publishes and prunes until the process dies, writing each acknowledged cursor to `pipe`.
-[[noreturn]] void publish_forever(Files& files, std::uint64_t next, int pipe) noexcept {
-  Site site;
-  const Settings settings{.durable = true, .journal = small_segments, .write_timeout = 1h};
-  const auto broker = must(open_broker(settings, {site.catalog, files, site.audit, wall_clock}));
-  for (;; ++next) {
-    const Cursor cursor = must(broker->publish(event_at(next))).cursor;
-    if (::write(pipe, &cursor, sizeof cursor) != sizeof cursor) std::_Exit(1);
-    must(broker->prune());
-  }
-}
-
 /// The kernel finishes a write before it acts on SIGKILL. A limit on the size of files is what
 /// stops one part of the way through, and then kills the writer with SIGXFSZ.
 void die_when_a_file_reaches(rlim_t size) {
@@ -83,6 +80,20 @@ void die_when_a_file_reaches(rlim_t size) {
   if (::setrlimit(RLIMIT_CORE, &no_core) != 0 || ::setrlimit(RLIMIT_FSIZE, &limit) != 0 ||
       std::signal(SIGXFSZ, SIG_DFL) == SIG_ERR) {
     std::_Exit(1);
+  }
+}
+
+/// Publishes and prunes until the process dies, writing each acknowledged cursor to `pipe`.
+[[noreturn]] void publish_forever(Files& files, std::uint64_t next, int pipe,
+                                  rlim_t size_limit) noexcept {
+  Site site;
+  const Settings settings{.durable = true, .journal = small_segments, .write_timeout = 1h};
+  const auto broker = must(open_broker(settings, {site.catalog, files, site.audit, wall_clock}));
+  if (size_limit > 0) die_when_a_file_reaches(size_limit);
+  for (;; ++next) {
+    const Cursor cursor = must(broker->publish(event_at(next))).cursor;
+    if (::write(pipe, &cursor, sizeof cursor) != sizeof cursor) std::_Exit(1);
+    must(broker->prune());
   }
 }
 
@@ -105,8 +116,7 @@ TEST_F(RealDisk, KillingTheWriterAgainAndAgainLosesNothingAcknowledged) {
     ASSERT_GE(child, 0);
     if (child == 0) {
       ::close(pipe[0]);
-      if (by_size_limit) die_when_a_file_reaches(rlim_t{round} * 1201);
-      publish_forever(*open(), last.value + 1, pipe[1]);
+      publish_forever(*open(), last.value + 1, pipe[1], by_size_limit ? rlim_t{round} * 1201 : 0);
     }
     ::close(pipe[1]);
     Cursor acknowledged = last;
@@ -125,13 +135,21 @@ TEST_F(RealDisk, KillingTheWriterAgainAndAgainLosesNothingAcknowledged) {
     const std::uint64_t size_as_left = total_size(*files);
     const auto journal = must(open_journal(small_segments, *files, wall_clock));
     torn_tails += total_size(*files) < size_as_left ? 1 : 0;
-    last = journal->last();
+    const Cursor before = std::exchange(last, journal->last());
     ASSERT_GE(last.value, acknowledged.value);
     ASSERT_LE(last.value, acknowledged.value + 1);
+    const std::vector<Gap> gaps = journal->gaps();
     std::uint64_t sequence = journal->oldest().value;
+    const auto pass_gaps = [&] {
+      for (const Gap& gap : gaps)
+        sequence = gap.first.value == sequence + 1 ? gap.last.value : sequence;
+    };
+    for (const Gap& gap : gaps) ASSERT_TRUE(gap.last <= before || gap.first > acknowledged);
     for (const Delivery& each : must(journal->replay({sequence}, all_rows, {})).events) {
+      pass_gaps();
       ASSERT_TRUE(each.event == event_at(++sequence)) << sequence;
     }
+    pass_gaps();
     ASSERT_EQ(sequence, last.value);
     // Only pruning may have taken the rest, and it stops within a segment of its limit.
     ASSERT_TRUE(journal->oldest().value == 0 || total_size(*files) > 100'000);
