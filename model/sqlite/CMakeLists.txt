@@ -1,1 +1,1 @@
-target_sources(derail_model PRIVATE database.cpp)
+target_sources(derail_model PRIVATE database.cpp internal/durable_vfs.cpp)

@@ -1,4 +1,6 @@
+#include <derail/assert.hpp>
 #include <derail/model/sqlite/database.hpp>
+#include <derail/model/sqlite/internal/durable_vfs.hpp>
 
 #include <fmt/format.h>
 #include <sqlite3.h>
@@ -53,12 +55,16 @@ Result<Database, Error> Database::open(const std::string& path, const Schema& sc
 }
 
 Status Database::connect(const Options& options) {
+  sqlite3_vfs* const wrapped =
+      sqlite3_vfs_find(options.vfs.empty() ? nullptr : options.vfs.c_str());
+  if (wrapped == nullptr) return fail(error(SQLITE_ERROR, "no such vfs: " + options.vfs));
+  const auto vfs = std::make_shared<internal::DurableVfs>(*wrapped, options.sync);
   sqlite3* connection = nullptr;
   const int opened = sqlite3_open_v2(
       path_.c_str(), &connection,
       SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_EXRESCODE,
-      options.vfs.empty() ? nullptr : options.vfs.c_str());
-  connection_.reset(connection);
+      vfs->zName);
+  connection_ = {connection, Release{vfs}};
   if (opened != SQLITE_OK) return check(opened);
   sqlite3_busy_timeout(connection,
                        static_cast<int>(std::clamp<std::int64_t>(options.busy_timeout.count(), 0,
@@ -83,8 +89,7 @@ Status Database::start_log() {
                       "cannot keep a write-ahead log; a VFS without shared memory needs the "
                       "option `exclusive`"));
   }
-  // A process that died in a commit can leave it readable but not synced. A checkpoint syncs it
-  // before anyone relies on it.
+  // This lets a recovered log start again, so that it does not grow from one crash to the next.
   return run_script("PRAGMA wal_checkpoint");
 }
 
@@ -145,7 +150,7 @@ Result<sqlite3_stmt*, Error> Database::prepare(std::string_view sql) {
   sqlite3_stmt* statement = nullptr;
   const int code = sqlite3_prepare_v3(connection_.get(), sql.data(), static_cast<int>(sql.size()),
                                       SQLITE_PREPARE_PERSISTENT, &statement, nullptr);
-  std::unique_ptr<sqlite3_stmt, Release> owner(statement);
+  std::unique_ptr<sqlite3_stmt, Release> owner(statement, connection_.get_deleter());
   if (code != SQLITE_OK) return fail(check(code).error());
   statements_.emplace(sql, std::move(owner));
   return statement;
@@ -187,6 +192,7 @@ std::int64_t Transaction::changes() const {
 
 Status Transaction::commit() {
   run("COMMIT");
+  DERAIL_ASSERT(!status_ || !database_.in_transaction());
   return status_;
 }
 

@@ -17,10 +17,14 @@ struct sqlite3_stmt;
 
 namespace derail::sqlite {
 
+namespace internal {
+class DurableVfs;
+}
+
 /// The path of a private database that never touches a disk.
 inline constexpr const char* in_memory = ":memory:";
 
-/// By default a commit survives a loss of power.
+/// By default a commit survives a loss of power, even one that follows a failed sync.
 struct Options {
   /// The name of a registered VFS, or empty for the default one.
   std::string vfs;
@@ -71,7 +75,7 @@ class Columns {
 using RowHandler = std::function<void(const Columns&)>;
 
 /// A connection in write-ahead-log mode that prepares each statement once. Any call may fail, and
-/// the next starts afresh. For one thread at a time.
+/// the next starts afresh. Only one thread may use it at a time.
 class Database {
  public:
   /// Creates the file and the schema if they are missing. Refuses a schema of another version.
@@ -99,6 +103,9 @@ class Database {
   struct Release {
     void operator()(sqlite3* connection) const;
     void operator()(sqlite3_stmt* statement) const;
+
+    /// The last to go of a connection and its statements closes the files, so each holds the VFS.
+    std::shared_ptr<internal::DurableVfs> vfs;
   };
 
   explicit Database(std::string path) : path_(std::move(path)) {}
@@ -132,7 +139,7 @@ class Transaction {
   /// Runs several statements with no arguments, and keeps none of them prepared.
   void run_script(const char* sql);
 
-  /// The number of rows that the last INSERT, UPDATE or DELETE changed.
+  /// Gives the number of rows that the last INSERT, UPDATE or DELETE changed.
   [[nodiscard]] std::int64_t changes() const;
 
   /// After an error the writes are all there or all absent, and a reopening may show either.
