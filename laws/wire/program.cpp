@@ -27,7 +27,7 @@ using Chunk = std::array<char, 65536>;
 
 // What is ready now. Closes the descriptor at its end.
 std::string_view read_ready(Descriptor& source, Chunk& chunk) {
-  const ssize_t size = read(source.number(), chunk.data(), chunk.size());
+  const ssize_t size = read(source.get(), chunk.data(), chunk.size());
   if (size == 0) source.close();
   return {chunk.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))};
 }
@@ -83,7 +83,7 @@ Json Program::receive(Patience patience) {
   Duration waited{};
   std::optional<std::string_view> line;
   while (!(line = process_->replies.next())) {
-    if (process_->child.output().number() < 0) return give_up("exit", why_output_ended());
+    if (process_->child.output().get() < 0) return give_up("exit", why_output_ended());
     if (waited >= limit) {
       const std::string_view begun = process_->replies.unfinished();
       return give_up(
@@ -116,12 +116,12 @@ void Program::move_bytes(Duration longest_wait) {
   GuardedCommand& child = process_->child;
   std::string& unsent = process_->unsent;
   if (!unsent.empty()) {
-    const ssize_t written = write(child.input().number(), unsent.data(), unsent.size());
+    const ssize_t written = write(child.input().get(), unsent.data(), unsent.size());
     if (written > 0) unsent.erase(0, written);
   }
-  std::array<pollfd, 3> streams = {{{unsent.empty() ? -1 : child.input().number(), POLLOUT, 0},
-                                    {child.output().number(), POLLIN, 0},
-                                    {child.errors().number(), POLLIN, 0}}};
+  std::array<pollfd, 3> streams = {{{unsent.empty() ? -1 : child.input().get(), POLLOUT, 0},
+                                    {child.output().get(), POLLIN, 0},
+                                    {child.errors().get(), POLLIN, 0}}};
   const auto wait =
       std::chrono::ceil<std::chrono::milliseconds>(std::min<Duration>(longest_wait, 1h));
   poll(streams.data(), streams.size(), static_cast<int>(wait.count()));

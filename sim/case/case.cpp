@@ -165,10 +165,9 @@ std::string decision_lines(const std::vector<Decision>& decisions) {
 }  // namespace
 
 bool Case::is_about(const Failure& failure) const {
-  const auto fits = [](std::string_view mine, std::string_view seen) {
-    return mine.empty() || normalized(mine) == normalized(seen);
-  };
-  return fits(law, failure.law) && fits(violation.cause, failure.violation.cause);
+  return (law.empty() || normalized(law) == normalized(failure.law)) &&
+         (violation.cause.empty() ||
+          names_cause(violation.cause, failure.law, failure.violation.cause));
 }
 
 std::string to_toml(const Case& found) {

@@ -44,7 +44,8 @@ Json to_json(const Failure& failure) {
           {"cause", abridged(failure.violation.cause, longest_page_value)},
           {"expected", abridged(failure.violation.expected, longest_page_value)},
           {"actual", abridged(failure.violation.actual, longest_page_value)},
-          {"waits", failure.waits}};
+          {"waits", failure.waits},
+          {"backtrace", failure.backtrace}};
 }
 
 // Marks the slice and the story in `flags`.

@@ -48,6 +48,8 @@ class Printer {
     }
     std::string_view label = "waiting";
     for (const std::string& wait : failure.waits) field(std::exchange(label, ""), "", wait);
+    label = "backtrace";
+    for (const std::string& call : failure.backtrace) field(std::exchange(label, ""), "", call);
   }
 
   void table(const std::vector<Row>& rows) {

@@ -40,6 +40,8 @@ struct Failure {
   Time time{};
   std::string node;                ///< Whose code was running, if anyone's.
   std::vector<std::string> waits;  ///< For a run that did not settle: who waits for what.
+  /// For a crash, a hang or an escape: the calls that led to it, innermost first.
+  std::vector<std::string> backtrace;
 };
 
 struct ProbeResult {

@@ -119,7 +119,7 @@ class Failures(ProgramTest):
             self.assertEqual(essence(one), essence(three))
             self.assertEqual(one["runs"], 40)
             failure = self.only_failure(f"run --bug {bug} --seeds 40 --out out-1")
-            self.assertEqual(failure["cause"], cause)
+            self.assertEqual(failure["cause"].partition(" in ")[0], cause)
             self.assertEqual(failure["count"], sound["probes"]["a put comes twice"])
             self.assertLessEqual(failure["decisions"], 3)
 

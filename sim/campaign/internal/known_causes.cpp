@@ -1,6 +1,7 @@
 #include <derail/sim/campaign/internal/known_causes.hpp>
 #include <derail/sim/case/internal/toml_file.hpp>
 #include <derail/sim/engine/text.hpp>
+#include <derail/sim/isolation/process_laws.hpp>
 
 #include <fmt/format.h>
 
@@ -54,7 +55,7 @@ void set_field(KnownCause& known, std::string_view key, const std::string& text,
 bool KnownCause::matches(const ScenarioResults& in, const Cause& cause) const {
   return normalized(scenario) == normalized(in.scenario) &&
          normalized(law) == normalized(cause.law) &&
-         (!label || normalized(*label) == normalized(cause.label));
+         (!label || names_cause(*label, cause.law, cause.label));
 }
 
 void KnownCauses::excuse(const ScenarioResults& in, Cause& cause) const {

@@ -161,7 +161,8 @@ Json to_json(const Subject& subject, const RunResult& result, const campaign::Ju
                  {"cause", failure->violation.cause},
                  {"expected", failure->violation.expected},
                  {"actual", failure->violation.actual},
-                 {"waits", failure->waits}});
+                 {"waits", failure->waits},
+                 {"backtrace", failure->backtrace}});
     if (subject.found) json["same_failure"] = subject.found->is_about(*failure);
   }
   return json;

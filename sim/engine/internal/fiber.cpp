@@ -1,8 +1,12 @@
 #include <derail/sim/engine/internal/fiber.hpp>
 
-#include <boost/context/protected_fixedsize_stack.hpp>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <cstdint>
+#include <new>
 #include <utility>
 #include <vector>
 
@@ -30,6 +34,31 @@ void raise_inexact_flag() {
   third = third / 3;
 }
 
+// A function touches only the parts of its frame that it uses, so a large frame can reach past a
+// small guard into another task's stack. A guard costs only address space, of which the first
+// fibers, which are all that most worlds need, can have plenty.
+std::size_t guard_size(std::size_t serial) {
+  constexpr std::size_t first_fibers = 64;
+  constexpr std::size_t share_of_limit = 16'384;
+  const auto page = static_cast<std::size_t>(getpagesize());
+  rlimit address_space{};
+  getrlimit(RLIMIT_AS, &address_space);
+  const std::size_t wanted = std::size_t{serial < first_fibers ? 2048U : 64U} << 20;
+  const std::size_t pages = std::min(wanted, address_space.rlim_cur / share_of_limit) / page;
+  // An odd number keeps the stacks from competing for the same entries of the TLB.
+  return (pages | 1) * page;
+}
+
+std::span<std::byte> map_stack(std::size_t guard) {
+  const std::size_t size = guard + Fiber::stack_size;
+  void* const start = mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) throw std::bad_alloc();
+  const std::span mapping(static_cast<std::byte*>(start), size);
+  if (mprotect(&mapping[guard], Fiber::stack_size, PROT_READ | PROT_WRITE) == 0) return mapping;
+  munmap(start, size);
+  throw std::bad_alloc();
+}
+
 }  // namespace
 
 Switcher::Switcher() : sanitized_(__sanitizer_start_switch_fiber != nullptr) {
@@ -47,14 +76,13 @@ void Switcher::announce_arrival() {
                                   &leaving_->stack_bottom, &leaving_->stack_size);
 }
 
-Fiber::Fiber(std::size_t serial)
-    : stack_(boost::context::protected_fixedsize_stack(stack_size).allocate()) {
-  auto* const top = static_cast<std::byte*>(stack_.sp);
-  context.stack_bottom = top - stack_.size;
-  context.stack_size = stack_.size;
+Fiber::Fiber(std::size_t serial) : mapping_(map_stack(guard_size(serial))) {
+  std::byte* const top = mapping_.data() + mapping_.size();
+  context.stack_bottom = top - stack_size;
+  context.stack_size = stack_size;
   // Stacks that all began at one offset in their page would compete for the same cache sets.
   const std::size_t offset = serial * 448 % 2048;
-  const auto entry = fcontext::make_fcontext(top - offset, stack_.size - offset, main);
+  const auto entry = fcontext::make_fcontext(top - offset, stack_size - offset, main);
   context.resume_point = fcontext::jump_fcontext(entry, this).fctx;
 }
 
@@ -62,7 +90,7 @@ Fiber::~Fiber() {
   if (__asan_unpoison_memory_region != nullptr) {
     __asan_unpoison_memory_region(context.stack_bottom, context.stack_size);
   }
-  boost::context::protected_fixedsize_stack(stack_size).deallocate(stack_);
+  munmap(mapping_.data(), mapping_.size());
 }
 
 // Not instrumented: its first visit only collects `this`, and is not announced.

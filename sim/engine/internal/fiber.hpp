@@ -3,10 +3,9 @@
 #include <derail/sim/engine/internal/unwinding.hpp>
 #include <derail/sim/engine/jump.hpp>
 
-#include <boost/context/stack_context.hpp>
-
 #include <cstddef>
 #include <memory>
+#include <span>
 
 namespace derail::detail {
 
@@ -48,7 +47,7 @@ class Switcher {
   Context* arriving_ = nullptr;
 };
 
-/// A stack with a guard page, which runs one job after another.
+/// A stack above a large guard, which runs one job after another.
 class Fiber {
  public:
   static constexpr std::size_t stack_size = std::size_t{1} << 20;
@@ -71,7 +70,7 @@ class Fiber {
  private:
   [[noreturn]] static void main(boost::context::detail::transfer_t from);
 
-  boost::context::stack_context stack_;
+  std::span<std::byte> mapping_;  ///< The guard, and above it the stack.
   Job job_ = nullptr;
   void* argument_ = nullptr;
 };

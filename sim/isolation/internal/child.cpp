@@ -1,32 +1,36 @@
 #include <derail/sim/engine/input_error.hpp>
 #include <derail/sim/isolation/internal/child.hpp>
-#include <derail/sim/isolation/internal/last_words.hpp>
+#include <derail/sim/isolation/internal/exit_record.hpp>
+#include <derail/sim/isolation/internal/guarded_process.hpp>
 #include <derail/sim/isolation/internal/packet.hpp>
 #include <derail/sim/isolation/internal/system.hpp>
+#include <derail/sim/isolation/internal/watchdog.hpp>
 
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 
 #include <algorithm>
-#include <array>
 #include <csignal>
-#include <cstdio>
 #include <utility>
 
 namespace derail {
 namespace {
 
 using detail::checked;
-using Reason = detail::LastWords::Reason;
+using Reason = detail::ExitRecord::Reason;
+
+// For a send or receive that has failed. Only the code under test can have closed the socket.
+void end_child_if_closed() {
+  if (errno == EBADF || errno == ENOTSOCK) detail::end_if_child(Reason::closed_descriptors);
+}
 
 bool receive_exactly(int descriptor, char* bytes, std::size_t size) {
   for (std::size_t done = 0; done < size;) {
     const ssize_t count = TEMP_FAILURE_RETRY(recv(descriptor, bytes + done, size - done, 0));
+    if (count < 0) end_child_if_closed();
     if (count <= 0) return false;
     done += count;
   }
@@ -37,30 +41,24 @@ bool send_exactly(int descriptor, std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t sent =
         TEMP_FAILURE_RETRY(send(descriptor, bytes.data(), bytes.size(), MSG_NOSIGNAL));
-    if (sent < 0) return false;
+    if (sent < 0) {
+      end_child_if_closed();
+      return false;
+    }
     bytes.remove_prefix(sent);
   }
   return true;
 }
 
-void become_child(pid_t parent, int output) {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  if (getppid() != parent) _exit(0);
-  std::signal(SIGINT, SIG_IGN);
-  std::signal(SIGTERM, SIG_IGN);
-  sigset_t none;
-  sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, nullptr);
+void dump_no_core() {
   // 1, not 0: only that also keeps the kernel from piping a core to a crash reporter.
   rlimit core{};
   getrlimit(RLIMIT_CORE, &core);
   core.rlim_cur = std::min<rlim_t>(1, core.rlim_max);
   setrlimit(RLIMIT_CORE, &core);
-  dup2(output, STDOUT_FILENO);
-  dup2(output, STDERR_FILENO);
 }
 
-[[noreturn]] void live(const std::function<void(const Channel&)>& body, const Channel& parent) {
+[[noreturn]] void run_body(const std::function<void(const Channel&)>& body, const Channel& parent) {
   try {
     body(parent);
   } catch (const InputError& error) {
@@ -76,73 +74,66 @@ void become_child(pid_t parent, int output) {
 }
 
 std::string end_of_file(int descriptor) {
-  constexpr off_t most = off_t{64} << 10;
-  std::string text(most, '\0');
-  const off_t start = std::max<off_t>(0, lseek(descriptor, 0, SEEK_END) - most);
+  std::string text(detail::kept_output, '\0');
+  const off_t start = std::max<off_t>(0, lseek(descriptor, 0, SEEK_END) - detail::kept_output);
   text.resize(std::max<ssize_t>(0, pread(descriptor, text.data(), text.size(), start)));
   return text;
 }
 
 }  // namespace
 
-Channel::~Channel() { close(descriptor_); }
-
 bool Channel::send(std::string_view message) const {
-  const detail::Waiting waiting;
+  const detail::Pulse::Waiting waiting;
   // A short message takes one system call, and a long one is not copied.
   const std::string_view start = message.substr(0, 1 << 16);
-  return send_exactly(descriptor_, detail::packed(message.size()).append(start)) &&
-         send_exactly(descriptor_, message.substr(start.size()));
+  return send_exactly(descriptor(), detail::packed(message.size()).append(start)) &&
+         send_exactly(descriptor(), message.substr(start.size()));
 }
 
 std::optional<std::string> Channel::receive() const {
-  const detail::Waiting waiting;
+  const detail::Pulse::Waiting waiting;
   std::size_t size = 0;
-  if (!receive_exactly(descriptor_, reinterpret_cast<char*>(&size), sizeof size)) return {};
+  if (!receive_exactly(descriptor(), reinterpret_cast<char*>(&size), sizeof size)) return {};
   std::string message(size, '\0');
-  if (!receive_exactly(descriptor_, message.data(), size)) return {};
+  if (!receive_exactly(descriptor(), message.data(), size)) return {};
   return message;
 }
 
 bool Channel::ready(Duration patience) const {
-  const detail::Waiting waiting;
-  pollfd wanted{.fd = descriptor_, .events = POLLIN};
+  const detail::Pulse::Waiting waiting;
+  pollfd wanted{.fd = descriptor(), .events = POLLIN};
   const auto milliseconds = std::chrono::ceil<std::chrono::milliseconds>(patience);
   return poll(&wanted, 1, static_cast<int>(milliseconds.count())) > 0;
 }
 
 struct Child::State {
-  explicit State(int descriptor) : channel(descriptor) {}
-  State(const State&) = delete;
-  State& operator=(const State&) = delete;
-  ~State() {
-    if (id <= 0) return;
-    kill(id, SIGKILL);
-    TEMP_FAILURE_RETRY(waitpid(id, nullptr, 0));
-  }
+  explicit State(detail::Descriptor socket) : channel(std::move(socket)) {}
 
   Channel channel;
-  detail::Descriptor output{
-      checked(memfd_create("derail output", MFD_CLOEXEC), "cannot buffer a process's output")};
-  Shared<detail::LastWords> words;
-  pid_t id = 0;
+  detail::Descriptor output =
+      detail::owned(memfd_create("derail output", MFD_CLOEXEC), "cannot buffer a process's output");
+  Shared<detail::ExitRecord> record;
+  std::optional<detail::GuardedProcess> process;
 };
 
 Child::Child(const std::function<void(const Channel& parent)>& body) {
-  std::array<int, 2> ends{};
-  checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()),
-          "cannot connect to a new process");
-  const Channel to_parent(ends[1]);
-  state_ = std::make_unique<State>(ends[0]);
-  fcntl(state_->output.get(), F_SETFL, O_APPEND);
+  auto [near_end, far_end] = detail::socket_pair();
+  const Channel to_parent(std::move(far_end));
+  state_ = std::make_unique<State>(std::move(near_end));
+  const int output = state_->output.get();
+  fcntl(output, F_SETFL, O_APPEND);
+  const auto no_input = detail::owned(open("/dev/null", O_RDONLY | O_CLOEXEC), "/dev/null");
 
-  std::fflush(nullptr);
-  const pid_t parent = getpid();
-  state_->id = checked(fork(), "cannot start a process");
-  if (state_->id != 0) return;
-  become_child(parent, state_->output.get());
-  detail::keep_last_words(*state_->words);
-  live(body, to_parent);
+  const auto become_child = [&] {
+    std::signal(SIGINT, SIG_IGN);
+    std::signal(SIGTERM, SIG_IGN);
+    dump_no_core();
+    detail::keep_exit_record(*state_->record);
+    detail::unblock_signals();
+    run_body(body, to_parent);
+  };
+  state_->process.emplace(detail::GuardedProcess::Streams{no_input.get(), output, output},
+                          become_child, detail::Watcher(*state_->record));
 }
 
 Child::Child(Child&&) noexcept = default;
@@ -150,15 +141,13 @@ Child& Child::operator=(Child&&) noexcept = default;
 Child::~Child() = default;
 
 const Channel& Child::channel() const { return state_->channel; }
-int Child::id() const { return state_->id; }
-Duration Child::longest_step() const { return state_->words->longest_step; }
+int Child::id() const { return state_->process->id(); }
+Duration Child::longest_step() const { return state_->record->longest_step; }
 
 Ending Child::wait() {
-  const detail::Waiting waiting;
-  int status = 0;
-  checked(TEMP_FAILURE_RETRY(waitpid(state_->id, &status, 0)), "cannot wait for a process");
-  state_->id = 0;
-  return detail::read_ending(*state_->words, status, end_of_file(state_->output.get()));
+  const detail::Pulse::Waiting waiting;
+  const int status = state_->process->wait();
+  return detail::read_ending(*state_->record, status, end_of_file(state_->output.get()));
 }
 
 SharedBytes::SharedBytes(std::size_t size)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <derail/sim/isolation/internal/system.hpp>
 #include <derail/sim/isolation/process_laws.hpp>
 #include <derail/sim/world/run.hpp>
 
@@ -12,6 +13,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 
 // Processes for code that may crash, hang or eat memory.
 namespace derail {
@@ -19,10 +21,7 @@ namespace derail {
 /// Whole messages, both ways, between a parent and its child. Signals do not interrupt it.
 class Channel {
  public:
-  explicit Channel(int descriptor) : descriptor_(descriptor) {}
-  Channel(const Channel&) = delete;
-  Channel& operator=(const Channel&) = delete;
-  ~Channel();
+  explicit Channel(detail::Descriptor socket) : socket_(std::move(socket)) {}
 
   /// False if the other side has ended.
   bool send(std::string_view message) const;
@@ -31,10 +30,10 @@ class Channel {
   /// Whether receive() would answer at once. Waits for that, up to `patience` or a signal.
   [[nodiscard]] bool ready(Duration patience) const;
   /// For poll(): readable when receive() has something to say. Nothing is buffered beside it.
-  [[nodiscard]] int descriptor() const { return descriptor_; }
+  [[nodiscard]] int descriptor() const { return socket_.get(); }
 
  private:
-  int descriptor_;
+  detail::Descriptor socket_;
 };
 
 /// How a child ended.
@@ -46,7 +45,8 @@ struct Ending {
   };
 
   Kind kind = Kind::returned;
-  /// Of a process law. `violation.actual` holds the telling part of what the child printed.
+  /// The process law that broke. `violation.actual` holds the telling part of what the child
+  /// printed, and the innermost calls. The time and the node are set if the child could say them.
   std::optional<Failure> failure;
 };
 
@@ -55,9 +55,9 @@ struct Killed : std::runtime_error {
   Killed() : runtime_error("a process was killed from outside, perhaps for want of memory") {}
 };
 
-/// A forked process. It dies with its parent and with this object, ignores SIGINT and SIGTERM
-/// (its parent decides), dumps no core, and prints to a bounded buffer. It may have children of
-/// its own. Start one only from a program's only thread.
+/// A forked process. It ignores SIGINT and SIGTERM (its parent decides), dumps no core, has no
+/// input, and prints to a bounded buffer. It may start processes of its own. Neither it nor they
+/// outlive this object or this process. Start one only from a program's only thread.
 class Child {
  public:
   /// Throws std::system_error if the machine refuses.
@@ -73,6 +73,7 @@ class Child {
 
   /// Waits for the end; call it once, when receive() gives nothing. An exception that left the
   /// body is thrown here: InputError and Killed as themselves, and others as std::runtime_error.
+  /// So is the line of a failed DERAIL_ASSERT, which is derail's own failure and breaks no law.
   Ending wait();
 
  private:
@@ -82,7 +83,8 @@ class Child {
 
 /// Inside a Child: while one lives, a hang or runaway memory ends the process, and Child::wait
 /// says so. It judges memory once more as it ends, so send results after that. Waiting on a
-/// Channel is no hang. It costs a few system calls: keep it for many runs. It uses SIGALRM.
+/// Channel is no hang. It costs a few system calls: keep it for many runs. The watching is done
+/// from another process, so the child gets no signal until it is ended.
 class Watchdog {
  public:
   explicit Watchdog(const Limits& limits);

@@ -1,10 +1,14 @@
 #pragma once
 
+#include <fcntl.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <string>
 #include <system_error>
+#include <utility>
 
 namespace derail::detail {
 
@@ -18,15 +22,39 @@ Result checked(Result result, const std::string& what) {
 /// Owns a file descriptor.
 class Descriptor {
  public:
+  Descriptor() = default;
   explicit Descriptor(int number) : number_(number) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() { close(number_); }
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor() { close(); }
 
+  /// Gives -1 once it is closed, which `poll` passes over.
   [[nodiscard]] int get() const { return number_; }
+  void close() {
+    if (number_ >= 0) ::close(std::exchange(number_, -1));
+  }
 
  private:
-  int number_;
+  int number_ = -1;
 };
+
+/// Takes over the result of a system call that makes a descriptor, or throws std::system_error. In
+/// a program that was started without a standard stream, the descriptor gets another number than
+/// that stream's, because a new process replaces those.
+inline Descriptor owned(int result, const std::string& what) {
+  Descriptor made(checked(result, what));
+  if (result > STDERR_FILENO) return made;
+  return Descriptor(checked(fcntl(result, F_DUPFD_CLOEXEC, STDERR_FILENO + 1), what));
+}
+
+inline std::array<Descriptor, 2> socket_pair() {
+  const std::string what = "cannot connect to a new process";
+  std::array<int, 2> ends{};
+  checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), what);
+  return {owned(ends[0], what), owned(ends[1], what)};
+}
 
 }  // namespace derail::detail

@@ -16,12 +16,11 @@ inline std::chrono::nanoseconds wall_clock() {
 struct Usage {
   std::chrono::microseconds cpu{};
   std::uint64_t peak_memory = 0;  ///< In bytes.
-  long sleeps = 0;                ///< How often it gave up its core to wait for something.
 
   static Usage of(const rusage& used) {
     return {std::chrono::seconds(used.ru_utime.tv_sec + used.ru_stime.tv_sec) +
                 std::chrono::microseconds(used.ru_utime.tv_usec + used.ru_stime.tv_usec),
-            static_cast<std::uint64_t>(used.ru_maxrss) * 1024, used.ru_nvcsw};
+            static_cast<std::uint64_t>(used.ru_maxrss) * 1024};
   }
 };
 

@@ -1,159 +1,121 @@
-// A child's own side of how it ends. Signal handlers and sanitizers' hooks take no argument
-// that could carry this state, so it is the process's.
-
-#include <derail/sim/engine/internal/pulse.hpp>
-#include <derail/sim/isolation/internal/last_words.hpp>
+#include <derail/assert.hpp>
+#include <derail/sim/isolation/internal/guarded_process.hpp>
 #include <derail/sim/isolation/internal/usage.hpp>
+#include <derail/sim/isolation/internal/watchdog.hpp>
 
-#include <sys/time.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
-#include <cerrno>
 #include <csignal>
-#include <cstdio>
 #include <cstdlib>
-#include <stdexcept>
+#include <ctime>
+#include <string>
 #include <utility>
 
 namespace derail {
+namespace detail {
 namespace {
 
-using detail::LastWords;
-using detail::Usage;
-using Reason = LastWords::Reason;
-
-constexpr std::chrono::microseconds tick = 10ms;
+constexpr Duration tick = GuardedProcess::watch_period;
 constexpr std::uint64_t fast_growth = 256 << 10;  // Bytes in one tick.
-constexpr off_t most_output = off_t{1} << 20;
+/// A child that should have ended may have blocked the signal, or be stuck on its corrupt state.
+constexpr Duration time_to_end = 500ms;
+constexpr Duration time_to_report = 1min;  // For a sanitizer.
 
-struct {
-  LastWords* words = nullptr;
-  bool full_reports = true;
-  std::atomic<bool> waiting = false;
-  std::uint64_t pulse = 0;
-  Duration stalled{};
-  std::atomic<std::uint64_t> most_memory = 0;  ///< The peak that the latest Watchdog allows.
-  Usage usage;                                 ///< At the last tick.
-} self;
-
-// A process that never slept is charged only the time for which it had a core. The least charge
-// is for a loop that yields, which gets next to none. One that was stopped gets no ticks.
-Duration time_spent(const Usage& before, const Usage& now) {
-  return now.sleeps == before.sleeps ? std::clamp(now.cpu - before.cpu, tick / 20, tick) : tick;
-}
-
-void set_timer(std::chrono::microseconds period) {
-  const timeval every{0, period.count()};
-  const itimerval timer{every, every};
-  setitimer(ITIMER_REAL, &timer, nullptr);
-}
-
-void judge_memory(const Usage& now) {
-  if (now.peak_memory > self.most_memory) detail::end_child(Reason::memory);
-}
-
-void on_tick(int /*signal*/) {
-  const int saved_errno = errno;
-  LastWords& words = *self.words;
-  const Usage now = detail::usage_of();
-  const Usage before = std::exchange(self.usage, now);
-  judge_memory(now);
-  // A loop that eats memory must end at the memory limit, however slow the machine is.
-  const bool growing = now.peak_memory - before.peak_memory >= fast_growth;
-  if (const auto pulse = detail::Pulse::read(); pulse != self.pulse || self.waiting || growing) {
-    self.pulse = pulse;
-    words.longest_step = std::max(words.longest_step, self.stalled);
-    self.stalled = {};
-  } else {
-    self.stalled += time_spent(before, now);
-    if (self.stalled >= words.limits.hang) detail::end_child(Reason::hang);
-  }
-  if (lseek(STDERR_FILENO, 0, SEEK_END) > most_output) {
-    [[maybe_unused]] const int emptied = ftruncate(STDERR_FILENO, 0);
-  }
-  errno = saved_errno;
-}
-
-void note(Reason reason, std::string_view text) {
-  self.words->reason = reason;
-  auto& kept = self.words->text;
-  kept[text.copy(kept.data(), kept.size() - 1)] = '\0';
+// The output is a file in memory, whose start can be freed without moving its end.
+void free_old_output() {
+  const off_t size = lseek(STDERR_FILENO, 0, SEEK_END);
+  if (size <= kept_output) return;
+  fallocate(STDERR_FILENO, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, size - kept_output);
 }
 
 }  // namespace
 
-void detail::keep_last_words(LastWords& words) {
-  self.words = &words;
-  self.full_reports = true;
-  struct sigaction action{};
-  action.sa_handler = on_tick;
-  action.sa_flags = SA_RESTART;
-  sigaction(SIGALRM, &action, nullptr);
-  // It runs first, so that the parent's exit handlers and destructors do not run here too.
-  on_exit(
-      [](int status, void* /*argument*/) {
-        note(Reason::exited, "");
-        _exit(status);
-      },
-      nullptr);
+Watcher::Sample Watcher::sample_of(pid_t process) {
+  const std::string path = "/proc/" + std::to_string(process) + "/status";
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::array<char, 16 << 10> bytes{};
+  const ssize_t size = read(file.get(), bytes.data(), bytes.size() - 1);
+  const std::string_view status(bytes.data(), std::max<ssize_t>(size, 0));
+  const auto value_of = [&](std::string_view key) {
+    const std::size_t place = status.find(key);
+    return place == std::string_view::npos ? "" : bytes.data() + place + key.size();
+  };
+
+  clockid_t clock{};
+  timespec cpu{};
+  if (clock_getcpuclockid(process, &clock) == 0) clock_gettime(clock, &cpu);
+  return {.state = *value_of("\nState:\t"),
+          .cpu = std::chrono::seconds(cpu.tv_sec) + Duration(cpu.tv_nsec),
+          .peak_memory = std::strtoull(value_of("\nVmHWM:"), nullptr, 10) << 10,
+          .sleeps = std::strtoull(value_of("\nvoluntary_ctxt_switches:"), nullptr, 10)};
 }
 
-void detail::end_child(Reason reason, std::string_view text) {
-  note(reason, text);
-  _exit(0);
+// A process that never slept is charged only the time for which it had a core. The least charge is
+// for a loop that yields, which gets next to none. One that has been stopped is charged nothing.
+Duration Watcher::time_spent(const Sample& before, const Sample& now) {
+  if (now.state == 'T' || now.state == 't') return {};
+  const bool slept = now.state != 'R' || now.sleeps != before.sleeps;
+  return slept ? tick : std::max(now.cpu - before.cpu, tick / 20);
 }
 
-void detail::skip_sanitizer_reports() { self.full_reports = false; }
+void Watcher::operator()(pid_t child) {
+  ExitRecord& record = *record_;
+  free_old_output();
+  if (const ExitRecord::Reason reason = record.reason; reason != ExitRecord::Reason::none) {
+    const Sample before = std::exchange(sample_, sample_of(child));
+    if (std::exchange(ending_, true)) ending_for_ += time_spent(before, sample_);
+    if (ending_for_ >= (reason == ExitRecord::Reason::sanitizer ? time_to_report : time_to_end)) {
+      kill(child, SIGKILL);
+    }
+    return;
+  }
+  if (!record.watched) {
+    record.longest_step = std::max(record.longest_step, std::exchange(stalled_, {}));
+    return;
+  }
+  const Sample before = std::exchange(sample_, sample_of(child));
+  if (record.watched && sample_.peak_memory > record.allowed_peak_memory) {
+    return stop(child, ExitRecord::Reason::memory);
+  }
 
-void detail::excuse_memory(std::size_t bytes) { self.most_memory += bytes; }
+  const Pulse::Counts earlier = std::exchange(counts_, record.counts);
+  const bool stepped = counts_ != earlier || counts_.waits > 0;
+  // A loop that eats memory must end at the memory limit, however slow the machine is.
+  const bool growing = sample_.peak_memory >= before.peak_memory + fast_growth;
+  if (stepped || growing) {
+    record.longest_step = std::max(record.longest_step, std::exchange(stalled_, {}));
+  } else {
+    stalled_ += time_spent(before, sample_);
+    if (stalled_ >= record.limits.hang) stop(child, ExitRecord::Reason::hang);
+  }
+}
 
-detail::Waiting::Waiting() { self.waiting = true; }
-detail::Waiting::~Waiting() { self.waiting = false; }
+void Watcher::stop(pid_t child, ExitRecord::Reason reason) {
+  if (record_->give_reason(reason)) kill(child, stop_signal);
+}
+
+}  // namespace detail
 
 Watchdog::Watchdog(const Limits& limits) {
-  if (self.words == nullptr) throw std::logic_error("a Watchdog works only inside a Child");
-  self.words->limits = limits;
-  self.stalled = {};
-  self.usage = detail::usage_of();
-  self.most_memory = self.usage.peak_memory + limits.memory;
-  set_timer(tick);
+  detail::ExitRecord* const record = detail::own_exit_record();
+  DERAIL_ASSERT(record != nullptr && "a Watchdog works only inside a Child");
+  record->limits = limits;
+  record->allowed_peak_memory = detail::usage_of().peak_memory + limits.memory;
+  ++record->counts.runs;
+  record->watched = true;
 }
 
-// The verdict on a short run must not depend on whether a tick fell inside it.
+// The verdict on a short run must not depend on whether the guardian looked during it.
 Watchdog::~Watchdog() {
-  set_timer({});
-  judge_memory(detail::usage_of());
+  detail::ExitRecord* const record = detail::own_exit_record();
+  // A copy that the code under test has forked must not answer in the child's place.
+  if (record == nullptr) _exit(0);
+  record->watched = false;
+  if (detail::usage_of().peak_memory > record->allowed_peak_memory) {
+    detail::end_child(detail::ExitRecord::Reason::memory);
+  }
 }
 
 }  // namespace derail
-
-// A sanitizer calls these just before it prints a report. Without one, nothing does.
-extern "C" {
-
-[[gnu::weak]] const char* __asan_get_report_description();
-[[gnu::weak]] void __ubsan_get_current_report_data(const char** kind, const char** message,
-                                                   const char** file, unsigned* line,
-                                                   unsigned* column, char** address);
-
-void __asan_on_error() {
-  using namespace derail;
-  if (self.words == nullptr) return;
-  set_timer({});
-  note(Reason::sanitizer, __asan_get_report_description());
-  if (!self.full_reports) _exit(1);
-}
-
-// This ends the child even in a build that would go on after undefined behaviour.
-void __ubsan_on_report() {
-  using namespace derail;
-  if (self.words == nullptr) return;
-  const char *kind = nullptr, *message = nullptr, *file = nullptr;
-  unsigned line = 0, column = 0;
-  char* address = nullptr;
-  __ubsan_get_current_report_data(&kind, &message, &file, &line, &column, &address);
-  dprintf(STDERR_FILENO, "%s:%u:%u: %s\n", file, line, column, message);
-  detail::end_child(Reason::sanitizer, "undefined behaviour");
-}
-}

@@ -23,11 +23,11 @@ static void fields(auto& archive, RunResult& result) {
 RunResult trace_isolated(const std::function<RunResult(const Observers&)>& run,
                          const StepReader& on_step, const Limits& limits) {
   constexpr std::size_t batch_bytes = 256 << 10;
-  detail::Journal<Step> journal;
+  detail::SharedLog<Step> log;
   Child child([&](const Channel& parent) {
     const auto note = [&](const Step& step) {
-      journal.add(step);
-      if (journal.bytes_used() >= batch_bytes && parent.send("")) std::ignore = parent.receive();
+      log.add(step);
+      if (log.bytes_used() >= batch_bytes && parent.send("")) std::ignore = parent.receive();
     };
     const RunResult result = [&] {
       const Watchdog watchdog(limits);
@@ -39,18 +39,18 @@ RunResult trace_isolated(const std::function<RunResult(const Observers&)>& run,
   Step last;
   while (true) {
     const auto message = child.channel().receive();
-    for (detail::Unpacker steps = journal.reader(); !steps.empty();) {
+    for (detail::Unpacker steps = log.reader(); !steps.empty();) {
       last = steps.take<Step>();
       on_step(last);
     }
     if (!message) break;
     if (!message->empty()) return detail::Unpacker(*message).take<RunResult>();
-    journal.clear();
+    log.clear();
     child.channel().send("");
   }
   Failure death = detail::cause_of_death(child);
-  death.time = last.time;
-  death.node = last.node;
+  death.time = std::max(death.time, last.time);
+  if (death.node.empty()) death.node = last.node;
   return {.digest = last.digest, .simulated = last.time.time_since_epoch(), .failure = death};
 }
 

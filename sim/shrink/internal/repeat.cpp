@@ -21,7 +21,7 @@ static void fields(auto& archive, Footprint& print) {
 
 namespace {
 
-using Trail = Journal<Footprint>;
+using Trail = SharedLog<Footprint>;
 
 // Gives the run's digest. Every run allocates alike here, which a mirrored heap relies on.
 std::uint64_t run_traced(const Target& target, const Job& job, const Limits& limits,

@@ -1,5 +1,5 @@
 #include <derail/sim/engine/input_error.hpp>
-#include <derail/sim/isolation/internal/last_words.hpp>
+#include <derail/sim/isolation/internal/exit_record.hpp>
 #include <derail/sim/shrink/internal/runner.hpp>
 #include <derail/sim/world/internal/simulation.hpp>
 
@@ -34,7 +34,7 @@ static void fields(auto& archive, Cast& cast) {
   archive(cast.nodes, cast.may_partition, cast.least_latency, cast.least_call_latency);
 }
 
-// The rest of a trial is in the journals.
+// The rest of a trial is in the shared logs.
 static void fields(auto& archive, Trial& trial) {
   archive(trial.failure, trial.unused, trial.events, trial.refusal);
 }
@@ -79,7 +79,8 @@ Trial Runner::run(const Job& job) {
   const auto answer = await_message(*child_, checkpoint_);
   longest_step_ = std::max(longest_step_, child_->longest_step());
 
-  Trial trial = answer ? Unpacker(*answer).take<Trial>() : Trial{.failure = obituary()};
+  Trial trial =
+      answer ? Unpacker(*answer).take<Trial>() : Trial{.failure = failure_of_dead_child()};
   if (job.record == Job::Record::always ||
       (job.record == Job::Record::on_failure && trial.failure)) {
     trial.taken = decisions_.entries();
@@ -90,14 +91,15 @@ Trial Runner::run(const Job& job) {
   return trial;
 }
 
-Failure Runner::obituary() {
+Failure Runner::failure_of_dead_child() {
   Failure failure = cause_of_death(*child_);
   child_.reset();
-  failure.time = last_step_->time;
-  failure.node = last_step_->node.data();
+  const std::string_view node = last_step_->node.data();
+  failure.time = std::max(failure.time, last_step_->time);
+  if (failure.node.empty()) failure.node = node;
   if (const std::string_view text = last_step_->text.data(); !text.empty()) {
-    failure.violation.actual += fmt::format(" (the last step: {}{}{})", failure.node,
-                                            failure.node.empty() ? "" : " ", text);
+    failure.violation.actual +=
+        fmt::format(" (the last step: {}{}{})", node, node.empty() ? "" : " ", text);
   }
   return failure;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <derail/sim/case/target.hpp>
-#include <derail/sim/isolation/internal/journal.hpp>
+#include <derail/sim/isolation/internal/shared_log.hpp>
 #include <derail/sim/shrink/internal/trial.hpp>
 
 #include <optional>
@@ -32,15 +32,15 @@ class Runner {
   void serve(const Channel& parent);
   Trial run_here(const Order& order);
   Observers observers_for(const Order& order);
-  Failure obituary();
+  Failure failure_of_dead_child();
 
   const Target& target_;
   Limits limits_;
   Checkpoint checkpoint_;
   Reports reports_;
-  Journal<Decision> decisions_;
-  Journal<Cast> cast_;
-  Journal<Time> instants_;
+  SharedLog<Decision> decisions_;
+  SharedLog<Cast> cast_;
+  SharedLog<Time> instants_;
   Shared<LastStep> last_step_;
   std::optional<Child> child_;
   Duration longest_step_{};

@@ -224,7 +224,8 @@ void expect_shrunk(const std::string& bug, std::string_view law, std::string_vie
 
 TEST(FatalFailures, Segfault) { expect_shrunk("segfault", no_crash_law, "segmentation fault"); }
 TEST(FatalFailures, Abort) {
-  expect_shrunk("abort", no_crash_law, "abort", "the ledger is corrupt");
+  expect_shrunk("abort", no_crash_law, "abort in derail::test::catalog: the ledger is corrupt",
+                "the ledger is corrupt");
 }
 TEST(FatalFailures, Exit) { expect_shrunk("exit", no_crash_law, "exit", "status 0"); }
 TEST(FatalFailures, EndlessLoop) { expect_shrunk("spin", no_hang_law, hang_cause); }

@@ -185,6 +185,10 @@ DERAIL_INLINE std::int64_t Scheduler::rank(const Event& event) {
   return run_.decider.number({kind, site, event.index, {0, -furthest_rank, furthest_rank}});
 }
 
+Pulse::Position Scheduler::position() const {
+  return {run_.now, current_ != nullptr ? current_->label.text() : std::string_view()};
+}
+
 void Scheduler::discard(Event* event) {
   if (event->kind != nullptr) {
     event->kind->destroy(event->payload);

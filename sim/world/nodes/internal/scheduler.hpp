@@ -156,6 +156,7 @@ class Scheduler {
   [[nodiscard]] bool needs_thread_stack(const Event& event) const;
   Event* order_ties(Event* ties);
   std::int64_t rank(const Event& event);
+  [[nodiscard]] Pulse::Position position() const;
   void grow_pool();
   void exceed_budget();
 
@@ -179,9 +180,9 @@ class Scheduler {
   Event* due_ = nullptr;  // The rest of this instant.
   Process* current_ = nullptr;
   Task* task_ = nullptr;
-  std::uint64_t steps_ = 0;
+  std::uint64_t& steps_ = Pulse::counts().steps;
   std::uint64_t step_budget_ = 0;
-  Pulse pulse_{steps_};
+  Pulse pulse_{[this] { return position(); }};
   bool interrupted_ = false;  // The loop must return to run().
   bool muted_ = false;
   bool finished_ = false;

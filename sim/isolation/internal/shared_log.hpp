@@ -1,7 +1,7 @@
 #pragma once
 
 #include <derail/sim/isolation/internal/child.hpp>
-#include <derail/sim/isolation/internal/last_words.hpp>
+#include <derail/sim/isolation/internal/exit_record.hpp>
 #include <derail/sim/isolation/internal/packet.hpp>
 
 #include <atomic>
@@ -17,15 +17,15 @@ void fields(auto& archive, Decision& decision) {
 
 void fields(auto& archive, Failure& failure) {
   archive(failure.kind, failure.law, failure.violation.cause, failure.violation.expected,
-          failure.violation.actual, failure.time, failure.node, failure.waits);
+          failure.violation.actual, failure.time, failure.node, failure.waits, failure.backtrace);
 }
 
 void fields(auto& archive, UnusedDecision& unused) { archive(unused.position, unused.misfit); }
 
-/// What a child notes as it goes, which its parent can read even if it crashes. Entries past
-/// its 256 MiB are left out.
+/// A list in shared memory. A child adds to it as it goes, and its parent can read it even if the
+/// child crashes. Entries past its 256 MiB are left out.
 template <class T>
-class Journal {
+class SharedLog {
  public:
   void clear() { *head_ = {}; }
 
