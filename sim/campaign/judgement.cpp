@@ -1,6 +1,7 @@
 #include <derail/assert.hpp>
 #include <derail/sim/campaign/judgement.hpp>
 #include <derail/sim/campaign/results.hpp>
+#include <derail/sim/case/case.hpp>
 #include <derail/sim/engine/text.hpp>
 
 #include <fmt/format.h>
@@ -60,6 +61,14 @@ Judgement judge(const ScenarioResults& scenario, bool fail_unreached) {
     return {Kind::unreached, fmt::format("no run reached \"{}\"", unreached->name)};
   }
   return {scenario.causes.empty() ? Kind::held : Kind::known};
+}
+
+Judgement judge(const Case& found, const Replayed& replayed) {
+  if (replayed.failure) return {Kind::failed, "a law broke"};
+  if (replayed.unused.size() <= found.allow_unreached) return {Kind::held};
+  return {Kind::proved_nothing,
+          fmt::format("the run used only {} of the case's {} decisions",
+                      found.decisions.size() - replayed.unused.size(), found.decisions.size())};
 }
 
 void judge(Results& results) {

@@ -8,6 +8,11 @@
 
 // The one place that decides what a set of runs has shown. The store keeps what it says, and the
 // summary, JSON, JUnit, exit status, test helpers and dashboard only repeat that.
+namespace derail {
+struct Case;
+struct Replayed;
+}  // namespace derail
+
 namespace derail::campaign {
 
 struct Results;
@@ -36,6 +41,9 @@ struct Judgement {
 
 /// Judges the runs of one scenario. With `fail_unreached`, they must reach each of its probes.
 Judgement judge(const ScenarioResults& scenario, bool fail_unreached = false);
+
+/// Judges one replay of a case. If it held, search_around must have found nothing.
+Judgement judge(const Case& found, const Replayed& replayed);
 
 /// Sets the judgement of each scenario, and then that of the whole campaign.
 void judge(Results& results);

@@ -1,7 +1,9 @@
 target_sources(derail_sim PRIVATE
   investigation.cpp
+  internal/address_pass.cpp
   internal/delete_passes.cpp
   internal/edits.cpp
+  internal/neighbours.cpp
   internal/repair_passes.cpp
   internal/repeat.cpp
   internal/runner.cpp

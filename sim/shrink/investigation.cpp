@@ -1,5 +1,6 @@
 #include <derail/sim/engine/input_error.hpp>
 #include <derail/sim/isolation/internal/usage.hpp>
+#include <derail/sim/shrink/internal/neighbours.hpp>
 #include <derail/sim/shrink/internal/repeat.hpp>
 #include <derail/sim/shrink/internal/runner.hpp>
 #include <derail/sim/shrink/internal/shrinker.hpp>
@@ -94,8 +95,27 @@ class Investigation {
     if (is_nondeterminism()) return;
     // The failure comes and goes.
     if (auto difference = find_difference({best_})) {
-      pursue({.failure = std::move(difference), .taken = best_.decisions, .cast = first.cast});
+      pursue({.failure = std::move(difference), .taken = best_.decisions, .world = first.world});
     }
+  }
+
+  /// Pursues a break of the law near the best draft, which holds. False if there is none.
+  bool pursue_neighbour() {
+    if (is_nondeterminism()) return false;
+    const Case any_cause{.law = finding_.failure.law};
+    std::optional<Trial> confirmed;
+    // A hasty limit must not pass for a failure, so each is confirmed under the real ones.
+    const auto is_it = [&](const Trial& trial) {
+      if (!any_cause.is_about(*trial.failure)) return false;
+      confirmed = run_fresh({.draft = {best_.settings, trial.taken}, .record = Record::on_failure});
+      return confirmed->failure && any_cause.is_about(*confirmed->failure);
+    };
+    Runner runner(target_, hasty(options_.limits, finding_.failure, longest_step_), checkpoint_,
+                  Runner::Reports::causes_only);
+    finding_.moved =
+        search_neighbours(best_, [&](const Job& job) { return runner.run(job); }, is_it);
+    if (finding_.moved) pursue(std::move(*confirmed));
+    return finding_.moved;
   }
 
   Finding conclude() && {
@@ -226,11 +246,20 @@ std::optional<Finding> shrink(const Target& target, const Case& start,
     const Job job{.draft = work.best(), .record = Record::always};
     Trial first = work.run_fresh(job);
     if (start.law == determinism_law) first.failure = work.find_difference(job);
-    if (!first.failure || !start.is_about(*first.failure)) return std::nullopt;
-    work.pursue(std::move(first));
+    if (first.failure && start.is_about(*first.failure)) {
+      work.pursue(std::move(first));
+    } else if (first.failure || !work.pursue_neighbour()) {
+      return std::nullopt;
+    }
   } catch (const Stopped&) {  // NOLINT(bugprone-empty-catch): the best so far stands
   }
   return std::move(work).conclude();
+}
+
+std::optional<Finding> search_around(const Target& target, const Case& held,
+                                     const ShrinkOptions& options) {
+  std::optional<Finding> finding = shrink(target, held, options);
+  return finding && finding->moved ? std::move(finding) : std::nullopt;
 }
 
 std::optional<Failure> check_determinism(const Target& target, std::uint64_t seed,

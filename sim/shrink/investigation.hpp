@@ -22,6 +22,8 @@ struct Finding {
   bool minimal = false;
   /// The case failed in the same way in a fresh process, as it will be replayed.
   bool verified = false;
+  /// The case that it began from held as written, and failed once its faults were moved.
+  bool moved = false;
 };
 
 struct ShrinkOptions {
@@ -42,9 +44,16 @@ struct ShrinkOptions {
 Finding investigate(const Target& target, std::uint64_t seed, const Failure& seen,
                     const ShrinkOptions& options = {});
 
-/// Shrinks a case further. Gives nothing if it does not fail as it says.
+/// Shrinks a case further. One that holds is first searched around, as by search_around.
+/// Gives nothing if it does not fail as it says.
 std::optional<Finding> shrink(const Target& target, const Case& start,
                               const ShrinkOptions& options = {});
+
+/// For a case that holds as written. Moves its faults over the steps around them, since a change to
+/// the code may have moved the place that they struck. If the case's law then breaks, this gives
+/// that failure, shrunk. The search takes a fraction of a second, and is the same on every machine.
+std::optional<Finding> search_around(const Target& target, const Case& held,
+                                     const ShrinkOptions& options = {});
 
 /// Runs a seed in a fresh process, and again in one with a shuffled heap that has made other
 /// runs. Gives a failure of `determinism_law`, naming the first step that differs, if the two

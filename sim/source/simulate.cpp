@@ -9,8 +9,9 @@ namespace {
 
 RunResult observe(const Setup& setup, const Settings& settings, detail::Source& source,
                   const Observers& observers) {
-  if (!observers.on_decision) return run_world(setup, settings, source, observers.on_step);
-  detail::Recorder recorder(source, observers.on_decision);
+  if (!observers.on_decision && !observers.on_fault_site)
+    return run_world(setup, settings, source, observers.on_step);
+  detail::Recorder recorder(source, observers);
   return run_world(setup, settings, recorder, observers.on_step);
 }
 

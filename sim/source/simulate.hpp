@@ -12,6 +12,8 @@ struct Observers {
   /// Gets each decision that is not at its simplest value, as it is taken.
   std::function<void(const Decision&)> on_decision;
   StepReader on_step;
+  /// Gets the address and time of each message, call and probe that a fault could strike.
+  std::function<void(const Decision&)> on_fault_site;
 };
 
 /// Rolls every decision.

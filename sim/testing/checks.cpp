@@ -79,18 +79,25 @@ std::vector<std::string> case_files(const std::string& path) {
   return files;
 }
 
-// Empty if nothing is.
-std::string what_is_wrong(const Case& found, const TestOptions& options) {
-  const Catalog& catalog = catalog_of(options);
-  const bool planted = !found.bug.empty();
-  if (planted) {
-    const Replayed buggy = replay_isolated(target_of(catalog, found), found, options.limits);
-    if (!buggy.failure || !found.is_about(*buggy.failure)) {
-      return fmt::format("it no longer catches the bug {}.\n{}", found.bug,
-                         detail::case_outcome(found, buggy));
-    }
+// A planted bug must show. If its case has only moved, the search around it finds it at once.
+std::string why_bug_is_missed(const Case& found, const TestOptions& options) {
+  const Target buggy = target_of(catalog_of(options), found);
+  const Replayed replayed = replay_isolated(buggy, found, options.limits);
+  if (replayed.failure
+          ? found.is_about(*replayed.failure)
+          : search_around(buggy, found, {.limits = options.limits, .budget = 0s}).has_value()) {
+    return "";
   }
-  const Target sound = target_of(catalog, found, {.bug = "none"});
+  return fmt::format("it no longer catches the bug {}.\n{}", found.bug,
+                     detail::case_outcome(found, replayed));
+}
+
+// Gives nothing if the case passes.
+std::string what_is_wrong(const Case& found, const TestOptions& options) {
+  const bool planted = !found.bug.empty();
+  if (std::string missed = planted ? why_bug_is_missed(found, options) : ""; !missed.empty())
+    return missed;
+  const Target sound = target_of(catalog_of(options), found, {.bug = "none"});
   const Replayed replayed = replay_isolated(sound, found, options.limits);
   if (replayed.failure) {
     Case settled = found;
@@ -99,11 +106,15 @@ std::string what_is_wrong(const Case& found, const TestOptions& options) {
                        story_of(sound, settled, *replayed.failure, options.limits),
                        detail::case_outcome(found, replayed));
   }
-  if (planted || replayed.unused.size() <= found.allow_unreached) return "";
-  return fmt::format(
-      "{}If a name has changed, edit the case. If the fix itself took those places away, add "
-      "`allow_unreached = {}` above its decisions.\n",
-      detail::case_outcome(found, replayed), replayed.unused.size());
+  // A case that has just caught its planted bug strikes the right place.
+  if (planted) return "";
+  if (const auto near =
+          search_around(sound, found, {.limits = options.limits, .budget = options.shrink_time})) {
+    return fmt::format("it fails.\n\n{}\n{}",
+                       story_of(sound, near->smallest, near->failure, options.limits),
+                       detail::moved_case_offer(near->smallest));
+  }
+  return campaign::judge(found, replayed).passes() ? "" : detail::case_outcome(found, replayed);
 }
 
 TestResult check_case(const std::string& file, const TestOptions& options) {

@@ -1,7 +1,7 @@
 #include <derail/sim/case/internal/typed_settings.hpp>
 #include <derail/sim/engine/text.hpp>
-#include <derail/sim/shrink/internal/edits.hpp>
 #include <derail/sim/source/simulate.hpp>
+#include <derail/sim/world/faults/internal/fault_step.hpp>
 #include <derail/sim/world/settings/outline.hpp>
 
 #include <fmt/format.h>

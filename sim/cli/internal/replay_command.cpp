@@ -37,6 +37,7 @@ struct Subject {
   std::optional<Case> found;
   std::uint64_t seed = 0;
   std::string command;
+  bool moved = false;  ///< The file's case held, so `found` is the one near it that fails.
 
   [[nodiscard]] RunResult run(const Observers& observers) const {
     return found ? simulate(target.setup(), target.settings, found->script(), observers)
@@ -90,23 +91,34 @@ void stop_before(const Step& step) {
   detail::stop_in_debugger();
 }
 
-// A run that ends its process can be explained only from another, so it is tried in a child first.
-// This gives nothing if it survives there. It is then made in this process, where its output shows.
-std::optional<RunResult> observe_death(const Subject& subject, Limits limits,
-                                       const StepReader& on_step) {
-  const auto death =
-      trace_isolated([&](const Observers&) { return subject.run({}); }, on_step, limits).failure;
-  if (!death || !is_process_law(death->law)) return std::nullopt;
-  if (death->law == no_hang_law) limits.hang = std::min(limits.hang, campaign::known_hang_limit);
+// The run is tried in a child first, which survives whatever the code under test does. If a case
+// holds there but fails nearby, that becomes the subject.
+std::optional<Failure> rehearse(Subject& subject, const Limits& limits) {
+  const auto run = [&](const Observers&) { return subject.run({}); };
+  std::optional<Failure> failure = trace_isolated(run, [](const Step&) {}, limits).failure;
+  if (failure || !subject.found) return failure;
+  if (subject.found->law == determinism_law)
+    return replay_isolated(subject.target, *subject.found, limits).failure;
+  std::optional<Finding> near = search_around(subject.target, *subject.found, {.limits = limits});
+  if (!near) return std::nullopt;
+  subject.found = std::move(near->smallest);
+  subject.target.settings = subject.found->settings;
+  subject.moved = true;
+  return std::move(near->failure);
+}
+
+// A run that ends its process can be explained only from another.
+RunResult observe_death(const Subject& subject, const Failure& death, Limits limits,
+                        const StepReader& on_step) {
+  if (death.law == no_hang_law) limits.hang = std::min(limits.hang, campaign::known_hang_limit);
   RunResult result = trace_isolated(
       [&](const Observers& observers) { return subject.run(observers); }, on_step, limits);
-  if (!result.failure || result.failure->law != death->law) result.failure = death;
-  result.failure->violation = death->violation;
+  if (!result.failure || result.failure->law != death.law) result.failure = death;
+  result.failure->violation = death.violation;
   return result;
 }
 
-RunResult observe(const Subject& subject, const ReplayArguments& arguments,
-                  const StepReader& on_step) {
+RunResult observe(Subject& subject, const ReplayArguments& arguments, const StepReader& on_step) {
   const bool debugged = detail::is_being_debugged();
   if (arguments.break_at && !debugged) {
     fmt::print(stderr,
@@ -115,24 +127,21 @@ RunResult observe(const Subject& subject, const ReplayArguments& arguments,
                subject.command, *arguments.break_at);
   }
   const Limits limits = arguments.limits.limits();
-  std::optional<Failure> difference;
-  if (!debugged) {
-    if (auto result = observe_death(subject, limits, on_step)) return std::move(*result);
-    if (subject.found && subject.found->law == determinism_law) {
-      difference = replay_isolated(subject.target, *subject.found, limits).failure;
-    }
-  }
+  const std::optional<Failure> rehearsed = debugged ? std::nullopt : rehearse(subject, limits);
+  const bool differs = rehearsed && rehearsed->law == determinism_law;
+  if (rehearsed && !differs && is_process_law(rehearsed->law))
+    return observe_death(subject, *rehearsed, limits, on_step);
   RunResult result = subject.run({.on_step = [&](const Step& step) {
     on_step(step);
     if (debugged && step.number == arguments.break_at) stop_before(step);
   }});
-  if (difference) result.failure = std::move(difference);
+  if (differs) result.failure = rehearsed;
   return result;
 }
 
 // A seed is judged as a campaign of that one run would be.
 campaign::Judgement judge(const Subject& subject, const RunResult& result) {
-  if (subject.found && !result.failure) return {campaign::Judgement::Kind::held};
+  if (subject.found) return campaign::judge(*subject.found, {result.failure, result.unused});
   campaign::ScenarioResults one{.totals = campaign::totals_of(result)};
   if (result.failure) one.causes.push_back({.law = result.failure->law});
   return campaign::judge(one);
@@ -164,6 +173,7 @@ Json to_json(const Subject& subject, const RunResult& result, const campaign::Ju
                  {"waits", failure->waits},
                  {"backtrace", failure->backtrace}});
     if (subject.found) json["same_failure"] = subject.found->is_about(*failure);
+    if (subject.moved) json["updated_case"] = to_toml(*subject.found);
   }
   return json;
 }
@@ -177,7 +187,9 @@ std::string account(const Subject& subject, const RunResult& result,
     const bool differs = result.failure->law == determinism_law;
     text = story(differs ? no_steps : trace, *result.failure, style_for(stdout)) + "\n";
   }
-  if (subject.found) {
+  if (subject.moved) {
+    text += detail::moved_case_offer(*subject.found);
+  } else if (subject.found) {
     text += detail::case_outcome(*subject.found, {result.failure, result.unused});
   } else if (!result.failure) {
     text += judgement.passes() ? "Every law held.\n"
@@ -198,7 +210,7 @@ ExitStatus replay(const Program& program, const ReplayArguments& arguments) {
   check(arguments);
   const detail::ReservedOutput reserved{arguments.json, arguments.json_lines == "-",
                                         arguments.html == "-"};
-  const Subject subject = subject_of(program, arguments);
+  Subject subject = subject_of(program, arguments);
 
   const bool as_text = arguments.trace || (!arguments.nodes.empty() && !arguments.json_lines);
   const auto file =

@@ -42,16 +42,17 @@ class Saver {
     if (!in_place_) detail::check_writable("--out", path);
   }
 
-  void offer(const Case& found) {
-    if (!is_simpler(found, saved)) return;
+  /// A case whose faults had to be `moved` is better than the one in the file, however long it is.
+  void offer(const Case& found, bool moved) {
+    if (!moved && !is_simpler(found, saved)) return;
     if (in_place_ && backup.empty()) keep_original();
     write(found);
   }
 
   /// Leaves `found` in the file, unless that would only reformat the original.
-  void finish(const Case& found) {
+  void finish(const Case& found, bool moved) {
     if (!in_place_ || !backup.empty()) return write(found);
-    offer(found);
+    offer(found, moved);
   }
 
   std::string path, backup;
@@ -78,15 +79,17 @@ class Saver {
 ExitStatus nothing_to_shrink(const ShrinkArguments& arguments, const Target& target,
                              const Case& start) {
   const Replayed replayed = replay_isolated(target, start);
+  const campaign::Judgement judgement = campaign::judge(start, replayed);
   if (arguments.json) {
     print_json({{"case", *arguments.file},
+                {"verdict", judgement.name()},
                 {"law", replayed.failure ? Json(replayed.failure->law) : Json()},
                 {"decisions", start.decisions.size()},
                 {"same_failure", false}});
   } else {
     fmt::print("{}There is nothing to shrink.\n", detail::case_outcome(start, replayed));
   }
-  return replayed.failure ? ExitStatus::law_broke : ExitStatus::held;
+  return exit_status(judgement);
 }
 
 void print_summary(const Case& start, const Finding& finding, const Saver& saver) {
@@ -94,7 +97,10 @@ void print_summary(const Case& start, const Finding& finding, const Saver& saver
     fmt::print("  {}\n", inert(to_string(decision)));
   }
   const std::string reruns = counted(finding.reruns, "rerun");
-  if (is_simpler(saver.saved, start)) {
+  if (finding.moved) {
+    fmt::print("The case held as written, but fails with its faults moved. It is now: {}\n",
+               inert(saver.path));
+  } else if (is_simpler(saver.saved, start)) {
     fmt::print("Found a simpler case, with {} where there were {}, in {}: {}\n",
                counted(saver.saved.decisions.size(), "decision"), start.decisions.size(), reruns,
                inert(saver.path));
@@ -117,18 +123,20 @@ ExitStatus shrink_file(const Program& program, const ShrinkArguments& arguments)
   const Case start = read_case(*arguments.file);
   const Target target = target_of(program.catalog, start);
   Saver saver(arguments, start);
-  const auto finding =
-      shrink(target, start,
-             {.budget = arguments.time.value_or(usual_budget),
-              .on_progress = [&](const Finding& so_far) { saver.offer(so_far.smallest); }});
+  const auto finding = shrink(
+      target, start,
+      {.budget = arguments.time.value_or(usual_budget),
+       .on_progress = [&](const Finding& so_far) { saver.offer(so_far.smallest, so_far.moved); }});
   if (!finding) return nothing_to_shrink(arguments, target, start);
 
-  const bool stands = finding->verified && start.is_about(finding->failure);
-  saver.finish(stands ? finding->smallest : start);
+  const bool stands = finding->verified && (finding->moved || start.is_about(finding->failure));
+  saver.finish(stands ? finding->smallest : start, stands && finding->moved);
   if (arguments.json) {
     print_json({{"case", saver.path},
                 {"law", saver.saved.law},
                 {"decisions", saver.saved.decisions.size()},
+                {"verdict", "failed"},
+                {"moved", finding->moved},
                 {"same_failure", true},
                 {"decisions_before", start.decisions.size()},
                 {"reruns", finding->reruns},

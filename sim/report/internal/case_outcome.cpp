@@ -1,3 +1,4 @@
+#include <derail/sim/campaign/judgement.hpp>
 #include <derail/sim/report/counts.hpp>
 #include <derail/sim/report/internal/case_outcome.hpp>
 #include <derail/sim/report/story.hpp>
@@ -32,11 +33,12 @@ std::string case_outcome(const Case& found, const Replayed& result) {
   std::string unused = list(found, result, false) + list(found, result, true);
   if (!result.failure) {
     if (unused.empty()) return "The case holds, and every decision was used.\n";
+    const campaign::Judgement judgement = campaign::judge(found, result);
+    if (judgement.passes()) return unused + "The case holds, and allows that.\n";
     return fmt::format(
-        "No law broke, but the run used only {} of the case's {}, so it may not test what the "
-        "case was made for.\n{}",
-        found.decisions.size() - result.unused.size(), counted(found.decisions.size(), "decision"),
-        unused);
+        "This proved nothing: {}.\n{}If a name has changed, edit the case. If the fix itself took "
+        "those places away, add `allow_unreached = {}` above its decisions.\n",
+        judgement.reason, unused, result.unused.size());
   }
   if (found.law.empty() || found.is_about(*result.failure)) return unused;
   const std::string& cause = found.violation.cause;
@@ -44,6 +46,14 @@ std::string case_outcome(const Case& found, const Replayed& result) {
                      result.failure->law == found.law ? "The law broke for a different cause"
                                                       : "A different law broke",
                      inert(found.law), cause.empty() ? "" : " (" + inert(cause) + ")", unused);
+}
+
+std::string moved_case_offer(const Case& moved) {
+  return "The case holds as written, but the code has moved under it: its law still breaks when "
+         "its\n"
+         "faults strike a little earlier or later. Save this in its place, or let `shrink` do "
+         "so:\n\n" +
+         to_toml(moved) + "\n";
 }
 
 }  // namespace derail::detail

@@ -10,4 +10,8 @@ namespace derail::detail {
 /// never reached or could not take. Whole lines.
 std::string case_outcome(const Case& found, const Replayed& result);
 
+/// For a case that held as written: says that its law still breaks, and offers `moved` in its
+/// place.
+std::string moved_case_offer(const Case& moved);
+
 }  // namespace derail::detail

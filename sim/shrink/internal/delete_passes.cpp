@@ -78,8 +78,7 @@ std::optional<Time> end_of(const Decision& decision) {
 bool merge_outages(Shrinker& shrinker, std::size_t first, std::size_t second) {
   const Decision& earlier = shrinker.decisions()[first];
   const Decision& later = shrinker.decisions()[second];
-  if (!earlier.outcome.length || is_parameter(later) || is_jitter(later) ||
-      family_of(later) == "op") {
+  if (!earlier.outcome.length || is_parameter(later) || is_jitter(later) || is_operation(later)) {
     return false;
   }
   const Time end = end_of(later).value_or(time_of(later) + 1ms);
@@ -92,7 +91,7 @@ bool merge_outages(Shrinker& shrinker, std::size_t first, std::size_t second) {
 // Lost messages of one link become one cut.
 void cut_instead_of_drops(Shrinker& shrinker) {
   const auto link_of = [](const Decision& decision) {
-    const bool dropped = family_of(decision) == "net" && aspect_of(decision) == "drop";
+    const bool dropped = kind_of_stream(decision.stream).kind == Kind::message_drop;
     return dropped ? std::string(split(decision.stream, "/")[1]) : "";
   };
   std::map<std::string, std::vector<Time>> drops;
@@ -126,17 +125,18 @@ void delete_kinds(Shrinker& shrinker) {
     if (decision.outcome.at)
       return joined(split(decision.stream, "/") |
                     std::views::take(is_timed_fault(decision) ? 2 : 1));
-    return fmt::format("{} {}", family_of(decision), aspect_of(decision));
+    const auto parts = split(decision.stream, "/");
+    return fmt::format("{} {}", parts.front(), parts.back());
   });
   delete_short_delays(shrinker);
 }
 
 void delete_nodes_and_streams(Shrinker& shrinker) {
-  const std::vector<Cast::Member> nodes = shrinker.cast().nodes;
+  const std::vector<WorldFacts::NodeFacts> nodes = shrinker.world().nodes;
   // The later half of the nodes, then the later quarter, and so on; then each by itself.
-  const auto delete_nodes = [&](std::span<const Cast::Member> unwanted) {
+  const auto delete_nodes = [&](std::span<const WorldFacts::NodeFacts> unwanted) {
     std::unordered_set<std::string_view> names;
-    for (const Cast::Member& node : unwanted) names.insert(node.name);
+    for (const WorldFacts::NodeFacts& node : unwanted) names.insert(node.name);
     shrinker.attempt(without(shrinker.best(), [&](const Decision& decision) {
       return std::ranges::any_of(split(decision.stream, "/>"),
                                  [&](std::string_view word) { return names.contains(word); });
@@ -145,7 +145,8 @@ void delete_nodes_and_streams(Shrinker& shrinker) {
   for (std::size_t count = nodes.size() / 2; count > 1; count /= 2) {
     delete_nodes(std::span(nodes).last(count));
   }
-  for (const Cast::Member& node : nodes | std::views::reverse | std::views::take(most_groups)) {
+  for (const WorldFacts::NodeFacts& node :
+       nodes | std::views::reverse | std::views::take(most_groups)) {
     delete_nodes({&node, 1});
   }
   delete_groups(shrinker, [](const Decision& decision) {
@@ -167,7 +168,7 @@ void delete_chunks(Shrinker& shrinker) {
 }
 
 void merge_faults(Shrinker& shrinker) {
-  if (shrinker.cast().may_partition) cut_instead_of_drops(shrinker);
+  if (shrinker.world().allowed[Fault::partition]) cut_instead_of_drops(shrinker);
   for (std::size_t first = 0; first < shrinker.size(); ++first) {
     for (std::size_t second = first + 1; second < std::min(shrinker.size(), first + most_groups);) {
       if (!merge_outages(shrinker, first, second)) ++second;

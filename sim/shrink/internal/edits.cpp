@@ -1,3 +1,4 @@
+#include <derail/sim/engine/label.hpp>
 #include <derail/sim/engine/text.hpp>
 #include <derail/sim/shrink/internal/edits.hpp>
 
@@ -22,24 +23,50 @@ std::string renamed(std::string_view text,
 
 }  // namespace
 
-std::vector<std::string_view> steps_of(std::string_view script) { return split(script, ";\n"); }
-
-std::string_view family_of(const Decision& decision) {
-  return std::string_view(decision.stream).substr(0, decision.stream.find('/'));
+std::string_view node_of(const Decision& site) {
+  return split(site.stream, name_separators).at(kind_of_stream(site.stream).aspect.empty() ? 1 : 2);
 }
 
-std::string_view aspect_of(const Decision& decision) {
-  return std::string_view(decision.stream).substr(decision.stream.rfind('/') + 1);
+std::uint64_t owner_of(const Decision& site) {
+  auto names = split(site.stream, name_separators);
+  names.resize(kind_of_stream(site.stream).aspect.empty() ? 2 : 3);
+  return stream_key(joined(names, "/"));
 }
 
 bool is_drawn(const Decision& decision) {
-  return !decision.outcome.at && !is_parameter(decision) && family_of(decision) != "clock";
+  if (is_timed(decision)) return false;
+  const Role role = role_of(decision);
+  return role != Role::parameter && role != Role::clock;
 }
 
 bool is_jitter(const Decision& decision) {
-  if (decision.outcome.at || is_parameter(decision)) return false;
-  return aspect_of(decision) == "latency" || aspect_of(decision) == "order" ||
-         family_of(decision) == "order" || family_of(decision) == "clock";
+  const Role role = role_of(decision);
+  return role == Role::latency || role == Role::order || role == Role::clock;
+}
+
+std::uint64_t fingerprint(const Draft& draft, Matching matching) {
+  Digest digest;
+  const auto add_text = [&](std::string_view text) {
+    digest.add(std::hash<std::string_view>{}(text));
+  };
+  for (const auto& [key, value] : draft.settings) {
+    add_text(key);
+    add_text(value);
+  }
+  for (const Decision& decision : draft.decisions) {
+    const Outcome& outcome = decision.outcome;
+    add_text(decision.stream);
+    add_text(outcome.what);
+    digest.add(decision.index);
+    digest.add(outcome.number.value_or(-1));
+    digest.add(outcome.amount.value_or(-1ns).count());
+    digest.add(outcome.length.value_or(-1ns).count());
+    digest.add(outcome.at.value_or(Time::min()).time_since_epoch().count());
+    if (matching == Matching::by_time && is_drawn(decision)) {
+      digest.add(decision.taken_at.time_since_epoch().count() + decision.draws_before);
+    }
+  }
+  return digest.value();
 }
 
 Draft without(const Draft& draft, const std::function<bool(const Decision&)>& unwanted) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <derail/sim/shrink/internal/trial.hpp>
+#include <derail/sim/world/decisions/internal/kinds.hpp>
 
 #include <functional>
 #include <string>
@@ -11,15 +12,18 @@
 namespace derail::detail {
 
 inline constexpr std::string_view duration_stream = "world/duration";
-inline constexpr std::string_view script_key = "script";
-std::vector<std::string_view> steps_of(std::string_view script);
 
-/// The first part of its stream's name, such as "net", and the last, such as "drop".
-std::string_view family_of(const Decision& decision);
-std::string_view aspect_of(const Decision& decision);
+inline Role role_of(const Decision& decision) { return kind_of_stream(decision.stream).role; }
+/// The node that a fault at this call, probe or delivery strikes.
+std::string_view node_of(const Decision& site);
+/// Equal for the sites of one node on one store, and for those of one link.
+std::uint64_t owner_of(const Decision& site);
 
-inline bool is_parameter(const Decision& decision) { return family_of(decision) == "world"; }
-inline bool is_timed_fault(const Decision& decision) { return family_of(decision) == "fault"; }
+inline bool is_parameter(const Decision& decision) { return role_of(decision) == Role::parameter; }
+inline bool is_operation(const Decision& decision) { return role_of(decision) == Role::operation; }
+inline bool is_timed_fault(const Decision& decision) {
+  return role_of(decision) == Role::timed_fault;
+}
 inline bool is_timed(const Decision& decision) { return decision.outcome.at.has_value(); }
 /// Taken at some message, call or visit of the run, which its index names.
 bool is_drawn(const Decision& decision);
@@ -30,6 +34,9 @@ bool is_jitter(const Decision& decision);
 inline Time time_of(const Decision& decision) {
   return decision.outcome.at.value_or(decision.taken_at);
 }
+
+/// Equal for drafts that run alike under that way of matching.
+std::uint64_t fingerprint(const Draft& draft, Matching matching);
 
 Draft without(const Draft& draft, const std::function<bool(const Decision&)>& unwanted);
 Draft without(Draft draft, std::size_t position);

@@ -55,7 +55,7 @@ std::vector<Draft> reaimed(const Draft& base, std::size_t position,
   }
   // One longer outage or delay may do the work of two. A parameter's limits are not known here.
   for (const auto part : {&Outcome::length, &Outcome::amount}) {
-    if (!(outcome.*part) || !(part == &Outcome::length || aspect_of(decision) == "latency"))
+    if (!(outcome.*part) || !(part == &Outcome::length || role_of(decision) == Role::latency))
       continue;
     for (const Duration longer :
          {*(outcome.*part) + 1ms, *(outcome.*part) * 2, *(outcome.*part) * 5}) {
@@ -66,8 +66,9 @@ std::vector<Draft> reaimed(const Draft& base, std::size_t position,
 }
 
 bool repair(Shrinker& shrinker, const Draft& base) {
-  const std::vector<Time> instants = shrinker.instants(base);
-  for (std::size_t position = base.decisions.size(); position-- > 0 && !shrinker.is_tired();) {
+  const std::vector<Time> instants = shrinker.survey(base).instants;
+  for (std::size_t position = base.decisions.size();
+       position-- > 0 && !shrinker.is_out_of_effort();) {
     for (const Draft& draft : reaimed(base, position, instants)) {
       if (shrinker.attempt(draft, Matching::by_index)) return true;
     }
@@ -87,22 +88,19 @@ bool delete_one(Shrinker& shrinker, std::size_t position) {
   const Decision gone = shrinker.decisions()[position];
   const Draft base = without(shrinker.best(), position);
   if (shrinker.attempt(with_lower_indexes(base, time_of(gone)), Matching::by_index)) return true;
-  for (std::size_t other = 0; other < position && !shrinker.is_tired(); ++other) {
+  for (std::size_t other = 0; other < position && !shrinker.is_out_of_effort(); ++other) {
     if (shrinker.attempt(without(base, other))) return true;
   }
   return repair(shrinker, base);
 }
 
-bool is_delay(const Decision& decision) {
-  return aspect_of(decision) == "latency" && decision.outcome.amount && !is_parameter(decision) &&
-         family_of(decision) != "choice";
-}
+bool is_delay(const Decision& decision) { return role_of(decision) == Role::latency; }
 
 // An operation that had to wait for its node is listed at the time when it began, so that it no
 // longer depends on what kept the node busy.
 Draft pinned(Draft draft) {
   for (Decision& decision : draft.decisions) {
-    if (family_of(decision) == "op") decision.outcome.at = decision.taken_at;
+    if (is_operation(decision)) decision.outcome.at = decision.taken_at;
   }
   return draft;
 }
@@ -111,8 +109,10 @@ Draft pinned(Draft draft) {
 bool absorb(Shrinker& shrinker, std::size_t position) {
   constexpr std::size_t reach = 8;
   const Decision gone = shrinker.decisions()[position];
-  const Cast& cast = shrinker.cast();
-  const Duration least = family_of(gone) == "net" ? cast.least_latency : cast.least_call_latency;
+  const WorldFacts& world = shrinker.world();
+  const Duration least = kind_of_stream(gone.stream).kind == Kind::message_latency
+                             ? world.least_latency
+                             : world.least_call_latency;
   const Duration extra = std::max(0ns, *gone.outcome.amount - least);
   const Draft base = without(shrinker.best(), position);
   const Time end = gone.taken_at + *gone.outcome.amount;
@@ -142,8 +142,9 @@ std::optional<std::string> with_lower_number(std::string_view name, std::size_t 
 std::optional<Draft> with_lower_file_numbers(Draft draft, std::size_t by) {
   bool lowered = false;
   for (Decision& decision : draft.decisions) {
+    const KindInfo& kind = kind_of_stream(decision.stream);
     std::vector<std::string_view> parts = split(decision.stream, "/");
-    if (parts.size() != 4 || parts[0] != "disk" || parts[3] == "crash") continue;
+    if (kind.roll != Roll::exception && kind.kind != Kind::tear) continue;
     const auto lower = with_lower_number(parts[2], by);
     if (!lower) continue;
     parts[2] = *lower;
@@ -156,9 +157,9 @@ std::optional<Draft> with_lower_file_numbers(Draft draft, std::size_t by) {
 bool delete_operations_and_rename(Shrinker& shrinker, std::size_t count) {
   const auto lowered = with_lower_file_numbers(shrinker.best(), count);
   if (!lowered) return false;
-  const auto is_operation = [](const Decision& decision) { return family_of(decision) == "op"; };
   const std::size_t operations = std::ranges::count_if(lowered->decisions, is_operation);
-  for (std::size_t first = 0; first + count <= operations && !shrinker.is_tired(); ++first) {
+  for (std::size_t first = 0; first + count <= operations && !shrinker.is_out_of_effort();
+       ++first) {
     std::size_t seen = 0;
     const Draft draft = without(*lowered, [&](const Decision& decision) {
       if (!is_operation(decision)) return false;
@@ -174,7 +175,7 @@ bool delete_operations_and_rename(Shrinker& shrinker, std::size_t count) {
 
 // A chain of delays and waiting operations often matters only for the time that it adds up to.
 void absorb_delays(Shrinker& shrinker) {
-  for (std::size_t position = shrinker.size(); position-- > 0 && !shrinker.is_tired();) {
+  for (std::size_t position = shrinker.size(); position-- > 0 && !shrinker.is_out_of_effort();) {
     if (position >= shrinker.size()) continue;
     if (shrinker.attempt(without(pinned(shrinker.best()), position))) continue;
     if (is_delay(shrinker.decisions()[position])) absorb(shrinker, position);
@@ -186,8 +187,8 @@ void delete_and_repair(Shrinker& shrinker) {
       repair(shrinker, without(shrinker.best(), is_jitter))) {
     return;
   }
-  shrinker.rest();
-  for (std::size_t position = shrinker.size(); position-- > 0 && !shrinker.is_tired();) {
+  shrinker.renew_effort();
+  for (std::size_t position = shrinker.size(); position-- > 0 && !shrinker.is_out_of_effort();) {
     if (position < shrinker.size()) delete_one(shrinker, position);
   }
 }
@@ -209,8 +210,8 @@ void wander(Shrinker& shrinker) {
   if (size <= short_enough) return;
   Dice dice(hash_name("wander"), size);
   Draft here = shrinker.best();
-  std::vector<Time> instants = shrinker.instants(here);
-  for (std::size_t step = 0; step < most_steps_per_decision * size && !shrinker.is_tired();
+  std::vector<Time> instants = shrinker.survey(here).instants;
+  for (std::size_t step = 0; step < most_steps_per_decision * size && !shrinker.is_out_of_effort();
        ++step) {
     const std::vector<Draft> moves = reaimed(here, dice.below(size), instants);
     if (moves.empty()) continue;
@@ -223,7 +224,7 @@ void wander(Shrinker& shrinker) {
       shrinker.attempt(without(here, position), Matching::by_index);
       if (shrinker.size() < size) return;
     }
-    instants = shrinker.instants(here);
+    instants = shrinker.survey(here).instants;
   }
 }
 

@@ -32,11 +32,7 @@ std::uint64_t run_traced(const Target& target, const Job& job, const Limits& lim
   const Observers observers{.on_step = [&](const Step& step) {
     trail.add({step.digest, step.time, step.node, step.text});
   }};
-  const Settings& settings = job.draft.settings;
-  const RunResult result =
-      job.seed ? run_seed(target.setup(), settings, *target.strategy, *job.seed, observers)
-               : simulate(target.setup(), settings, Script{job.draft.decisions, job.matching},
-                          observers);
+  const RunResult result = run_job(target, target.setup(), job, observers);
   trail.add({result.digest, Time(result.simulated), "", "the run ends"});
   return result.digest;
 }

@@ -11,27 +11,28 @@
 namespace derail::detail {
 
 /// A Job as the child has it.
-struct Runner::Order {
-  Settings settings;
-  Script script;
-  std::optional<std::uint64_t> seed;
-  bool traced = false, recorded = false;
+struct Runner::Request {
+  Draft draft;
+  Job job{draft};
 
   static std::string bytes_of(const Job& job) {
     Packer packer;
-    packer(job.draft.settings, job.draft.decisions, job.matching, job.seed, job.traced,
-           job.record != Job::Record::never);
+    packer(job.draft.settings, job.draft.decisions, job.matching, job.seed, job.noise, job.traced,
+           job.surveyed, job.record);
     return std::move(packer.bytes);
   }
 
-  explicit Order(std::string_view bytes) {
-    Unpacker{bytes}(settings, script.decisions, script.matching, seed, traced, recorded);
+  explicit Request(std::string_view bytes) {
+    Unpacker{bytes}(draft.settings, draft.decisions, job.matching, job.seed, job.noise, job.traced,
+                    job.surveyed, job.record);
   }
 };
 
-static void fields(auto& archive, Cast::Member& member) { archive(member.name, member.spared); }
-static void fields(auto& archive, Cast& cast) {
-  archive(cast.nodes, cast.may_partition, cast.least_latency, cast.least_call_latency);
+static void fields(auto& archive, WorldFacts::NodeFacts& member) {
+  archive(member.name, member.spared);
+}
+static void fields(auto& archive, WorldFacts& world) {
+  archive(world.nodes, world.allowed, world.least_latency, world.least_call_latency);
 }
 
 // The rest of a trial is in the shared logs.
@@ -41,14 +42,16 @@ static void fields(auto& archive, Trial& trial) {
 
 namespace {
 
-Cast cast_of(const Simulation& sim) {
-  Cast cast{.may_partition = sim.rules.allows(Fault::partition),
-            .least_latency = sim.rules.latency.least,
-            .least_call_latency = sim.rules.call_latency.least};
+WorldFacts facts_of(const Simulation& sim) {
+  Rules rules = sim.rules;
+  apply_controls(rules, sim.settings);
+  WorldFacts world{.least_latency = rules.latency.least,
+                   .least_call_latency = rules.call_latency.least};
+  for (const FaultInfo& info : all_faults) world.allowed[info.fault] = rules.allows(info.fault);
   for (const auto& process : sim.nodes.all) {
-    cast.nodes.push_back({std::string(process->label.text()), process->spared});
+    world.nodes.push_back({std::string(process->label.text()), process->spared});
   }
-  return cast;
+  return world;
 }
 
 // An operation is recorded before it is due. Decisions are large, so their keys are sorted.
@@ -71,11 +74,12 @@ Runner::Runner(const Target& target, const Limits& limits, Checkpoint checkpoint
 Trial Runner::run(const Job& job) {
   checkpoint_();
   decisions_.clear();
-  cast_.clear();
+  facts_.clear();
   instants_.clear();
+  fault_sites_.clear();
   *last_step_ = {};
   if (!child_) child_.emplace([this](const Channel& parent) { serve(parent); });
-  child_->channel().send(Order::bytes_of(job));
+  child_->channel().send(Request::bytes_of(job));
   const auto answer = await_message(*child_, checkpoint_);
   longest_step_ = std::max(longest_step_, child_->longest_step());
 
@@ -86,8 +90,8 @@ Trial Runner::run(const Job& job) {
     trial.taken = decisions_.entries();
     sort_by_time(trial.taken);
   }
-  if (Unpacker cast = cast_.reader(); !cast.empty()) trial.cast = cast.take<Cast>();
-  trial.instants = instants_.entries();
+  if (Unpacker world = facts_.reader(); !world.empty()) trial.world = world.take<WorldFacts>();
+  trial.survey = {instants_.entries(), fault_sites_.entries()};
   return trial;
 }
 
@@ -109,7 +113,7 @@ void Runner::serve(const Channel& parent) {
   while (const auto message = parent.receive()) {
     Trial trial;
     try {
-      trial = run_here(Order(*message));
+      trial = run_here(Request(*message).job);
     } catch (const InputError& error) {
       trial.refusal = error.what();
     }
@@ -117,12 +121,14 @@ void Runner::serve(const Channel& parent) {
   }
 }
 
-Observers Runner::observers_for(const Order& order) {
+Observers Runner::observers_for(const Job& job) {
   Observers observers;
-  if (order.recorded) {
+  if (job.record != Job::Record::never) {
     observers.on_decision = [this](const Decision& taken) { decisions_.add(taken); };
   }
-  if (!order.traced) return observers;
+  if (job.surveyed)
+    observers.on_fault_site = [this](const Decision& site) { fault_sites_.add(site); };
+  if (!job.traced && !job.surveyed) return observers;
   observers.on_step = [this](const Step& step) {
     if (step.time != last_step_->time) instants_.add(step.time);
     last_step_->time = step.time;
@@ -132,24 +138,31 @@ Observers Runner::observers_for(const Order& order) {
   return observers;
 }
 
-Trial Runner::run_here(const Order& order) {
-  const Observers observers = observers_for(order);
+Trial Runner::run_here(const Job& job) {
+  const Observers observers = observers_for(job);
   const Setup& setup = target_.setup();
-  // Started only now, so that reading a long script is not taken for a hang.
+  // Started only now, so that reading a long list is not taken for a hang.
   std::optional<Watchdog> watchdog;
   const Setup watched = [&](World& world) {
     if (!watchdog) watchdog.emplace(limits_);
     setup(world);
-    cast_.clear();
-    cast_.add(cast_of(Simulation::of(world)));
+    facts_.clear();
+    facts_.add(facts_of(Simulation::of(world)));
   };
 
-  RunResult result =
-      order.seed ? simulate(watched, order.settings, target_.strategy->plan(*order.seed), observers)
-                 : simulate(watched, order.settings, order.script, observers);
+  RunResult result = run_job(target_, watched, job, observers);
   return {.failure = std::move(result.failure),
           .unused = std::move(result.unused),
           .events = result.events};
+}
+
+RunResult run_job(const Target& target, const Setup& setup, const Job& job,
+                  const Observers& observers) {
+  const Settings& settings = job.draft.settings;
+  if (job.seed) return run_seed(setup, settings, *target.strategy, *job.seed, observers);
+  const Script list{job.draft.decisions, job.matching};
+  if (!job.noise) return simulate(setup, settings, list, observers);
+  return simulate(setup, settings, list, {.seed = *job.noise, .only_latencies = true}, observers);
 }
 
 std::optional<std::string> await_message(const Child& child, const Checkpoint& checkpoint) {

@@ -22,7 +22,7 @@ class Runner {
   [[nodiscard]] Duration longest_step() const { return longest_step_; }
 
  private:
-  struct Order;
+  struct Request;
   struct LastStep {
     Time time{};
     std::array<char, 80> node{};
@@ -30,8 +30,8 @@ class Runner {
   };
 
   void serve(const Channel& parent);
-  Trial run_here(const Order& order);
-  Observers observers_for(const Order& order);
+  Trial run_here(const Job& job);
+  Observers observers_for(const Job& job);
   Failure failure_of_dead_child();
 
   const Target& target_;
@@ -39,12 +39,17 @@ class Runner {
   Checkpoint checkpoint_;
   Reports reports_;
   SharedLog<Decision> decisions_;
-  SharedLog<Cast> cast_;
+  SharedLog<WorldFacts> facts_;
   SharedLog<Time> instants_;
+  SharedLog<Decision> fault_sites_;
   Shared<LastStep> last_step_;
   std::optional<Child> child_;
   Duration longest_step_{};
 };
+
+/// Makes the run that `job` asks for, in this process.
+RunResult run_job(const Target& target, const Setup& setup, const Job& job,
+                  const Observers& observers);
 
 /// The child's next message, or nothing if it has ended.
 std::optional<std::string> await_message(const Child& child, const Checkpoint& checkpoint);

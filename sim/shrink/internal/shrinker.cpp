@@ -1,4 +1,3 @@
-#include <derail/sim/engine/hash.hpp>
 #include <derail/sim/shrink/internal/edits.hpp>
 #include <derail/sim/shrink/internal/shrinker.hpp>
 
@@ -14,46 +13,21 @@ namespace {
 using Pass = void (*)(Shrinker&);
 
 // Each stage runs only once those before it find nothing.
-constexpr std::array<Pass, 7> deleting{shorten_run,  simplify_settings, delete_kinds,
-                                       shorten_run,  lower_parameters,  delete_nodes_and_streams,
+constexpr std::array<Pass, 7> deleting{shorten_run,  simplify_script,  delete_kinds,
+                                       shorten_run,  lower_parameters, delete_nodes_and_streams,
                                        delete_chunks};
 constexpr std::array<Pass, 6> lowering{merge_faults,  shorten_cuts,   close_gaps,
                                        lower_indexes, lower_outcomes, move_to_earlier_nodes};
 constexpr std::array<Pass, 1> absorbing{absorb_delays};
 constexpr std::array<Pass, 2> repairing{delete_and_rename_files, delete_and_repair};
+// This comes late, because a fault at a set time stays put while the steps before it are deleted.
+constexpr std::array<Pass, 1> addressing{address_faults};
 constexpr std::array<Pass, 1> wandering{wander};
-constexpr std::array<std::span<const Pass>, 5> stages{deleting, absorbing, lowering, repairing,
-                                                      wandering};
+constexpr std::array<std::span<const Pass>, 6> stages{deleting,  absorbing,  lowering,
+                                                      repairing, addressing, wandering};
 
-// In events. What a run and a listed decision cost besides is counted as so many.
+// This is in events, as effort_of counts them.
 constexpr std::uint64_t most_effort = 1'000'000;
-constexpr std::uint64_t effort_of_a_run = 300;
-constexpr std::uint64_t effort_of_a_decision = 10;
-
-std::uint64_t fingerprint(const Draft& draft, Matching matching) {
-  Digest digest;
-  const auto add_text = [&](std::string_view text) {
-    digest.add(std::hash<std::string_view>{}(text));
-  };
-  for (const auto& [key, value] : draft.settings) {
-    add_text(key);
-    add_text(value);
-  }
-  for (const Decision& decision : draft.decisions) {
-    const Outcome& outcome = decision.outcome;
-    add_text(decision.stream);
-    add_text(outcome.what);
-    digest.add(decision.index);
-    digest.add(outcome.number.value_or(-1));
-    digest.add(outcome.amount.value_or(-1ns).count());
-    digest.add(outcome.length.value_or(-1ns).count());
-    digest.add(outcome.at.value_or(Time::min()).time_since_epoch().count());
-    if (matching == Matching::by_time && is_drawn(decision)) {
-      digest.add(decision.taken_at.time_since_epoch().count() + decision.draws_before);
-    }
-  }
-  return digest.value();
-}
 
 // A replay would take both, but a case file cannot hold them.
 bool repeats_an_address(const Draft& draft) {
@@ -77,7 +51,7 @@ Shrinker::Shrinker(Draft& best, Trial trial, Oracle oracle,
 void Shrinker::run() {
   for (std::size_t stage = 0; stage < stages.size();) {
     const std::uint64_t before = improvements_;
-    rest();
+    renew_effort();
     for (const Pass pass : stages[stage]) pass(*this);
     stage = improvements_ == before ? stage + 1 : 0;
   }
@@ -105,7 +79,7 @@ std::optional<Draft> Shrinker::explore(const Draft& draft, Matching matching) {
 std::optional<Shrinker::Rerun> Shrinker::rerun(const Draft& draft, Matching matching) {
   const std::uint64_t proposed = fingerprint(draft, matching);
   if (!tried_.insert(proposed).second) return std::nullopt;
-  Trial trial = run_job({.draft = draft, .matching = matching, .record = Job::Record::on_failure});
+  Trial trial = ask({.draft = draft, .matching = matching, .record = Job::Record::on_failure});
   if (!fails_alike(trial)) return std::nullopt;
   Draft recorded{draft.settings, std::exchange(trial.taken, {})};
   if (repeats_an_address(recorded)) return std::nullopt;
@@ -120,10 +94,10 @@ bool Shrinker::keep_if_simpler(Rerun& candidate) {
   const std::uint64_t print = fingerprint(candidate.recorded, Matching::by_index);
   if (print != candidate.proposed) {
     tried_.insert(print);
-    candidate.trial = run_job({candidate.recorded});
+    candidate.trial = ask({candidate.recorded});
     if (!fails_alike(candidate.trial)) return false;
   }
-  if (complexity.entries < complexity_.entries) rest();
+  if (complexity.entries < complexity_.entries) renew_effort();
   best_ = std::move(candidate.recorded);
   trial_ = std::move(candidate.trial);
   complexity_ = std::move(complexity);
@@ -132,18 +106,18 @@ bool Shrinker::keep_if_simpler(Rerun& candidate) {
   return true;
 }
 
-std::vector<Time> Shrinker::instants(const Draft& draft) {
-  return run_job({.draft = draft, .traced = true}).instants;
+Survey Shrinker::survey(const Draft& draft) {
+  return ask({.draft = draft, .surveyed = true}).survey;
 }
 
-bool Shrinker::is_tired() const {
+bool Shrinker::is_out_of_effort() const {
   constexpr std::size_t readable = 8, most_patience = 5;
   return effort_ > most_effort * std::clamp<std::size_t>(size() / readable, 1, most_patience);
 }
 
-Trial Shrinker::run_job(const Job& job) {
+Trial Shrinker::ask(const Job& job) {
   Trial trial = oracle_(job);
-  effort_ += trial.events + effort_of_a_run + effort_of_a_decision * job.draft.decisions.size();
+  effort_ += effort_of(job, trial);
   return trial;
 }
 

@@ -14,8 +14,6 @@ namespace derail::detail {
 /// is the run's own recording, so a pass must hold no reference or position across one.
 class Shrinker {
  public:
-  using Oracle = std::function<Trial(const Job&)>;
-
   /// `best` failed as `trial` says, and is shrunk in place. `improved` is called after each change.
   Shrinker(Draft& best, Trial trial, Oracle oracle, std::function<void(const Shrinker&)> improved);
 
@@ -26,7 +24,7 @@ class Shrinker {
   [[nodiscard]] const std::vector<Decision>& decisions() const { return best_.decisions; }
   [[nodiscard]] std::size_t size() const { return best_.decisions.size(); }
   [[nodiscard]] const Failure& failure() const { return *trial_.failure; }
-  [[nodiscard]] const Cast& cast() const { return trial_.cast; }
+  [[nodiscard]] const WorldFacts& world() const { return trial_.world; }
   /// Of the best draft's run; none if that ended its process.
   [[nodiscard]] std::uint64_t events() const { return trial_.events; }
 
@@ -38,13 +36,12 @@ class Shrinker {
   /// also becomes the best. Gives nothing for a draft that has been tried before.
   std::optional<Draft> explore(const Draft& draft, Matching matching);
 
-  /// When the steps of that draft's run are.
-  std::vector<Time> instants(const Draft& draft);
+  Survey survey(const Draft& draft);
 
   /// Passes that try very many things stop when this says so. It counts work rather than time,
   /// so that a result does not depend on the machine, and starts again with each shorter best.
-  [[nodiscard]] bool is_tired() const;
-  void rest() { effort_ = 0; }
+  [[nodiscard]] bool is_out_of_effort() const;
+  void renew_effort() { effort_ = 0; }
 
  private:
   struct Rerun {
@@ -55,7 +52,7 @@ class Shrinker {
 
   std::optional<Rerun> rerun(const Draft& draft, Matching matching);
   bool keep_if_simpler(Rerun& candidate);
-  Trial run_job(const Job& job);
+  Trial ask(const Job& job);
   [[nodiscard]] bool fails_alike(const Trial& trial) const;
 
   Draft& best_;
@@ -75,7 +72,7 @@ void delete_chunks(Shrinker& shrinker);
 void merge_faults(Shrinker& shrinker);
 
 // world_passes.cpp
-void simplify_settings(Shrinker& shrinker);
+void simplify_script(Shrinker& shrinker);
 void lower_parameters(Shrinker& shrinker);
 void shorten_cuts(Shrinker& shrinker);
 void move_to_earlier_nodes(Shrinker& shrinker);
@@ -91,6 +88,8 @@ void lower_outcomes(Shrinker& shrinker);
 /// Finds a number near zero at which `works`, which is asked only about ones nearer than `value`.
 void lower_number(std::int64_t value, const std::function<bool(std::int64_t)>& works);
 
+// address_pass.cpp
+void address_faults(Shrinker& shrinker);
 // repair_passes.cpp
 void absorb_delays(Shrinker& shrinker);
 void delete_and_repair(Shrinker& shrinker);

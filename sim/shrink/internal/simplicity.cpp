@@ -1,6 +1,7 @@
 #include <derail/sim/engine/text.hpp>
 #include <derail/sim/shrink/internal/edits.hpp>
 #include <derail/sim/shrink/internal/simplicity.hpp>
+#include <derail/sim/world/faults/internal/fault_step.hpp>
 
 #include <algorithm>
 #include <cstdlib>
@@ -27,6 +28,7 @@ void add(Complexity& total, const Decision& decision) {
   const auto number = static_cast<std::uint64_t>(std::abs(outcome.number.value_or(0)));
   (is_parameter(decision) ? total.world : total.magnitude) += number;
   total.words += std::ranges::count(outcome.what, ' ');
+  total.timed_faults += is_timed_fault(decision) ? 1 : 0;
   total.indexes += decision.index;
   const auto at = outcome.at ? std::optional(outcome.at->time_since_epoch()) : std::nullopt;
   for (const std::optional<Duration>& part : {at, outcome.amount, outcome.length}) {
@@ -44,7 +46,6 @@ Complexity complexity_of(const Draft& draft) {
   Complexity total;
   for (const auto& [key, value] : draft.settings) {
     total.settings += key == script_key ? std::max<std::size_t>(1, steps_of(value).size()) : 1;
-    total.world += std::abs(parse_integer(value).value_or(0));
   }
   total.entries = total.settings + draft.decisions.size();
   std::unordered_set<std::string_view> streams;

@@ -1,8 +1,9 @@
-// Passes that make the world smaller: its settings, its parameters, and the nodes that take part.
+// Passes that make the world smaller: its script, its parameters, and the nodes that take part.
 
 #include <derail/sim/engine/text.hpp>
 #include <derail/sim/shrink/internal/edits.hpp>
 #include <derail/sim/shrink/internal/shrinker.hpp>
+#include <derail/sim/world/faults/internal/fault_step.hpp>
 
 #include <algorithm>
 #include <set>
@@ -10,63 +11,8 @@
 namespace derail::detail {
 namespace {
 
-// A script's steps become decisions, which the other passes know how to shrink.
-void simplify_script(Shrinker& shrinker, const std::string& script) {
-  std::vector<std::string_view> steps = steps_of(script);
-  Draft listed = shrinker.best();
-  listed.settings.erase(std::string(script_key));
-  for (std::uint32_t index = 0; index < steps.size(); ++index) {
-    listed.decisions.push_back({"fault/script", index, parse_outcome(steps[index])});
-  }
-  if (shrinker.attempt(listed)) return;
-  for (std::size_t step = steps.size(); step-- > 0;) {
-    std::vector<std::string_view> fewer = steps;
-    fewer.erase(fewer.begin() + static_cast<std::ptrdiff_t>(step));
-    Draft draft = shrinker.best();
-    draft.settings[std::string(script_key)] = joined(fewer, "; ");
-    if (shrinker.attempt(draft)) steps = fewer;
-  }
-}
-
-// The value that the run took: its decision, or else the first that the setting allows.
-Outcome value_taken(const Draft& draft, const std::string& stream, const std::string& setting) {
-  const auto decided =
-      std::ranges::find(draft.decisions, stream_key(stream),
-                        [](const Decision& one) { return stream_key(one.stream); });
-  if (decided != draft.decisions.end()) return decided->outcome;
-  const auto first =
-      trimmed(std::string_view(setting).substr(0, std::min(setting.find(".."), setting.find(','))));
-  if (const auto number = parse_integer(first)) return {.number = number};
-  if (const auto amount = parse_duration(first)) return {.amount = amount};
-  return {.what = std::string(first)};
-}
-
-void simplify_setting(Shrinker& shrinker, const std::string& key, const std::string& setting) {
-  const std::string stream = "world/" + key;
-  const Outcome value = value_taken(shrinker.best(), stream, setting);
-  const auto unset = [&] {
-    Draft draft = without(shrinker.best(), [&](const Decision& decision) {
-      return is_parameter(decision) && normalized(decision.stream) == stream;
-    });
-    draft.settings.erase(key);
-    return draft;
-  };
-  const auto fix_at = [&](const Outcome& fixed) {
-    Draft draft = unset();
-    draft.settings[key] = to_string(fixed);
-    return shrinker.attempt(draft);
-  };
-
-  Draft decided = unset();
-  if (shrinker.attempt(decided)) return;
-  decided.decisions.push_back({stream, 0, value});
-  if (shrinker.attempt(decided) || !value.number) return;
-  fix_at(value);
-  lower_number(*value.number, [&](std::int64_t lower) { return fix_at({.number = lower}); });
-}
-
-bool is_node(const Cast& cast, std::string_view word) {
-  return std::ranges::count(cast.nodes, word, &Cast::Member::name) > 0;
+bool is_node(const WorldFacts& world, std::string_view word) {
+  return std::ranges::count(world.nodes, word, &WorldFacts::NodeFacts::name) > 0;
 }
 
 // Tries the fault without each run of `length` nodes in its lists. True if one worked.
@@ -76,7 +22,7 @@ bool drop_nodes(Shrinker& shrinker, std::size_t position, std::size_t length) {
   for (std::size_t begin = 0; begin < words.size(); begin += length) {
     std::vector<std::string_view> kept;
     for (std::size_t i = 0; i < words.size(); ++i) {
-      const bool dropped = i >= begin && i < begin + length && is_node(shrinker.cast(), words[i]);
+      const bool dropped = i >= begin && i < begin + length && is_node(shrinker.world(), words[i]);
       if (!dropped) kept.push_back(words[i]);
     }
     Draft draft = shrinker.best();
@@ -105,9 +51,9 @@ bool move_node(Shrinker& shrinker, const std::string& from, const std::string& t
   };
   // router2 goes with router2-state and log2. Other nodes stay, since they may be spared.
   const auto swapped_with_stores = [&](std::string_view word) {
-    if (is_node(shrinker.cast(), word)) return swapped(word);
+    if (is_node(shrinker.world(), word)) return swapped(word);
     const std::size_t gap = std::min(word.find_last_of("-_."), word.size());
-    if (is_node(shrinker.cast(), word.substr(0, gap))) {
+    if (is_node(shrinker.world(), word.substr(0, gap))) {
       return swapped(word.substr(0, gap)).append(word.substr(gap));
     }
     const std::string_view stem = stem_of(word), suffix = word.substr(stem.size());
@@ -120,16 +66,25 @@ bool move_node(Shrinker& shrinker, const std::string& from, const std::string& t
 
 }  // namespace
 
-void simplify_settings(Shrinker& shrinker) {
-  const Settings settings = shrinker.best().settings;
-  for (const auto& [key, setting] : settings) {
-    // With a smaller budget the case could fail for want of time, even after the bug is fixed.
-    if (key == "settle" || key == "steps") continue;
-    if (key == script_key) {
-      simplify_script(shrinker, setting);
-    } else {
-      simplify_setting(shrinker, key, setting);
-    }
+// A script's steps become decisions, which the other passes know how to shrink. Other settings
+// stay as the user set them: under different ones, the same law could break for another reason.
+void simplify_script(Shrinker& shrinker) {
+  const auto setting = shrinker.best().settings.find(script_key);
+  if (setting == shrinker.best().settings.end()) return;
+  const std::string script = setting->second;
+  std::vector<std::string_view> steps = steps_of(script);
+  Draft listed = shrinker.best();
+  listed.settings.erase(std::string(script_key));
+  for (std::uint32_t index = 0; index < steps.size(); ++index) {
+    listed.decisions.push_back({"fault/script", index, parse_outcome(steps[index])});
+  }
+  if (shrinker.attempt(listed)) return;
+  for (std::size_t step = steps.size(); step-- > 0;) {
+    std::vector<std::string_view> fewer = steps;
+    fewer.erase(fewer.begin() + static_cast<std::ptrdiff_t>(step));
+    Draft draft = shrinker.best();
+    draft.settings[std::string(script_key)] = joined(fewer, "; ");
+    if (shrinker.attempt(draft)) steps = fewer;
   }
 }
 
@@ -167,7 +122,7 @@ void move_to_earlier_nodes(Shrinker& shrinker) {
   for (const Decision& decision : shrinker.decisions()) {
     for (const std::string_view word : words_of(decision)) named.emplace(word);
   }
-  const std::vector<Cast::Member> nodes = shrinker.cast().nodes;
+  const std::vector<WorldFacts::NodeFacts> nodes = shrinker.world().nodes;
   for (auto later = nodes.begin(); later != nodes.end(); ++later) {
     if (!named.contains(later->name)) continue;
     int tries = 0;

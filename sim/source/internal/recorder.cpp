@@ -15,13 +15,21 @@ Outcome outcome_of(const Draw& draw, Answer answer) {
 
 }  // namespace
 
+bool Recorder::may_differ(Kind kind) const {
+  return Layer::may_differ(kind) || (observers_.on_fault_site && info_of(kind).role == Role::fault);
+}
+
 Answer Recorder::decide(const Draw& draw) {
   const Answer answer = Layer::decide(draw);
+  if (observers_.on_fault_site && info_of(draw.kind).role == Role::fault) {
+    observers_.on_fault_site({draw.stream(), draw.index, {}, now()});
+  }
+  if (!observers_.on_decision) return answer;
   Stream& stream = streams_[draw.site.key + info_of(draw.kind).aspect_hash];
   stream.last = moment_after(stream.last);
   // A held or duplicated message can meet one decision twice.
   if (answer.value != draw.range.simplest && stream.recorded.insert(draw.index).second) {
-    on_decision_(
+    observers_.on_decision(
         {draw.stream(), draw.index, outcome_of(draw, answer), now(), stream.last.draws_before});
   }
   return answer;
@@ -29,9 +37,10 @@ Answer Recorder::decide(const Draw& draw) {
 
 void Recorder::took(const std::function<Decision()>& describe) {
   Layer::took(describe);
+  if (!observers_.on_decision) return;
   Decision decision = describe();
   decision.taken_at = std::max(now(), *decision.outcome.at);
-  on_decision_(decision);
+  observers_.on_decision(decision);
 }
 
 }  // namespace derail::detail

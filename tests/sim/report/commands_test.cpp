@@ -98,7 +98,7 @@ TEST_F(Replay, TellsAFixedCaseFromOneThatNoLongerApplies) {
   lost_ack.decisions.push_back({"net/client>server/Put/latency", 0, parse_outcome("-1ms")});
   write_case(path("case.toml"), lost_ack);
   const Output stale = derail("replay case.toml");
-  EXPECT_EQ(stale.status, 0);
+  EXPECT_EQ(stale.status, 4);
   EXPECT_THAT(stale.out,
               AllOf(ContainsRegex("never reached:\n  line [0-9]+: net/server>client/Reply/drop"),
                     ContainsRegex("do not fit:\n.*-1ms\n.*allowed.*a duration from"),

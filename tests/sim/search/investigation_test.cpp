@@ -58,10 +58,10 @@ TEST(Shrinking, MovesAFailureToTheFirstNodeOperationAndMoment) {
   const Case found = shrunk(start);
   EXPECT_THAT(lines_of(found),
               ElementsAre("op/client1/put #0: at 0s", "net/server>client1/Ack/drop #0: dropped"));
-  EXPECT_TRUE(found.settings.empty());
+  EXPECT_EQ(found.settings, start.settings) << "what the user set stays";
 }
 
-TEST(Shrinking, TurnsAScriptIntoDecisionsButKeepsBudgets) {
+TEST(Shrinking, TurnsAScriptIntoDecisionsButKeepsOtherSettings) {
   const Case found = shrunk(written("patience", "every put arrives", R"(bug = 'gives_up'
     decisions = ["op/client/put #4: at 2.0137s"]
     settings = {settle = '2m', script = ['at 1s pause server for 5ms', 'at 2s isolate server for 777ms']})"));

@@ -38,6 +38,8 @@ constexpr std::array step_forms{
 
 }  // namespace
 
+std::vector<std::string_view> steps_of(std::string_view script) { return split(script, ";\n"); }
+
 FaultStep parse_fault_step(const Outcome& outcome) {
   std::string what = normalized(outcome.what);
   if (constexpr std::string_view isolate = "isolate "; what.starts_with(isolate)) {

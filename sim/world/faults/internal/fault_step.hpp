@@ -28,6 +28,10 @@ struct FaultStep {
 
 inline constexpr std::string_view everyone_else = "the rest";
 
+/// The setting that holds a script, and the steps in its value.
+inline constexpr std::string_view script_key = "script";
+std::vector<std::string_view> steps_of(std::string_view script);
+
 /// Throws InputError, naming the forms that a step can take.
 FaultStep parse_fault_step(const Outcome& outcome);
 

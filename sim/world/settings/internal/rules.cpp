@@ -98,7 +98,7 @@ std::string usual_topology(const Rules& rules) {
 }
 
 void set_script(Rules& rules, std::string_view /*key*/, std::string_view text) {
-  const auto steps = split(text, ";\n");
+  const auto steps = steps_of(text);
   if (steps.size() > most_script_steps) {
     throw InputError(fmt::format("a script may have at most {} steps", most_script_steps));
   }

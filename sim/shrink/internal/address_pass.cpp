@@ -1,0 +1,105 @@
+// A fault at a set time strikes another step as soon as the code takes a little longer. This pass
+// names what the fault strikes or follows instead, such as the second removal of a file.
+
+#include <derail/sim/engine/label.hpp>
+#include <derail/sim/engine/text.hpp>
+#include <derail/sim/shrink/internal/edits.hpp>
+#include <derail/sim/shrink/internal/shrinker.hpp>
+#include <derail/sim/world/faults/internal/fault_step.hpp>
+
+#include <algorithm>
+#include <ranges>
+
+namespace derail::detail {
+namespace {
+
+constexpr std::size_t sites_each_way = 4;
+
+// Those that `fits` takes: the last few before `time`, latest first, and then the first few after.
+std::vector<Decision> sites_near(std::vector<Decision> sites, Time time, const auto& fits) {
+  std::erase_if(sites, std::not_fn(fits));
+  const auto middle = std::ranges::lower_bound(sites, time, {}, &Decision::taken_at);
+  std::vector<Decision> near;
+  const auto take = [&](auto some) {
+    std::ranges::copy(some | std::views::take(sites_each_way), std::back_inserter(near));
+  };
+  take(std::span(sites.begin(), middle) | std::views::reverse);
+  take(std::span(middle, sites.end()));
+  return near;
+}
+
+// The crash or pause of one node, at a call, a probe or a delivery.
+std::vector<Decision> strikes_instead(const FaultStep& step, const Survey& survey) {
+  const Strike strike = step.verb == FaultStep::Verb::crash ? Strike::crash : Strike::pause;
+  const auto does_it = [&](const NamedOutcome& outcome) { return outcome.strike == strike; };
+  const auto fits = [&](const Decision& site) {
+    return std::ranges::any_of(kind_of_stream(site.stream).outcomes, does_it) &&
+           normalized(node_of(site)) == step.left.phrase;
+  };
+  std::vector<Decision> faults;
+  for (Decision& site : sites_near(survey.fault_sites, step.at, fits)) {
+    const std::size_t first = faults.size();
+    for (const NamedOutcome& outcome :
+         kind_of_stream(site.stream).outcomes | std::views::filter(does_it)) {
+      site.outcome = {.what = std::string(outcome.name), .length = step.length};
+      faults.push_back(site);
+      if (!step.length || site.taken_at >= step.at + *step.length) continue;
+      site.outcome.length = step.at + *step.length - site.taken_at;
+      faults.push_back(site);
+    }
+    // Of a call that was over before the fault came, "after" is nearer than "before".
+    if (site.taken_at < step.at) std::ranges::reverse(std::span(faults).subspan(first));
+  }
+  return faults;
+}
+
+// The loss or delay of one message, in place of a cut or a clog.
+std::vector<Decision> message_faults_instead(const FaultStep& step, const Survey& survey,
+                                             const WorldFacts& world) {
+  const auto has = [](const FaultStep::Party& party, std::string_view node) {
+    return std::ranges::count(split(party.phrase, " "), normalized(node)) > 0;
+  };
+  const auto fits = [&](const Decision& site) {
+    if (kind_of_stream(site.stream).kind != Kind::message_drop) return false;
+    const auto names = split(site.stream, name_separators);
+    return (has(step.left, names[1]) && has(step.right, names[2])) ||
+           (step.verb == FaultStep::Verb::cut && has(step.left, names[2]) &&
+            has(step.right, names[1]));
+  };
+  const bool is_clog = step.verb == FaultStep::Verb::clog;
+  if (!world.allowed[is_clog ? Fault::delay : Fault::loss]) return {};
+  std::vector<Decision> faults = sites_near(survey.fault_sites, step.at, fits);
+  for (Decision& site : faults) {
+    site.outcome.what = drops[1].name;
+    if (!is_clog) continue;
+    site.stream.replace(site.stream.rfind('/') + 1, std::string::npos,
+                        info_of(Kind::message_latency).aspect);
+    site.outcome = {.amount = step.at + step.length.value_or(1s) - site.taken_at};
+  }
+  return faults;
+}
+
+void address_fault(Shrinker& shrinker, std::size_t position) {
+  using Verb = FaultStep::Verb;
+  const FaultStep step = parse_fault_step(shrinker.decisions()[position].outcome);
+  const bool of_a_node = step.verb == Verb::crash || step.verb == Verb::pause;
+  if (!of_a_node && step.right.phrase.empty()) return;
+  Draft draft = shrinker.best();
+  const Survey survey = shrinker.survey(without(draft, position));
+  for (Decision& fault : of_a_node ? strikes_instead(step, survey)
+                                   : message_faults_instead(step, survey, shrinker.world())) {
+    draft.decisions[position] = std::move(fault);
+    if (shrinker.attempt(draft, Matching::by_index)) return;
+  }
+}
+
+}  // namespace
+
+void address_faults(Shrinker& shrinker) {
+  for (std::size_t position = shrinker.size(); position-- > 0 && !shrinker.is_out_of_effort();) {
+    if (position < shrinker.size() && is_timed_fault(shrinker.decisions()[position]))
+      address_fault(shrinker, position);
+  }
+}
+
+}  // namespace derail::detail
