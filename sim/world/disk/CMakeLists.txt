@@ -2,6 +2,7 @@ target_sources(derail_sim PRIVATE
   disk.cpp
   internal/disks.cpp
   internal/drive.cpp
+  internal/failed_sync.cpp
   internal/file_tree.cpp
   internal/inode.cpp
   internal/power_cut.cpp

@@ -30,40 +30,41 @@ Disk Node::disk() {
 
 DiskResult<std::string> File::read(std::uint64_t offset, std::size_t size) const {
   std::string bytes;
-  return drive_->read({"read"}, *inode_, offset, size, [&](std::string_view got) { bytes = got; })
+  return drive_
+      ->read({"read"}, *file_->inode, offset, size, [&](std::string_view got) { bytes = got; })
       .map([&] { return std::move(bytes); });
 }
 
 DiskResult<void> File::write(std::uint64_t offset, std::string_view bytes) const {
-  return drive_->write({"write"}, *inode_, offset, bytes);
+  return drive_->write({"write"}, *file_->inode, offset, bytes);
 }
 
 DiskResult<void> File::append(std::string_view bytes) const {
-  return drive_->write({"append"}, *inode_, std::nullopt, bytes);
+  return drive_->write({"append"}, *file_->inode, std::nullopt, bytes);
 }
 
 DiskResult<void> File::truncate(std::uint64_t size) const {
-  return drive_->truncate({"truncate"}, *inode_, size);
+  return drive_->truncate({"truncate"}, *file_->inode, size);
 }
 
-DiskResult<void> File::sync() const { return drive_->sync({"sync"}, *inode_); }
-std::uint64_t File::size() const { return inode_->data.size(); }
+DiskResult<void> File::sync() const { return drive_->sync({"sync"}, *file_); }
+std::uint64_t File::size() const { return file_->inode->data.size(); }
 
 DiskResult<File> Disk::create(std::string_view path) const {
   return drive_->open({"create"}, path, OpenMode::fresh).map([&](InodePtr inode) {
-    return File(*drive_, std::move(inode));
+    return File(*drive_, std::make_shared<detail::OpenFile>(std::move(inode)));
   });
 }
 
 DiskResult<File> Disk::open(std::string_view path) const {
   return drive_->open({"open"}, path, OpenMode::existing).map([&](InodePtr inode) {
-    return File(*drive_, std::move(inode));
+    return File(*drive_, std::make_shared<detail::OpenFile>(std::move(inode)));
   });
 }
 
 DiskResult<File> Disk::open_or_create(std::string_view path) const {
   return drive_->open({"open_or_create"}, path, OpenMode::either).map([&](InodePtr inode) {
-    return File(*drive_, std::move(inode));
+    return File(*drive_, std::make_shared<detail::OpenFile>(std::move(inode)));
   });
 }
 
@@ -106,7 +107,7 @@ void Disk::put(std::string_view path, std::string_view bytes) const {
   tree.sync_all_names();
 }
 
-DiskView Disk::peek() const { return DiskView(drive_->tree); }
+DiskView Disk::peek() const { return DiskView(*drive_); }
 Disk Disk::copy() const { return Disk(drive_->copy()); }
 
 void Disk::mount(Address node) const {
@@ -120,29 +121,25 @@ std::string Disk::sqlite_path(std::string_view path) const {
 
 std::string_view Disk::name() const { return drive_->device.name.text(); }
 
-bool DiskView::exists(std::string_view path) const { return tree_->find(path).has_value(); }
+bool DiskView::exists(std::string_view path) const { return drive_->tree.find(path).has_value(); }
 
 std::optional<std::string_view> DiskView::contents(std::string_view path) const {
-  const auto file = tree_->find(path);
+  const auto file = drive_->tree.find(path);
   if (!file || (*file)->is_directory) return std::nullopt;
   return (*file)->data;
 }
 
 std::optional<std::string> DiskView::synced_contents(std::string_view path) const {
-  const InodePtr file = tree_->find_synced(path);
+  const InodePtr file = drive_->tree.find_synced(path);
   if (!file) return std::nullopt;
-  detail::Inode twin = *file;
-  for (const detail::DataChange& change : twin.roll_back()) {
-    if (change.state == detail::DataChange::State::synced) twin.redo(change);
-  }
-  return std::move(twin.data);
+  return file->synced_data(drive_->options.sector_size);
 }
 
 std::vector<DirectoryEntry> DiskView::list(std::string_view directory) const {
-  return tree_->list(directory).value_or(std::vector<DirectoryEntry>{});
+  return drive_->tree.list(directory).value_or(std::vector<DirectoryEntry>{});
 }
 
-std::uint64_t DiskView::used_bytes() const { return tree_->used_bytes(); }
-bool DiskView::all_synced() const { return tree_->all_synced(); }
+std::uint64_t DiskView::used_bytes() const { return drive_->tree.used_bytes(); }
+bool DiskView::all_synced() const { return drive_->tree.all_synced(); }
 
 }  // namespace derail

@@ -21,8 +21,7 @@ class World;
 
 namespace detail {
 class Drive;
-class FileTree;
-struct Inode;
+struct OpenFile;
 }  // namespace detail
 
 /// Errors are those of POSIX, and compare equal to a std::errc. After `io_error` a call may have
@@ -46,12 +45,13 @@ struct DiskOptions {
   PowerCuts power_cuts = PowerCuts::some;
   /// The bytes that all files together may hold.
   std::optional<std::uint64_t> capacity;
-  /// A write tears at multiples of this. One that grows its file can also end at any byte.
+  /// The disk writes sectors of this size whole. So a write tears only at their edges, unless it
+  /// grows its file, and a write that survives a power cut saves the earlier ones in its sectors.
   std::size_t sector_size = 512;
-  /// As on Linux, writes whose sync failed stay readable, but no later sync saves them.
+  /// If set, no failed sync keeps its writes for a later one, as under `disk.failed_sync=drops`.
+  /// Otherwise that is a decision. The setting overrides this, unless it is `auto`.
   bool failed_sync_drops_writes = false;
-  /// SQLite commits by removing its rollback journal, and syncs that only under
-  /// `synchronous=EXTRA`. Unless this is set, the removal is synced under any setting.
+  /// This has no effect. SQLite syncs the removal of a journal only under `synchronous=EXTRA`.
   bool sqlite_needs_extra_sync = false;
 };
 
@@ -66,48 +66,52 @@ struct DirectoryEntry {
 /// An open file. It follows its file through a rename, outlives a removal, and needs no closing.
 class File {
  public:
-  /// `size` bytes from `offset`, or fewer if the file ends first.
+  /// Reads `size` bytes from `offset`, or fewer if the file ends first.
   [[nodiscard]] DiskResult<std::string> read(std::uint64_t offset = 0,
                                              std::size_t size = largest_file) const;
-  /// A gap between the file's end and `offset` reads as zeros.
+  /// Writes at `offset`. A gap between the file's end and `offset` reads as zeros.
   [[nodiscard]] DiskResult<void> write(std::uint64_t offset, std::string_view bytes) const;
   [[nodiscard]] DiskResult<void> append(std::string_view bytes) const;
   /// Cuts the file, or grows it with zeros.
   [[nodiscard]] DiskResult<void> truncate(std::uint64_t size) const;
-  /// Saves the file's bytes and size. Its name needs Disk::sync_directory.
+  /// Saves the file's bytes and size. Its name needs Disk::sync_directory. If this fails, the
+  /// writes since the last sync may be gone or may only look present, so write them again before
+  /// you retry. Every other open File of the file then fails its next sync too, copies of this one
+  /// aside.
   [[nodiscard]] DiskResult<void> sync() const;
 
-  /// Takes no time, and cannot fail.
+  /// Gives the size in bytes. This takes no time, and cannot fail.
   [[nodiscard]] std::uint64_t size() const;
 
  private:
   friend class Disk;
-  File(detail::Drive& drive, std::shared_ptr<detail::Inode> inode)
-      : drive_(&drive), inode_(std::move(inode)) {}
+  File(detail::Drive& drive, std::shared_ptr<detail::OpenFile> file)
+      : drive_(&drive), file_(std::move(file)) {}
 
   detail::Drive* drive_;
-  std::shared_ptr<detail::Inode> inode_;
+  std::shared_ptr<detail::OpenFile> file_;
 };
 
-/// A look at a disk that takes no time, meets no faults and changes nothing. From Disk::peek.
+/// A look at a disk that takes no time, meets no faults and changes nothing. Disk::peek gives one.
 class DiskView {
  public:
   [[nodiscard]] bool exists(std::string_view path) const;
-  /// What a read would give, valid until the disk next changes. Nothing if there is no such file.
+  /// Gives what a read would, or nothing if there is no such file. The view is valid until the
+  /// disk next changes.
   [[nodiscard]] std::optional<std::string_view> contents(std::string_view path) const;
-  /// What the file would hold after a power cut that lost everything unsynced.
+  /// Gives what the file would hold after a power cut that lost everything unsynced.
   [[nodiscard]] std::optional<std::string> synced_contents(std::string_view path) const;
-  /// By name. Empty if there is no such directory.
+  /// Lists a directory in the order of names. The list is empty if there is no such directory.
   [[nodiscard]] std::vector<DirectoryEntry> list(std::string_view directory = "") const;
   [[nodiscard]] std::uint64_t used_bytes() const;
-  /// Whether a power cut now would change nothing.
+  /// Tells whether a power cut now would change nothing.
   [[nodiscard]] bool all_synced() const;
 
  private:
   friend class Disk;
-  explicit DiskView(const detail::FileTree& tree) : tree_(&tree) {}
+  explicit DiskView(const detail::Drive& drive) : drive_(&drive) {}
 
-  const detail::FileTree* tree_;
+  const detail::Drive* drive_;
 };
 
 /// A handle to a file system, from World::disk or Node::disk. Its calls take time and can fail,
@@ -119,34 +123,36 @@ class DiskView {
 /// Paths are divided by '/', and start at the disk's root.
 class Disk {
  public:
-  /// A new, empty file. Fails with `file_exists` if the name is taken.
+  /// Makes a new, empty file. It fails with `file_exists` if the name is taken.
   [[nodiscard]] DiskResult<File> create(std::string_view path) const;
+  /// Opens a file that exists, or fails with `no_such_file_or_directory`.
   [[nodiscard]] DiskResult<File> open(std::string_view path) const;
   [[nodiscard]] DiskResult<File> open_or_create(std::string_view path) const;
-  /// The whole file.
+  /// Opens a file and reads all of it, which is two calls.
   [[nodiscard]] DiskResult<std::string> read(std::string_view path) const;
 
+  /// Makes one directory, whose parent must exist.
   [[nodiscard]] DiskResult<void> create_directory(std::string_view path) const;
   /// Replaces what is at `to`, in one step that no power cut can tear.
   [[nodiscard]] DiskResult<void> rename(std::string_view from, std::string_view to) const;
-  /// A file, or an empty directory.
+  /// Removes a file, or a directory that is empty.
   [[nodiscard]] DiskResult<void> remove(std::string_view path) const;
-  /// By name.
+  /// Lists a directory in the order of names.
   [[nodiscard]] DiskResult<std::vector<DirectoryEntry>> list(std::string_view directory = "") const;
   /// Saves the creations, renames and removals in one directory.
   [[nodiscard]] DiskResult<void> sync_directory(std::string_view directory = "") const;
 
-  // For scenarios and laws. None of these takes time or meets a fault.
+  // The rest are for scenarios and laws. None of them takes time or meets a fault.
 
   /// Makes a synced file, and the directories above it. Throws std::invalid_argument if it cannot.
   void put(std::string_view path, std::string_view bytes) const;
   [[nodiscard]] DiskView peek() const;
-  /// A scratch disk with this one's files as they are now, whose calls take no time and meet no
-  /// faults: for a law that opens a database or a journal. The next copy replaces it.
+  /// Gives a scratch disk with this one's files as they are now, whose calls take no time and meet
+  /// no faults. A law can open a database or a journal on it. The next copy replaces it.
   [[nodiscard]] Disk copy() const;
   /// Makes this the node's own disk: the one of Node::disk, where its SQLite files go.
   void mount(Address node) const;
-  /// The name under which SQLite finds a file of this disk, from any node or from none.
+  /// Gives the name under which SQLite finds a file of this disk, from any node or from none.
   [[nodiscard]] std::string sqlite_path(std::string_view path) const;
   [[nodiscard]] std::string_view name() const;
 

@@ -4,6 +4,7 @@
 #include <derail/model/broker/journal.hpp>
 #include <derail/model/coverage/sqlite.hpp>
 #include <derail/model/projector/sqlite.hpp>
+#include <derail/model/sqlite/database.hpp>
 
 #include "sim/disk/runs.hpp"
 
@@ -43,6 +44,8 @@ void exercise(Node& self, int lane, bool sync, Kept<Ledger> ledger, Law law) {
     for (const int id : before.refused) {
       if (found->contains(id)) law.fail("refused, but there", "nothing", std::to_string(id));
     }
+    // Whoever reads an id may act on it, so it must stay.
+    ledger->acknowledged.insert(found->begin(), found->end());
     return true;
   };
   while (!open()) self.sleep(20ms);
@@ -51,6 +54,8 @@ void exercise(Node& self, int lane, bool sync, Kept<Ledger> ledger, Law law) {
     const Answer answer = subject->add(id);
     if (answer == Answer::acknowledged) ledger->acknowledged.insert(id);
     if (answer == Answer::refused) ledger->refused.insert(id);
+    // Many programs exit on an error of the disk, which leaves the next process to recover.
+    if (answer != Answer::acknowledged && self.choose("exit", 2) == 1) self.restart(1ms);
   }
   while (!self.healed() || !open()) self.sleep(200ms);
   ++ledger->finished;
@@ -164,7 +169,39 @@ struct Coverage : OnSqlite<coverage::SqliteCoverage> {
   }
 };
 
+/// A table that is checkpointed every few commits, while other nodes read and write it.
+class Table {
+ public:
+  Table(Node& /*self*/, bool sync)
+      : database_(sqlite::Database::open("store.db", {"ids", 1, "CREATE TABLE ids (id, padding)"},
+                                         {.sync = sync, .busy_timeout = 20ms})) {}
+  explicit operator bool() {
+    return database_ && database_->query("PRAGMA wal_autocheckpoint = 4");
+  }
+
+  Answer add(int id) {
+    return answer_of(
+        database_->write("INSERT INTO ids VALUES (?1, zeroblob(600))", {id}).has_value());
+  }
+  std::optional<Ids> ids() {
+    Ids found;
+    const auto keep = [&](const sqlite::Columns& row) {
+      found.insert(static_cast<int>(row.integer(0)));
+    };
+    return database_->query("SELECT id FROM ids", {}, keep) ? std::optional(found) : std::nullopt;
+  }
+
+ private:
+  Result<sqlite::Database, sqlite::Error> database_;
+};
+
+const Settings failing_disk{{"faults.disk", "3%"}, {"faults.crash", "4"}};
+
 TEST(JournalOnDisk, KeepsItsWord) { expect_sound(world_of<Journal>(1), 1500); }
+
+TEST(JournalOnDisk, KeepsItsWordOnAFailingDisk) {
+  expect_sound(world_of<Journal>(1), 500, {{"faults.disk", "15%"}, {"faults.crash", "4"}});
+}
 
 TEST(JournalOnDisk, RunsReplay) { expect_replays(world_of<Journal>(1), 30); }
 
@@ -175,12 +212,16 @@ TEST(JournalOnDisk, LosesEventsIfItsDirectoryIsNeverSynced) {
 
 template <class Subject>
 class StoreOnDisk : public ::testing::Test {};
-using Stores = ::testing::Types<HotStore, Feed, Coverage>;
+using Stores = ::testing::Types<HotStore, Feed, Coverage, Table>;
 TYPED_TEST_SUITE(StoreOnDisk, Stores);
 
 TYPED_TEST(StoreOnDisk, KeepsItsWord) { expect_sound(world_of<TypeParam>(1), 100); }
 
 TYPED_TEST(StoreOnDisk, KeepsItsWordWhenShared) { expect_sound(world_of<TypeParam>(2), 60); }
+
+TYPED_TEST(StoreOnDisk, KeepsItsWordOnAFailingDisk) {
+  expect_sound(world_of<TypeParam>(3), 20, failing_disk);
+}
 
 TYPED_TEST(StoreOnDisk, LosesWritesWithSyncingOff) {
   EXPECT_NE(first_failure(world_of<TypeParam>(1, false), 500), "");

@@ -1,3 +1,5 @@
+#include <derail/sim/engine/input_error.hpp>
+
 #include "sim/disk/runs.hpp"
 
 #include <gmock/gmock.h>
@@ -41,7 +43,7 @@ Files files_of(const DiskView& view, const std::string& directory = "") {
 // Has the node `app` work once on a disk that holds "old" in the file `f`, in sectors of two
 // bytes. Gives the files at the end.
 Files after(const std::function<void(Node&, Disk)>& work, const std::vector<Listed>& listed = {},
-            DiskOptions options = {}) {
+            DiskOptions options = {}, const Settings& settings = {}) {
   Files files;
   options.sector_size = 2;
   replay(
@@ -53,7 +55,7 @@ Files after(const std::function<void(Node&, Disk)>& work, const std::vector<List
         });
         world.on_heal([&files, disk] { files = files_of(disk.peek()); });
       },
-      listed);
+      listed, settings);
   return files;
 }
 
@@ -213,18 +215,183 @@ TEST(PowerCut, LosesWhatAnEarlierCrashLeftInTheCache) {
   EXPECT_EQ(after(append, {crash, again, {loses.stream, loses.outcome, 1}}).at("f"), "old");
 }
 
-TEST(PowerCut, LosesWritesWhoseSyncFailedIfTheDiskDropsThem) {
-  const auto retry = [](Node&, Disk disk) {
+TEST(PowerCut, AKeptWriteKeepsEarlierOnesInItsSector) {
+  const auto work = [](Node&, Disk disk) {
+    const File file = ok(disk.open("f"));
+    ok(file.write(1, "LD"));
+    ok(file.write(0, "O"));
+  };
+  const std::string write = "disk/app/f/write";
+  EXPECT_EQ(after(work, {crash, loses, {write, "kept", 1}}).at("f"), "OLd");
+  EXPECT_EQ(after(work, {crash, keeps, {write, "lost"}}).at("f"), "OLd");
+  EXPECT_EQ(after(work, {crash, keeps, {write, "lost", 1}}).at("f"), "oLD");
+}
+
+TEST(PowerCut, AFileThatIsCutShortLosesLaterAppends) {
+  const auto twice = [](Node& self, Disk disk) {
+    append(self, disk);
+    append(self, disk);
+  };
+  EXPECT_EQ(after(twice, {crash, keeps, {"disk/app/f/write", "cut short"}}).at("f"), "old12");
+}
+
+TEST(PowerCut, ATornWriteKeepsEarlierOnesInTheSectorsThatLand) {
+  const auto work = [](Node&, Disk disk) {
     const File file = ok(disk.open("f"));
     ok(file.write(0, "O"));
-    EXPECT_FALSE(file.sync());
-    ok(file.append("!"));
-    ok(file.sync());
+    ok(file.write(1, "LD"));
   };
-  const Listed fails{"disk/app/app/sync/fault", "refused"};
-  EXPECT_EQ(after(retry, {fails, crash}, {.power_cuts = PowerCuts::all}).at("f"), "Old!");
-  EXPECT_EQ(after(retry, {fails, crash, loses}, {.failed_sync_drops_writes = true}).at("f"),
-            "old!");
+  EXPECT_EQ(after(work, {crash, loses, {"disk/app/f/write", "head only", 1}}).at("f"), "OLd");
+  EXPECT_EQ(after(work, {crash, loses, {"disk/app/f/write", "tail only", 1}}).at("f"), "olD");
+}
+
+TEST(PowerCut, NeverLeavesAFlagWithoutTheValueBesideIt) {
+  const auto flag_at = [](std::uint64_t place) {
+    return [=](World& world) {
+      const Law law = world.always("a flag follows its value");
+      world.disk("app").put("f", std::string(1024, '-'));
+      world.add_node("app", [=](Node& self) {
+        const std::string bytes(*self.disk().peek().contents("f"));
+        if (bytes[place] == 'F') law.check_equal("no value", 'V', bytes[3]);
+        const auto file = self.disk().open("f");
+        if (file && file->write(3, "V") && file->write(place, "F")) self.serve();
+      });
+    };
+  };
+  expect_sound(flag_at(511), 500);
+  EXPECT_THAT(first_failure(flag_at(512), 500), HasSubstr("no value"));
+}
+
+const Settings ext4{{"disk.names", "ext4"}};
+
+TEST(Ext4Names, AreSavedByAnyLaterSync) {
+  const auto work = [](Node&, Disk disk) {
+    ok(disk.create_directory("d"));
+    const File file = ok(disk.create("d/g"));
+    ok(file.append("new"));
+    ok(file.sync());
+    ok(disk.remove("f"));
+  };
+  EXPECT_EQ(after(work, {crash, loses}), (Files{{"f", "old"}}));
+  EXPECT_EQ(after(work, {crash, loses}, {}, ext4), (Files{{"d/g", "new"}, {"f", "old"}}));
+}
+
+TEST(Ext4Names, SurviveInTheirOrder) {
+  const auto work = [](Node&, Disk disk) {
+    for (const char* name : {"a", "b", "c"}) ok(disk.create(name));
+  };
+  const std::vector<Listed> only_b{crash, loses, {"disk/app/b/creation", "kept"}};
+  EXPECT_EQ(after(work, only_b), (Files{{"b", ""}, {"f", "old"}}));
+  EXPECT_EQ(after(work, only_b, {}, ext4), (Files{{"a", ""}, {"b", ""}, {"f", "old"}}));
+}
+
+const Listed sync_fails{"disk/app/app/sync/fault", "refused"};
+const Listed drops{"disk/app/f/failed sync", "drops its writes"};
+const Listed reverts{"disk/app/f/failed sync", "reverts its writes"};
+
+// Gives what `f` shows after a failed sync of its first byte and a good one of `then`, and what a
+// power cut would leave of it.
+std::string after_failed_sync(std::vector<Listed> listed, std::uint64_t then_at = 3,
+                              DiskOptions options = {}, const Settings& settings = {}) {
+  std::string seen;
+  const auto work = [&](Node&, Disk disk) {
+    const File file = ok(disk.open("f"));
+    ok(file.write(0, "O"));
+    EXPECT_EQ(error_of(file.sync()), std::errc::io_error);
+    ok(file.write(then_at, "!"));
+    ok(file.sync());
+    seen = ok(file.read()) + " " + disk.peek().synced_contents("f").value();
+    EXPECT_EQ(disk.peek().all_synced(),
+              disk.peek().contents("f") == disk.peek().synced_contents("f"));
+  };
+  listed.push_back(sync_fails);
+  after(work, listed, options, settings);
+  return seen;
+}
+
+TEST(FailedSync, KeepsDropsOrRevertsItsWrites) {
+  EXPECT_EQ(after_failed_sync({}), "Old! Old!");
+  EXPECT_EQ(after_failed_sync({drops}), "Old! old!");
+  EXPECT_EQ(after_failed_sync({reverts}), "old! old!");
+}
+
+TEST(FailedSync, DroppedBytesAreSavedByANewWriteToTheirSector) {
+  EXPECT_EQ(after_failed_sync({drops}, 1), "O!d O!d");
+}
+
+TEST(FailedSync, FollowsTheSettingAndThenTheOption) {
+  const DiskOptions dropping{.failed_sync_drops_writes = true};
+  EXPECT_EQ(after_failed_sync({}, 3, dropping), "Old! old!");
+  EXPECT_EQ(after_failed_sync({}, 3, {}, {{"disk.failed_sync", "drops"}}), "Old! old!");
+  EXPECT_EQ(after_failed_sync({}, 3, dropping, {{"disk.failed_sync", "keeps"}}), "Old! Old!");
+  EXPECT_THROW(after(append, {}, {}, {{"disk.failed_sync", "loses"}}), InputError);
+}
+
+TEST(FailedSync, RevertsNoTruncation) {
+  const auto work = [](Node&, Disk disk) {
+    const File file = ok(disk.open("f"));
+    ok(file.truncate(2));
+    ok(file.append("123"));
+    EXPECT_FALSE(file.sync());
+  };
+  EXPECT_EQ(after(work, {sync_fails, reverts}).at("f"), "ol");
+  EXPECT_EQ(after(work, {sync_fails, reverts, crash, loses}).at("f"), "old");
+}
+
+TEST(FailedSync, IsReportedOnceToEachFileThatWasOpen) {
+  const auto work = [](Node&, Disk disk) {
+    const File writer = ok(disk.open("f"));
+    const File other = ok(disk.open("f"));
+    ok(writer.write(0, "O"));
+    EXPECT_FALSE(other.sync());
+    EXPECT_TRUE(ok(disk.open("f")).sync());
+    EXPECT_FALSE(writer.sync());
+    EXPECT_TRUE(writer.sync() && other.sync());
+  };
+  EXPECT_EQ(after(work, {sync_fails, drops, crash, loses}).at("f"), "old");
+}
+
+TEST(FailedSync, CanBeReportedOneSyncLate) {
+  const auto work = [](Node&, Disk disk) {
+    const File file = ok(disk.open("f"));
+    ok(file.write(0, "O"));
+    EXPECT_TRUE(file.sync());
+    EXPECT_FALSE(ok(disk.open("f")).sync());
+    EXPECT_FALSE(file.sync());
+  };
+  const std::vector<Listed> late{sync_fails, {drops.stream, "reported late"}, crash, loses};
+  EXPECT_EQ(after(work, late, {}, {{"disk.failed_sync", "late"}}).at("f"), "old");
+}
+
+// `save` is to make "new" the durable contents of the file, and tells whether it has.
+Setup saving_with(const std::function<bool(const File&)>& save) {
+  return [=](World& world) {
+    const Law law = world.always("what is saved stays");
+    const auto saved = world.keep<bool>();
+    world.disk("app").put("f", "old");
+    world.add_node("app", [=](Node& self) {
+      const Disk disk = self.disk();
+      if (*saved) return law.check_equal("lost", true, disk.peek().contents("f") == "new");
+      const auto file = disk.open("f");
+      *saved = file && save(*file);
+    });
+  };
+}
+
+TEST(FailedSync, ASearchTellsARetryFromARewrite) {
+  const auto retries = saving_with(
+      [](const File& file) { return file.write(0, "new") && (file.sync() || file.sync()); });
+  const auto rewrites = saving_with([](const File& file) {
+    return file.write(0, "new") && (file.sync() || (file.write(0, "new") && file.sync()));
+  });
+  const auto syncs_twice = saving_with(
+      [](const File& file) { return file.write(0, "new") && file.sync() && file.sync(); });
+  EXPECT_THAT(first_failure(retries, 3000), HasSubstr("lost"));
+  expect_sound(retries, 500, {{"disk.failed_sync", "keeps"}, {"faults.disk", "30%"}});
+  expect_sound(rewrites, 500, {{"faults.disk", "30%"}});
+  const Settings late{{"disk.failed_sync", "late"}, {"faults.disk", "30%"}};
+  EXPECT_THAT(first_failure(rewrites, 500, "", late), HasSubstr("lost"));
+  expect_sound(syncs_twice, 500, late);
 }
 
 TEST(PowerCut, CrashesEveryNodeOnTheDiskAndSaysWhatWasLost) {
@@ -247,6 +414,7 @@ TEST(PowerCut, CrashesEveryNodeOnTheDiskAndSaysWhatWasLost) {
 }
 
 // Does anything at all to a few files, and remembers each one that it knows to be wholly synced.
+// It writes a file again before it syncs it, since an earlier sync may have failed.
 // A file that only grew since then must still start with those bytes.
 void churn(Node& self, Kept<Files> promised, Law law) {
   const Disk disk = self.disk();
@@ -277,7 +445,8 @@ void churn(Node& self, Kept<Files> promised, Law law) {
       std::ignore = disk.rename(path, target);
     } else if (action < 8) {
       std::ignore = file->append(bytes);
-    } else if (file->sync() && disk.sync_directory(path + "/..")) {
+    } else if (file->write(0, std::string(*disk.peek().contents(path))) && file->sync() &&
+               disk.sync_directory(path + "/..")) {
       (*promised)[path] = *disk.peek().contents(path);
       law.check_equal("not synced", (*promised)[path], disk.peek().synced_contents(path).value());
     }
@@ -290,22 +459,38 @@ void churning(World& world) {
   world.add_node("app", churn, world.keep<Files>(), world.always("synced bytes stay"));
 }
 
-TEST(PowerCut, NeverHarmsWhatIsSynced) { expect_sound(churning, 1000); }
+TEST(PowerCut, NeverHarmsWhatIsSynced) {
+  expect_sound(churning, 1000);
+  expect_sound(churning, 200, ext4);
+}
 
 TEST(Disk, RunsReplay) { expect_replays(churning, 100); }
 
 TEST(Disk, ASearchReachesEveryFault) {
-  std::set<std::string> missing{"fault: refused",     "fault: done but reported failed",
-                                "fault: disk full",   "fault: fails part-way",
-                                "fault: crash after", "fault: crash before",
-                                "fault: pause after", "fault: pause before",
-                                "write: lost",        "crash: power cut loses unsynced",
-                                "write: kept",        "crash: power cut keeps unsynced",
-                                "write: cut short",   "write: zeros",
-                                "write: garbage",     "write: head only",
-                                "write: tail only",   "write: holed",
-                                "truncation: lost",   "creation: lost",
-                                "renaming: lost",     "removal: lost"};
+  std::set<std::string> missing{"fault: refused",
+                                "fault: done but reported failed",
+                                "fault: disk full",
+                                "fault: fails part-way",
+                                "fault: crash after",
+                                "fault: crash before",
+                                "fault: pause after",
+                                "fault: pause before",
+                                "write: lost",
+                                "crash: power cut loses unsynced",
+                                "write: kept",
+                                "crash: power cut keeps unsynced",
+                                "write: cut short",
+                                "write: zeros",
+                                "write: garbage",
+                                "write: head only",
+                                "write: tail only",
+                                "write: holed",
+                                "truncation: lost",
+                                "creation: lost",
+                                "renaming: lost",
+                                "removal: lost",
+                                "failed sync: drops its writes",
+                                "failed sync: reverts its writes"};
   const Observers noting{.on_decision = [&](const Decision& taken) {
     missing.erase(taken.stream.substr(taken.stream.rfind('/') + 1) + ": " + taken.outcome.what);
   }};

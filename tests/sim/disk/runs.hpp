@@ -20,11 +20,11 @@ inline std::string failure_text(const RunResult& result) {
 
 /// Runs seeds from 0, expects each to pass, and expects every probe to be reached by one.
 /// The sum of their digests goes into the test's XML report, for comparing two compilers.
-inline void expect_sound(const Setup& setup, std::uint64_t seeds) {
+inline void expect_sound(const Setup& setup, std::uint64_t seeds, const Settings& settings = {}) {
   std::uint64_t digest = 0;
   std::map<std::string, bool> reached;
   for (std::uint64_t seed = 0; seed < seeds; ++seed) {
-    const RunResult result = run_seed(setup, {}, find_strategy(), seed);
+    const RunResult result = run_seed(setup, settings, find_strategy(), seed);
     EXPECT_EQ(failure_text(result), "") << "seed " << seed;
     if (result.failure) return;
     digest += result.digest;
@@ -78,13 +78,14 @@ struct Listed {
 };
 
 /// Replays just these decisions, expects all to be taken and all laws to hold, and gives the trace.
-inline std::vector<std::string> replay(const Setup& setup, const std::vector<Listed>& listed = {}) {
+inline std::vector<std::string> replay(const Setup& setup, const std::vector<Listed>& listed = {},
+                                       const Settings& settings = {}) {
   Script script;
   for (const auto& [stream, outcome, index] : listed) {
     script.decisions.push_back({stream, index, parse_outcome(outcome)});
   }
   std::vector<std::string> trace;
-  const RunResult result = simulate(setup, {}, script, {.on_step = [&](const Step& step) {
+  const RunResult result = simulate(setup, settings, script, {.on_step = [&](const Step& step) {
                                       trace.push_back(step.node + ' ' + step.text);
                                     }});
   EXPECT_EQ(failure_text(result), "");

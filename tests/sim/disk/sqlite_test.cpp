@@ -18,7 +18,9 @@ using Rows = std::vector<std::string>;
 // Plain SQLite, as a user would have it: nothing here knows of the simulator.
 class Connection {
  public:
-  explicit Connection(const std::string& path) : code(sqlite3_open(path.c_str(), &handle)) {}
+  explicit Connection(const std::string& path,
+                      int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE)
+      : code(sqlite3_open_v2(path.c_str(), &handle, flags, nullptr)) {}
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
   ~Connection() { sqlite3_close(handle); }
@@ -46,7 +48,7 @@ struct Outbox {
   std::string journal_mode;
   std::string synchronous;
   int writers = 1;
-  DiskOptions disk;
+  bool always_reconnects = false;
 };
 
 struct Committed {
@@ -89,7 +91,7 @@ void write_rows(Node& self, const Outbox& outbox, Kept<Committed> committed, Law
     if (db->run(fmt::format("INSERT INTO outbox VALUES ('{}', randomblob(abs(random() % 6000)))",
                             id))) {
       committed->ids.insert(id);
-    } else if (self.choose("reconnect", 2) == 1) {
+    } else if (outbox.always_reconnects || self.choose("reconnect", 2) == 1) {
       reconnect();
     }
   }
@@ -101,7 +103,7 @@ void write_rows(Node& self, const Outbox& outbox, Kept<Committed> committed, Law
 Setup world_of(const Outbox& outbox) {
   return [=](World& world) {
     world.fault_phase(100ms, 600ms);
-    const Disk disk = world.disk("data", outbox.disk);
+    const Disk disk = world.disk("data");
     const auto committed = world.keep<Committed>();
     const Law law = world.always("committed rows stay");
     for (int i = 0; i < outbox.writers; ++i) {
@@ -124,16 +126,22 @@ TEST_P(JournalMode, SyncingOffLosesACommittedRow) {
   FAIL() << "no row was lost";
 }
 
-TEST_P(JournalMode, FullSyncingNeverDoes) { expect_sound(world_of({GetParam(), "FULL"}), 150); }
+// SQLite alone is safe only where names are saved in order and a failed sync loses nothing.
+const Settings kind_disk{{"disk.failed_sync", "keeps"}, {"disk.names", "ext4"}};
 
-TEST_P(JournalMode, NodesShareADatabase) { expect_sound(world_of({GetParam(), "FULL", 3}), 60); }
+TEST_P(JournalMode, ExtraSyncingNeverDoes) {
+  expect_sound(world_of({GetParam(), "EXTRA"}), 150, kind_disk);
+}
+
+TEST_P(JournalMode, NodesShareADatabase) {
+  expect_sound(world_of({GetParam(), "EXTRA", 3}), 60, kind_disk);
+}
 
 TEST_P(JournalMode, RunsReplay) { expect_replays(world_of({GetParam(), "FULL", 2}), 12); }
 
-TEST(Sqlite, AJournalsRemovalNeedsExtraSyncingIfTheDiskSaysSo) {
-  const DiskOptions strict{.sqlite_needs_extra_sync = true};
-  EXPECT_THAT(first_failure(world_of({"delete", "FULL", 1, strict}), 500), HasSubstr("row lost"));
-  expect_sound(world_of({"delete", "EXTRA", 1, strict}), 100);
+TEST(Sqlite, AJournalsRemovalIsSyncedOnlyUnderExtra) {
+  EXPECT_THAT(first_failure(world_of({"delete", "FULL"}), 500), HasSubstr("row lost"));
+  expect_sound(world_of({"delete", "EXTRA", 1, true}), 150, {{"disk.names", "ext4"}});
 }
 
 TEST(Sqlite, ALogLosesRowsOnADiskThatDropsWritesWhoseSyncFailed) {
@@ -263,16 +271,134 @@ TEST(Sqlite, ACrashInAStatementLeaksNoConnectionAndFreesItsLocks) {
   EXPECT_EQ(sqlite3_memory_used(), before);
 }
 
-TEST(Sqlite, ATornFirstCommitStaysRolledBackThroughTwoMoreCrashes) {
-  bool created = false;
-  replay(one_node([&](Node&) { created = Connection("a.db").run("CREATE TABLE t(x)"); }),
-         {{"disk/app/app/write_db/fault", "crash after for 1ms"},
-          {"disk/app/app/crash", "power cut keeps unsynced"},
-          {"disk/app/a.db/write", "garbage"},
-          {"disk/app/app/truncate_db/fault", "crash after for 1ms"},
-          {"disk/app/app/sync_journal/fault", "crash before for 1ms", 3},
-          {"disk/app/app/crash", "power cut loses unsynced", 2}});
-  EXPECT_TRUE(created);
+// SQLite undoes the changes in its cache by reading its journal, which is empty by then.
+TEST(Sqlite, AConnectionKeepsAFailedWriteIfTheSyncOfItsJournalReverts) {
+  const auto insert = [](Node&) {
+    Connection db("a.db");
+    db.query("CREATE TABLE t(x)");
+    EXPECT_FALSE(db.run("INSERT INTO t VALUES (1)"));
+    EXPECT_THAT(db.query("SELECT x FROM t"), ElementsAre("1"));
+    EXPECT_EQ(Connection("a.db").query("SELECT x FROM t"), Rows{});
+  };
+  replay(one_node(insert), {{"disk/app/app/sync_journal/fault", "refused", 2},
+                            {"disk/app/a.db-journal/failed sync", "reverts its writes"}});
+}
+
+TEST(Sqlite, ATornFirstCommitStaysRolledBackOnlyWhereNamesAreOrdered) {
+  const auto last_code = [](const char* names) {
+    int code = 0;
+    const auto create = [&](Node&) {
+      Connection db("a.db");
+      db.run("CREATE TABLE t(x)");
+      code = db.code;
+    };
+    staging::stage(
+        one_node(create),
+        {"disk/app/app/write_db/fault#0 = crash after for 1ms",
+         "disk/app/app/crash#0 = power cut keeps unsynced", "disk/app/a.db/write#0 = garbage",
+         "disk/app/app/truncate_db/fault#0 = crash after for 1ms",
+         "disk/app/app/sync_directory/fault#1 = crash after for 1ms",
+         "disk/app/app/crash#2 = power cut loses unsynced"},
+        {{"disk.names", names}});
+    return code;
+  };
+  EXPECT_EQ(last_code("ext4"), SQLITE_OK);
+  EXPECT_EQ(last_code("posix"), SQLITE_NOTADB);
+}
+
+/// Gives what `work` sees on the real disk, once that has proved the same as on the simulated one.
+/// It is given a database's path, and functions that look for a file and remove one.
+template <class Work>
+auto as_on_unix(Work work) {
+  const std::string path = fmt::format("{}derail-unix-{}.db", ::testing::TempDir(), getpid());
+  const auto real = work(
+      path, [](const std::string& file) { return access(file.c_str(), F_OK) == 0; },
+      [](const std::string& file) { return std::remove(file.c_str()) == 0; });
+  for (const char* suffix : {"", "-wal", "-shm", "-journal"}) std::remove((path + suffix).c_str());
+  std::remove_const_t<decltype(real)> simulated{};
+  replay(one_node([&](Node& self) {
+    simulated = work(
+        std::string("a.db"),
+        [&](const std::string& file) { return self.disk().peek().exists(file); },
+        [&](const std::string& file) { return self.disk().remove(file).has_value(); });
+  }));
+  EXPECT_EQ(simulated, real);
+  return real;
+}
+
+TEST(SqliteAsOnUnix, AReadOnlyConnectionThatClosesLastLeavesTheLog) {
+  EXPECT_TRUE(as_on_unix([](const std::string& path, auto exists, auto /*remove*/) {
+    {
+      std::optional<Connection> writer(path);
+      writer->query("PRAGMA journal_mode=WAL; CREATE TABLE t(x)");
+      Connection reader(path, SQLITE_OPEN_READONLY);
+      reader.query("SELECT * FROM t");
+      writer.reset();
+    }
+    return exists(path + "-wal");
+  }));
+}
+
+TEST(SqliteAsOnUnix, AWriteToARemovedDatabaseIsRefused) {
+  const auto code = as_on_unix([](const std::string& path, auto /*exists*/, auto remove) {
+    Connection db(path);
+    db.query("CREATE TABLE t(x)");
+    EXPECT_TRUE(remove(path));
+    db.run("INSERT INTO t VALUES (1)");
+    return sqlite3_extended_errcode(db.handle);
+  });
+  EXPECT_EQ(code, SQLITE_READONLY_DBMOVED);
+}
+
+TEST(SqliteAsOnUnix, ARemovedDatabaseIsNotCheckpointedOnClosing) {
+  EXPECT_TRUE(as_on_unix([](const std::string& path, auto exists, auto remove) {
+    {
+      Connection db(path);
+      db.query("PRAGMA journal_mode=WAL; CREATE TABLE t(x)");
+      EXPECT_TRUE(remove(path));
+    }
+    return exists(path + "-wal");
+  }));
+}
+
+TEST(SqliteAsOnUnix, AFileGrowsByItsChunkSize) {
+  const auto size = as_on_unix([](const std::string& path, auto /*exists*/, auto /*remove*/) {
+    Connection db(path);
+    int chunk = 1 << 16;
+    sqlite3_file_control(db.handle, "main", SQLITE_FCNTL_CHUNK_SIZE, &chunk);
+    db.query("CREATE TABLE t(x)");
+    sqlite3_file* file = nullptr;
+    sqlite3_file_control(db.handle, "main", SQLITE_FCNTL_FILE_POINTER, static_cast<void*>(&file));
+    sqlite3_int64 bytes = 0;
+    file->pMethods->xFileSize(file, &bytes);
+    return bytes;
+  });
+  EXPECT_EQ(size, 1 << 16);
+}
+
+TEST(SqliteAsOnUnix, OnlyTheDirectorySyncOfARemovalCanFailAStatement) {
+  const auto code_if_refused = [](std::uint32_t index) {
+    int code = -1;
+    const auto create = [&](Node&) {
+      Connection db("a.db");
+      db.run("PRAGMA synchronous=EXTRA; CREATE TABLE t(x)");
+      code = sqlite3_extended_errcode(db.handle);
+    };
+    replay(one_node(create), {{"disk/app/app/sync_directory/fault", "refused", index}});
+    return code;
+  };
+  EXPECT_EQ(code_if_refused(0), SQLITE_OK);
+  EXPECT_EQ(code_if_refused(1), SQLITE_IOERR_DIR_FSYNC);
+}
+
+TEST(SqliteAsOnUnix, AFileThatFailsToOpenIsOpenedForReading) {
+  const auto reopen = [](Node&) {
+    Connection("a.db").query("CREATE TABLE t(x)");
+    Connection db("a.db");
+    EXPECT_EQ(sqlite3_db_readonly(db.handle, "main"), 1);
+    EXPECT_THAT(db.query("SELECT count(*) FROM t"), ElementsAre("0"));
+  };
+  replay(one_node(reopen), {{"disk/app/app/open_db/fault", "refused", 1}});
 }
 
 TEST(Sqlite, AHandlerCanUseADatabase) {

@@ -30,6 +30,7 @@ enum class Kind : std::uint8_t {
   disk_fault,
   disk_latency,
   bytes_done,
+  failed_sync,
   power_cut,
   write_remains,
   tear,
@@ -121,6 +122,18 @@ inline constexpr auto call_fates = std::to_array<NamedOutcome>({
     {"disk full", 1, Strike::error, Takes::a_length},
 });
 
+/// What a sync that fails does with the writes that it was to save.
+enum class SyncLoss : std::uint8_t {
+  keeps,    ///< They stay unsynced, for the next sync to save.
+  drops,    ///< They stay readable, but their pages are marked clean, as on ext4 and XFS.
+  reverts,  ///< The old bytes show at once, as on Btrfs.
+  hides,    ///< They are dropped, and only the next sync fails, as on ext4 with data=journal.
+};
+inline constexpr auto sync_losses = std::to_array<NamedOutcome>({{"keeps its writes", 1},
+                                                                 {"drops its writes", 4},
+                                                                 {"reverts its writes", 3},
+                                                                 {"reported late", 4}});
+
 /// Whether a crash cut the power, and what became of unsynced changes on the whole.
 enum class PowerLoss : std::uint8_t { none, loses, keeps };
 inline constexpr auto power_losses = std::to_array<NamedOutcome>(
@@ -192,6 +205,7 @@ inline constexpr auto all_kinds = std::to_array<KindInfo>({
   {Kind::disk_fault,         "disk",   "fault",      Shape::named,      Role::fault,       Roll::call_fault,   call_fates},
   {Kind::disk_latency,       "disk",   "latency",    Shape::duration,   Role::latency,     Roll::call_latency},
   {Kind::bytes_done,         "disk",   "bytes done", Shape::number,     Role::detail,      Roll::near_ends},
+  {Kind::failed_sync,        "disk",   "failed sync", Shape::named,     Role::detail,      Roll::weighted,     sync_losses},
   {Kind::power_cut,          "disk",   "crash",      Shape::named,      Role::detail,      Roll::power_cut,    power_losses},
   {Kind::write_remains,      "disk",   "write",      Shape::named,      Role::detail,      Roll::exception,    all_remains},
   {Kind::tear,               "disk",   "tear",       Shape::number,     Role::detail,      Roll::near_ends},

@@ -35,7 +35,7 @@ auto Drive::call(const CallSite& site, CallShape shape, Inode* file, Arguments a
   Process* const caller = sim.scheduler.current();
   if (is_scratch_ || (caller == nullptr && !sim.scheduler.muted())) {
     Result result = effect(false);
-    if (shape.writes) file != nullptr ? file->sync() : tree.sync_all_names();
+    if (shape.writes) file != nullptr ? file->sync(options.sector_size) : tree.sync_all_names();
     return result;
   }
 
@@ -98,7 +98,9 @@ DiskResult<std::vector<DirectoryEntry>> Drive::list(const CallSite& site, std::s
 
 DiskResult<void> Drive::sync_directory(const CallSite& site, std::string_view path) {
   return call(site, changing, nullptr, just(path), [&](bool) {
-    return tree.find_directory(path).map([&](const InodePtr& found) { tree.sync_names(*found); });
+    return tree.find_directory(path).map([&](const InodePtr& found) {
+      orders_names() ? tree.sync_all_names() : tree.sync_names(*found);
+    });
   });
 }
 
@@ -159,16 +161,29 @@ DiskResult<void> Drive::truncate(const CallSite& site, Inode& file, std::uint64_
   });
 }
 
-DiskResult<void> Drive::sync(const CallSite& site, Inode& file) {
-  const auto arguments = [&] { return file.path; };
-  auto result = call(site, changing, &file, arguments, [&](bool) -> DiskResult<void> {
-    file.sync();
+DiskResult<void> Drive::sync(const CallSite& site, OpenFile& file) {
+  Inode& inode = *file.inode;
+  const auto arguments = [&] { return inode.path; };
+  bool is_refused = true;
+  auto result = call(site, changing, &inode, arguments, [&](bool) -> DiskResult<void> {
+    is_refused = false;
+    inode.sync(options.sector_size);
+    if (orders_names()) tree.sync_all_names();
+    if (file.take_sync_error()) return disk_error(std::errc::io_error);
     return {};
   });
-  if (!result && options.failed_sync_drops_writes && !device.sim.scheduler.muted()) {
-    file.drop_unsynced();
-  }
-  return result;
+  return is_refused && !device.sim.scheduler.muted() ? fail_sync(file) : result;
+}
+
+bool Drive::orders_names() const { return device.sim.rules.disk_names == DiskNames::ext4; }
+
+void Drive::trace_harm(Process& process, std::string subject, std::string text) {
+  device.last_write = device.sim.tracer.add(&process, {.kind = StepKind::call,
+                                                       .peer = std::string(device.name.text()),
+                                                       .subject = std::move(subject),
+                                                       .text = std::move(text),
+                                                       .cause = device.last_write,
+                                                       .fault = true});
 }
 
 Drive& Drive::copy() {

@@ -43,7 +43,12 @@ class Drive {
   DiskResult<void> write(const CallSite& site, Inode& file, std::optional<std::uint64_t> offset,
                          std::string_view bytes);
   DiskResult<void> truncate(const CallSite& site, Inode& file, std::uint64_t size);
-  DiskResult<void> sync(const CallSite& site, Inode& file);
+  DiskResult<void> sync(const CallSite& site, OpenFile& file);
+
+  /// Tells whether names reach the disk in their order, and with any sync, as on ext4.
+  [[nodiscard]] bool orders_names() const;
+  /// Adds a step to the trace for harm that the disk has come to. The tracer must be on.
+  void trace_harm(Process& process, std::string subject, std::string text);
 
   /// Refreshes this drive's scratch copy, and gives it.
   Drive& copy();
@@ -72,6 +77,8 @@ class Drive {
   /// By how many of `wanted` bytes a file may grow.
   [[nodiscard]] std::uint64_t claim_room(std::uint64_t wanted);
   [[nodiscard]] bool is_full_for_now() const;
+  /// Decides what a refused sync does with the file's writes, and gives what its caller is told.
+  DiskResult<void> fail_sync(OpenFile& file);
 
   std::vector<Process*> users_;
   DrawCounts draws_;

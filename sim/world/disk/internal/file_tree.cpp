@@ -1,3 +1,4 @@
+#include <derail/assert.hpp>
 #include <derail/sim/world/disk/internal/file_tree.hpp>
 
 #include <boost/container/small_vector.hpp>
@@ -219,11 +220,16 @@ void FileTree::sync_names(const Inode& directory) {
   name_changes_ = std::move(left);
 }
 
-void FileTree::lose_names(std::vector<bool>& kept) {
+void FileTree::lose_names(std::vector<bool>& kept, bool in_order) {
+  DERAIL_ASSERT(kept.size() == name_changes_.size());
+  if (in_order) std::fill(std::find(kept.rbegin(), kept.rend(), true), kept.rend(), true);
   add_prerequisites(kept);
   for (std::size_t i = kept.size(); i-- > 0;) {
     if (kept[i]) continue;
     const NameChange& change = name_changes_[i];
+    // Every later change to these names has been undone, so they are as this one left them.
+    DERAIL_ASSERT(!change.to.directory || change.to.get() == change.inode);
+    DERAIL_ASSERT(!change.from.directory || !change.from.get());
     if (change.to.directory) change.to.set(change.replaced);
     if (!change.from.directory) continue;
     change.from.set(change.inode);

@@ -52,18 +52,19 @@ class FileTree {
   void sync_all_names() { name_changes_.clear(); }
 
   [[nodiscard]] const std::vector<NameChange>& name_changes() const { return name_changes_; }
-  /// Undoes each name change but those in `kept`, to which it first adds those they rest on.
-  void lose_names(std::vector<bool>& kept);
+  /// Undoes each name change but those in `kept`, to which it first adds those they rest on. If
+  /// names reach the disk `in_order`, a change rests on all before it.
+  void lose_names(std::vector<bool>& kept, bool in_order);
 
-  /// Those with changes, in the order of their paths.
+  /// Visits the files that have changes to undo, in the order of their paths.
   void each_changed_file(const std::function<void(Inode&, const std::string& path)>& visit) const;
   [[nodiscard]] std::uint64_t used_bytes() const;
   /// How many of `wanted` more bytes fit. The caller may then add that many to a file.
   [[nodiscard]] std::uint64_t claim_room(std::uint64_t wanted, std::uint64_t capacity);
-  /// For when files have grown without a claim.
+  /// Must be called when a file has grown without a claim.
   void forget_claims() { most_used_.reset(); }
   [[nodiscard]] bool all_synced() const;
-  /// With everything synced.
+  /// Gives a tree with the same files, all synced.
   [[nodiscard]] FileTree copy() const;
   /// The file that would have this path if every unsynced name were lost, or null.
   [[nodiscard]] InodePtr find_synced(std::string_view path) const;

@@ -1,3 +1,4 @@
+#include <derail/assert.hpp>
 #include <derail/sim/world/disk/internal/inode.hpp>
 
 #include <algorithm>
@@ -23,13 +24,47 @@ void remember_in(Inode& file, DataChange change) {
   file.changes.push_back(std::move(change));
 }
 
-// Nothing before a synced change is unsynced.
-void mark_unsynced_as(std::vector<DataChange>& changes, State state) {
-  for (DataChange& change : std::views::reverse(changes)) {
-    if (change.state == State::synced) return;
-    // A truncation is not data, and no failure drops it.
-    if (change.state == State::unsynced && (state == State::synced || change.length > 0))
-      change.state = state;
+// A truncation is not data, and no failed sync loses it.
+bool is_unsynced_write(const DataChange& change) {
+  return change.state == State::unsynced && change.length > 0;
+}
+
+// Nothing before a synced change is unsynced, so these are all that a sync has to look at.
+template <class Changes>
+auto since_last_synced(Changes& changes) {
+  const auto last =
+      std::ranges::find(changes.rbegin(), changes.rend(), State::synced, &DataChange::state);
+  return std::span(last.base(), changes.end());
+}
+
+void overwrite_in(std::string& data, std::size_t offset, std::string_view bytes) {
+  if (offset > data.size()) data.resize(offset);
+  data.replace(offset, bytes.size(), bytes);
+}
+
+void redo_in(std::string& data, const DataChange& change) {
+  DERAIL_ASSERT(change.bytes.size() == change.length);
+  change.length == 0 ? data.resize(change.offset) : overwrite_in(data, change.offset, change.bytes);
+}
+
+void track_dropped_sectors(std::map<std::size_t, std::size_t>& dropped, const DataChange& change,
+                           std::size_t sector_size) {
+  const std::size_t first = change.offset / sector_size;
+  if (change.length == 0) {
+    auto from = dropped.lower_bound(first);
+    if (from != dropped.end() && from->second < change.offset) ++from;
+    dropped.erase(from, dropped.end());
+    return;
+  }
+  const std::size_t last = (change.offset + change.length - 1) / sector_size;
+  if (change.state != State::dropped) {
+    dropped.erase(dropped.lower_bound(first), dropped.upper_bound(last));
+    return;
+  }
+  for (std::size_t sector = first; sector <= last; ++sector) {
+    const std::size_t byte = std::max(change.offset, sector * sector_size);
+    std::size_t& lowest = dropped.try_emplace(sector, byte).first->second;
+    lowest = std::min(lowest, byte);
   }
 }
 
@@ -40,8 +75,7 @@ std::string_view Inode::slice(std::uint64_t offset, std::size_t size) const {
 }
 
 void Inode::overwrite(std::size_t offset, std::string_view bytes) {
-  if (offset > data.size()) data.resize(offset);
-  data.replace(offset, bytes.size(), bytes);
+  overwrite_in(data, offset, bytes);
 }
 
 void Inode::write(std::size_t offset, std::string_view bytes) {
@@ -56,22 +90,50 @@ void Inode::truncate(std::size_t size) {
   data.resize(size);
 }
 
-void Inode::sync() {
+void Inode::sync(std::size_t sector_size) {
   write_back(std::ranges::find(changes, State::dropped, &DataChange::state) - changes.begin());
-  mark_unsynced_as(changes, State::synced);
+  if (changes.empty()) return;
+  for (DataChange& change : since_last_synced(changes)) {
+    track_dropped_sectors(dropped_sectors, change, sector_size);
+    if (change.state == State::unsynced) change.state = State::synced;
+  }
+  if (dropped_sectors.empty()) write_back(changes.size());
 }
 
-void Inode::drop_unsynced() { mark_unsynced_as(changes, State::dropped); }
+bool Inode::has_unsynced_writes() const {
+  return std::ranges::any_of(since_last_synced(changes), is_unsynced_write);
+}
+
+void Inode::drop_unsynced_writes() {
+  for (DataChange& change : since_last_synced(changes)) {
+    if (is_unsynced_write(change)) change.state = State::dropped;
+  }
+}
+
+void Inode::revert_unsynced_writes() {
+  std::map<std::size_t, std::size_t> dropped = std::move(dropped_sectors);
+  for (const DataChange& change : roll_back()) {
+    if (is_unsynced_write(change) || (change.length == 0 && change.offset == data.size())) continue;
+    change.length == 0 ? truncate(change.offset) : write(change.offset, change.bytes);
+    changes.back().state = change.state;
+  }
+  dropped_sectors = std::move(dropped);
+  DERAIL_SLOW_ASSERT(!has_unsynced_writes());
+}
 
 void Inode::write_back(std::size_t count) {
+  DERAIL_ASSERT(count <= changes.size());
   for (const DataChange& change : std::span(changes).first(count))
     bytes_of_changes -= bytes_of(change);
   changes.erase(changes.begin(), changes.begin() + static_cast<std::ptrdiff_t>(count));
+  DERAIL_ASSERT(changes.empty() == (bytes_of_changes == 0));
+  if (changes.empty()) dropped_sectors.clear();
 }
 
 std::vector<DataChange> Inode::roll_back() {
   std::vector<DataChange> undone = std::exchange(changes, {});
   bytes_of_changes = 0;
+  dropped_sectors.clear();
   for (DataChange& change : std::views::reverse(undone)) {
     std::string written(slice(change.offset, change.length));
     overwrite(change.offset, change.bytes);
@@ -81,8 +143,38 @@ std::vector<DataChange> Inode::roll_back() {
   return undone;
 }
 
-void Inode::redo(const DataChange& change) {
-  change.length == 0 ? data.resize(change.offset) : overwrite(change.offset, change.bytes);
+std::string Inode::synced_data(std::size_t sector_size) const {
+  if (changes.empty()) return data;
+  Inode twin{.data = data, .changes = changes};
+  Redo redo(twin, sector_size);
+  for (const DataChange& change : twin.roll_back()) {
+    change.state == State::synced ? redo.keep(change) : redo.skip(change);
+  }
+  return std::move(twin.data);
+}
+
+bool OpenFile::take_sync_error() {
+  DERAIL_ASSERT(sync_errors_seen <= inode->sync_errors);
+  inode->sync_errors_reported = inode->sync_errors;
+  return std::exchange(sync_errors_seen, inode->sync_errors) != inode->sync_errors;
+}
+
+void Redo::keep(const DataChange& change) {
+  if (cache_) redo_in(*cache_, change);
+  if (!cache_ || change.length == 0) return redo_in(file_.data, change);
+  land(change.offset, change.offset + change.length);
+}
+
+void Redo::skip(const DataChange& change) {
+  if (!cache_) cache_ = file_.data;
+  redo_in(*cache_, change);
+}
+
+void Redo::land(std::size_t from, std::size_t to, std::size_t limit) {
+  DERAIL_ASSERT(cache_ && from < to && to <= cache_->size() && to <= limit);
+  const std::size_t start = from / sector_size_ * sector_size_;
+  const std::size_t end = std::min(limit, ((to - 1) / sector_size_ + 1) * sector_size_);
+  file_.overwrite(start, std::string_view(*cache_).substr(start, end - start));
 }
 
 }  // namespace derail::detail

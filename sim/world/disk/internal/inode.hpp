@@ -4,8 +4,10 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 // A file's bytes, and how to undo those that are not synced.
@@ -33,16 +35,21 @@ using InodePtr = std::shared_ptr<Inode>;
 struct Inode {
   void write(std::size_t offset, std::string_view bytes);
   void truncate(std::size_t size);
-  void sync();
-  void drop_unsynced();
+  /// Saves every change but those that were dropped.
+  void sync(std::size_t sector_size);
+  [[nodiscard]] bool has_unsynced_writes() const;
+  /// Leaves the unsynced writes readable, but keeps any later sync from saving them.
+  void drop_unsynced_writes();
+  /// Takes the unsynced writes out of the file.
+  void revert_unsynced_writes();
   /// Makes the oldest changes durable.
   void write_back(std::size_t count);
   /// Undoes every listed change, and gives them oldest first.
   std::vector<DataChange> roll_back();
   /// Writes with no way back.
   void overwrite(std::size_t offset, std::string_view bytes);
-  /// Does again what roll_back undid.
-  void redo(const DataChange& change);
+  /// Gives what the file would hold after a power cut that lost everything unsynced.
+  [[nodiscard]] std::string synced_data(std::size_t sector_size) const;
   [[nodiscard]] std::string_view slice(std::uint64_t offset, std::size_t size) const;
 
   bool is_directory = false;
@@ -51,6 +58,42 @@ struct Inode {
   std::vector<DataChange> changes;
   std::map<std::string, InodePtr, std::less<>> entries;
   std::size_t bytes_of_changes = 0;
+  /// For each sector with dropped bytes that nothing synced has replaced, the first such byte.
+  std::map<std::size_t, std::size_t> dropped_sectors;
+  /// How many syncs have lost writes, and how many of those failures some caller has been told of.
+  std::uint32_t sync_errors = 0, sync_errors_reported = 0;
+};
+
+/// One opening of a file. As on Linux, a sync that loses writes fails once for each opening that
+/// exists at the time, and for a later one only if nobody has been told yet.
+struct OpenFile {
+  explicit OpenFile(InodePtr opened)
+      : inode(std::move(opened)), sync_errors_seen(inode->sync_errors_reported) {}
+
+  /// Tells whether there is an error that this opening has not yet reported, and counts it as told.
+  bool take_sync_error();
+
+  InodePtr inode;
+  std::uint32_t sync_errors_seen;
+};
+
+/// Puts some of the changes that Inode::roll_back undid back into the file, oldest first. A disk
+/// writes whole sectors, so bytes that reach it bring along the earlier changes to their sector.
+class Redo {
+ public:
+  Redo(Inode& file, std::size_t sector_size) : file_(file), sector_size_(sector_size) {}
+
+  void keep(const DataChange& change);
+  /// Leaves the change out, but for what `land` or a later change brings in.
+  void skip(const DataChange& change);
+  /// After `skip`, writes the sectors that hold this range, but nothing from `limit` on.
+  void land(std::size_t from, std::size_t to, std::size_t limit = std::string::npos);
+
+ private:
+  Inode& file_;
+  std::size_t sector_size_;
+  /// The file with every change so far. It is made only once that differs from the disk.
+  std::optional<std::string> cache_;
 };
 
 }  // namespace derail::detail

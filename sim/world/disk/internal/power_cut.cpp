@@ -2,6 +2,7 @@
 // changes were lost or kept on the whole. Each change then has a decision of its own, whose
 // simplest value is to go with the rest. So a case lists only the exceptions that matter.
 
+#include <derail/assert.hpp>
 #include <derail/sim/engine/text.hpp>
 #include <derail/sim/world/disk/internal/drive.hpp>
 #include <derail/sim/world/internal/simulation.hpp>
@@ -27,17 +28,26 @@ class PowerCut {
     settle_names();
     drive_.tree.each_changed_file(
         [&](Inode& file, const std::string& path) { settle_data(file, path); });
+    DERAIL_SLOW_ASSERT(drive_.tree.all_synced());
     if (sim_.tracer.on()) trace();
   }
 
  private:
   static constexpr std::size_t most_harms_told = 6;
 
-  Remains decide(Kind kind, const Label& path, OutcomeSet closed = 0) {
+  struct Harm {
+    const DataChange* change;
+    Remains remains;
+    std::size_t size_then;
+  };
+
+  Remains decide(Kind kind, const Label& path, OutcomeSet closed = 0,
+                 bool is_past_the_end = false) {
     Draw draw = drive_.next_draw(kind, site_of(kind, drive_.device.name, path));
     draw.closed = closed | set_of(usual_);
-    const std::int64_t remains = sim_.run.decider.named(draw).value;
-    return remains == 0 ? usual_ : static_cast<Remains>(remains);
+    const auto remains = static_cast<Remains>(sim_.run.decider.named(draw).value);
+    if (remains != Remains::as_the_rest) return remains;
+    return is_past_the_end ? Remains::lost : usual_;
   }
 
   void settle_names() {
@@ -51,7 +61,7 @@ class PowerCut {
       kept.push_back(decide(kind, path) == Remains::kept);
       if (sim_.tracer.on()) texts.push_back(text_of(change));
     }
-    drive_.tree.lose_names(kept);
+    drive_.tree.lose_names(kept, drive_.orders_names());
     for (std::size_t i = 0; i < texts.size(); ++i) {
       if (!kept[i]) harms_.push_back(texts[i] + " is lost");
     }
@@ -60,26 +70,39 @@ class PowerCut {
   void settle_data(Inode& file, const std::string& path) {
     const Label name = sim_.label(path);
     const std::vector<DataChange> changes = file.roll_back();
-    const std::size_t harms_before = harms_.size();
-    std::size_t lost = 0;
+    Redo redo(file, drive_.options.sector_size);
+    std::vector<Harm> harms;
+    // Once the file ends inside one write, later ones that reach further do not go with the rest.
+    std::size_t cut_at = largest_file;
     for (const DataChange& change : changes) {
-      const Remains remains = change.state == DataChange::State::synced ? Remains::kept
-                              : change.length == 0
-                                  ? decide(Kind::truncation_remains, name)
-                                  : decide(Kind::write_remains, name, closed_to(file, change));
+      const bool is_past_the_end = change.offset + change.length > cut_at;
+      const Remains remains =
+          change.state == DataChange::State::synced ? Remains::kept
+          : change.length == 0
+              ? decide(Kind::truncation_remains, name)
+              : decide(Kind::write_remains, name, closed_to(file, change), is_past_the_end);
       if (remains == Remains::kept) {
-        file.redo(change);
+        redo.keep(change);
         continue;
       }
-      remains == Remains::lost
-          ? static_cast<void>(++lost)
-          : tear(file, change, remains, site_of(Kind::tear, drive_.device.name, name));
-      if (sim_.tracer.on()) harms_.push_back(harm_text(path, change, remains, file.data.size()));
+      redo.skip(change);
+      if (remains != Remains::lost)
+        tear(file, redo, change, remains, site_of(Kind::tear, drive_.device.name, name));
+      if (remains == Remains::cut_short) cut_at = file.data.size();
+      if (sim_.tracer.on()) harms.push_back({&change, remains, file.data.size()});
     }
     sim_.digest.add(file.data.size());
-    if (sim_.tracer.on() && lost > 1 && lost == changes.size()) {
-      harms_.resize(harms_before);
-      harms_.push_back(fmt::format("all {} unsynced changes to {} are lost", lost, path));
+
+    if (harms.size() > 1 &&
+        std::ranges::count(harms, Remains::lost, &Harm::remains) == std::ssize(changes)) {
+      harms_.push_back(fmt::format("all {} unsynced changes to {} are lost", harms.size(), path));
+      return;
+    }
+    for (const auto& [change, remains, size_then] : harms) {
+      // A later write to its sectors may have saved it after all.
+      if (change->length == 0 || file.slice(change->offset, change->length) != change->bytes) {
+        harms_.push_back(harm_text(path, *change, remains, size_then));
+      }
     }
   }
 
@@ -103,16 +126,13 @@ class PowerCut {
     return closed;
   }
 
-  // Nothing outside the write's own range changes, except that a gap before it reads as zeros.
-  void tear(Inode& file, const DataChange& write, Remains remains, const Site& site) {
+  // No byte changes that some unsynced change did not touch, except that a gap reads as zeros.
+  void tear(Inode& file, Redo& redo, const DataChange& write, Remains remains, const Site& site) {
     const std::size_t end = write.offset + write.length;
     const std::size_t grown_from = std::max(write.offset, file.data.size());
-    const auto land = [&](std::size_t from, std::size_t to) {
-      file.overwrite(from, std::string_view(write.bytes).substr(from - write.offset, to - from));
-    };
     if (remains == Remains::cut_short) {
-      return land(write.offset,
-                  grown_from + drive_.decide_tear(Kind::tear, site, end - grown_from));
+      const std::size_t cut = grown_from + drive_.decide_tear(Kind::tear, site, end - grown_from);
+      return redo.land(write.offset, cut, cut);
     }
     if (end > file.data.size()) file.data.resize(end);
     if (remains == Remains::zeros) return;
@@ -126,8 +146,9 @@ class PowerCut {
     const std::size_t parts = sectors_of(write) - (remains == Remains::holed ? 1 : 0);
     const std::size_t edge =
         (write.offset / sector + drive_.decide_tear(Kind::tear, site, parts)) * sector;
-    if (remains != Remains::tail_only) land(write.offset, edge);
-    if (remains != Remains::head_only) land(remains == Remains::holed ? edge + sector : edge, end);
+    if (remains != Remains::tail_only) redo.land(write.offset, edge);
+    if (remains == Remains::head_only) return;
+    redo.land(remains == Remains::holed ? edge + sector : edge, end);
   }
 
   static std::string harm_text(std::string_view path, const DataChange& change, Remains remains,
@@ -150,15 +171,9 @@ class PowerCut {
       harms_.resize(most_harms_told);
       harms_.push_back(fmt::format("and {} more", untold));
     }
-    Device& device = drive_.device;
-    device.last_write =
-        sim_.tracer.add(&process_, {.kind = StepKind::call,
-                                    .peer = std::string(device.name.text()),
-                                    .subject = "power cut",
-                                    .text = fmt::format("loses power to disk {}: {}",
-                                                        device.name.text(), joined(harms_, "; ")),
-                                    .cause = device.last_write,
-                                    .fault = true});
+    drive_.trace_harm(
+        process_, "power cut",
+        fmt::format("loses power to disk {}: {}", drive_.device.name.text(), joined(harms_, "; ")));
   }
 
   Drive& drive_;

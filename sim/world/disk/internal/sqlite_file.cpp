@@ -1,8 +1,10 @@
+#include <derail/assert.hpp>
 #include <derail/sim/world/disk/internal/sqlite_file.hpp>
 #include <derail/sim/world/internal/simulation.hpp>
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 namespace derail::detail {
 namespace {
@@ -31,16 +33,17 @@ constexpr sqlite3_io_methods methods{
     .xCheckReservedLock = forward<&SqliteFile::check_reserved>,
     .xFileControl = forward<&SqliteFile::control>,
     .xSectorSize = forward<&SqliteFile::sector_size>,
-    .xDeviceCharacteristics = [](sqlite3_file*) { return SQLITE_IOCAP_POWERSAFE_OVERWRITE; },
+    .xDeviceCharacteristics = forward<&SqliteFile::device_characteristics>,
     .xShmMap = forward<&SqliteFile::map_shared>,
     .xShmLock = forward<&SqliteFile::lock_shared>,
     .xShmBarrier = [](sqlite3_file*) {},
     .xShmUnmap = forward<&SqliteFile::unmap_shared>,
 };
 
-int code_of(const DiskResult<void>& result, int failure) {
-  if (result) return SQLITE_OK;
-  return result.error() == std::errc::io_error ? failure : SQLITE_FULL;
+// SQLite reads such a flag by passing a negative number, and sets it by passing another.
+void read_or_set(bool& flag, int& argument) {
+  if (argument >= 0) flag = argument != 0;
+  argument = flag ? 1 : 0;
 }
 
 }  // namespace
@@ -61,15 +64,18 @@ const SqliteLabels& sqlite_labels(int flags) {
 
 std::string_view parent_of(std::string_view path) { return path.substr(0, path.rfind('/') + 1); }
 
-SqliteFile::SqliteFile(SqliteVfs& vfs, Drive* drive, InodePtr inode, int flags)
+SqliteFile::SqliteFile(SqliteVfs& vfs, Drive* drive, std::string_view path, InodePtr inode,
+                       int flags)
     : sqlite3_file{&methods},
       vfs_(&vfs),
       drive_(drive),
-      inode_(std::move(inode)),
+      path_(path),
+      file_(std::move(inode)),
       owner_(vfs.sim.scheduler.current()),
       labels_(sqlite_labels(flags)),
       sector_size_(
           static_cast<int>((drive != nullptr ? drive->options : DiskOptions{}).sector_size)),
+      is_read_only_((flags & SQLITE_OPEN_READONLY) != 0),
       name_needs_sync_((flags & journals) != 0 && (flags & SQLITE_OPEN_CREATE) != 0) {
   vfs.files.push_back(this);
 }
@@ -82,12 +88,13 @@ int SqliteFile::read(void* buffer, int size, sqlite3_int64 offset) {
   if (!usable()) return SQLITE_IOERR_READ;
   const std::span target(static_cast<char*>(buffer), size);
   std::size_t got = 0;
-  const auto take = [&](std::string_view bytes) { got = bytes.copy(target.data(), size); };
+  const auto take = [&](std::string_view found) { got = found.copy(target.data(), size); };
   if (drive_ == nullptr) {
-    take(inode_->slice(offset, size));
+    take(file_.inode->slice(offset, size));
   } else {
     const BelowSqlite scope(vfs_->sim);
-    if (!drive_->read({labels_.read, sqlite_thinning}, *inode_, offset, size, std::ref(take))) {
+    if (!drive_->read({labels_.read, sqlite_thinning}, *file_.inode, offset, size,
+                      std::ref(take))) {
       return SQLITE_IOERR_READ;
     }
   }
@@ -96,57 +103,85 @@ int SqliteFile::read(void* buffer, int size, sqlite3_int64 offset) {
 }
 
 int SqliteFile::write(const void* buffer, int size, sqlite3_int64 offset) {
-  if (!usable()) return SQLITE_IOERR_WRITE;
-  const std::string_view bytes(static_cast<const char*>(buffer), size);
+  if (!usable() || is_read_only_) return SQLITE_IOERR_WRITE;
+  const std::string_view written(static_cast<const char*>(buffer), size);
   if (drive_ == nullptr) {
-    inode_->overwrite(offset, bytes);
+    file_.inode->overwrite(offset, written);
     return SQLITE_OK;
   }
   const BelowSqlite scope(vfs_->sim);
-  return code_of(drive_->write({labels_.write, sqlite_thinning}, *inode_, offset, bytes),
-                 SQLITE_IOERR_WRITE);
+  const auto done = drive_->write({labels_.write, sqlite_thinning}, *file_.inode, offset, written);
+  if (done) return SQLITE_OK;
+  return done.error() == std::errc::no_space_on_device ? SQLITE_FULL : SQLITE_IOERR_WRITE;
+}
+
+sqlite3_int64 SqliteFile::in_whole_chunks(sqlite3_int64 size) const {
+  return chunk_size_ > 0 ? (size + chunk_size_ - 1) / chunk_size_ * chunk_size_ : size;
 }
 
 int SqliteFile::truncate(sqlite3_int64 size) {
-  if (!usable()) return SQLITE_IOERR_TRUNCATE;
+  if (!usable() || is_read_only_) return SQLITE_IOERR_TRUNCATE;
+  size = in_whole_chunks(size);
   if (drive_ == nullptr) {
-    inode_->data.resize(size);
+    bytes().resize(size);
     return SQLITE_OK;
   }
   const BelowSqlite scope(vfs_->sim);
-  return code_of(drive_->truncate({labels_.truncate, sqlite_thinning}, *inode_, size),
-                 SQLITE_IOERR_TRUNCATE);
+  return drive_->truncate({labels_.truncate, sqlite_thinning}, *file_.inode, size)
+             ? SQLITE_OK
+             : SQLITE_IOERR_TRUNCATE;
 }
 
-// As on Unix, the first sync of a journal also saves its name, and with it the database's.
+// As on Unix, the first sync of a journal also syncs its directory, once, and ignores a failure.
 int SqliteFile::sync(int /*flags*/) {
   if (!usable()) return SQLITE_IOERR_FSYNC;
   if (drive_ == nullptr) return SQLITE_OK;
   const BelowSqlite scope(vfs_->sim);
-  if (!drive_->sync({labels_.sync, sqlite_thinning}, *inode_)) return SQLITE_IOERR_FSYNC;
-  if (!name_needs_sync_) return SQLITE_OK;
-  const std::string directory(parent_of(inode_->path));
-  name_needs_sync_ = !drive_->sync_directory({"sync_directory", sqlite_thinning}, directory);
-  return name_needs_sync_ ? SQLITE_IOERR_DIR_FSYNC : SQLITE_OK;
+  if (!drive_->sync({labels_.sync, sqlite_thinning}, file_)) return SQLITE_IOERR_FSYNC;
+  const std::string_view directory = parent_of(path_);
+  if (std::exchange(name_sync_failed_, false)) {
+    // Linux stops a file system whose metadata it cannot write. So if a sync succeeds after that
+    // of the directory failed, the names did reach the disk.
+    if (const auto found = drive_->tree.find_directory(directory)) drive_->tree.sync_names(**found);
+  }
+  if (std::exchange(name_needs_sync_, false)) {
+    name_sync_failed_ = !drive_->sync_directory({"sync_directory", sqlite_thinning}, directory);
+  }
+  return usable() ? SQLITE_OK : SQLITE_IOERR_FSYNC;
 }
 
 int SqliteFile::size(sqlite3_int64* size) {
-  *size = static_cast<sqlite3_int64>(inode_->data.size());
+  *size = static_cast<sqlite3_int64>(bytes().size());
   return usable() ? SQLITE_OK : SQLITE_IOERR_FSTAT;
 }
 
+bool SqliteFile::has_moved() const {
+  return usable() && drive_ != nullptr && drive_->tree.find(path_).value_or(nullptr) != file_.inode;
+}
+
 int SqliteFile::control(int operation, void* argument) {
-  if (operation != SQLITE_FCNTL_PERSIST_WAL) return SQLITE_NOTFOUND;
-  int& setting = *static_cast<int*>(argument);
-  if (setting >= 0) keeps_wal_ = setting != 0;
-  setting = keeps_wal_ ? 1 : 0;
+  const auto number = [&]() -> int& { return *static_cast<int*>(argument); };
+  switch (operation) {
+    case SQLITE_FCNTL_LOCKSTATE: number() = lock_; break;
+    case SQLITE_FCNTL_HAS_MOVED: number() = has_moved() ? 1 : 0; break;
+    case SQLITE_FCNTL_PERSIST_WAL: read_or_set(keeps_wal_, number()); break;
+    case SQLITE_FCNTL_POWERSAFE_OVERWRITE: read_or_set(powersafe_overwrite, number()); break;
+    case SQLITE_FCNTL_VFSNAME: *static_cast<char**>(argument) = sqlite3_mprintf("derail"); break;
+    case SQLITE_FCNTL_CHUNK_SIZE: chunk_size_ = number(); break;
+    case SQLITE_FCNTL_SIZE_HINT: {
+      const sqlite3_int64 size = in_whole_chunks(*static_cast<sqlite3_int64*>(argument));
+      const bool grows = chunk_size_ > 0 && std::cmp_greater(size, bytes().size());
+      return !grows || truncate(size) == SQLITE_OK ? SQLITE_OK : SQLITE_IOERR_WRITE;
+    }
+    default: return SQLITE_NOTFOUND;
+  }
   return SQLITE_OK;
 }
 
 template <class Condition>
 const SqliteFile* SqliteFile::find_other(Condition condition) const {
   for (const SqliteFile* other : vfs_->files) {
-    if (other != this && other->inode_ == inode_ && condition(*other)) return other;
+    if (other != this && other->file_.inode == file_.inode && condition(*other)) return other;
   }
   return nullptr;
 }
@@ -154,6 +189,9 @@ const SqliteFile* SqliteFile::find_other(Condition condition) const {
 int SqliteFile::lock(int level) {
   if (!usable()) return SQLITE_IOERR_LOCK;
   if (lock_ >= level) return SQLITE_OK;
+  // Unix gives a write lock only to a descriptor that can write. That is what keeps a read-only
+  // connection from checkpointing when it is the last to close.
+  if (is_read_only_ && level > SQLITE_LOCK_SHARED) return SQLITE_IOERR_LOCK;
   const auto another_holds = [&](int least) {
     return find_other([&](const SqliteFile& other) { return other.lock_ >= least; }) != nullptr;
   };
@@ -164,6 +202,7 @@ int SqliteFile::lock(int level) {
   const bool must_wait = level == SQLITE_LOCK_EXCLUSIVE && another_holds(SQLITE_LOCK_SHARED);
   lock_ = must_wait ? SQLITE_LOCK_PENDING : level;
   reserved_ = reserved_ || level == SQLITE_LOCK_RESERVED;
+  DERAIL_SLOW_ASSERT(lock_ != SQLITE_LOCK_SHARED || !another_holds(SQLITE_LOCK_EXCLUSIVE));
   return must_wait ? SQLITE_BUSY : SQLITE_OK;
 }
 

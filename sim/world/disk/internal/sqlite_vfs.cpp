@@ -31,18 +31,18 @@ std::optional<Location> locate(std::string_view name) {
   if (!is_simulated(name)) return Location{};
   name.remove_prefix(sqlite_root.size());
   const std::size_t slash = name.find('/');
-  if (running == nullptr || running->muted() || slash == std::string_view::npos) return {};
+  if (running == nullptr || running->is_cut_off() || slash == std::string_view::npos) return {};
   Drive* const drive = running->sim.disks.find(name.substr(0, slash));
   if (drive == nullptr) return {};
   return Location{drive, name.substr(slash + 1)};
 }
 
 Process* running_node() {
-  return running == nullptr || running->muted() ? nullptr : running->sim.scheduler.current();
+  return running == nullptr || running->is_cut_off() ? nullptr : running->sim.scheduler.current();
 }
 
 int full_pathname(sqlite3_vfs* /*self*/, const char* name, int size, char* full) {
-  if (running != nullptr && running->muted()) return SQLITE_CANTOPEN;
+  if (running != nullptr && running->is_cut_off()) return SQLITE_CANTOPEN;
   Process* const node = running_node();
   if (node == nullptr && !is_simulated(name)) return real->xFullPathname(real, name, size, full);
   const std::string path =
@@ -58,8 +58,8 @@ int open_file(sqlite3_vfs* /*self*/, const char* name, sqlite3_file* file, int f
   if (running == nullptr && name == nullptr) return real->xOpen(real, name, file, flags, granted);
   if (granted != nullptr) *granted = flags;
   if (name == nullptr) {
-    if (running->muted()) return SQLITE_CANTOPEN;
-    new (file) SqliteFile(*running, nullptr, std::make_shared<Inode>(), flags);
+    if (running->is_cut_off()) return SQLITE_CANTOPEN;
+    new (file) SqliteFile(*running, nullptr, "", std::make_shared<Inode>(), flags);
     return SQLITE_OK;
   }
 
@@ -78,18 +78,29 @@ int open_file(sqlite3_vfs* /*self*/, const char* name, sqlite3_file* file, int f
   if (is_database && mode != OpenMode::existing)
     location->drive->tree.create_parents(location->path);
   const BelowSqlite scope(running->sim);
-  auto inode =
-      location->drive->open({sqlite_labels(flags).open, sqlite_thinning}, location->path, mode);
-  if (!inode) return inode.error() == std::errc::io_error ? SQLITE_IOERR : SQLITE_CANTOPEN;
-  new (file) SqliteFile(*running, location->drive, std::move(*inode), flags);
+  const CallSite site{sqlite_labels(flags).open, sqlite_thinning};
+  auto inode = location->drive->open(site, location->path, mode);
+  // As on Unix, a file that does not open for writing is tried once more, for reading only.
+  if (!inode && (flags & SQLITE_OPEN_READWRITE) != 0 && mode != OpenMode::fresh &&
+      inode.error() != std::errc::is_a_directory) {
+    flags = (flags & ~(SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE)) | SQLITE_OPEN_READONLY;
+    inode = location->drive->open(site, location->path, OpenMode::existing);
+  }
+  if (!inode) return SQLITE_CANTOPEN;
+  if (granted != nullptr) *granted = flags;
+  auto* const opened =
+      new (file) SqliteFile(*running, location->drive, location->path, std::move(*inode), flags);
+  if ((flags & SQLITE_OPEN_URI) != 0) {
+    opened->powersafe_overwrite = sqlite3_uri_boolean(name, "psow", 1) != 0;
+  }
   return SQLITE_OK;
 }
 
 // SQLite removes the journal of an empty database without syncing the rollback that emptied it.
-// It relies on the file system to save the two in their order, as journalling ones do.
-void save_emptied_database(const FileTree& tree, std::string_view journal) {
-  const auto database = tree.find(journal.substr(0, journal.size() - journal_suffix.size()));
-  if (database && (*database)->data.empty()) (*database)->sync();
+// The journal of ext4 saves a truncation before any later removal, and POSIX does not.
+void save_emptied_database(const Drive& drive, std::string_view journal) {
+  const auto database = drive.tree.find(journal.substr(0, journal.size() - journal_suffix.size()));
+  if (database && (*database)->data.empty()) (*database)->sync(drive.options.sector_size);
 }
 
 int delete_file(sqlite3_vfs* /*self*/, const char* name, int sync_directory) {
@@ -98,15 +109,13 @@ int delete_file(sqlite3_vfs* /*self*/, const char* name, int sync_directory) {
   const auto [drive, path] = *location;
   if (drive == nullptr) return real->xDelete(real, name, sync_directory);
 
-  const bool is_journal = path.ends_with(journal_suffix);
-  if (is_journal) save_emptied_database(drive->tree, path);
+  if (drive->orders_names() && path.ends_with(journal_suffix)) save_emptied_database(*drive, path);
   const BelowSqlite scope(running->sim);
   if (const auto removed = drive->remove({"remove", sqlite_thinning}, path); !removed) {
     return removed.error() == std::errc::no_such_file_or_directory ? SQLITE_IOERR_DELETE_NOENT
                                                                    : SQLITE_IOERR_DELETE;
   }
-  const bool commits = is_journal && !drive->options.sqlite_needs_extra_sync;
-  if (sync_directory == 0 && !commits) return SQLITE_OK;
+  if ((sync_directory & 1) == 0) return SQLITE_OK;
   return drive->sync_directory({"sync_directory", sqlite_thinning}, parent_of(path))
              ? SQLITE_OK
              : SQLITE_IOERR_DIR_FSYNC;
@@ -116,9 +125,10 @@ int access_file(sqlite3_vfs* /*self*/, const char* name, int flags, int* answer)
   const std::optional<Location> location = locate(name);
   if (!location) return SQLITE_IOERR_ACCESS;
   if (location->drive == nullptr) return real->xAccess(real, name, flags, answer);
-  // As on Unix, an empty file does not count.
   const auto inode = location->drive->tree.find(location->path);
-  *answer = inode && ((*inode)->is_directory || !(*inode)->data.empty()) ? 1 : 0;
+  // As on Unix, an empty file does not count as existing.
+  const bool is_empty = inode && !(*inode)->is_directory && (*inode)->data.empty();
+  *answer = inode && !(is_empty && flags == SQLITE_ACCESS_EXISTS) ? 1 : 0;
   return SQLITE_OK;
 }
 
@@ -126,7 +136,7 @@ int access_file(sqlite3_vfs* /*self*/, const char* name, int flags, int* answer)
 int fill_randomly(sqlite3_vfs* /*self*/, int size, char* bytes) {
   if (running == nullptr) return real->xRandomness(real, size, bytes);
   constexpr std::int64_t most = std::numeric_limits<std::int32_t>::max();
-  const std::int64_t seed = running->muted()
+  const std::int64_t seed = running->is_cut_off()
                                 ? 0
                                 : running->sim.run.decider.number({Kind::sqlite_randomness,
                                                                    site_of(Kind::sqlite_randomness),
@@ -220,7 +230,7 @@ SqliteVfs::~SqliteVfs() {
   count_runs(-1);
 }
 
-bool SqliteVfs::muted() const { return ended_ || sim.scheduler.muted(); }
+bool SqliteVfs::is_cut_off() const { return ended_ || sim.scheduler.muted(); }
 
 template <class Condition>
 void SqliteVfs::cut_off_if(Condition condition) {

@@ -30,8 +30,8 @@ class SqliteVfs {
 
   /// Has `connection` closed at the end, unless its owner closes it first.
   void watch(sqlite3* connection);
-  /// Whether the running code belongs to a crashed node, or to a run that has ended.
-  [[nodiscard]] bool muted() const;
+  /// Tells whether the running code belongs to a crashed node, or to a run that has ended.
+  [[nodiscard]] bool is_cut_off() const;
 
   Simulation& sim;
   std::vector<SqliteFile*> files;  ///< Those that are open and not cut off.

@@ -132,6 +132,22 @@ Control span_control(const char* name, const char* help, Span Rules::* member,
           }};
 }
 
+// `words` are in the order of the enumeration's values.
+template <class Enum>
+Control word_control(const char* name, const char* help, Enum Rules::* member,
+                     const std::vector<std::string_view>& words) {
+  const std::string allowed = "one of " + joined(words);
+  return {name, help, allowed,
+          [=](const Rules& rules) {
+            return std::string(words[static_cast<std::size_t>(rules.*member)]);
+          },
+          [=](Rules& rules, std::string_view key, std::string_view text) {
+            const auto found = std::ranges::find(words, normalized(text));
+            if (found == words.end()) refuse_setting(key, allowed, text);
+            rules.*member = static_cast<Enum>(found - words.begin());
+          }};
+}
+
 Control fault_control(const FaultInfo& info) {
   return {fmt::format("faults.{}", info.name), std::string(info.summary), rate_forms(info),
           [=](const Rules& rules) { return rules.rates[info.fault] ? "off" : "auto"; },
@@ -169,6 +185,10 @@ std::vector<Control> make_controls() {
       {"script", "exact faults, on top of the random ones",
        "steps such as \"at 2s cut a from b; at 3s crash c for 1s\"",
        [](const Rules&) { return "none"; }, set_script},
+      word_control("disk.failed_sync", "what a failed sync does with the writes it was to save",
+                   &Rules::failed_syncs, {"auto", "keeps", "drops", "late"}),
+      word_control("disk.names", "whether any sync also saves earlier names, as on ext4",
+                   &Rules::disk_names, {"posix", "ext4"}),
       {"faults", "every kind of random fault that has no setting of its own", "off or auto",
        [](const Rules&) { return "auto"; },
        [](Rules& rules, std::string_view key, std::string_view text) {

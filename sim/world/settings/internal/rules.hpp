@@ -32,6 +32,12 @@ inline Duration over_hops(Duration latency, std::int64_t hops) {
 /// How long the fault phase goes on after the last step that a case or a script names.
 inline constexpr Duration after_last_step = 1s;
 
+/// The values of the setting `disk.failed_sync`: `auto`, `keeps`, `drops` and `late`.
+enum class FailedSyncs { decided, keep, drop, may_be_late };
+
+/// The values of the setting `disk.names`.
+enum class DiskNames { posix, ext4 };
+
 /// The limits and defaults of a world: the scenario's, with the settings laid over them.
 struct Rules {
   Span latency{1ms, 10ms};
@@ -48,6 +54,8 @@ struct Rules {
   /// A search chooses the rates that are not fixed here.
   PerFault<std::optional<Rate>> rates;
   std::vector<Outcome> script;
+  FailedSyncs failed_syncs = FailedSyncs::decided;
+  DiskNames disk_names = DiskNames::posix;
   /// How many times the usual budgets this run gets, unless a setting fixes them.
   std::int64_t stretched = 1;
 
