@@ -41,6 +41,13 @@ tutorial() {
   check_shown 'build/shop-sim run --seeds 1000 --set faults.disk=off' 1
   check_shown 'build/shop-sim replay cases/order-lost.toml --html order.html' 1
   if ctest --test-dir build -R '^shop$'; then fail "the tutorial's tests pass with its bug"; fi
+
+  git apply fix.patch
+  git apply --reverse sync.patch
+  cmake --build build --target shop-sim shop-tests
+  check_shown 'build/shop-sim run --seeds 500' 1
+  check_shown 'build/shop-sim replay cases/commit-lost.toml' 1
+  if ctest --test-dir build -R '^shop$'; then fail "the tutorial's tests pass with a lost commit"; fi
 }
 
 archives() {
