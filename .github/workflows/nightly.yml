@@ -1,5 +1,6 @@
 # The nightly campaign: one build, a matrix of shards, a canary, then the merge and the dashboard.
-# Each night's `dashboard` artifact holds all earlier nights too, and the next night starts from it.
+# Each night's `dashboard` artifact shows all earlier nights too. Artifacts expire, so the nights
+# are kept in the Git reference HISTORY, which a clone does not fetch.
 name: nightly
 
 on:
@@ -13,7 +14,6 @@ on:
 
 permissions:
   contents: read
-  actions: read
 
 concurrency: nightly
 
@@ -23,6 +23,7 @@ defaults:
 
 env:
   TIME: ${{ inputs.time || '5h' }}
+  HISTORY: refs/nights/${{ github.ref_name }}
   # What the program needs at run time.
   LIBRARIES: libboost-context1.74.0 libfmt9 libsqlite3-0 libtomlplusplus3
 
@@ -33,11 +34,11 @@ jobs:
     container: debian:12
     steps:
       - run: apt-get update -qq && apt-get install -y -qq git
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - run: |
           git config --global --add safe.directory "$PWD"
           ./dev build derail
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: program
           path: build/derail
@@ -53,19 +54,20 @@ jobs:
       matrix:
         shard: [0, 1, 2, 3]
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: program
       - run: apt-get update -qq && xargs apt-get install -y -qq <<<"$LIBRARIES" && chmod +x derail
-      # A broken law is for the merge to judge.
+      # A broken law is for the merge to judge. Each artifact holds a folder named for its shard,
+      # since a download that matches only one artifact makes no folder for it.
       - env:
           SHARD: ${{ strategy.job-index }}/${{ strategy.job-total }}
-        run: ./derail run --time "$TIME" --shard "$SHARD" --out shard || (($? == 1))
+        run: ./derail run --time "$TIME" --shard "$SHARD" --out "shards/${SHARD%/*}" || (($? == 1))
       - if: always()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: shard-${{ matrix.shard }}
-          path: shard
+          path: shards
           retention-days: 7
           overwrite: true
 
@@ -76,7 +78,7 @@ jobs:
     container: debian:12
     timeout-minutes: 20
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: program
       - run: apt-get update -qq && xargs apt-get install -y -qq jq <<<"$LIBRARIES" && chmod +x derail
@@ -96,29 +98,32 @@ jobs:
     if: ${{ !cancelled() && needs.build.result == 'success' }}
     runs-on: ubuntu-latest
     container: debian:12
+    permissions:
+      contents: write
     steps:
-      - run: apt-get update -qq && xargs apt-get install -y -qq ca-certificates gh <<<"$LIBRARIES"
-      - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
+      - run: apt-get update -qq && xargs apt-get install -y -qq ca-certificates git <<<"$LIBRARIES"
+      - uses: actions/checkout@v6
+      - uses: actions/download-artifact@v8
         with:
           name: program
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           pattern: shard-*
+          merge-multiple: true
           path: shards
 
       - name: Fetch the earlier nights
         id: history
-        env:
-          GH_TOKEN: ${{ github.token }}
-          GH_REPO: ${{ github.repository }}
         run: |
-          previous=$(gh api "repos/$GH_REPO/actions/artifacts?name=dashboard&per_page=100" --jq '
-            [.artifacts[] | select((.expired | not)
-              and .workflow_run.head_branch == env.GITHUB_REF_NAME
-              and .workflow_run.head_repository_id == .workflow_run.repository_id)]
-            | max_by(.created_at) | .workflow_run.id // empty')
-          [[ -z $previous ]] || gh run download "$previous" --name dashboard --dir dashboard
+          git config --global --add safe.directory "$PWD"
+          mkdir dashboard
+          kept=$(git ls-remote origin "$HISTORY")
+          if [[ -n $kept ]]; then
+            git fetch --depth=1 origin "$HISTORY:$HISTORY"
+            git archive "$HISTORY" | tar -x -C dashboard
+          else
+            echo "::notice::There is no $HISTORY yet, so the dashboard starts with this night"
+          fi
 
       - name: Merge the shards
         run: |
@@ -132,13 +137,22 @@ jobs:
           sed 's/^/    /' summary.txt >>"$GITHUB_STEP_SUMMARY"
           exit "$status"
 
+      - name: Keep this night
+        if: ${{ !cancelled() && steps.history.outcome == 'success' }}
+        run: |
+          export GIT_INDEX_FILE=$RUNNER_TEMP/nights-index
+          git -C dashboard --git-dir=../.git --work-tree=. add --force nights
+          parent=$(git for-each-ref --format='%(objectname)' "$HISTORY")
+          commit=$(git -c user.name=nightly -c user.email= commit-tree "$(git write-tree)" \
+            ${parent:+-p "$parent"} -m "Add night $GITHUB_RUN_ID")
+          git push origin "$commit:$HISTORY"
+
       - name: Draw the dashboard
         if: ${{ !cancelled() }}
         run: ./derail report dashboard/nights/* --out dashboard/index.html
 
-      # Without the earlier nights this would replace the history with one night.
-      - if: ${{ !cancelled() && steps.history.outcome == 'success' }}
-        uses: actions/upload-artifact@v4
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v7
         with:
           name: dashboard
           path: dashboard

@@ -17,5 +17,8 @@ endforeach()
 # These start the program many times, which is slow under sanitizers, and reach little new code.
 set_tests_properties(cli.Usage cli.Counting cli.Output PROPERTIES LABELS release-only)
 
+add_test(NAME cli.Submitting COMMAND ${unittest} slurm_test.Submitting)
+set_tests_properties(cli.Submitting PROPERTIES LABELS release-only)
+
 # On demand, since it needs root and Slurm's packages: ./dev slurm
 add_custom_target(slurm-test COMMAND ${unittest} slurm_test DEPENDS hazards USES_TERMINAL)

@@ -1,6 +1,7 @@
 """Runs deploy/campaign.sbatch on a real Slurm of one node, on loopback.
 
-It needs root, and the packages slurmctld, slurmd, slurm-client and munge.
+That needs root, and the packages slurmctld, slurmd, slurm-client and munge. What a healthy Slurm
+never does is tested with a stand-in for sbatch, which needs neither.
 """
 
 import socket
@@ -71,9 +72,48 @@ class Slurm(ProgramTest):
         wait_until(lambda: not self.call("squeue", "--noheader"))
 
         self.assertRegex(self.call("scontrol", "--oneliner", "show", "job"),
-                         r"JobName=derail-merge .* ExitCode=1:0")
+                         r"JobName=derail-merge .* ExitCode=1:0 .* TimeMin=00:05:00")
         merged = self.json(f"merge results/nights/{night} --out copy", 1)
         self.assertEqual(essence(merged), essence(self.json(f"run {options}", 1)))
         self.assertIn(merged["digest"],
                       (self.folder / f"results/nights/{night}/summary.txt").read_text())
         self.assertIn("each put counts once", (self.folder / "results/dashboard.html").read_text())
+
+
+class Submitting(ProgramTest):
+    def setUp(self) -> None:
+        super().setUp()
+        sbatch = self.folder / "sbatch"
+        sbatch.write_text('#!/bin/sh\n[ -z "$REFUSE" ] && echo "$*" >>submitted && echo 8\n')
+        sbatch.chmod(0o755)
+        self.environment |= {
+            "PATH": f"{self.folder}:{self.environment['PATH']}", "SLURM_JOB_PARTITION": "main",
+            "SLURM_JOB_QOS": "night", "SLURM_ARRAY_JOB_ID": "7", "SLURM_ARRAY_TASK_COUNT": "2",
+            "SLURM_ARRAY_TASK_MIN": "0", "SLURM_ARRAY_TASK_MAX": "1", "SLURM_ARRAY_TASK_STEP": "1"}
+
+    def task(self, number: int, **variables: str) -> str:
+        """Runs one task of the array, which must succeed, and returns its standard error."""
+        return subprocess.run(
+            [SCRIPT, self.program, "all nights", "sound", "--seeds", "20", "--jobs", "1"],
+            env=self.environment | variables | {"SLURM_ARRAY_TASK_ID": str(number)},
+            cwd=self.folder, text=True, capture_output=True, timeout=PATIENCE, check=True).stderr
+
+    def test_the_merge_is_submitted_once_whichever_launch_comes_first(self) -> None:
+        self.task(1, SLURM_RESTART_COUNT="1")
+        self.task(0, SLURM_RESTART_COUNT="1")
+        self.task(0, SLURM_RESTART_COUNT="2")
+        [submitted] = (self.folder / "submitted").read_text().splitlines()
+        self.assertLessEqual({"--dependency=afterany:7", "--qos=night", "--time=30"},
+                             set(submitted.split()))
+
+    def test_a_later_task_makes_up_for_a_refusal(self) -> None:
+        self.task(0, REFUSE="1")
+        self.task(1)
+        self.assertTrue((self.folder / "submitted").exists())
+
+    def test_a_refused_merge_can_be_run_by_hand(self) -> None:
+        for number in (0, 1):
+            self.assertIn("run all nights/shards/7/merge.sh", self.task(number, REFUSE="1"))
+        subprocess.run(self.folder / "all nights/shards/7/merge.sh", stdout=subprocess.DEVNULL,
+                       timeout=PATIENCE, check=True)
+        self.assertEqual(self.saved_runs("all nights/nights/7"), 20)
