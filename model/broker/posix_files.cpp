@@ -15,6 +15,8 @@ namespace {
 
 using posix::Descriptor;
 
+constexpr const char* lock_name = ".lock";
+
 auto last_error() { return fail(std::error_code(errno, std::generic_category())); }
 
 /// Makes a system call, again if a signal interrupts it.
@@ -36,9 +38,30 @@ FileResult<Descriptor> open_at(int directory, const std::string& path, int flags
       .map([](int number) { return Descriptor(number); });
 }
 
+FileResult<void> lock_exclusively(const Descriptor& file) {
+  if (::flock(file.number(), LOCK_EX | LOCK_NB) == 0) return {};
+  if (errno == EWOULDBLOCK) errno = EBUSY;
+  return last_error();
+}
+
+/// Makes the directory's own entry durable, since whoever made it may not have synced it.
+FileResult<void> sync_own_entry(const Descriptor& directory) {
+  const auto synced = open_at(directory.number(), "..", O_RDONLY | O_DIRECTORY)
+                          .and_then([](const Descriptor& parent) {
+                            return perform([&] { return ::fsync(parent.number()); });
+                          });
+  if (synced) return {};
+  // A parent that we may not read, or a read-only one that the directory is mounted on, cannot be
+  // synced by itself. Syncing the whole file system is slower, but needs no right to it.
+  const int cause = synced.error().value();
+  if (cause != EACCES && cause != EINVAL && cause != EROFS) return synced;
+  return perform([&] { return ::syncfs(directory.number()); });
+}
+
 class PosixFiles final : public Files {
  public:
-  explicit PosixFiles(Descriptor directory) : directory_(std::move(directory)) {}
+  PosixFiles(Descriptor directory, Descriptor lock)
+      : directory_(std::move(directory)), lock_(std::move(lock)) {}
 
   FileResult<std::vector<FileInfo>> list() override {
     auto own = open_at(directory_.number(), ".", O_RDONLY | O_DIRECTORY);
@@ -49,10 +72,18 @@ class PosixFiles final : public Files {
 
     std::vector<FileInfo> files;
     for (errno = 0; const dirent* const entry = ::readdir(entries.get()); errno = 0) {
+      if (std::string_view(entry->d_name) == lock_name) continue;
       struct stat status{};
-      if (::fstatat(directory_.number(), entry->d_name, &status, 0) != 0) return last_error();
-      if (S_ISREG(status.st_mode)) {
+      if (::fstatat(directory_.number(), entry->d_name, &status, 0) == 0) {
+        if (!S_ISREG(status.st_mode)) continue;
         files.push_back({entry->d_name, static_cast<std::uint64_t>(status.st_size)});
+      } else if (::fstatat(directory_.number(), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
+        // A broken link is listed as a file that cannot be read. A journal ignores a name that is
+        // not its own, but must not take a segment that is out of reach for one that never was.
+        if (!S_ISLNK(status.st_mode)) return fail(std::make_error_code(std::errc::io_error));
+        files.push_back({entry->d_name, 0});
+      } else if (errno != ENOENT) {
+        return last_error();
       }
     }
     if (errno != 0) return last_error();
@@ -160,6 +191,7 @@ class PosixFiles final : public Files {
   }
 
   Descriptor directory_;
+  Descriptor lock_;
   // A journal writes one file at a time and reads in order, so two stay open.
   OpenFile reading_;
   OpenFile writing_;
@@ -171,16 +203,14 @@ FileResult<std::unique_ptr<Files>> open_posix_files(const std::string& directory
   if (::mkdir(directory.c_str(), 0777) != 0 && errno != EEXIST) return last_error();
   auto own = open_at(AT_FDCWD, directory, O_RDONLY | O_DIRECTORY);
   if (!own) return fail(own.error());
-  if (::flock(own->number(), LOCK_EX | LOCK_NB) != 0) {
-    if (errno == EWOULDBLOCK) errno = EBUSY;
-    return last_error();
-  }
-  // The directory's own entry must last too, and whoever made it may not have synced it.
-  const auto parent = open_at(own->number(), "..", O_RDONLY | O_DIRECTORY);
-  if (!parent) return fail(parent.error());
-  const auto synced = perform([&] { return ::fsync(parent->number()); });
-  if (!synced) return fail(synced.error());
-  return std::make_unique<PosixFiles>(std::move(*own));
+  // NFS shows other machines only a lock on a file that is open for writing. The lock on the
+  // directory still guards this machine if someone removes that file.
+  if (const auto locked = lock_exclusively(*own); !locked) return fail(locked.error());
+  auto lock = open_at(own->number(), lock_name, O_RDWR | O_CREAT);
+  if (!lock) return fail(lock.error());
+  const auto ready = lock_exclusively(*lock).and_then([&] { return sync_own_entry(*own); });
+  if (!ready) return fail(ready.error());
+  return std::make_unique<PosixFiles>(std::move(*own), std::move(*lock));
 }
 
 }  // namespace derail::broker

@@ -7,8 +7,9 @@
 
 namespace derail::broker {
 
-/// The files of a real directory, which is made if its parent exists. It stays locked until the
-/// result is destroyed or the process ends: a second opener gets `device_or_resource_busy`.
+/// Opens a real directory, which is made if its parent exists. It stays locked until the result is
+/// destroyed or the process ends: a second opener gets `device_or_resource_busy`. The lock is on
+/// a file `.lock` in it, which `list` leaves out, so that it holds between clients of NFS too.
 [[nodiscard]] FileResult<std::unique_ptr<Files>> open_posix_files(const std::string& directory);
 
 }  // namespace derail::broker

@@ -1,9 +1,14 @@
 #include <derail/model/broker/posix_files.hpp>
+#include <derail/model/internal/descriptor.hpp>
 
 #include "model/broker/support.hpp"
 
+#include <fcntl.h>
 #include <gtest/gtest.h>
+#include <sys/file.h>
+#include <sys/fsuid.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -59,6 +64,43 @@ TEST_F(RealDisk, ADirectoryHasOneOwnerAtATime) {
   EXPECT_TRUE(open());
   EXPECT_TRUE(error_of(open_posix_files(folder + "/no/parent")) ==
               std::errc::no_such_file_or_directory);
+}
+
+TEST_F(RealDisk, ALockOnTheLockFileAloneKeepsAnOpenerOut) {
+  open();
+  // This is all that NFS shows of an owner on another machine.
+  const posix::Descriptor remote(::open((folder + "/journal/.lock").c_str(), O_RDWR));
+  ASSERT_EQ(::flock(remote.number(), LOCK_EX | LOCK_NB), 0);
+  EXPECT_TRUE(error_of(open_posix_files(folder + "/journal")) ==
+              std::errc::device_or_resource_busy);
+}
+
+TEST_F(RealDisk, TheParentNeedNotBeReadable) {
+  std::filesystem::create_directory(folder + "/journal");
+  ASSERT_EQ(::chmod((folder + "/journal").c_str(), 0777), 0);
+  ASSERT_EQ(::chmod(folder.c_str(), 0111), 0);
+  // Root may read anything, so it becomes nobody. For other users this changes nothing.
+  const auto user = static_cast<uid_t>(::setfsuid(65534));
+  EXPECT_EQ(posix::Descriptor(::open(folder.c_str(), O_RDONLY)).number(), -1);
+  EXPECT_TRUE(open_posix_files(folder + "/journal"));
+  ::setfsuid(user);
+  ASSERT_EQ(::chmod(folder.c_str(), 0700), 0);
+}
+
+TEST_F(RealDisk, ABrokenLinkMattersOnlyIfItIsASegment) {
+  const std::unique_ptr<Files> files = open();
+  must(must(open_journal({}, *files, wall_clock))->append(event("a")));
+  const std::string segment = files->list().value().at(0).name;
+
+  std::filesystem::create_symlink("absent", folder + "/journal/dangling");
+  std::filesystem::create_symlink("loop", folder + "/journal/loop");
+  EXPECT_EQ(must(open_journal({}, *files, wall_clock))->last().value, 1U);
+
+  const auto other = open_posix_files(folder + "/other").value();
+  std::filesystem::create_symlink("absent", folder + "/other/" + segment);
+  const auto opened = open_journal({}, *other, wall_clock);
+  ASSERT_FALSE(opened);
+  EXPECT_EQ(opened.error().kind, ErrorKind::journal_read);
 }
 
 /// Sizes run from bytes to many pages, and each byte depends on the sequence.
