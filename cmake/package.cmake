@@ -9,7 +9,7 @@ install(TARGETS derail_sim derail_model derail_laws derail_scenarios derail_main
   EXPORT derail INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY sim model laws scenarios DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/derail
   FILES_MATCHING PATTERN *.hpp REGEX "/(internal|web|bugs|cases)$" EXCLUDE)
-install(FILES assert.hpp DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/derail)
+install(FILES assert.hpp struct_text.hpp DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/derail)
 
 file(GLOB scenario_files CONFIGURE_DEPENDS scenarios/*.toml)
 install(FILES ${scenario_files} DESTINATION ${CMAKE_INSTALL_DATADIR}/derail/scenarios)

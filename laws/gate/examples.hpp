@@ -2,8 +2,8 @@
 
 #include <derail/model/gate/epoch.hpp>
 #include <derail/model/gate/stamp.hpp>
-#include <derail/model/gate/struct_fields.hpp>
 #include <derail/model/gate/version_vector.hpp>
+#include <derail/struct_text.hpp>
 
 #include <concepts>
 #include <cstddef>
@@ -21,8 +21,8 @@ namespace derail::laws {
 /// Smaller numbers give simpler values. Past its end a tape reads as zeros.
 using Tape = std::vector<std::uint64_t>;
 
-/// The source of an example's parts. Take one part per statement: compilers disagree on the order
-/// in which they evaluate arguments.
+/// Reads an example's parts from a tape. Take one part per statement: compilers disagree on the
+/// order in which they evaluate arguments.
 class Draw {
  public:
   static constexpr std::uint64_t unbounded = std::numeric_limits<std::uint64_t>::max();
@@ -30,21 +30,22 @@ class Draw {
   Draw(Tape tape, std::uint32_t stations, std::uint64_t largest = unbounded)
       : tape_(std::move(tape)), stations_(stations), largest_(largest) {}
 
-  /// A quantity from 0 to `most`, and no larger than the scope allows.
+  /// Returns a quantity from 0 to `most`, and no larger than the scope allows.
   std::uint64_t number(std::uint64_t most = unbounded);
 
-  /// One of `count` alternatives, from 0. `count` is at least 1.
+  /// Returns one of `count` alternatives, from 0. `count` must be at least 1.
   std::uint64_t choice(std::uint64_t count);
 
-  /// One of the stations 1 to `stations()`.
+  /// Returns one of the stations 1 to `stations()`.
   gate::StationId station();
   [[nodiscard]] std::uint32_t stations() const { return stations_; }
 
-  /// A value of any type that has an Example.
+  /// Returns a value of any type that has an Example.
   template <class T>
   T any();
 
-  /// Starts over on the next tape that gives different parts. False once all have been seen.
+  /// Starts over on the next tape that gives different parts. Returns false once all have been
+  /// seen.
   bool next_tape();
 
  private:
@@ -78,7 +79,7 @@ void draw_items(Draw& draw, Container& items) {
 
 }  // namespace detail
 
-/// How to make a T. Integers (from 0 up), this library's values, and pairs, tuples, arrays,
+/// Says how to make a T. Integers (from 0 up), this library's values, and pairs, tuples, arrays,
 /// optionals, containers and plain structs of those need nothing more. For any other type, or one
 /// whose parts must agree, specialise this with a `static T from(Draw&)`.
 template <class T>
@@ -92,9 +93,10 @@ struct Example {
     } else if constexpr (requires { value.insert(value.end(), *value.begin()); }) {
       detail::draw_items(draw, value);
     } else {
-      static_assert(gate::detail::PlainStruct<T>,
+      static_assert(derail::detail::PlainStruct<T>,
                     "derail cannot make examples of this type: specialise derail::laws::Example");
-      detail::draw_each(draw, gate::detail::fields_of(value));
+      derail::detail::visit_fields(
+          value, [&](auto&... fields) { detail::draw_each(draw, std::tie(fields...)); });
     }
     return value;
   }

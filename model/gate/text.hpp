@@ -1,18 +1,20 @@
 #pragma once
 
-#include <derail/model/gate/struct_fields.hpp>
+#include <derail/struct_text.hpp>
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <limits>
 #include <ostream>
 #include <sstream>
 #include <string>
-#include <tuple>
 #include <type_traits>
 
 namespace derail::gate {
 
-/// Set for each value of this library that has a `to_string`, so that fmt and streams print it.
+/// This is set for each value of this library that has a `to_string`, so that fmt and streams print
+/// it.
 template <class T>
 inline constexpr bool prints_by_to_string = false;
 
@@ -22,9 +24,23 @@ std::ostream& operator<<(std::ostream& out, const T& value) {
   return out << to_string(value);
 }
 
-/// Any dep or progress as text for a failure message. Containers and plain structs print their
-/// parts. A class reads "?", and a struct with a base or a C array does not compile, unless it
-/// has a `to_string`, an `operator<<` or a fmt formatter.
+template <class T>
+std::string text(const T& value);
+
+namespace detail {
+
+// Unlike a trace, a counterexample must show every item.
+struct TextStyle {
+  static constexpr const char *open = "(", *close = ")", *unknown = "?";
+  static constexpr std::size_t most_items = std::numeric_limits<std::size_t>::max();
+  static std::string text(const auto& part) { return gate::text(part); }
+};
+
+}  // namespace detail
+
+/// Returns any dep or progress as text for a failure message. Containers and plain structs print
+/// their parts. Any other type reads "?", unless it has a `to_string`, an `operator<<` or a fmt
+/// formatter.
 template <class T>
 std::string text(const T& value) {
   if constexpr (requires { std::string(to_string(value)); }) {
@@ -37,23 +53,8 @@ std::string text(const T& value) {
     std::ostringstream out;
     out << value;
     return out.str();
-  } else if constexpr (requires { value.has_value() && (*value, true); }) {
-    return value.has_value() ? gate::text(*value) : "none";
-  } else if constexpr (requires { value.begin() != value.end(); }) {
-    std::string items;
-    for (const auto& item : value) items += (items.empty() ? "" : ", ") + gate::text(item);
-    return "[" + items + "]";
-  } else if constexpr (requires { std::tuple_size<T>::value; }) {
-    std::string parts;
-    const auto append = [&](const auto&... part) {
-      ((parts += (parts.empty() ? "" : ", ") + gate::text(part)), ...);
-    };
-    std::apply(append, value);
-    return "(" + parts + ")";
-  } else if constexpr (detail::PlainStruct<T>) {
-    return gate::text(detail::fields_of(value));
   } else {
-    return "?";
+    return derail::detail::text_of_parts<detail::TextStyle>(value);
   }
 }
 
@@ -64,9 +65,7 @@ template <class T>
 struct fmt::formatter<T> {
   constexpr auto parse(fmt::format_parse_context& context) { return context.begin(); }
   auto format(const T& value, fmt::format_context& context) const {
-    // With only fmt/core.h, clang cannot link fmt::format_to against a library built by g++.
-    auto out = context.out();
-    for (const char letter : to_string(value)) *out++ = letter;
-    return out;
+    const std::string text = to_string(value);
+    return std::copy(text.begin(), text.end(), context.out());
   }
 };
