@@ -2,6 +2,7 @@
 #include <derail/model/broker/memory_files.hpp>
 #include <derail/model/broker/open.hpp>
 #include <derail/model/broker/posix_files.hpp>
+#include <derail/model/broker/validation.hpp>
 
 #include "peak_memory.hpp"
 
@@ -22,18 +23,9 @@ constexpr std::int64_t batch_size = 100;
 
 Event make_event(std::int64_t number) {
   const std::string id = "event-" + std::to_string(number);
-  return Event({.id = id,
-                .type = event_type,
-                .source = "shop",
-                .datacontenttype = "application/json",
-                .time = "2026-01-01T00:00:00Z",
-                .owner = "orders",
-                .version = "1.0.0",
-                .deduplication_id = id,
-                .ordering_scope = "order",
-                .correlation_id = "checkout",
-                .causation_id = "click",
-                .data = R"({"order":12345,"amount":99})"});
+  Envelope envelope = valid_envelope(id, "shop", R"({"order":12345,"amount":99})");
+  envelope.type = event_type;
+  return Event(envelope);
 }
 
 /// A broker and its subscribers, on the real clock.

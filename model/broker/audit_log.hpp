@@ -9,8 +9,8 @@
 
 namespace derail::broker {
 
-/// The latest publishes that a durable broker left in doubt. It can outlive the broker, and is
-/// safe to share between threads.
+/// Keeps the latest publishes that a durable broker left in doubt. It can outlive the broker, and
+/// is safe to share between threads.
 class AuditLog {
  public:
   explicit AuditLog(std::size_t kept_rows = default_record_rows) : kept_rows_(kept_rows) {}

@@ -23,11 +23,11 @@ struct Published {
 
 struct SubscribeRequest {
   std::string type;
-  /// The last cursor seen, as text. "0" asks for all that is retained.
+  /// This is the last cursor that the subscriber saw, as text. "0" asks for all that is retained.
   std::string from_cursor = "0";
-  /// Only events with exactly this subject.
+  /// If this is set, only events with exactly this subject are delivered.
   std::optional<std::string> subject_id;
-  /// The name in records. By default, the subscription's id.
+  /// Records name the subscriber by this, or else by the subscription's id.
   std::optional<std::string> consumer;
 };
 
@@ -42,7 +42,7 @@ struct Delivery {
 };
 
 struct Batch {
-  /// Where to subscribe from, to go on after these events.
+  /// A subscription from this cursor goes on after these events.
   Cursor cursor;
   std::vector<Delivery> events;
 };
@@ -61,7 +61,8 @@ class Broker {
 
   [[nodiscard]] virtual Outcome<Subscription> subscribe(const SubscribeRequest& request) = 0;
 
-  /// The next events owed. There is no acknowledgement: they are not returned again.
+  /// Returns up to `max_events` of the next events that the subscription is owed. There is no
+  /// acknowledgement: they are not returned again.
   [[nodiscard]] virtual Outcome<Batch> poll(std::string_view subscription,
                                             std::size_t max_events) = 0;
 
@@ -74,7 +75,7 @@ class Broker {
   /// Deletes the journal's segments that are past its limits, and tells how many.
   [[nodiscard]] virtual Outcome<std::size_t> prune() = 0;
 
-  /// The metrics, and at most the `last` rows of each kind.
+  /// Returns the metrics, and at most the `last` rows of each kind.
   [[nodiscard]] virtual Records records(std::size_t last) const = 0;
 };
 

@@ -19,11 +19,11 @@ struct CatalogEntry {
   std::string owner;
   std::string version;
   Status status = Status::active;
-  /// How many live subscriptions have ever been made to the type.
+  /// Counts how many live subscriptions have ever been made to the type.
   std::uint64_t consumer_count = 0;
 };
 
-/// The event types that exist. It can outlive a broker, and is safe to share between threads.
+/// Lists the event types that exist. It can outlive a broker, and is safe to share between threads.
 class Catalog {
  public:
   /// A type is registered once, and its status never changes.
@@ -34,7 +34,7 @@ class Catalog {
   /// Raises a registered type's `consumer_count`.
   void count_consumer(std::string_view type);
 
-  /// Sorted by type.
+  /// Returns all entries, sorted by type.
   [[nodiscard]] std::vector<CatalogEntry> entries() const;
 
  private:

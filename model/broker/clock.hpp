@@ -12,12 +12,12 @@ using Instant = std::chrono::sys_time<std::chrono::milliseconds>;
 /// it from each of them.
 using Clock = std::function<Instant()>;
 
-/// The Clock of a real deployment.
+/// This is the Clock of a real deployment.
 inline Instant wall_clock() {
   return std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
 }
 
-/// Whether `now` is more than `limit` after `then`, with no overflow for any two instants.
+/// Returns whether `now` is more than `limit` after `then`, with no overflow for any two instants.
 inline bool has_passed(std::chrono::milliseconds limit, Instant then, Instant now) {
   const auto ticks = [](Instant at) {
     return static_cast<std::uint64_t>(at.time_since_epoch().count());

@@ -8,7 +8,8 @@
 
 namespace derail::broker {
 
-/// An event's place in its type or, in a durable broker, in the journal. Zero is before them all.
+/// A cursor is an event's place in its type or, in a durable broker, in the journal. Zero is before
+/// them all.
 struct Cursor {
   std::uint64_t value = 0;
 

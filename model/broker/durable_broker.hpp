@@ -15,8 +15,8 @@
 
 namespace derail::broker {
 
-/// A broker that journals each event before it publishes it, and serves from the journal what
-/// memory no longer holds. It is safe to share between threads.
+/// This broker journals each event before it publishes it, and serves from the journal what memory
+/// no longer holds. It is safe to share between threads.
 class DurableBroker final : public Broker {
   struct Key {
     explicit Key() = default;
@@ -24,14 +24,14 @@ class DurableBroker final : public Broker {
 
  public:
   struct Parts {
-    std::unique_ptr<InProcessBroker> inner;  ///< One that has published nothing.
+    std::unique_ptr<InProcessBroker> inner;  ///< It must have published nothing.
     std::unique_ptr<Journal> journal;
     Clock clock;
     AuditLog& audit;  ///< It must outlive the broker.
     std::chrono::milliseconds write_timeout = Settings{}.write_timeout;
   };
 
-  /// For a journal of your own. `open_broker` puts the usual parts together.
+  /// Builds a broker on a journal of your own. `open_broker` puts the usual parts together.
   [[nodiscard]] static Outcome<std::unique_ptr<DurableBroker>> open(Parts parts);
   DurableBroker(Key /*from_open*/, Parts parts) : parts_(std::move(parts)) {}
 
@@ -50,7 +50,8 @@ class DurableBroker final : public Broker {
   struct JournalReader {
     Filter filter;
     Cursor cursor;
-    /// What it reads after. Until it has scanned an event, that may differ from its cursor.
+    /// The reader goes on after this. Until it has scanned an event, that may differ from its
+    /// cursor.
     Cursor position;
   };
 

@@ -26,11 +26,11 @@ enum class ErrorKind {
 
 struct Error {
   ErrorKind kind;
-  std::string code;          ///< validation_rejected: the first rule broken.
-  std::string type;          ///< unregistered_event_type and cursor_expired.
-  Cursor oldest;             ///< cursor_expired: the lowest cursor that can still be followed.
-  std::string subscription;  ///< subscription_not_found.
-  std::string detail;        ///< The cause, for people.
+  std::string code;          ///< For validation_rejected, it names the first rule broken.
+  std::string type;          ///< It is set for unregistered_event_type and cursor_expired.
+  Cursor oldest;             ///< For cursor_expired, it is the lowest cursor that can be followed.
+  std::string subscription;  ///< It is set for subscription_not_found.
+  std::string detail;        ///< This tells a person the cause.
 
   /// The event of this failed publish may yet appear in a replay. So it is after a timeout, and
   /// after a failed write that the disk would not undo. Every other error is a refusal.
@@ -40,10 +40,10 @@ struct Error {
 template <class Value>
 using Outcome = Result<Value, Error>;
 
-/// The contract's name, such as "CursorExpired".
+/// Returns the contract's name, such as "CursorExpired".
 std::string_view to_string(ErrorKind kind);
 
-/// The kind and its particulars, on one line.
+/// Returns the kind and its particulars, on one line.
 std::string to_string(const Error& error);
 
 }  // namespace derail::broker

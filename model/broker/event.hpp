@@ -11,7 +11,7 @@ namespace derail::broker {
 
 enum class Status : std::uint8_t { draft, active, deprecated };
 
-/// An event's fields. It owns none of the text.
+/// An envelope shows an event's fields. It owns none of the text.
 struct Envelope {
   std::string_view id;
   std::string_view type;
@@ -27,13 +27,14 @@ struct Envelope {
   std::optional<std::string_view> subject_id;
   std::optional<std::string_view> actor_id;
   Status lifecycle_status = Status::active;
-  std::string_view data;  ///< Any bytes. The broker never looks inside.
+  std::string_view data;  ///< It may hold any bytes. The broker never looks inside.
 
   friend bool operator==(const Envelope&, const Envelope&) = default;
 };
 
-/// An immutable event in one block of memory, which copies share: a publisher, the buffer and
-/// every subscriber hold the same bytes. The views that it gives last as long as any copy.
+/// An event never changes. It lies in one block of memory, which copies share: a publisher, the
+/// buffer and every subscriber hold the same bytes. The views that it gives last as long as any
+/// copy.
 class Event {
  public:
   static constexpr std::size_t max_bytes = std::size_t{1} << 30;
@@ -41,7 +42,7 @@ class Event {
   /// Copies the text. Throws std::length_error past `max_bytes`, as a string would.
   explicit Event(const Envelope& envelope = {});
 
-  /// The event whose `bytes()` these are, if they are any event's.
+  /// Returns the event whose `bytes()` these are, or nothing if they are no event's.
   static std::optional<Event> from_bytes(std::string_view bytes);
 
   [[nodiscard]] Envelope envelope() const;
@@ -50,7 +51,7 @@ class Event {
   [[nodiscard]] std::optional<std::string_view> subject_id() const;
   [[nodiscard]] std::string_view data() const;
 
-  /// The block itself, which is the same on every platform.
+  /// Returns the block itself, which is the same on every platform.
   [[nodiscard]] std::string_view bytes() const;
 
   friend bool operator==(const Event& a, const Event& b) { return a.bytes() == b.bytes(); }

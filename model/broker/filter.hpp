@@ -12,7 +12,7 @@ struct Filter {
   std::optional<std::string> type;
   std::optional<std::string> subject_id;
 
-  /// For an Event, or anything else with its `type` and `subject_id`.
+  /// Takes an Event, or anything else with its `type` and `subject_id`.
   [[nodiscard]] bool matches(const auto& event) const {
     return (!type || event.type() == *type) && (!subject_id || event.subject_id() == *subject_id);
   }

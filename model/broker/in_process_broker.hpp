@@ -11,8 +11,8 @@
 
 namespace derail::broker {
 
-/// A synchronous broker that retains each type's events in memory for a while.
-/// It is safe to share between threads.
+/// This broker is synchronous, and retains each type's events in memory for a while. It is safe to
+/// share between threads.
 class InProcessBroker final : public Broker {
   struct State;
 
@@ -36,19 +36,19 @@ class InProcessBroker final : public Broker {
  private:
   friend class DurableBroker;
 
-  /// A subscription that can go on only in the journal.
+  /// A stranded subscription can go on only in the journal.
   struct Stranded {
     Filter filter;
     Cursor cursor;
     Cursor missed;
   };
 
-  /// The outcome, with its records, of an event that would be refused or dropped as a duplicate.
-  /// Any other event leaves no trace.
+  /// Returns the outcome, with its records, of an event that would be refused or dropped as a
+  /// duplicate. Any other event leaves no trace.
   std::optional<Outcome<Published>> turn_away(const Event& event);
-  /// With no `cursor`, at the type's next.
+  /// Publishes at `cursor` or, if that is null, at the type's next.
   Outcome<Published> publish_at(const Event& event, const Cursor* cursor);
-  /// `subscribe`, which also reports expiry if the buffer starts after `needed`.
+  /// Acts as `subscribe` does, but also reports expiry if the buffer starts after `needed`.
   Outcome<Subscription> subscribe_needing(const SubscribeRequest& request,
                                           std::optional<Cursor> needed);
   /// Removes the subscription if it has missed an event.

@@ -13,7 +13,7 @@
 
 namespace derail::broker {
 
-/// What a broker is given. All of it outlives the broker, and goes to its successor.
+/// Holds what a broker is given. All of it must outlive the broker, and goes on to its successor.
 struct Environment {
   Catalog& catalog;
   Files& files;
@@ -21,7 +21,8 @@ struct Environment {
   Clock clock;
 };
 
-/// An InProcessBroker or, if the settings say so, a DurableBroker on the journal in the files.
+/// Opens an InProcessBroker or, if the settings say so, a DurableBroker on the journal in the
+/// files.
 [[nodiscard]] Outcome<std::unique_ptr<Broker>> open_broker(const Settings& settings,
                                                            const Environment& environment);
 
@@ -29,7 +30,7 @@ struct Environment {
 using JournalFactory =
     std::function<Outcome<std::unique_ptr<Journal>>(const JournalConfig&, Files&, Clock)>;
 
-/// `open_broker`, with another journal.
+/// Acts as `open_broker` does, but with another journal.
 [[nodiscard]] Outcome<std::unique_ptr<Broker>> open_broker_on(const JournalFactory& make_journal,
                                                               const Settings& settings,
                                                               const Environment& environment);

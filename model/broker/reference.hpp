@@ -15,22 +15,22 @@
 
 namespace derail::broker {
 
-/// What goes wrong with a durable broker's writes.
+/// Says what goes wrong with a durable broker's writes.
 struct WriteFaults {
   bool write_fails = false;
   bool write_is_late = false;
   bool revocation_fails = false;
 };
 
-/// The broker's contract as plain code, with its catalog, journal and audit. It shares only data
-/// types with the real brokers, keeps every event until a restart, and is for one thread.
-/// It has no format, so a journal record counts as one byte.
+/// States the broker's contract as plain code, with its catalog, journal and audit. It shares only
+/// data types with the real brokers, keeps every event until a restart, and is for one thread. It
+/// has no format, so a journal record counts as one byte.
 class ReferenceBroker final : public Broker {
  public:
   /// Starts with the default settings.
   explicit ReferenceBroker(Clock clock) : clock_(std::move(clock)) {}
 
-  /// A new broker on the same catalog, journal and audit.
+  /// Starts a new broker on the same catalog, journal and audit.
   [[nodiscard]] Outcome<void> restart(const Settings& settings);
   [[nodiscard]] Outcome<void> register_type(const CatalogEntry& entry);
   void set_faults(WriteFaults faults) { faults_ = faults; }
@@ -48,7 +48,7 @@ class ReferenceBroker final : public Broker {
   [[nodiscard]] Rows<AuditEntry> audit(std::size_t last) const;
 
  private:
-  /// The latest rows of one kind, and how many there have been.
+  /// Holds the latest rows of one kind, and how many there have been.
   template <class Row>
   struct Table {
     std::uint64_t total = 0;
@@ -62,11 +62,11 @@ class ReferenceBroker final : public Broker {
     Delivery delivery;
     Instant at;
   };
-  /// All that one type has published. Its buffer is what follows the first `expired`.
+  /// Holds all that one type has published. Its buffer is what follows the first `expired`.
   struct Log {
     std::vector<Publication> all;
     std::size_t expired = 0;
-    /// The place in `all` of the latest event with each id.
+    /// Gives the place in `all` of the latest event with each id.
     std::map<std::string, std::size_t, std::less<>> places;
 
     bool buffer_is_empty() const { return expired == all.size(); }
@@ -88,7 +88,7 @@ class ReferenceBroker final : public Broker {
     std::chrono::sys_seconds last_written;
   };
 
-  /// What a restart loses.
+  /// A restart loses all of this.
   struct Memory {
     std::map<std::string, Log> logs;
     Cursor floor;
@@ -128,7 +128,8 @@ class ReferenceBroker final : public Broker {
   WriteFaults faults_;
   std::map<std::string, CatalogEntry> catalog_;
   std::deque<Segment> segments_;
-  /// The journal's events by sequence, less those revoked or pruned, and each type's sequences.
+  /// These are the journal's events by sequence, less those revoked or pruned, and each type's
+  /// sequences.
   std::map<Cursor, Event> journal_;
   std::map<std::string, std::set<Cursor>> journaled_;
   Table<AuditEntry> audit_;

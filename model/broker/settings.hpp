@@ -9,7 +9,7 @@
 
 namespace derail::broker {
 
-/// What becomes of an event that fails validation.
+/// Says what becomes of an event that fails validation.
 enum class Mode {
   migration,    ///< It is reported and published.
   enforcement,  ///< It is quarantined and refused.
@@ -17,12 +17,12 @@ enum class Mode {
 
 struct Config {
   std::chrono::milliseconds retention_window = std::chrono::minutes(5);
-  /// The most events that a subscription may queue. It never costs an event.
+  /// A subscription may queue this many events. It loses none by passing the limit.
   std::size_t max_queue_len = 1024;
-  /// The most events that a type's buffer holds. One pushed out has expired.
+  /// A type's buffer holds at most this many events. One that is pushed out has expired.
   std::size_t max_buffer_len = std::size_t{1} << 20;
   Mode mode = Mode::migration;
-  /// How many rows of each kind of record are kept. With 0 they are only counted.
+  /// This many rows of each kind of record are kept. With 0 they are only counted.
   std::size_t record_rows = default_record_rows;
 };
 
@@ -30,12 +30,13 @@ struct JournalConfig {
   /// A segment that has reached this size or age takes no more records.
   std::uint64_t segment_bytes = std::uint64_t{64} << 20;
   std::chrono::seconds segment_age = std::chrono::minutes(10);
-  /// What `prune` keeps. By default, everything.
+  /// `prune` keeps what lies within these limits. If neither is set, it keeps everything.
   std::optional<std::chrono::seconds> keep_age;
   std::optional<std::uint64_t> keep_bytes;
 };
 
-/// Everything that can be chosen about a broker. Only `broker` matters unless it is `durable`.
+/// Holds everything that can be chosen about a broker. Only `broker` matters unless it is
+/// `durable`.
 struct Settings {
   Config broker;
   bool durable = false;

@@ -79,4 +79,18 @@ std::vector<Diagnostic> Violations::diagnostics(std::string_view type,
   return found;
 }
 
+Envelope valid_envelope(std::string_view id, std::string_view source, std::string_view data) {
+  return {.id = id,
+          .source = source,
+          .datacontenttype = "text/plain",
+          .time = "2026-01-01T00:00:00Z",
+          .owner = "shop",
+          .version = "1.0.0",
+          .deduplication_id = id,
+          .ordering_scope = source,
+          .correlation_id = id,
+          .causation_id = id,
+          .data = data};
+}
+
 }  // namespace derail::broker

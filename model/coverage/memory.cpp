@@ -1,3 +1,4 @@
+#include <derail/assert.hpp>
 #include <derail/model/coverage/memory.hpp>
 
 #include <algorithm>
@@ -8,6 +9,11 @@ namespace derail::coverage {
 namespace {
 
 constexpr std::ptrdiff_t longest_page = 64;
+
+bool are_ascending_and_apart(const Ranges& ranges) {
+  const auto meet = [](Range left, Range right) { return left.end >= right.start; };
+  return std::ranges::adjacent_find(ranges, meet) == ranges.end();
+}
 
 /// Puts `span` among sorted ranges, in place of those that it overlaps or touches.
 void merge_into(Ranges& ranges, Range span) {
@@ -32,12 +38,16 @@ Status InMemoryCoverage::record(const Key& key, Range span) {
   if (pages.empty()) pages.try_emplace(0);
 
   auto next = pages.upper_bound(span.start);
+  // The first page is filed under 0, and no valid span starts below that.
+  DERAIL_ASSERT(next != pages.begin());
   Ranges& page = std::prev(next)->second;
   // Each later page that the span reaches becomes part of this one.
   for (; next != pages.end() && next->first <= span.end; next = pages.erase(next)) {
     page.insert(page.end(), next->second.begin(), next->second.end());
   }
   merge_into(page, span);
+  DERAIL_ASSERT(next == pages.end() || page.back().end < next->first);
+  DERAIL_SLOW_ASSERT(are_ascending_and_apart(page));
   while (std::ssize(page) > longest_page) {
     const auto tail = page.end() - longest_page / 2;
     next = pages.try_emplace(next, tail->start, tail, page.end());
@@ -64,6 +74,7 @@ Ranges InMemoryCoverage::read(const Key& key, Offset up_to) const {
     if (start >= up_to) break;
     copy.insert(copy.end(), page.begin(), page.end());
   }
+  DERAIL_SLOW_ASSERT(are_ascending_and_apart(copy));
   return copy;
 }
 

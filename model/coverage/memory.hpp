@@ -7,7 +7,7 @@
 
 namespace derail::coverage {
 
-/// A store that never fails and never persists. `record` takes amortised O(log n).
+/// This store never fails and never persists. `record` takes amortised O(log n).
 class InMemoryCoverage final : public CoverageStore {
  public:
   [[nodiscard]] Status record(const Key& key, Range span) override;

@@ -8,8 +8,8 @@
 
 namespace derail::coverage {
 
-/// The coverage contract in the plainest code, for judging other stores. A key has a set of
-/// offsets, and Boost does the arithmetic. For one thread at a time.
+/// States the coverage contract in the plainest code, for judging other stores. A key has a set of
+/// offsets, and Boost does the arithmetic. Only one thread may use it at a time.
 class ReferenceCoverage final : public CoverageStore {
  public:
   [[nodiscard]] Status record(const Key& key, Range span) override;

@@ -7,7 +7,7 @@
 
 namespace derail::coverage {
 
-/// A durable store. `record` is one transaction and takes amortised O(log n).
+/// This store is durable. `record` is one transaction and takes amortised O(log n).
 class SqliteCoverage final : public CoverageStore {
  public:
   [[nodiscard]] static Result<std::unique_ptr<SqliteCoverage>, Error> open(

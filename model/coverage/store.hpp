@@ -12,7 +12,7 @@ namespace derail::coverage {
 
 using Offset = std::int64_t;
 
-/// The offsets from `start` up to, but not including, `end`.
+/// A range holds the offsets from `start` up to, but not including, `end`.
 struct Range {
   Offset start = 0;
   Offset end = 0;
@@ -22,7 +22,8 @@ struct Range {
 
 using Ranges = std::vector<Range>;
 
-/// One sink's copy of one partition. Strings compare byte for byte, and any value is allowed.
+/// A key names one sink's copy of one partition. Strings compare byte for byte, and any value is
+/// allowed.
 struct Key {
   std::string sink;
   std::string topic;
@@ -45,18 +46,19 @@ struct Error {
 
 using Status = Result<void, Error>;
 
-/// "[3, 7)"
+/// Returns text such as "[3, 7)".
 std::string to_string(Range range);
-/// "archive/orders/0"
+/// Returns text such as "archive/orders/0".
 std::string to_string(const Key& key);
-/// "InvalidSpan" or "Backend".
+/// Returns "InvalidSpan" or "Backend".
 std::string to_string(Error::Kind kind);
 std::string to_string(const Error& error);
 
-/// The check with which every store's `record` begins.
+/// Fails with `invalid_span` if the span starts below 0 or after its end. Every store's `record`
+/// begins with this check.
 [[nodiscard]] Status validate(Range span);
 
-/// What ascending `covered` ranges leave of [0, up_to).
+/// Returns the parts of [0, up_to) that lie in none of `covered`, which must be ascending.
 [[nodiscard]] Ranges gaps_between(const Ranges& covered, Offset up_to);
 
 /// Remembers which log offsets each sink has durably written, so that recovery knows what to
@@ -69,10 +71,10 @@ class CoverageStore {
   /// Order and repeats do not matter, so a failed call can be retried.
   [[nodiscard]] virtual Status record(const Key& key, Range span) = 0;
 
-  /// The key's set as ascending ranges that neither overlap nor touch.
+  /// Returns the key's set as ascending ranges that neither overlap nor touch.
   [[nodiscard]] virtual Result<Ranges, Error> covered(const Key& key) const = 0;
 
-  /// What `covered` leaves of [0, up_to), in the same form.
+  /// Returns the parts of [0, up_to) that are not covered, as ranges of the same form.
   [[nodiscard]] virtual Result<Ranges, Error> gaps(const Key& key, Offset up_to) const;
 };
 

@@ -1,2 +1,2 @@
 target_sources(derail_model PRIVATE
-  agenda.cpp check_laws.cpp epoch.cpp producer.cpp stamp.cpp version_vector.cpp)
+  queues.cpp check_laws.cpp epoch.cpp producer.cpp stamp.cpp version_vector.cpp)

@@ -10,7 +10,7 @@
 
 namespace derail::gate {
 
-/// A pair ordered componentwise: one is below another only if neither of its parts is above.
+/// This pair is ordered componentwise: one is below another only if neither of its parts is above.
 template <class Left, class Right>
 struct AndProgress {
   Left left{};
@@ -56,7 +56,7 @@ struct And {
   }
 };
 
-/// The marks of both parts: the left's counters become the even ones, the right's the odd.
+/// Joins the marks of both parts: the left's counters become the even ones, the right's the odd.
 template <IndexedGate Left, IndexedGate Right>
 struct Wakeups<And<Left, Right>> {
   using Both = And<Left, Right>;

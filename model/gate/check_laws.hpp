@@ -10,37 +10,37 @@
 
 namespace derail::gate {
 
-/// In the order in which `check_gate_laws` looks for them.
+/// Names the ways to break a gate law, in the order in which `check_gate_laws` looks for them.
 enum class LawError : std::uint8_t {
-  ProgressDescends,      ///< lower is above upper
-  ProgressIncomparable,  ///< the two are unordered
-  AdvanceNotMonotone,    ///< an advanced copy is not at or above the original
+  ProgressDescends,      ///< Lower is above upper.
+  ProgressIncomparable,  ///< The two are unordered.
+  AdvanceNotMonotone,    ///< An advanced copy is not at or above the original.
   DeliverableAndStale,
-  StaleNotTerminal,   ///< stale at lower, not at upper
-  StableNotUpClosed,  ///< deliverable at lower, waiting at upper
+  StaleNotTerminal,   ///< The event is stale at lower, but not at upper.
+  StableNotUpClosed,  ///< The event is deliverable at lower, but waits at upper.
 };
 
 enum class Endpoint : std::uint8_t { Lower, Upper };
 
 struct LawBreak {
   LawError error{};
-  /// Set for the two errors that concern a single progress.
+  /// This is set only for the two errors that concern a single progress.
   std::optional<Endpoint> at;
 
   bool operator==(const LawBreak&) const = default;
 };
 
-/// The enumerators' names.
+/// These return the enumerator's name.
 std::string to_string(LawError error);
 std::string to_string(Endpoint endpoint);
 
-/// "DeliverableAndStale at Upper"
+/// Returns text such as "DeliverableAndStale at Upper".
 std::string to_string(const LawBreak& broken);
 
 template <>
 inline constexpr bool prints_by_to_string<LawBreak> = true;
 
-/// The first law that G breaks for one event as progress rises from `lower` to `upper`.
+/// Fails with the first law that G breaks for one event as progress rises from `lower` to `upper`.
 template <Gate G>
 [[nodiscard]] Result<void, LawBreak> check_gate_laws(const typename G::Progress& lower,
                                                      const typename G::Progress& upper,

@@ -11,7 +11,7 @@
 
 namespace derail::gate {
 
-/// An epoch: its generation, and the event that declared it. Both numbers start at 1.
+/// Names an epoch by its generation and the event that declared it. Both numbers start at 1.
 struct EpochAddress {
   std::uint64_t generation = 1;
   StationId station{};
@@ -36,11 +36,11 @@ struct EpochProgress {
 
   bool operator==(const EpochProgress&) const = default;
 
-  /// By generation. Different addresses of one generation are unordered.
+  /// Orders by generation. Different addresses of one generation are unordered.
   std::partial_ordering operator<=>(const EpochProgress& other) const;
 };
 
-/// "generation 2 of 3#1" was declared by station 3's first event.
+/// Returns text such as "generation 2 of 3#1", for an epoch that station 3's first event declared.
 std::string to_string(const EpochAddress& address);
 std::string to_string(const EpochProgress& progress);
 
@@ -65,7 +65,7 @@ struct EpochGate {
   static void advance(Progress& /*progress*/, StationId /*sender*/, const Dep& /*address*/) {}
 };
 
-/// One counter: the adopted generation.
+/// This gate has one counter, which is the adopted generation.
 template <>
 struct Wakeups<EpochGate> {
   static void awaited(const EpochProgress& progress, StationId /*sender*/,

@@ -9,7 +9,7 @@ namespace derail::gate {
 template <class Dep, class Payload>
 struct Event {
   Stamp stamp;
-  /// What the gate reads to judge the event.
+  /// The gate judges the event by this dependency alone, and by its sender.
   Dep dep;
   Payload payload;
 

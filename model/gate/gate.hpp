@@ -61,8 +61,8 @@ concept Gate = NamesDepAndProgress<G> && std::copyable<typename G::Dep> &&
 template <class G>
 concept DeclaresReleaseDrivenTrue = requires { requires G::release_driven; };
 
-/// A gate that declares, by `static constexpr bool release_driven = true`, that only releases
-/// move its progress.
+/// Such a gate declares, by `static constexpr bool release_driven = true`, that only releases move
+/// its progress.
 template <class G>
 concept ReleaseDrivenGate = Gate<G> && DeclaresReleaseDrivenTrue<G>;
 
@@ -80,8 +80,8 @@ template <Gate G>
   return G::deliverable(progress, sender, dep) ? Status::Deliverable : Status::Waiting;
 }
 
-/// A level of one of the rising counters that a gate's progress is made of. The gate numbers its
-/// counters as it likes.
+/// A mark is a level of one of the rising counters that a gate's progress is made of. The gate
+/// numbers its counters as it likes.
 struct Mark {
   std::uint64_t counter = 0;
   std::uint64_t level = 0;

@@ -60,7 +60,7 @@ struct Quorum {
   }
 };
 
-/// One counter for each station.
+/// This gate has one counter for each station.
 template <>
 struct Wakeups<Fifo> {
   static void awaited(const VersionVector& progress, StationId sender, std::uint64_t number,
@@ -74,7 +74,8 @@ struct Wakeups<Fifo> {
   }
 };
 
-/// As Fifo. An event that is its sender's next also watches one other station that it waits for.
+/// This gate has the counters of Fifo. An event that is its sender's next also watches one other
+/// station that it waits for.
 template <>
 struct Wakeups<Causal> {
   static void awaited(const VersionVector& progress, StationId sender, const VersionVector& dep,
@@ -92,7 +93,7 @@ struct Wakeups<Causal> {
   }
 };
 
-/// One counter: the number of stations heard.
+/// This gate has one counter, which is the number of stations heard.
 template <>
 struct Wakeups<Quorum> {
   static void awaited(const VersionVector& progress, StationId /*sender*/, std::uint64_t stations,

@@ -1,9 +1,10 @@
 #pragma once
 
-#include <derail/model/gate/agenda.hpp>
+#include <derail/assert.hpp>
 #include <derail/model/gate/epoch.hpp>
 #include <derail/model/gate/event.hpp>
 #include <derail/model/gate/gate.hpp>
+#include <derail/model/gate/queues.hpp>
 #include <derail/model/result.hpp>
 
 #include <concepts>
@@ -38,8 +39,8 @@ class Ideal {
     if (!is_stale(event)) hold(std::move(event));
   }
 
-  /// As `insert`, but hands back an event that is not stale when `capacity` are already held.
-  /// That may be the very event that the others wait for: `insert` it if it `is_deliverable`.
+  /// Acts as `insert` does, but hands back an event that is not stale when `capacity` are already
+  /// held. That may be the very event that the others wait for: `insert` it if it `is_deliverable`.
   [[nodiscard]] Result<void, AtCapacity<Event>> try_insert(Event event, std::size_t capacity) {
     if (is_stale(event)) return {};
     if (pending_ >= capacity) return fail(AtCapacity<Event>{std::move(event), capacity});
@@ -65,7 +66,8 @@ class Ideal {
     return adopted;
   }
 
-  /// The deliverable events by stamp, then arrival. Valid until the next change.
+  /// Returns the deliverable events, ordered by stamp and then by arrival. The pointers are valid
+  /// until the next change.
   [[nodiscard]] std::vector<const Event*> frontier() const {
     std::vector<const Event*> events;
     for (const SlotIndex index : ready_.in_order()) {
@@ -74,7 +76,7 @@ class Ideal {
     return events;
   }
 
-  /// Copies of the held events, in order of arrival.
+  /// Returns copies of the held events, in order of arrival.
   [[nodiscard]] std::vector<Event> held() const {
     std::vector<Event> events;
     events.reserve(pending_);
@@ -84,7 +86,7 @@ class Ideal {
     return events;
   }
 
-  /// The number of held events. None of them is stale.
+  /// Returns the number of held events. None of them is stale.
   [[nodiscard]] std::size_t pending_len() const { return pending_; }
   [[nodiscard]] const Progress& progress() const { return progress_; }
 
@@ -100,7 +102,7 @@ class Ideal {
 
   /// Up to this many events, asking about each costs less than keeping the index.
   static constexpr std::size_t scan_limit = 20;
-  /// Garbage that even the smallest backlog tolerates before a rebuild.
+  /// This is the garbage that even the smallest backlog tolerates before a rebuild.
   static constexpr std::size_t slack = 16;
 
   struct Slot {
@@ -130,6 +132,7 @@ class Ideal {
   }
 
   void forget(Slot& slot) {
+    DERAIL_SLOW_ASSERT(slot.event && pending_ > 0);
     slot.event.reset();
     --pending_;
     ++garbage_;
@@ -137,6 +140,7 @@ class Ideal {
 
   /// Enters an event that is not stale in the ready queue and the index, as it deserves.
   void file(SlotIndex index) {
+    DERAIL_SLOW_ASSERT(index < slots_.size() && slots_[index].event);
     Slot& slot = slots_[index];
     const Event& event = *slot.event;
     if (!slot.ready && is_deliverable(event)) {
@@ -187,12 +191,15 @@ class Ideal {
       review_all();
     }
     if (pending_ == 0 || garbage_ > pending_ + slack) rebuild();
+    // Emptied slots count as garbage, so memory stays in proportion to the events held.
+    DERAIL_SLOW_ASSERT(slots_.size() <= pending_ + garbage_);
   }
 
   /// Closes the gaps between slots and files every event afresh. The garbage that led here pays
   /// for it.
   void rebuild() {
     std::erase_if(slots_, [](const Slot& slot) { return !slot.event; });
+    DERAIL_ASSERT(slots_.size() == pending_);
     if (slots_.capacity() > 8 * (pending_ + slack)) {
       slots_.shrink_to_fit();
       ready_ = {};

@@ -1,3 +1,4 @@
+#include <derail/assert.hpp>
 #include <derail/model/gate/producer.hpp>
 
 #include <algorithm>
@@ -30,6 +31,7 @@ bool Producer::step(std::uint64_t reading) {
   const std::optional<HybridClock> next = clock_.next(reading);
   const std::uint64_t count = knowledge_[station_];
   if (!next || is_highest(count)) return false;
+  DERAIL_ASSERT(*next > clock_ && next->physical >= reading);
   clock_ = *next;
   knowledge_.raise(station_, count + 1);
   return true;

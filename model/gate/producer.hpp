@@ -11,13 +11,14 @@
 
 namespace derail::gate {
 
-/// A hybrid logical clock. It reads no clock itself: each step is given the local `reading`, in
-/// the unit of `Stamp::physical`.
+/// This hybrid logical clock reads no clock itself: each step is given the local `reading`, in the
+/// unit of `Stamp::physical`.
 struct HybridClock {
   std::uint64_t physical = 0;
   std::uint16_t logical = 0;
 
-  /// The least value above this one that is not behind `reading`. The highest has no next.
+  /// Returns the least value above this one that is not behind `reading`, or nothing if this is the
+  /// highest value.
   [[nodiscard]] std::optional<HybridClock> next(std::uint64_t reading) const;
 
   auto operator<=>(const HybridClock&) const = default;
@@ -45,7 +46,8 @@ class Producer {
                                                                  VersionVector knowledge = {},
                                                                  HybridClock clock = {});
 
-  /// The station's next event. Its number, which is Fifo's dep, is `dep[station()]`.
+  /// Returns the station's next event. Its number, which is Fifo's dep, is `dep[station()]`. After
+  /// a failure nothing has changed.
   template <class Payload>
   [[nodiscard]] Result<Event<VersionVector, Payload>, Exhausted> produce(std::uint64_t reading,
                                                                          std::uint16_t tag,
@@ -63,7 +65,8 @@ class Producer {
     observe(reading, event.stamp, event.dep);
   }
 
-  /// As `observe`, but changes nothing if the stamp leads `reading` by more than `bound`.
+  /// Acts as `observe` does, but fails and changes nothing if the stamp leads `reading` by more
+  /// than `bound`.
   [[nodiscard]] Result<void, SkewExceeded> try_observe(std::uint64_t reading, const Stamp& stamp,
                                                        const VersionVector& dep,
                                                        std::uint64_t bound);

@@ -14,7 +14,8 @@
 
 namespace derail::gate {
 
-/// What Ideal must do, said as plainly as possible: one list, searched for every answer.
+/// States what Ideal must do as plainly as possible, with one list that is searched for every
+/// answer.
 template <Gate G, class Payload>
 class ReferenceIdeal {
  public:

@@ -1,8 +1,10 @@
+#include <derail/assert.hpp>
 #include <derail/model/gate/version_vector.hpp>
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <span>
 
 namespace derail::gate {
@@ -55,6 +57,8 @@ void merge_listed(std::vector<Entry>& listed, const std::vector<Entry>& other) {
   if (listed.size() == known) return;
   std::ranges::inplace_merge(listed, listed.begin() + static_cast<std::ptrdiff_t>(known), {},
                              &Entry::station);
+  DERAIL_SLOW_ASSERT(std::ranges::adjacent_find(listed, std::greater_equal{}, &Entry::station) ==
+                     listed.end());
 }
 
 }  // namespace
@@ -112,7 +116,11 @@ std::uint64_t VersionVector::count_in_rest(StationId station) const {
   if (id < stations_with_lanes && lane(id) != full) return lane(id);
   const std::vector<Entry>& listed = rest().listed;
   const auto found = place_of(listed, station);
-  return found != listed.end() && found->station == station ? found->count : 0;
+  const std::uint64_t count = found != listed.end() && found->station == station ? found->count : 0;
+  // A full lane has its true count in the list, unless the vector has been moved from.
+  DERAIL_SLOW_ASSERT(id >= stations_with_lanes || count >= static_cast<std::uint64_t>(full) ||
+                     !rest_);
+  return count;
 }
 
 std::size_t VersionVector::size_of_rest() const {

@@ -18,7 +18,8 @@
 
 namespace derail::gate {
 
-/// A count for each station; 0 for any not listed. Iterates over the counts above 0, by station.
+/// Holds a count for each station, which is 0 until it is raised. It iterates over the counts above
+/// 0, by station.
 ///
 /// Stations numbered below 12 need no allocation, and those below 1,024 no search.
 class VersionVector {
@@ -62,7 +63,7 @@ class VersionVector {
   VersionVector& operator=(VersionVector&&) noexcept = default;
   ~VersionVector() = default;
 
-  /// The counts of stations 1, 2, 3 and so on.
+  /// Returns the vector with these counts for stations 1, 2, 3 and so on.
   [[nodiscard]] static VersionVector of(std::initializer_list<std::uint64_t> counts);
 
   [[nodiscard]] std::uint64_t operator[](StationId station) const {
@@ -83,10 +84,11 @@ class VersionVector {
     if (other.rest_) merge_rest(other);
   }
 
-  /// The first station, other than `except`, whose count is above that in `other`.
+  /// Returns the first station, other than `except`, whose count is above that in `other`, if there
+  /// is one.
   [[nodiscard]] std::optional<Entry> first_lead(const VersionVector& other, StationId except) const;
 
-  /// Whether there is such a station.
+  /// Returns whether `first_lead` would find a station.
   [[nodiscard]] bool leads(const VersionVector& other, StationId except) const {
     if (rest_) return first_lead(other, except).has_value();
     const auto id = static_cast<std::size_t>(except);
@@ -94,7 +96,7 @@ class VersionVector {
     return lanes_above(first_, other.first_) > Lane{excused};
   }
 
-  /// The number of stations with a count above 0.
+  /// Returns the number of stations with a count above 0.
   [[nodiscard]] std::size_t size() const {
     return lanes_above(first_, {}) + (rest_ ? size_of_rest() : 0);
   }
@@ -104,7 +106,7 @@ class VersionVector {
 
   bool operator==(const VersionVector& other) const { return std::is_eq(*this <=> other); }
 
-  /// Pointwise, so two vectors that each lead somewhere are unordered.
+  /// Compares pointwise, so two vectors that each lead somewhere are unordered.
   std::partial_ordering operator<=>(const VersionVector& other) const {
     const bool above = lanes_above(first_, other.first_) > 0 || (rest_ && rest_leads(other));
     const bool below =
@@ -153,7 +155,7 @@ class VersionVector {
   std::unique_ptr<Rest> rest_;  // Null until it is needed.
 };
 
-/// "{1:4, 3:1}"
+/// Returns text such as "{1:4, 3:1}".
 std::string to_string(const VersionVector& vector);
 
 template <>

@@ -6,9 +6,9 @@
 namespace derail::projector {
 
 struct FeedOptions {
-  /// Failures in a row after which a row is dead-lettered. 0 acts as 1.
+  /// A row is dead-lettered after this many failures in a row. 0 acts as 1.
   std::uint32_t max_attempts = 5;
-  /// The least time between two sweeps of the dead letters.
+  /// At least this much time passes between two sweeps of the dead letters.
   std::chrono::milliseconds sweep_interval{60'000};
   /// Projectors over one hot store each need their own id, bit and feed.
   std::string id = "feed";
@@ -39,7 +39,7 @@ class FeedProjector final : public Projector {
     std::uint64_t failures = 0;
   };
 
-  /// Whether the cursor may pass the row.
+  /// Returns whether the cursor may pass the row.
   bool consume(const Row& row);
   Result<std::size_t, Error> sweep(std::size_t limit);
 

@@ -1,3 +1,4 @@
+#include <derail/assert.hpp>
 #include <derail/model/projector/internal/rules.hpp>
 #include <derail/model/projector/memory.hpp>
 
@@ -12,12 +13,15 @@ bool is_prunable(const Row& row) { return row.mask == 0 && row.content.final; }
 
 Stored<ChangeSeq> InMemoryHotStore::put(RowId id, Content content) {
   const ChangeSeq number{++writes_};
+  DERAIL_ASSERT(rows_.size() == change_seqs_.size());
+  DERAIL_SLOW_ASSERT(rows_.empty() || rows_.rbegin()->first < number);
   const auto [current, is_new] = change_seqs_.try_emplace(id, number);
   if (is_new) {
     index(rows_.emplace_hint(rows_.end(), number, Row{id, std::move(content), number})->second);
     return number;
   }
   const auto old = rows_.find(current->second);
+  DERAIL_ASSERT(old != rows_.end() && old->second.id == id);
   Row& row = old->second;
   if (!overwrites(content, row.content)) return row.change_seq;
 
@@ -46,6 +50,7 @@ Stored<Rows> InMemoryHotStore::read_dead_letters(DeadLetterBit bit, ChangeSeq af
   for (auto next = dead_letters_.upper_bound({bit, after});
        next != dead_letters_.end() && next->first == bit && page.size() < limit; ++next) {
     page.push_back(rows_.at(next->second));
+    DERAIL_ASSERT(page.back().has(bit));
   }
   return page;
 }
@@ -68,7 +73,9 @@ bool InMemoryHotStore::clear(RowId id, DeadLetterBit bit, ChangeSeq applied) {
 Stored<std::size_t> InMemoryHotStore::prune(ChangeSeq watermark) {
   std::size_t deleted = 0;
   for (; !prunable_.empty() && *prunable_.begin() <= watermark; ++deleted) {
-    change_seqs_.erase(rows_.extract(*prunable_.begin()).mapped().id);
+    const auto pruned = rows_.extract(*prunable_.begin());
+    DERAIL_ASSERT(pruned && is_prunable(pruned.mapped()));
+    change_seqs_.erase(pruned.mapped().id);
     prunable_.erase(prunable_.begin());
   }
   return deleted;
@@ -91,6 +98,7 @@ void InMemoryHotStore::index(const Row& row) {
 }
 
 void InMemoryHotStore::unindex(const Row& row) {
+  DERAIL_SLOW_ASSERT(prunable_.contains(row.change_seq) == is_prunable(row));
   for_each_bit(row.mask, [&](DeadLetterBit bit) { dead_letters_.erase({bit, row.change_seq}); });
   if (is_prunable(row)) prunable_.erase(row.change_seq);
 }

@@ -7,7 +7,7 @@
 
 namespace derail::projector {
 
-/// A hot store that never fails and never persists. Each call takes O(log n) for each row that it
+/// This hot store never fails and never persists. Each call takes O(log n) for each row that it
 /// touches or returns.
 class InMemoryHotStore final : public HotStore {
  public:
@@ -32,7 +32,7 @@ class InMemoryHotStore final : public HotStore {
   std::set<ChangeSeq> prunable_;
 };
 
-/// A feed that never fails and never persists.
+/// This feed never fails and never persists.
 class InMemoryFeed final : public Feed {
  public:
   [[nodiscard]] Stored<void> apply(const Row& row) override;

@@ -12,28 +12,30 @@
 
 namespace derail::projector {
 
-/// What the caller's clock shows, from any epoch. It may jump either way.
+/// A timestamp is what the caller's clock shows, from any epoch. It may jump either way.
 using Timestamp = std::chrono::milliseconds;
 
 struct Error {
-  /// The store call that failed, such as "read_changes".
+  /// Names the store call that failed, such as "read_changes".
   std::string at;
   std::string message;
 
   bool operator==(const Error&) const = default;
 };
 
-/// A consumer of a hot store's changes, driven by a Runtime. For one thread at a time.
+/// A projector consumes a hot store's changes, and a Runtime drives it. Only one thread may use it
+/// at a time.
 class Projector {
  public:
   virtual ~Projector() = default;
 
   [[nodiscard]] virtual std::string_view id() const = 0;
 
-  /// Every row up to here is applied or dead-lettered, durably. Pruning relies on it.
+  /// Returns the change up to which every row is applied or dead-lettered, durably. Pruning relies
+  /// on it.
   [[nodiscard]] virtual ChangeSeq cursor() const = 0;
 
-  /// One pass over at most `limit` rows. Gives the number that it is done with.
+  /// Makes one pass over at most `limit` rows, and returns how many it is done with.
   [[nodiscard]] virtual Result<std::size_t, Error> project_batch(std::size_t limit,
                                                                  Timestamp now) = 0;
 };
@@ -54,7 +56,8 @@ class ProjectorWrapper : public Projector {
   std::shared_ptr<Projector> inner_;
 };
 
-/// Whether `now` is `interval` or more after `since`, without overflow. False if it is before.
+/// Returns whether `now` is `interval` or more after `since`, without overflow. It is false if
+/// `now` is earlier.
 [[nodiscard]] constexpr bool has_elapsed(std::chrono::milliseconds interval, Timestamp since,
                                          Timestamp now) {
   if (now < since) return false;

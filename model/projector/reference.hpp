@@ -12,7 +12,7 @@
 
 namespace derail::projector {
 
-/// The store calls that fail during one pass.
+/// Lists the store calls that fail during one pass.
 struct Faults {
   std::set<RowId> apply;
   bool read_changes = false;
@@ -22,7 +22,7 @@ struct Faults {
   bool set_cursor = false;
 };
 
-/// The contract of a hot store, a feed and the projector between them, in the plainest code.
+/// States the contract of a hot store, a feed and the projector between them, in the plainest code.
 class ReferenceProjector {
  public:
   ReferenceProjector(std::uint32_t max_attempts, std::int64_t sweep_interval_ms)
@@ -39,14 +39,14 @@ class ReferenceProjector {
 
   /// The stored cursor and the projector's own are always the same here.
   [[nodiscard]] ChangeSeq cursor() const { return cursor_; }
-  /// By ascending `change_seq`.
+  /// Returns all rows, by ascending `change_seq`.
   [[nodiscard]] std::vector<Row> rows() const;
   [[nodiscard]] const std::map<std::string, Item>& feed() const { return feed_; }
-  /// The rows given to `apply` since this was last called.
+  /// Returns the rows given to `apply` since this was last called.
   std::vector<ChangeSeq> take_attempts();
 
  private:
-  /// What a restart forgets.
+  /// A restart forgets all of this.
   struct Memory {
     ChangeSeq failing{};
     std::uint64_t failures = 0;
@@ -54,7 +54,7 @@ class ReferenceProjector {
     ChangeSeq sweep_position{};
   };
 
-  /// Some of the rows, by ascending `change_seq`.
+  /// A view lists some of the rows, by ascending `change_seq`.
   using View = std::map<ChangeSeq, RowId>;
 
   // A row changes by being taken out and stored again, so only these two know of the views.

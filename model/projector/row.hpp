@@ -8,16 +8,16 @@ namespace derail::projector {
 
 enum class RowId : std::int64_t {};
 
-/// The number of a write. Writes count from 1, so a cursor of 0 is before all of them.
+/// This is the number of a write. Writes count from 1, so a cursor of 0 is before all of them.
 enum class ChangeSeq : std::uint64_t {};
 
-/// At or after every write.
+/// No write has a higher number than this.
 inline constexpr ChangeSeq end_of_log{std::numeric_limits<std::uint64_t>::max()};
 
-/// A projector's own bit of a row's mask. Further projectors take 4, 8 and so on.
+/// Each projector has its own bit of a row's mask. Further projectors take 4, 8 and so on.
 enum class DeadLetterBit : std::uint32_t { feed = 1, peer = 2 };
 
-/// What a writer gives a row.
+/// Holds what a writer gives a row.
 struct Content {
   std::string key;
   std::string value;
@@ -31,7 +31,7 @@ struct Row {
   RowId id{};
   Content content;
   ChangeSeq change_seq{};
-  /// The bits of the projectors that gave up on this row.
+  /// Holds the bits of the projectors that gave up on this row.
   std::uint32_t mask = 0;
 
   [[nodiscard]] bool has(DeadLetterBit bit) const {
@@ -41,7 +41,7 @@ struct Row {
   bool operator==(const Row&) const = default;
 };
 
-/// What a feed holds under a key, and the write that it came from.
+/// Holds what a feed holds under a key, and the write that it came from.
 struct Item {
   std::string value;
   ChangeSeq change_seq{};

@@ -8,15 +8,16 @@
 
 namespace derail::projector {
 
-/// All that a Runtime uses of the outside world.
+/// Holds all that a Runtime uses of the outside world.
 struct Host {
   std::function<Timestamp()> now;
   std::function<void(std::chrono::milliseconds)> sleep;
-  /// Told of each failure, with the projector's id or, for pruning, "runtime".
+  /// This is told of each failure, with the projector's id or, for pruning, "runtime".
   std::function<void(std::string_view id, const Error&)> report;
 };
 
-/// The system clock, a real sleep, and failures on standard error.
+/// Returns a host that reads the system clock, really sleeps, and prints failures to standard
+/// error.
 Host system_host();
 
 struct RuntimeOptions {

@@ -5,8 +5,8 @@
 
 namespace derail::projector {
 
-/// A durable hot store. Each write is one transaction, and each call takes O(log n) for each row
-/// that it touches or returns. Threads and processes that share the file each open their own.
+/// This hot store is durable. Each write is one transaction, and each call takes O(log n) for each
+/// row that it touches or returns. Threads and processes that share the file each open their own.
 class SqliteHotStore final : public HotStore {
  public:
   [[nodiscard]] static Stored<std::unique_ptr<SqliteHotStore>> open(
@@ -28,7 +28,7 @@ class SqliteHotStore final : public HotStore {
   mutable sqlite::Database database_;
 };
 
-/// A durable feed. A file holds one feed, and can hold the hot store too.
+/// This feed is durable. A file holds one feed, and can hold the hot store too.
 class SqliteFeed final : public Feed {
  public:
   [[nodiscard]] static Stored<std::unique_ptr<SqliteFeed>> open(

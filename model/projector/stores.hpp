@@ -25,27 +25,29 @@ using Stored = Result<Value, StoreError>;
 using Rows = std::vector<Row>;
 using Items = std::map<std::string, Item>;
 
-/// The latest version of each row, readable in the order of change. For one thread at a time.
+/// Holds the latest version of each row, readable in the order of change. Only one thread may use
+/// it at a time.
 class HotStore {
  public:
   virtual ~HotStore() = default;
 
   /// Uses up the next number and, unless the write changes nothing, restamps the row with it. The
-  /// mask is kept. Gives the row's `change_seq` afterwards.
+  /// mask is kept. Returns the row's `change_seq` afterwards.
   [[nodiscard]] virtual Stored<ChangeSeq> put(RowId id, Content content) = 0;
 
-  /// Up to `limit` rows above `after`, ascending.
+  /// Returns up to `limit` rows whose `change_seq` is above `after`, in ascending order.
   [[nodiscard]] virtual Stored<Rows> read_changes(ChangeSeq after, std::size_t limit) const = 0;
 
-  /// The same, of the rows that have `bit`.
+  /// Returns the same, but only of the rows that have `bit`.
   [[nodiscard]] virtual Stored<Rows> read_dead_letters(DeadLetterBit bit, ChangeSeq after,
                                                        std::size_t limit) const = 0;
 
-  /// Sets one bit. False if the write failed or the row is missing.
+  /// Sets one bit. Returns false if the write failed or the row is missing.
   [[nodiscard]] virtual bool mark(RowId id, DeadLetterBit bit) = 0;
 
-  /// Clears one bit; true for a missing row. False if the write failed, or if the row has changed
-  /// since the version `applied`: a clear that lands late must not erase a newer version's mark.
+  /// Clears one bit, and returns true even for a missing row. Returns false if the write failed, or
+  /// if the row has changed since the version `applied`: a clear that lands late must not erase a
+  /// newer version's mark.
   [[nodiscard]] virtual bool clear(RowId id, DeadLetterBit bit, ChangeSeq applied) = 0;
 
   /// Deletes the final rows with an empty mask at or below `watermark`, and counts them.
@@ -56,7 +58,8 @@ class HotStore {
   }
 };
 
-/// The newest value of each key, and its projector's cursor. For one thread at a time.
+/// Holds the newest value of each key, and its projector's cursor. Only one thread may use it at a
+/// time.
 class Feed {
  public:
   virtual ~Feed() = default;
@@ -64,10 +67,10 @@ class Feed {
   /// Sets the item with the row's key, unless that came from a higher `change_seq`.
   [[nodiscard]] virtual Stored<void> apply(const Row& row) = 0;
 
-  /// 0 at first.
+  /// Returns the stored cursor, which is 0 in a new feed.
   [[nodiscard]] virtual Stored<ChangeSeq> cursor() const = 0;
 
-  /// Never lowers the cursor, so a write that lands late does no harm.
+  /// Stores the cursor. It never lowers it, so a write that lands late does no harm.
   [[nodiscard]] virtual Stored<void> set_cursor(ChangeSeq cursor) = 0;
 
   [[nodiscard]] virtual Stored<std::optional<Item>> find(const std::string& key) const = 0;

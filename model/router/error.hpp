@@ -10,7 +10,7 @@ namespace derail::router {
 
 enum class State { passive, active, draining };
 
-/// "Passive", "Active" or "Draining".
+/// Returns "Passive", "Active" or "Draining".
 std::string_view to_string(State state);
 
 struct NotActive {
@@ -54,10 +54,10 @@ struct MissingRow {
 using Error = std::variant<NotActive, SequenceBackward, SequenceGap, PositionConflict, Storage,
                            DecodeFailed, MissingRow>;
 
-/// The name of the variant, such as "SequenceGap".
+/// Returns the name of the variant, such as "SequenceGap".
 std::string_view name_of(const Error& error);
 
-/// "SequenceGap: 3.2 cannot follow 3.0".
+/// Returns text such as "SequenceGap: 3.2 cannot follow 3.0".
 std::string to_string(const Error& error);
 
 }  // namespace derail::router

@@ -9,7 +9,8 @@
 
 namespace derail::router {
 
-/// An event's place in the stream. Each compute has its own tick and numbers its events from 0.
+/// A position is an event's place in the stream. Each compute has its own tick and numbers its
+/// events from 0.
 struct Position {
   std::uint64_t tick = 0;
   std::uint64_t sequence = 0;
@@ -17,12 +18,12 @@ struct Position {
   auto operator<=>(const Position&) const = default;
 };
 
-/// "3.1" for tick 3, sequence 1.
+/// Returns "3.1" for tick 3, sequence 1.
 std::string to_string(Position position);
 
 enum class TypeCode : std::uint32_t {};
 
-/// Immutable bytes. Copies share them, so a copy costs the same at any size.
+/// A payload's bytes never change. Copies share them, so a copy costs the same at any size.
 class Payload {
  public:
   Payload() = default;

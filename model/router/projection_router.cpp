@@ -1,3 +1,4 @@
+#include <derail/assert.hpp>
 #include <derail/model/router/projection_router.hpp>
 
 #include <algorithm>
@@ -87,12 +88,15 @@ bool ProjectionRouter::is_due(const Event& event) const {
 [[gnu::noinline]] Result<std::size_t, Error> ProjectionRouter::turn_away(const Event& event) const {
   if (state_ != State::active) return fail(NotActive{state_});
   if (event == cursor_) return 0;
+  // An active router that has seen no event takes any, so it turns none away.
+  DERAIL_ASSERT(pin_ || cursor_);
   const Position incoming = event.position;
   const Position last = (pin_ ? pin_ : cursor_)->position;
   if (incoming == last || (cursor_ && incoming == cursor_->position)) {
     return fail(PositionConflict{incoming});
   }
   if (incoming < last) return fail(SequenceBackward{last, incoming});
+  DERAIL_ASSERT(pin_ || !follows(incoming, last));
   return fail(SequenceGap{last, incoming});
 }
 

@@ -6,7 +6,8 @@
 
 namespace derail::router {
 
-/// The production router. `dispatch` allocates nothing and visits only the type's observers.
+/// This is the production router. `dispatch` allocates nothing and visits only the type's
+/// observers.
 class ProjectionRouter final : public Router {
  public:
   void register_projection(std::shared_ptr<Projection> projection) override;
@@ -19,9 +20,9 @@ class ProjectionRouter final : public Router {
   [[nodiscard]] std::optional<Promotion> evaluate_auto_promote(std::string_view policy,
                                                                const Outage& outage) const override;
 
-  /// The last event accepted.
+  /// Returns the last event that was accepted, if any.
   [[nodiscard]] const std::optional<Event>& cursor() const { return cursor_; }
-  /// The event whose fan-out failed and has yet to succeed.
+  /// Returns the event whose fan-out failed and has yet to succeed, if any.
   [[nodiscard]] const std::optional<Event>& pin() const { return pin_; }
 
  private:

@@ -4,7 +4,7 @@
 
 namespace derail::router {
 
-/// The router's contract in the plainest code, for judging other routers.
+/// States the router's contract in the plainest code, for judging other routers.
 class ReferenceRouter final : public Router {
  public:
   void register_projection(std::shared_ptr<Projection> projection) override;

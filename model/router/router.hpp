@@ -16,29 +16,31 @@ namespace derail::router {
 
 using Status = Result<void, Error>;
 
-/// Whatever a caller wants its projections to have, such as a fencing token. Routers never read it.
+/// A context carries whatever a caller wants its projections to have, such as a fencing token.
+/// Routers never read it.
 using Context = std::any;
 
-/// A consumer of events. Its callbacks must not call the router that called them.
+/// A projection consumes events. Its callbacks must not call the router that called them.
 class Projection {
  public:
   virtual ~Projection() = default;
 
-  /// Read once, at registration.
+  /// Returns the types that it wants. A router calls this once, at registration.
   [[nodiscard]] virtual std::vector<TypeCode> observes() const = 0;
 
   [[nodiscard]] virtual Status on_event(const Event& event, const Context& context) = 0;
 
-  /// Called before a transition, which an error vetoes.
+  /// A router calls this before a transition. An error vetoes the transition.
   [[nodiscard]] virtual Status on_state_change(State /*target*/) { return {}; }
 
-  /// Events up to here are skipped. A projection that does not keep this sees retries again.
+  /// Returns the position up to which a router skips events. A projection that does not keep this
+  /// sees retries again.
   [[nodiscard]] virtual std::optional<Position> last_applied() const = 0;
 };
 
 enum class Health { healthy, failing, unknown };
 
-/// What a passive router's host knows of the active one's absence.
+/// Holds what a passive router's host knows of the active one's absence.
 struct Outage {
   std::chrono::milliseconds duration{};
   std::vector<Health> channels;
@@ -47,13 +49,13 @@ struct Outage {
 
 enum class Promotion { promote, wait };
 
-/// Hands each event of an ordered stream to the projections that observe its type. A new router
-/// is passive and has no cursor. For one thread at a time.
+/// Hands each event of an ordered stream to the projections that observe its type. A new router is
+/// passive and has no cursor. Only one thread may use it at a time.
 class Router {
  public:
   virtual ~Router() = default;
 
-  /// Works in any state. It replays no events and does not announce the state.
+  /// Adds a projection, in any state. It replays no events and does not announce the state.
   virtual void register_projection(std::shared_ptr<Projection> projection) = 0;
 
   [[nodiscard]] virtual State state() const = 0;
@@ -61,13 +63,13 @@ class Router {
   /// Tells every projection, then changes state. A draining router refuses.
   [[nodiscard]] virtual Status transition_to(State target) = 0;
 
-  /// The number of projections that applied the event in this call. After an error from a
+  /// Returns the number of projections that applied the event in this call. After an error from a
   /// projection the event is pinned: no later one is accepted until it has gone through.
   [[nodiscard]] virtual Result<std::size_t, Error> dispatch(const Event& event,
                                                             const Context& context) = 0;
 
-  /// The advice of the policy "manual", "after_60min" or "threshold_hsm", whatever the state.
-  /// Any other text gives nothing, which means: do not promote, ask an operator.
+  /// Returns the advice of the policy "manual", "after_60min" or "threshold_hsm", whatever the
+  /// state. Any other text gives nothing, which means: do not promote, ask an operator.
   [[nodiscard]] virtual std::optional<Promotion> evaluate_auto_promote(
       std::string_view policy, const Outage& outage) const = 0;
 

@@ -1,14 +1,13 @@
 #pragma once
 
+#include <derail/model/broker/validation.hpp>
 #include <derail/scenarios/pubsub/service.hpp>
 
 #include <functional>
 
 namespace derail::scenarios {
 
-/// One that passes validation once it has a type. It points into the arguments.
-broker::Envelope valid_envelope(std::string_view id, std::string_view source,
-                                std::string_view data);
+using broker::valid_envelope;
 
 /// Publishes from a task, one event at a time. Make one at each start of the node.
 class Publisher {

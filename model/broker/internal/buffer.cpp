@@ -1,8 +1,10 @@
+#include <derail/assert.hpp>
 #include <derail/model/broker/internal/buffer.hpp>
 #include <derail/model/broker/internal/hash.hpp>
 #include <derail/model/broker/internal/text.hpp>
 
 #include <algorithm>
+#include <bit>
 #include <limits>
 
 namespace derail::broker::internal {
@@ -43,6 +45,8 @@ const Delivery* Buffer::find(const Id& id) const {
 }
 
 void Buffer::push(Cursor cursor, const Event& event, const Id& id, Instant published) {
+  DERAIL_SLOW_ASSERT(size() == entries_.size() && size() < max_size);
+  DERAIL_SLOW_ASSERT(empty() || entries_.back().delivery.cursor < cursor);
   if (size() == buckets_.size()) {
     relink(std::max<std::size_t>(32, 4 * buckets_.size()));
   } else if (end_ - link_base_ > std::numeric_limits<Link>::max()) {
@@ -53,10 +57,13 @@ void Buffer::push(Cursor cursor, const Event& event, const Id& id, Instant publi
 }
 
 void Buffer::drop_until(Position position) {
+  DERAIL_ASSERT(position <= end_);
   for (; begin_ < position; ++begin_) entries_.pop_front();
 }
 
 void Buffer::relink(std::size_t buckets) {
+  // `bucket_of` masks a hash, which needs a power of two.
+  DERAIL_ASSERT(std::has_single_bit(buckets) && buckets > size());
   buckets_.assign(buckets, {});
   link_base_ = begin_ - 1;
   Position position = begin_;

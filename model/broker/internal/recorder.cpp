@@ -1,3 +1,4 @@
+#include <derail/assert.hpp>
 #include <derail/model/broker/internal/recorder.hpp>
 
 #include <algorithm>
@@ -81,6 +82,8 @@ void RowLog::add(const RowHead& head, std::string_view label, std::string_view r
   page.used += size;
   ++page.rows;
   ++held_rows_;
+  DERAIL_SLOW_ASSERT(page.used <= page.capacity);
+  DERAIL_SLOW_ASSERT(held_rows_ >= std::min<std::uint64_t>(total_, kept_rows_));
 }
 
 void RowLog::turn_page(std::size_t size) {

@@ -1,3 +1,4 @@
+#include <derail/assert.hpp>
 #include <derail/model/broker/internal/topic.hpp>
 
 #include <algorithm>
@@ -18,6 +19,7 @@ void Topic::expire(std::chrono::milliseconds window, Instant now) {
 
 void Topic::append(Cursor cursor, const Event& event, const Buffer::Id& id, Instant now,
                    std::size_t max_len) {
+  DERAIL_ASSERT(cursor > highest_);
   buffer_.push(cursor, event, id, now);
   highest_ = cursor;
   if (const auto subject = subject_of(event); subject != subjects_.end()) {
@@ -46,15 +48,20 @@ void Topic::remove_reader(ReaderHandle reader) {
     unfiltered_.readers.erase(reader);
   } else {
     const auto subject = subjects_.find(*reader->filter.subject_id);
+    DERAIL_ASSERT(subject != subjects_.end());
     subject->second.audience.readers.erase(reader);
     if (subject->second.audience.readers.empty()) subjects_.erase(subject);
   }
 }
 
 std::vector<Delivery> Topic::read(Reader& reader, std::size_t max_events) const {
+  DERAIL_ASSERT(!reader.missed && reader.next <= buffer_.end());
   const Subject* const subject =
       reader.filter.subject_id ? &subjects_.at(*reader.filter.subject_id) : nullptr;
   const Buffer::Position walk_end = subject != nullptr ? subject->listed_from : buffer_.end();
+  // A reader that had yet to read an event which has left the buffer would have been stranded.
+  DERAIL_ASSERT(subject != nullptr ? reader.listed_before >= subject->dropped
+                                   : reader.next >= buffer_.begin());
   reader.next = std::max(reader.next, buffer_.begin());
 
   std::vector<Delivery> events;
@@ -88,6 +95,7 @@ void Topic::drop_until(Buffer::Position position) {
     if (found == subjects_.end()) continue;
     Subject& subject = found->second;
     if (each >= subject.listed_from) {
+      DERAIL_ASSERT(!subject.listed.empty() && subject.listed.front() == each);
       subject.listed.pop_front();
       ++subject.dropped;
     }

@@ -3,6 +3,7 @@
 #include <derail/model/broker/journal.hpp>
 #include <derail/model/broker/memory_files.hpp>
 #include <derail/model/broker/open.hpp>
+#include <derail/model/broker/validation.hpp>
 
 #include <memory>
 #include <optional>
@@ -20,18 +21,9 @@ inline const std::string created = "order.created";
 inline const std::string shipped = "order.shipped";
 
 inline Envelope valid_envelope(std::string_view id, std::string_view type = created) {
-  return {.id = id,
-          .type = type,
-          .source = "shop",
-          .datacontenttype = "application/json",
-          .time = "2026-01-01T00:00:00Z",
-          .owner = "orders",
-          .version = "1.0.0",
-          .deduplication_id = "dedup",
-          .ordering_scope = "scope",
-          .correlation_id = "correlation",
-          .causation_id = "cause",
-          .data = "{}"};
+  Envelope envelope = broker::valid_envelope(id, "shop", "{}");
+  envelope.type = type;
+  return envelope;
 }
 
 inline Event event(std::string_view id, std::string_view type = created,

@@ -11,14 +11,14 @@
 // The parts of Ideal that do not depend on the gate. They know events only by their slots.
 namespace derail::gate::detail {
 
-/// A held event's place in the order of arrival.
+/// This is a held event's place in the order of arrival.
 using SlotIndex = std::uint32_t;
 
-/// Deliverable events, by stamp and then arrival.
+/// Holds deliverable events, by stamp and then arrival.
 class ReadyQueue {
  public:
   void push(const Stamp& stamp, SlotIndex slot);
-  /// Only when not empty.
+  /// Removes and returns the first slot. The queue must not be empty.
   SlotIndex pop();
   [[nodiscard]] std::vector<SlotIndex> in_order() const;
   [[nodiscard]] bool empty() const { return heap_.empty(); }
@@ -35,7 +35,7 @@ class ReadyQueue {
   std::vector<Entry> heap_;
 };
 
-/// Events by the marks that they wait for.
+/// Finds events by the marks that they wait for.
 class WaitIndex {
  public:
   struct Waiter {
@@ -46,7 +46,8 @@ class WaitIndex {
 
   void add(const Marks& awaited, Waiter waiter);
 
-  /// Removes and returns all who wait at or below one of these marks. Valid until the next call.
+  /// Removes and returns all who wait at or below one of these marks. The result is valid until the
+  /// next call.
   const std::vector<Waiter>& take(const Marks& reached);
 
   void clear();

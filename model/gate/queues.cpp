@@ -1,4 +1,5 @@
-#include <derail/model/gate/agenda.hpp>
+#include <derail/assert.hpp>
+#include <derail/model/gate/queues.hpp>
 
 #include <algorithm>
 #include <functional>
@@ -14,6 +15,7 @@ void push_entry(std::vector<Entry>& heap, const Entry& entry) {
 
 template <class Entry>
 Entry pop_lowest(std::vector<Entry>& heap) {
+  DERAIL_ASSERT(!heap.empty());
   const Entry lowest = heap.front();
   std::pop_heap(heap.begin(), heap.end(), std::greater{});
   heap.pop_back();
