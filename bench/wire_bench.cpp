@@ -1,3 +1,4 @@
+#include <derail/laws/components/switchboard.hpp>
 #include <derail/laws/machines/check.hpp>
 #include <derail/laws/machines/internal/state_machine.hpp>
 #include <derail/laws/wire/internal/message.hpp>
@@ -38,7 +39,7 @@ struct Recording {
 const Recording& short_cases() {
   static Recording recording;
   for (std::uint64_t number = 0; recording.lines < 10'000; ++number) {
-    const machines::Case generated =
+    const machines::Transcript generated =
         machines::StateMachine(components.at(number % components.size())).generate(number, 0);
     for (std::size_t i = 0; i < generated.requests.size(); ++i) {
       recording.add(generated.requests[i], generated.replies[i]);
@@ -48,7 +49,7 @@ const Recording& short_cases() {
 }
 
 /// Line `n` of a case whose state only grows.
-using Script = Json (*)(std::uint64_t n);
+using MakeRequest = Json (*)(std::uint64_t n);
 
 std::uint64_t scattered(std::uint64_t n) { return n * 0x9e3779b97f4a7c15 >> 24; }
 
@@ -92,12 +93,12 @@ Json coverage_line(std::uint64_t n) {
   return request;
 }
 
-const Recording& long_case(Script script, std::int64_t lines) {
+const Recording& long_case(MakeRequest make_request, std::int64_t lines) {
   // The library calls a benchmark several times to choose its length.
-  static std::map<std::pair<Script, std::int64_t>, Recording> recordings;
-  Recording& recording = recordings[{script, lines}];
-  for (wire::Switchboard subjects(own_subject); recording.lines < lines;) {
-    const Json request = script(recording.lines);
+  static std::map<std::pair<MakeRequest, std::int64_t>, Recording> recordings;
+  Recording& recording = recordings[{make_request, lines}];
+  for (Switchboard subjects(own_subject); recording.lines < lines;) {
+    const Json request = make_request(recording.lines);
     recording.add(request, subjects.answer(request));
   }
   return recording;
@@ -106,7 +107,7 @@ const Recording& long_case(Script script, std::int64_t lines) {
 void judge(benchmark::State& state, const Recording& recording) {
   for ([[maybe_unused]] auto round : state) {
     std::istringstream input(recording.history);
-    wire::Switchboard references(reference_subject);
+    Switchboard references(reference_subject);
     wire::judge_history(input, "history", references,
                         [&](const wire::Difference&) { state.SkipWithError("a wrong reply"); });
   }
@@ -116,8 +117,8 @@ void judge(benchmark::State& state, const Recording& recording) {
 void judge_short_cases(benchmark::State& state) { judge(state, short_cases()); }
 
 /// The rate stays flat if no reference model's cost grows with its state.
-void judge_long_case(benchmark::State& state, Script script) {
-  judge(state, long_case(script, state.range()));
+void judge_long_case(benchmark::State& state, MakeRequest make_request) {
+  judge(state, long_case(make_request, state.range()));
 }
 
 void serve(benchmark::State& state) {
@@ -125,7 +126,7 @@ void serve(benchmark::State& state) {
   for ([[maybe_unused]] auto round : state) {
     std::istringstream input(recording.requests);
     std::ostringstream output;
-    wire::Switchboard subjects(own_subject);
+    Switchboard subjects(own_subject);
     wire::serve(subjects, input, output);
   }
   state.SetItemsProcessed(state.iterations() * recording.lines);

@@ -9,15 +9,15 @@
 // Brokers behind the wire ops of docs/broker.md.
 namespace derail::laws {
 
-/// Our brokers, with the journal in memory.
+/// Returns derail's own brokers, with the journal in memory.
 std::unique_ptr<wire::Subject> broker_subject();
 
-/// Your broker. Each `reset` and `restart` calls `factory`. Write faults reach it through the
-/// files and the clock that it is given.
+/// Returns your broker. Each `reset` and `restart` calls `factory`. Write faults reach it through
+/// the files and the clock that it is given.
 std::unique_ptr<wire::Subject> broker_subject(broker::BrokerFactory factory);
 
-/// The same with real files. Each durable case gets a new directory inside `folder`, which must
-/// exist, and removes it when it ends. Throws std::system_error if the disk will not do that.
+/// Returns the same on real files. Each durable case gets a new directory inside `folder`, which
+/// must exist, and removes it when it ends. Throws std::system_error if the disk will not do that.
 std::unique_ptr<wire::Subject> broker_subject_on_disk(
     std::string folder, broker::BrokerFactory factory = broker::open_broker);
 

@@ -1,4 +1,5 @@
 #include <derail/laws/commands/commands.hpp>
+#include <derail/laws/components/switchboard.hpp>
 #include <derail/laws/machines/check.hpp>
 #include <derail/laws/wire/internal/message.hpp>
 #include <derail/laws/wire/server.hpp>
@@ -38,14 +39,15 @@ struct CheckArguments {
   bool json = false;
 };
 
-std::string failure_json(const wire::Difference& difference, std::string_view history) {
+std::string failure_json(const wire::Difference& difference,
+                         const std::optional<std::string>& history) {
   return fmt::format(R"({{"line":{},"request":{},"expected":{},"got":{},"history":{}}})",
                      difference.line, difference.request, difference.expected, difference.got,
-                     wire::quote(history));
+                     history ? wire::quote(*history) : "null");
 }
 
 ExitStatus judge(std::istream& input, const std::string& name, bool json) {
-  wire::Switchboard references(reference_subject);
+  Switchboard references(reference_subject);
   // Failures are printed as they are found, so that memory stays flat however many there are.
   constexpr std::string_view json_opening = R"({"failures":[)";
   bool any = false;
@@ -115,8 +117,10 @@ class Progress {
   Clock::time_point shown_ = Clock::now();
 };
 
-// Named by its content, so that no other failure's file is overwritten.
-std::string save(const Counterexample& failure, Component component, const std::string& folder) {
+// Named by its content, so that no other failure's file is overwritten. A reply is wrong whether or
+// not it can be saved, so a failure to save is only a warning.
+std::optional<std::string> save(const Counterexample& failure, Component component,
+                                const std::string& folder) {
   Digest digest;
   for (const unsigned char byte : failure.history) digest.add(byte);
   const auto path = std::filesystem::path(folder) /
@@ -125,12 +129,25 @@ std::string save(const Counterexample& failure, Component component, const std::
   std::filesystem::create_directories(folder, error);
   if (!error && !(std::ofstream(path, std::ios::binary) << failure.history << std::flush)) {
     error.assign(errno, std::generic_category());
+    unlink(path.c_str());
   }
-  if (error) {
-    throw InputError(fmt::format("cannot write {}: {}. The failure was:\n{}", path.string(),
-                                 error.message(), to_string(failure)));
-  }
-  return path.string();
+  if (!error) return path.string();
+  std::cerr << fmt::format("cannot write {}: {}\n", path.string(), error.message());
+  return std::nullopt;
+}
+
+std::string outcome_text(const CheckResult& result, const std::optional<std::string>& saved_as) {
+  if (result.inconclusive) return fmt::format("which proved nothing: {}\n", *result.inconclusive);
+  if (!result.failure) return "all correct\n";
+  const Counterexample& failure = *result.failure;
+  const std::string origin =
+      failure.difference.line < failure.requests_before_shrinking
+          ? fmt::format("Shrunk from {} to {} in {}",
+                        counted(failure.requests_before_shrinking, "request"),
+                        failure.difference.line, counted(failure.reruns, "rerun"))
+          : "History";
+  return fmt::format("a wrong reply\n{}: {}\n\n{}", origin, saved_as.value_or("not saved"),
+                     to_string(failure));
 }
 
 Component chosen_component(const CheckArguments& arguments) {
@@ -167,6 +184,7 @@ ExitStatus check_component(const CheckArguments& arguments) {
   std::uint64_t requests = 0;
   std::uint64_t cases = 0;
   std::string failures;
+  std::optional<std::string> inconclusive;
 
   const auto run = [&](auto& subject, const std::string& label) {
     const CheckResult result = [&] {
@@ -176,23 +194,17 @@ ExitStatus check_component(const CheckArguments& arguments) {
     }();
     requests += result.requests;
     cases += result.cases;
-    std::string text =
-        fmt::format("{}: {} in {} (seed {}), ", label, counted(result.requests, "request"),
-                    counted(result.cases, "case"), options.seed);
+    if (result.inconclusive) inconclusive = result.inconclusive;
+    std::optional<std::string> path;
     if (const auto& failure = result.failure) {
-      const std::string path = save(*failure, component, arguments.out.value_or("derail-out"));
+      path = save(*failure, component, arguments.out.value_or("derail-out"));
       failures += (failures.empty() ? "" : ",") + failure_json(failure->difference, path);
-      const std::string origin =
-          failure->difference.line < failure->requests_before_shrinking
-              ? fmt::format("Shrunk from {} to {} in {}",
-                            counted(failure->requests_before_shrinking, "request"),
-                            failure->difference.line, counted(failure->reruns, "rerun"))
-              : "History";
-      text += fmt::format("a wrong reply\n{}: {}\n\n{}", origin, path, to_string(*failure));
-    } else {
-      text += "all correct\n";
     }
-    if (!arguments.json) std::cout << text << std::flush;
+    if (arguments.json) return;
+    std::cout << fmt::format("{}: {} in {} (seed {}), {}", label,
+                             counted(result.requests, "request"), counted(result.cases, "case"),
+                             options.seed, outcome_text(result, path))
+              << std::flush;
   };
 
   if (arguments.exec) {
@@ -206,10 +218,14 @@ ExitStatus check_component(const CheckArguments& arguments) {
       run(*backend.make(), fmt::format("{} ({})", to_string(component), backend.name));
     }
   }
+  if (!failures.empty()) inconclusive.reset();
   if (arguments.json) {
-    std::cout << fmt::format("{{\"failures\":[{}],\"operations\":{},\"cases\":{},\"seed\":{}}}\n",
-                             failures, requests, cases, options.seed);
+    std::cout << fmt::format(R"({{"failures":[{}],"operations":{},"cases":{},"seed":{}{}}})",
+                             failures, requests, cases, options.seed,
+                             inconclusive ? R"(,"inconclusive":)" + wire::quote(*inconclusive) : "")
+              << '\n';
   }
+  if (inconclusive) return ExitStatus::proved_nothing;
   return failures.empty() ? ExitStatus::held : ExitStatus::law_broke;
 }
 
@@ -233,7 +249,7 @@ cli::Command check_command() {
             &given->time},
            {"--requests", "N", "Stop after about this many requests", &given->requests},
            {"--timeout", "TIME",
-            "How long to wait for each reply, the program's start included [4s]", &given->timeout},
+            "How long to wait for each reply, once the program has started [4s]", &given->timeout},
            {"--out", "DIR", "Where a failing history is written [derail-out]", &given->out},
            {"--json", "", "Print one JSON object", &given->json}},
       .run = [given] { return given->history ? check_history(*given) : check_component(*given); }};
@@ -247,7 +263,7 @@ cli::Command serve_command() {
           .examples = {"serve < requests.jsonl"},
           .options = {{"--reference", "", "Answer with the reference models", reference.get()}},
           .run = [reference] {
-            wire::Switchboard subjects([&](Component component) {
+            Switchboard subjects([&](Component component) {
               return *reference ? reference_subject(component) : backends(component).front().make();
             });
             std::ios::sync_with_stdio(false);

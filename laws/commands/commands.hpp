@@ -6,7 +6,7 @@
 
 namespace derail::laws {
 
-/// `check` and `serve`, for a program's command line.
+/// Returns the commands `check` and `serve`, for a program's command line.
 std::vector<cli::Command> commands();
 
 }  // namespace derail::laws

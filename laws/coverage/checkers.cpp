@@ -125,21 +125,21 @@ Verdict check_gaps_exact(const Key& key, RangeList covered, RangeList gaps, Offs
   });
 }
 
-struct CoverageLedger::Books {
+struct CoverageLedger::State {
   std::map<Key, Account> accounts;
 };
 
-CoverageLedger::CoverageLedger() : books_(std::make_unique<Books>()) {}
+CoverageLedger::CoverageLedger() : state_(std::make_unique<State>()) {}
 CoverageLedger::CoverageLedger(CoverageLedger&&) noexcept = default;
 CoverageLedger& CoverageLedger::operator=(CoverageLedger&&) noexcept = default;
 CoverageLedger::~CoverageLedger() = default;
 
 void CoverageLedger::written(const Key& key, Range span) {
-  books_->accounts[key].written.add(span);
+  state_->accounts[key].written.add(span);
 }
 
 Verdict CoverageLedger::recording(const Key& key, Range span) {
-  Account& account = books_->accounts[key];
+  Account& account = state_->accounts[key];
   if (const std::optional<Range> unwritten = account.written.first_missing(span)) {
     return broken(cause::false_coverage,
                   name_of(key, *unwritten) + " is durably written before it is recorded",
@@ -150,23 +150,23 @@ Verdict CoverageLedger::recording(const Key& key, Range span) {
 }
 
 void CoverageLedger::recorded(const Key& key, Range span) {
-  books_->accounts[key].must_be_covered.add(span);
+  state_->accounts[key].must_be_covered.add(span);
 }
 
 Verdict CoverageLedger::saw_covered(const Key& key, RangeList covered) {
-  Account& account = books_->accounts[key];
+  Account& account = state_->accounts[key];
   return for_each_piece(key, covered, last_offset,
                         [&](Range piece, bool listed) { return account.saw(key, piece, listed); });
 }
 
 Verdict CoverageLedger::saw_gaps(const Key& key, Offset up_to, RangeList gaps) {
-  Account& account = books_->accounts[key];
+  Account& account = state_->accounts[key];
   return for_each_piece(key, gaps, up_to,
                         [&](Range piece, bool listed) { return account.saw(key, piece, !listed); });
 }
 
 Verdict CoverageLedger::sink_holds(const Key& key, RangeList held) {
-  Account& account = books_->accounts[key];
+  Account& account = state_->accounts[key];
   account.written = {};
   for (const Range& range : held) account.written.add(range);
   const std::optional<Range> gone = account.written.first_missing(account.may_be_covered);
@@ -176,9 +176,9 @@ Verdict CoverageLedger::sink_holds(const Key& key, RangeList held) {
 }
 
 Verdict CoverageLedger::check_closed(const Key& key, Offset up_to) const {
-  const auto found = books_->accounts.find(key);
+  const auto found = state_->accounts.find(key);
   const Account untouched;
-  const Account& account = found != books_->accounts.end() ? found->second : untouched;
+  const Account& account = found != state_->accounts.end() ? found->second : untouched;
   const std::optional<Range> gap = account.must_be_covered.first_missing({0, up_to});
   if (!gap) return {};
   return broken(cause::gap_open, name_of(key, *gap) + " is covered in the end",

@@ -9,14 +9,15 @@
 
 namespace derail::laws {
 
-/// Each offset of [0, up_to) is in exactly one of `covered` and `gaps`, two reads of one state.
+/// Checks that each offset of [0, up_to) is in exactly one of `covered` and `gaps`, two reads of
+/// one state.
 Verdict check_gaps_exact(const coverage::Key& key, std::span<const coverage::Range> covered,
                          std::span<const coverage::Range> gaps, coverage::Offset up_to);
 
-/// What must hold between sinks and their coverage store: covered means durably written, coverage
-/// never shrinks, and gaps are exact and close. A `record` that failed may show or not.
-/// Tell it of each read when that takes effect, not when the reply arrives.
-/// A call takes amortised O(log n) for each range that it is given.
+/// Checks what must hold between sinks and their coverage store: covered means durably written,
+/// coverage never shrinks, and gaps are exact and close. A `record` that failed may show or not.
+/// Tell it of each read when that takes effect, not when the reply arrives. A call takes amortised
+/// O(log n) for each range that it is given.
 class CoverageLedger {
  public:
   CoverageLedger();
@@ -24,29 +25,30 @@ class CoverageLedger {
   CoverageLedger& operator=(CoverageLedger&&) noexcept;
   ~CoverageLedger();
 
-  /// The sink holds these offsets durably.
+  /// Call this once the sink holds these offsets durably.
   void written(const coverage::Key& key, coverage::Range span);
 
-  /// Before each `record`, which may take effect however it ends.
+  /// Call this before each `record`, which may take effect however it ends.
   Verdict recording(const coverage::Key& key, coverage::Range span);
 
-  /// After a `record` that succeeded.
+  /// Call this after a `record` that succeeded.
   void recorded(const coverage::Key& key, coverage::Range span);
 
-  /// The store gave this answer. What it shows as covered must stay so.
+  /// Call these with each answer of the store. What it shows as covered must stay so.
   Verdict saw_covered(const coverage::Key& key, std::span<const coverage::Range> covered);
   Verdict saw_gaps(const coverage::Key& key, coverage::Offset up_to,
                    std::span<const coverage::Range> gaps);
 
-  /// After a crash, the sink holds just these ranges, which must include all that may be covered.
+  /// Call this after a crash, with all the ranges that the sink still holds. They must include all
+  /// that may be covered.
   Verdict sink_holds(const coverage::Key& key, std::span<const coverage::Range> held);
 
-  /// For a settled run: all of [0, up_to) is covered.
+  /// Checks, in a settled run, that all of [0, up_to) is covered.
   Verdict check_closed(const coverage::Key& key, coverage::Offset up_to) const;
 
  private:
-  struct Books;
-  std::unique_ptr<Books> books_;
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace derail::laws

@@ -9,18 +9,18 @@
 
 namespace derail::laws {
 
-/// `coverage::InMemoryCoverage` behind the coverage ops of the wire protocol.
+/// Returns `coverage::InMemoryCoverage` behind the coverage ops of the wire protocol.
 std::unique_ptr<wire::Subject> coverage_subject();
 
-/// `coverage::SqliteCoverage`, on a private database in memory.
+/// Returns `coverage::SqliteCoverage`, on a private database in memory.
 std::unique_ptr<wire::Subject> coverage_sqlite_subject();
 
-/// `coverage::ReferenceCoverage`.
+/// Returns `coverage::ReferenceCoverage` behind the same ops.
 std::unique_ptr<wire::Subject> coverage_reference_subject();
 
 using CoverageFactory = std::function<std::shared_ptr<coverage::CoverageStore>()>;
 
-/// Your own store behind the same ops. `make` gives an empty one at each `reset`.
+/// Returns your own store behind the same ops. `make` gives an empty one at each `reset`.
 std::unique_ptr<wire::Subject> coverage_subject_for(CoverageFactory make);
 
 template <std::derived_from<coverage::CoverageStore> YourStore>

@@ -1,7 +1,7 @@
 #pragma once
 
-/// The causes in the verdicts of the cursor, router, projector and coverage checkers. Failures are
-/// grouped by these words, so they do not change.
+/// These are the causes in the verdicts of the cursor, router, projector and coverage checkers.
+/// Failures are grouped by these words, so they do not change.
 namespace derail::laws::cause {
 
 inline constexpr const char* lost = "event lost";

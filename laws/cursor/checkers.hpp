@@ -15,7 +15,7 @@
 // as it happens and outlives the nodes that it watches. A cursor names the last thing consumed.
 namespace derail::laws {
 
-/// No cursor going back.
+/// Checks that a cursor never goes back.
 class MonotoneCursor {
  public:
   /// `name` says whose cursor it is, in verdicts.
@@ -30,10 +30,10 @@ class MonotoneCursor {
   std::optional<Mark> latest_;
 };
 
-/// No cursor ahead of durable data, which ends at `durable`.
+/// Checks that a cursor is not ahead of the durable data, which ends at `durable`.
 Verdict check_cursor_within(std::string_view name, Mark cursor, Mark durable);
 
-/// No loss, no repeat and order, for one consumer of a stream whose events have marks.
+/// Checks that one consumer gets each event that it is owed, once and in the order of their marks.
 /// Events in order take O(1) each. Other calls take O(log n), plus the distance from the end for a
 /// mark that is owed out of order.
 class OrderedDelivery {
@@ -52,19 +52,19 @@ class OrderedDelivery {
   /// The consumer went back to a saved cursor, or to the start, and is to get all after it again.
   Verdict resume_after(std::optional<Mark> cursor);
 
-  /// A cursor passes only what was delivered or excused.
+  /// Checks that a cursor passes only what was delivered or excused.
   Verdict check_cursor(Mark cursor) const;
 
-  /// So does pruning.
+  /// Checks that pruning takes only what was delivered or excused.
   Verdict check_pruned_through(Mark mark) const;
 
-  /// For a settled run: nothing is still owed.
+  /// Checks, in a settled run, that nothing is still owed.
   Verdict check_caught_up() const;
 
  private:
-  /// The place in `owed_` of the first mark that is after `after` and not excused.
+  /// Returns the place in `owed_` of the first mark that is after `after` and not excused.
   [[nodiscard]] std::size_t place_after(const std::optional<Mark>& after) const;
-  /// Null if there is none.
+  /// Returns null if there is no such mark.
   [[nodiscard]] const Mark* owed_at(std::size_t place) const;
   [[nodiscard]] const Mark* first_never_delivered() const;
   [[nodiscard]] bool was_delivered(Mark event) const;
@@ -78,17 +78,17 @@ class OrderedDelivery {
   std::size_t due_ = 0;  // place_after(position_)
 };
 
-/// What an event is, wherever in a stream it ends up.
+/// Identifies an event, wherever in a stream it ends up.
 enum class EffectId : std::uint64_t {};
 
-/// No loss and no repeated effect, by identity and in any order, for one place where events take
-/// effect. An attempt whose outcome is unknown, as after a timeout, may take effect or not.
-/// Each call takes O(1).
+/// Checks that each acknowledged event takes effect exactly once at one place, in any order. An
+/// attempt whose outcome is unknown, as after a timeout, may take effect or not. Each call takes
+/// O(1).
 class ExactlyOnce {
  public:
   explicit ExactlyOnce(std::string place) : place_(std::move(place)) {}
 
-  /// Before each try, retries included.
+  /// Call this before each try, retries included.
   void attempted(EffectId event);
 
   /// A try succeeded, so the event must take effect.
@@ -102,7 +102,7 @@ class ExactlyOnce {
   /// The event is no longer owed, as when its expiry was reported.
   void excuse(EffectId event);
 
-  /// For a settled run: every acknowledged event took effect or was excused.
+  /// Checks, in a settled run, that every acknowledged event took effect or was excused.
   Verdict check_none_lost() const;
 
  private:

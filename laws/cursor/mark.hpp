@@ -10,8 +10,9 @@
 
 namespace derail::laws {
 
-/// A place in any ordered stream: a number, an enum such as `ChangeSeq`, or a router's position.
-/// It converts from each, so that one checker serves them all. Numbers must not be negative.
+/// A mark is a place in any ordered stream: a number, an enum such as `ChangeSeq`, or a router's
+/// position. It converts from each, so that one checker serves them all. Numbers must not be
+/// negative.
 class Mark {
  public:
   template <class Number>
@@ -23,7 +24,7 @@ class Mark {
   constexpr bool operator==(const Mark& other) const { return position_ == other.position_; }
   constexpr auto operator<=>(const Mark& other) const { return position_ <=> other.position_; }
 
-  /// "7", or "3.1" for a position.
+  /// Returns text such as "7", or "3.1" for a position.
   friend std::string to_string(const Mark& mark) {
     return mark.is_pair_ ? to_string(mark.position_) : std::to_string(mark.position_.tick);
   }

@@ -109,11 +109,11 @@ class GateSubject final : public wire::Subject {
     if (!request.is_object()) refuse({request, "request"}, "an object");
     const auto op = wire::field<std::string>(request, "op");
     if (op == "reset") return reset(request);
-    if (!case_) throw wire::MalformedRequest("a case must start with `reset`");
+    if (!driver_) throw wire::MalformedRequest("a case must start with `reset`");
     if (op == "insert") return insert(request, std::nullopt);
     if (op == "try_insert") return try_insert(request);
     if (op == "pop") return pop();
-    if (op == "state") return wire::ok(encode(case_->state()));
+    if (op == "state") return wire::ok(encode(driver_->state()));
     if (op == "adopt_epoch") return adopt_epoch(request);
     if (op == "check_laws") return check_laws(request);
     refuse(argument_of(request, "op"),
@@ -125,14 +125,14 @@ class GateSubject final : public wire::Subject {
     const Argument component = argument_of(request, "component");
     if (component.value != "gate") refuse(component, R"("gate")");
     gate_ = read_gate(argument_of(request, "gate"));
-    case_ = starters_.at(gate_)();
+    driver_ = starters_.at(gate_)();
     return wire::ok();
   }
 
   Json insert(const Json& request, std::optional<std::size_t> capacity) {
     const gate::Stamp stamp = read_stamp(argument_of(request, "stamp"));
     const WireId id = read_id(argument_of(request, "id"));
-    const auto refused = case_->insert(stamp, argument_of(request, "dep"), id, capacity);
+    const auto refused = driver_->insert(stamp, argument_of(request, "dep"), id, capacity);
     if (!refused) return wire::ok();
     return wire::err("AtCapacity",
                      {{"id", encode(refused->event)}, {"capacity", refused->capacity}});
@@ -145,14 +145,14 @@ class GateSubject final : public wire::Subject {
   }
 
   Json pop() {
-    const std::optional<WireId> id = case_->pop();
+    const std::optional<WireId> id = driver_->pop();
     return id ? wire::ok(encode(*id)) : wire::ok();
   }
 
   Json adopt_epoch(const Json& request) {
     if (gate_ != epoch_gate) throw wire::MalformedRequest("`adopt_epoch` needs the epoch gate");
     const auto address = read_as<gate::EpochAddress>(argument_of(request, "address"));
-    return case_->adopt_epoch(address) ? wire::ok() : wire::err("EpochConflict");
+    return driver_->adopt_epoch(address) ? wire::ok() : wire::err("EpochConflict");
   }
 
   [[nodiscard]] Json check_laws(const Json& request) const {
@@ -165,7 +165,7 @@ class GateSubject final : public wire::Subject {
 
   std::vector<Starter> starters_;
   std::size_t gate_ = 0;
-  std::unique_ptr<Case> case_;
+  std::unique_ptr<Driver> driver_;
 };
 
 }  // namespace

@@ -21,7 +21,7 @@
 // 13 gates, so all handling of JSON stays outside them.
 namespace derail::laws {
 
-/// An event's payload on the wire: any integer of 64 bits, signed or not.
+/// An event's payload on the wire is any integer of 64 bits, signed or not.
 struct WireId {
   std::uint64_t bits = 0;
   bool negative = false;
@@ -31,7 +31,7 @@ struct WireId {
 
 namespace gate_wire {
 
-/// An argument that is yet to be read, and its name for errors.
+/// Holds an argument that is yet to be read, and its name for errors.
 struct Argument {
   const wire::Json& value;
   const char* name;
@@ -67,25 +67,25 @@ struct State {
       progress;
 };
 
-/// One case: an Ideal-like object whose gate has been chosen.
-class Case {
+/// A driver runs the ops of one case on an Ideal-like object whose gate has been chosen.
+class Driver {
  public:
-  virtual ~Case() = default;
+  virtual ~Driver() = default;
 
-  /// `try_insert` if there is a capacity.
+  /// Calls `try_insert` if there is a capacity, and otherwise `insert`.
   virtual std::optional<gate::AtCapacity<WireId>> insert(const gate::Stamp& stamp, Argument dep,
                                                          WireId id,
                                                          std::optional<std::size_t> capacity) = 0;
   virtual std::optional<WireId> pop() = 0;
   virtual State state() = 0;
-  /// Called for the epoch gate only.
+  /// This is called for the epoch gate only.
   virtual bool adopt_epoch(const gate::EpochAddress& address) = 0;
 };
 
 template <template <class, class> class Backlog, gate::Gate G>
-class CaseOf final : public Case {
+class DriverOf final : public Driver {
  public:
-  static std::unique_ptr<Case> start() { return std::make_unique<CaseOf>(); }
+  static std::unique_ptr<Driver> start() { return std::make_unique<DriverOf>(); }
 
   std::optional<gate::AtCapacity<WireId>> insert(const gate::Stamp& stamp, Argument dep, WireId id,
                                                  std::optional<std::size_t> capacity) override {
@@ -125,28 +125,29 @@ class CaseOf final : public Case {
 template <class... Gates>
 struct GateList {};
 
-/// The gates that `reset` can name: each part alone, then each pair of parts, then the epoch gate.
+/// Lists the gates that `reset` can name: each part alone, then each pair of parts, then the epoch
+/// gate.
 template <class A, class B, class C>
 using GatesFrom = GateList<A, B, C, gate::And<A, A>, gate::And<A, B>, gate::And<A, C>,
                            gate::And<B, A>, gate::And<B, B>, gate::And<B, C>, gate::And<C, A>,
                            gate::And<C, B>, gate::And<C, C>, gate::EpochGate>;
 using WireGates = GatesFrom<gate::Causal, gate::Fifo, gate::Quorum>;
 
-using Starter = std::unique_ptr<Case> (*)();
+using Starter = std::unique_ptr<Driver> (*)();
 
 /// `starters` has one entry for each of WireGates.
 std::unique_ptr<wire::Subject> make_subject(std::vector<Starter> starters);
 
 template <template <class, class> class Backlog, class... Gates>
 std::vector<Starter> starters_of(GateList<Gates...> /*gates*/) {
-  return {&CaseOf<Backlog, Gates>::start...};
+  return {&DriverOf<Backlog, Gates>::start...};
 }
 
 }  // namespace gate_wire
 
-/// Your own `Backlog<Gate, Payload>` behind the gate ops. It needs Ideal's default constructor,
-/// `insert`, `try_insert`, `pop_ready`, `pending_len`, `frontier`, `progress` and, for EpochGate,
-/// `adopt_epoch`.
+/// Returns your own `Backlog<Gate, Payload>` behind the gate ops. It needs Ideal's default
+/// constructor, `insert`, `try_insert`, `pop_ready`, `pending_len`, `frontier`, `progress` and, for
+/// EpochGate, `adopt_epoch`.
 template <template <class, class> class Backlog>
 std::unique_ptr<wire::Subject> gate_subject_for() {
   return gate_wire::make_subject(gate_wire::starters_of<Backlog>(gate_wire::WireGates{}));

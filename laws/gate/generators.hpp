@@ -12,17 +12,17 @@
 // RapidCheck generators, for properties of your own about gates.
 namespace derail::laws {
 
-/// Tapes of 32 numbers. Most are tiny, so that events meet; some grow with RapidCheck's size; with
-/// `extremes`, a few lie next to 2^8, 2^16, 2^32, 2^63 and 2^64. Each shrinks towards 0.
+/// Generates tapes of 32 numbers. Most are tiny, so that events meet; some grow with RapidCheck's
+/// size; with `extremes`, a few lie next to 2^8, 2^16, 2^32, 2^63 and 2^64. Each shrinks towards 0.
 rc::Gen<Tape> tapes(bool extremes = true);
 
-/// Values of any type that has an Example.
+/// Generates values of any type that has an Example.
 template <class T>
 rc::Gen<T> examples(std::uint32_t stations = 3) {
   return rc::gen::map(tapes(), [=](Tape tape) { return Draw(std::move(tape), stations).any<T>(); });
 }
 
-/// Progress that G reaches from `start`, by `advance` and by any OutsideMove.
+/// Generates progress that G reaches from `start`, by `advance` and by any OutsideMove.
 template <gate::Gate G>
 rc::Gen<typename G::Progress> progress_from(typename G::Progress start = {},
                                             std::uint32_t stations = 3) {

@@ -12,7 +12,7 @@
 
 namespace derail::laws {
 
-/// An event by its sender, and its place from 1 among that sender's events.
+/// Names an event by its sender, and its place from 1 among that sender's events.
 struct EventId {
   gate::StationId sender{};
   std::uint64_t number = 0;
@@ -20,16 +20,16 @@ struct EventId {
   auto operator<=>(const EventId&) const = default;
 };
 
-/// "3#1" is station 3's first event.
+/// Returns text such as "3#1" for station 3's first event.
 std::string to_string(const EventId& event);
 
 enum class DeliveryOrder : std::uint8_t {
   Any,
-  Fifo,    ///< after its sender's earlier events
-  Causal,  ///< also after all that its sender had delivered before producing it
+  Fifo,    ///< An event comes after its sender's earlier events.
+  Causal,  ///< It also comes after all that its sender had delivered before producing it.
 };
 
-/// What a gate promises about deliveries.
+/// Says what a gate promises about deliveries.
 struct DeliveryPromise {
   DeliveryOrder order = DeliveryOrder::Causal;
   bool exactly_once = true;
@@ -54,7 +54,7 @@ class HappensBefore {
   /// Judges a delivery, and records it if it keeps the promise.
   Verdict delivered(gate::StationId station, EventId event);
 
-  /// How many different events the station has delivered.
+  /// Returns how many different events the station has delivered.
   [[nodiscard]] std::size_t delivery_count(gate::StationId station) const;
 
   /// The station restarted from state saved when its `delivery_count` was `count`. It has lost
@@ -63,16 +63,16 @@ class HappensBefore {
 
   [[nodiscard]] bool has_delivered(gate::StationId station, EventId event) const;
 
-  /// The events that the station has yet to deliver, in order of production.
+  /// Returns the events that the station has yet to deliver, in order of production.
   [[nodiscard]] std::vector<EventId> lacks(gate::StationId station) const;
 
-  /// Whether every station has delivered every event. O(stations).
+  /// Returns whether every station has delivered every event. It takes O(stations).
   [[nodiscard]] bool complete() const;
 
-  /// As `complete`, saying who lacks what.
+  /// Checks the same as `complete`, and says who lacks what.
   Verdict delivered_everywhere() const;
 
-  /// All that happened before the event, in order of production. Searches the graph.
+  /// Returns all that happened before the event, in order of production. It searches the graph.
   [[nodiscard]] std::vector<EventId> causal_past(EventId event) const;
 
  private:

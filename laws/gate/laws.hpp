@@ -9,7 +9,7 @@ namespace derail::laws {
 
 namespace detail {
 
-/// A progress, and what a gate makes of one event there.
+/// Holds a progress, and what a gate makes of one event there.
 struct GateReading {
   std::string progress;
   std::string advanced;
@@ -24,7 +24,7 @@ GateReading read_gate(const typename G::Progress& progress, gate::StationId send
   return {gate::text(progress), gate::text(advanced), gate::status<G>(progress, sender, dep)};
 }
 
-/// "(sender 1, dep {1:2})"
+/// Returns text such as "(sender 1, dep {1:2})".
 std::string event_text(gate::StationId sender, const std::string& dep);
 
 Verdict explain(gate::LawBreak law, const std::string& event, const GateReading& lower,
@@ -32,8 +32,8 @@ Verdict explain(gate::LawBreak law, const std::string& event, const GateReading&
 
 }  // namespace detail
 
-/// `gate::check_gate_laws` as a verdict, whose cause is the error's name. Nothing is formatted
-/// unless a law breaks.
+/// Returns the result of `gate::check_gate_laws` as a verdict, whose cause is the error's name.
+/// Nothing is formatted unless a law breaks.
 template <gate::Gate G>
 Verdict gate_laws_hold(const typename G::Progress& lower, const typename G::Progress& upper,
                        gate::StationId sender, const typename G::Dep& dep) {

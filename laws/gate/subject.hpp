@@ -6,11 +6,11 @@
 
 namespace derail::laws {
 
-/// `gate::Ideal` behind the gate ops of the wire protocol. For a type of your own, see
+/// Returns `gate::Ideal` behind the gate ops of the wire protocol. For a type of your own, see
 /// `gate_subject_for` in adapter.hpp.
 std::unique_ptr<wire::Subject> gate_subject();
 
-/// `gate::ReferenceIdeal` behind the same ops.
+/// Returns `gate::ReferenceIdeal` behind the same ops.
 std::unique_ptr<wire::Subject> gate_reference_subject();
 
 }  // namespace derail::laws

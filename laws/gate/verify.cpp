@@ -22,66 +22,66 @@ struct OutOfBudget {};
 /// The checks that both searches make. Remembers how each state was reached, to tell it later.
 class Examiner {
  public:
-  explicit Examiner(Specimen& specimen) : specimen_(specimen) {}
+  explicit Examiner(ErasedGate& erased) : erased_(erased) {}
 
-  [[nodiscard]] const Specimen& specimen() const { return specimen_; }
+  [[nodiscard]] const ErasedGate& erased() const { return erased_; }
   [[nodiscard]] const std::vector<EventIndex>& events() const { return events_; }
 
   void clear() {
-    specimen_.clear();
+    erased_.clear();
     events_.clear();
     origins_.assign(1, {});
   }
 
-  EventIndex add_event(Draw& draw) { return events_.emplace_back(specimen_.add_event(draw)); }
+  EventIndex add_event(Draw& draw) { return events_.emplace_back(erased_.add_event(draw)); }
 
   StateIndex advance(StateIndex from, EventIndex event) {
-    return note(specimen_.add_advanced(from, event), {from, event});
+    return note(erased_.add_advanced(from, event), {from, event});
   }
 
   StateIndex move_from_outside(StateIndex from, Draw& draw) {
-    return note(specimen_.add_moved(from, draw), {from, std::nullopt});
+    return note(erased_.add_moved(from, draw), {from, std::nullopt});
   }
 
   void drop_last_state() {
-    specimen_.drop_last_state();
+    erased_.drop_last_state();
     origins_.pop_back();
   }
 
   void check_laws(StateIndex lower, StateIndex upper) {
     for (const EventIndex event : events_) {
-      const Verdict verdict = specimen_.laws_hold(lower, upper, event);
+      const Verdict verdict = erased_.laws_hold(lower, upper, event);
       if (!verdict.holds()) report(verdict.violation(), lower, upper);
-      delivered_ = delivered_ || specimen_.status(upper, event) == gate::Status::Deliverable;
+      delivered_ = delivered_ || erased_.status(upper, event) == gate::Status::Deliverable;
     }
   }
 
   /// Whether Ideal could take this step, and would then rely on Wakeups.
   [[nodiscard]] bool is_indexed_release(StateIndex before, EventIndex event) const {
-    return specimen_.has_wakeups() && specimen_.status(before, event) == gate::Status::Deliverable;
+    return erased_.has_wakeups() && erased_.status(before, event) == gate::Status::Deliverable;
   }
 
   void check_wakeups(StateIndex before, EventIndex released, StateIndex after) const {
-    const gate::Marks reached = specimen_.reached(after, released);
+    const gate::Marks reached = erased_.reached(after, released);
     const auto is_reached = [&](const gate::Mark& awaited) {
       return std::ranges::any_of(reached, [&](const gate::Mark& mark) {
         return mark.counter == awaited.counter && mark.level >= awaited.level;
       });
     };
     for (const EventIndex held : events_) {
-      const gate::Status was = specimen_.status(before, held);
-      const gate::Status is = specimen_.status(after, held);
+      const gate::Status was = erased_.status(before, held);
+      const gate::Status is = erased_.status(after, held);
       if (was == is || was == gate::Status::Stale) continue;
-      if (std::ranges::any_of(specimen_.awaited(before, held), is_reached)) continue;
+      if (std::ranges::any_of(erased_.awaited(before, held), is_reached)) continue;
       report({"WakeupMissed", "an event changes status only when a mark that it awaits is reached",
-              fmt::format("releasing {} turns {} from {} to {} unannounced",
-                          specimen_.text(released), specimen_.text(held), was, is)},
+              fmt::format("releasing {} turns {} from {} to {} unannounced", erased_.text(released),
+                          erased_.text(held), was, is)},
              before, after);
     }
   }
 
   void check_not_vacuous() const {
-    if (!moved_ && !specimen_.is_stateless()) {
+    if (!moved_ && !erased_.is_stateless()) {
       throw Found{{"NothingChecked", "some progress above bottom",
                    "advance never moved it; if something else does, specialise OutsideMove"}};
     }
@@ -99,7 +99,7 @@ class Examiner {
 
   StateIndex note(StateIndex state, Origin origin) {
     origins_.push_back(origin);
-    moved_ = moved_ || std::is_neq(specimen_.compare(origin.from, state));
+    moved_ = moved_ || std::is_neq(erased_.compare(origin.from, state));
     return state;
   }
 
@@ -107,10 +107,10 @@ class Examiner {
     std::string path;
     for (StateIndex state = end; state != StateIndex::Bottom;) {
       const auto& [from, event] = origins_[static_cast<std::size_t>(state)];
-      path.insert(0, event ? ", advanced by " + specimen_.text(*event) : ", moved from outside");
+      path.insert(0, event ? ", advanced by " + erased_.text(*event) : ", moved from outside");
       state = from;
     }
-    return fmt::format("\n  progress {} is bottom{}", specimen_.text(end), path);
+    return fmt::format("\n  progress {} is bottom{}", erased_.text(end), path);
   }
 
   [[noreturn]] void report(Violation violation, StateIndex lower, StateIndex upper) const {
@@ -119,7 +119,7 @@ class Examiner {
     throw Found{std::move(violation)};
   }
 
-  Specimen& specimen_;
+  ErasedGate& erased_;
   std::vector<EventIndex> events_;
   std::vector<Origin> origins_;  // of each state
   bool moved_ = false;
@@ -173,15 +173,15 @@ class Exhaustion {
       }
       admit(next);
     }
-    if (!examiner_.specimen().moves_from_outside()) return;
+    if (!examiner_.erased().moves_from_outside()) return;
     for_each_tape(scope, [&](Draw& draw) { admit(examiner_.move_from_outside(from, draw)); });
   }
 
   void admit(StateIndex state) {
-    const Specimen& specimen = examiner_.specimen();
+    const ErasedGate& erased = examiner_.erased();
     const auto is_same = [&](StateIndex known) {
       spend(1);
-      return std::is_eq(specimen.compare(known, state));
+      return std::is_eq(erased.compare(known, state));
     };
     if (std::ranges::any_of(states_, is_same)) {
       examiner_.drop_last_state();
@@ -189,7 +189,7 @@ class Exhaustion {
     }
     check(state, state);
     for (const StateIndex known : states_) {
-      const std::partial_ordering order = specimen.compare(known, state);
+      const std::partial_ordering order = erased.compare(known, state);
       if (std::is_lt(order)) check(known, state);
       if (std::is_gt(order)) check(state, known);
     }
@@ -219,7 +219,7 @@ void walk(Examiner& examiner, const std::vector<Tape>& steps, std::uint32_t stat
     if (move == Stay) continue;
     const StateIndex before = state;
     const EventIndex event = examiner.events()[at];
-    if (move == FromOutside && examiner.specimen().moves_from_outside()) {
+    if (move == FromOutside && examiner.erased().moves_from_outside()) {
       Draw draw = after_move(steps[at]);
       draw.station();  // skips the sender, so that the move reads what the dep read
       state = examiner.move_from_outside(before, draw);
@@ -268,13 +268,13 @@ void take_walks(Examiner& examiner, const GateSearch& search, GateReport& report
 
 }  // namespace
 
-GateReport verify(Specimen& specimen, const GateSearch& search) {
+GateReport verify(ErasedGate& erased, const GateSearch& search) {
   const auto is_empty = [](const GateScope& scope) { return scope.stations == 0; };
   if (search.stations == 0 || std::ranges::any_of(search.scopes, is_empty)) {
     throw std::invalid_argument("a gate search needs at least one station");
   }
   GateReport report;
-  Examiner examiner(specimen);
+  Examiner examiner(erased);
   try {
     exhaust_scopes(examiner, search, report);
     if (search.walks > 0) take_walks(examiner, search, report);

@@ -5,7 +5,7 @@
 
 namespace derail::laws::machines {
 
-void renumber_subscriptions(Case& original, std::vector<bool>& dropped) {
+void renumber_subscriptions(Transcript& original, std::vector<bool>& dropped) {
   std::map<std::string, int> issued;       // By prefix.
   std::map<std::string, std::string> ids;  // Empty for a subscription that is dropped.
   for (std::size_t i = 0; i < dropped.size(); ++i) {
@@ -29,7 +29,7 @@ void renumber_subscriptions(Case& original, std::vector<bool>& dropped) {
   }
 }
 
-std::vector<Requests> with_live_subscriptions(const Case& original) {
+std::vector<Requests> with_live_subscriptions(const Transcript& original) {
   constexpr std::string_view prefix = "durable-";
   Requests renamed = original.requests;
   for (Json& request : renamed) {
@@ -46,7 +46,7 @@ std::vector<Requests> with_live_subscriptions(const Case& original) {
   return simpler;
 }
 
-std::vector<Requests> with_merged_advances(const Case& original) {
+std::vector<Requests> with_merged_advances(const Transcript& original) {
   const Requests& requests = original.requests;
   std::vector<Requests> simpler;
   std::size_t earlier = 0;

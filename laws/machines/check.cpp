@@ -13,9 +13,9 @@
 namespace derail::laws {
 namespace {
 
-using machines::Case;
-using machines::Failure;
+using machines::Mismatch;
 using machines::Runner;
+using machines::Transcript;
 using wire::Json;
 using Clock = std::chrono::steady_clock;
 
@@ -23,21 +23,25 @@ constexpr std::uint64_t most_reruns = 5'000;
 // How far back a failure is looked for, if `reset` turns out to leave something behind.
 constexpr std::size_t remembered_cases = 8;
 
+bool never_started(const Mismatch& mismatch) {
+  return wire::no_reply_cause(mismatch.got) == "start";
+}
+
 // Turns the search's failure into a small one that fails by itself.
 class Investigation {
  public:
   Investigation(machines::StateMachine& machine, Runner& runner, Duration time)
-      : machine_(machine), runner_(runner), deadline_(Clock::now() + time) {}
+      : machine_(machine), runner_(runner), time_(time) {}
 
   // `cases` ends with the whole of the one that failed.
-  Counterexample run(const Failure& found, const std::deque<Case>& cases) {
+  Counterexample run(const Mismatch& found, const std::deque<Transcript>& cases) {
     Counterexample result;
     result.requests_before_shrinking = found.cut.requests.size();
     result.error_output = runner_.error_output();
     // With no earlier case, a first line has already failed as plainly as anything can.
     const bool plain = cases.size() == 1 && found.cut.requests.size() == 1 &&
                        !wire::no_reply_cause(found.got).empty();
-    const std::optional<Failure> confirmed = plain ? std::nullopt : isolate(found, cases);
+    const std::optional<Mismatch> confirmed = plain ? std::nullopt : isolate(found, cases);
     if (confirmed) result.error_output = runner_.error_output();
     result.repeatable = plain || confirmed.has_value();
     result.reruns = reruns_;
@@ -54,7 +58,7 @@ class Investigation {
   }
 
  private:
-  std::optional<Failure> isolate(const Failure& found, const std::deque<Case>& cases) {
+  std::optional<Mismatch> isolate(const Mismatch& found, const std::deque<Transcript>& cases) {
     if (const auto alone = rerun(cases.back(), found.got, /*afresh=*/true)) {
       // Sharing a process is quick, but misleads if a `reset` does not clear everything.
       for (const bool afresh : {false, true}) {
@@ -66,42 +70,47 @@ class Investigation {
     return confirm(found.cut);
   }
 
-  static Case join(std::deque<Case> cases) {
-    Case joined;
-    for (Case& part : cases) {
+  static Transcript join(std::deque<Transcript> cases) {
+    Transcript joined;
+    for (Transcript& part : cases) {
       std::ranges::move(part.requests, std::back_inserter(joined.requests));
       std::ranges::move(part.replies, std::back_inserter(joined.replies));
     }
     return joined;
   }
 
-  Failure shrink(const Failure& failure, bool afresh) {
+  Mismatch shrink(const Mismatch& failure, bool afresh) {
+    // The clock starts only now, so that a slow start of the first rerun leaves time to shrink.
+    if (!began_) began_ = Clock::now();
     return machines::shrink(
-        failure, machine_, [&](const Case& tried) { return rerun(tried, failure.got, afresh); },
-        [&] { return reruns_ >= most_reruns || Clock::now() >= deadline_; });
+        failure, machine_,
+        [&](const Transcript& tried) { return rerun(tried, failure.got, afresh); },
+        [&] { return reruns_ >= most_reruns || Clock::now() - *began_ >= time_; });
   }
 
-  std::optional<Failure> rerun(const Case& tried, const Json& original, bool afresh) {
+  std::optional<Mismatch> rerun(const Transcript& tried, const Json& original, bool afresh) {
     ++reruns_;
     if (afresh) runner_.start_afresh();
     return runner_.rerun(tried, original);
   }
 
-  std::optional<Failure> confirm(const Case& tried) {
+  std::optional<Mismatch> confirm(const Transcript& tried) {
     ++reruns_;
-    return runner_.confirm(tried);
+    auto mismatch = runner_.confirm(tried);
+    if (mismatch && never_started(*mismatch)) return std::nullopt;
+    return mismatch;
   }
 
   machines::StateMachine& machine_;
   Runner& runner_;
-  Clock::time_point deadline_;
+  Duration time_;
+  std::optional<Clock::time_point> began_;
   std::uint64_t reruns_ = 0;
 };
 
 CheckResult check_with(Component component, Runner& runner, const CheckOptions& options) {
-  const Clock::time_point start = Clock::now();
   machines::StateMachine machine(component);
-  std::deque<Case> cases;
+  std::deque<Transcript> cases;
   CheckResult result;
   do {
     if (cases.size() == remembered_cases) {
@@ -109,16 +118,22 @@ CheckResult check_with(Component component, Runner& runner, const CheckOptions& 
       std::ranges::for_each(cases.front().replies, wire::discard);
       cases.pop_front();
     }
-    const Case& tried = cases.emplace_back(machine.generate(options.seed, result.cases++));
-    if (const std::optional<Failure> failure = runner.search(tried)) {
+    const Transcript& tried = cases.emplace_back(machine.generate(options.seed, result.cases++));
+    if (const std::optional<Mismatch> failure = runner.search(tried)) {
+      if (never_started(*failure)) {
+        return {.inconclusive = failure->got.at("message").get<std::string>()};
+      }
       result.requests += failure->cut.requests.size();
       result.failure = Investigation(machine, runner, options.shrink_time).run(*failure, cases);
-      break;
+      return result;
     }
     result.requests += tried.requests.size();
     if (options.on_progress) options.on_progress(result.requests);
   } while (result.requests < options.requests &&
-           (!options.time || Clock::now() - start < *options.time));
+           (!options.time || runner.time_searched() < *options.time));
+  if (result.requests < std::min(options.requests, fewest_requests)) {
+    result.inconclusive = fmt::format("the time ran out before {} requests", fewest_requests);
+  }
   return result;
 }
 

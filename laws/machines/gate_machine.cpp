@@ -290,7 +290,7 @@ class GateMachine final : public Machine {
 };
 
 // Each half of an And alone, and `insert` in place of `try_insert`.
-std::vector<Requests> with_plainer_parts(const Case& original) {
+std::vector<Requests> with_plainer_parts(const Transcript& original) {
   std::vector<Requests> simpler;
   const auto is_reset = [](const Json& request) { return request.contains("gate"); };
   if (original.requests[0]["gate"].is_array() &&
@@ -328,7 +328,7 @@ void lower_count(Json& dep, const Json& rule, const Json& station, bool from_sta
 }
 
 // The case as if one event, inserted and then released, had never been.
-std::vector<Requests> without_each_release(const Case& original) {
+std::vector<Requests> without_each_release(const Transcript& original) {
   const Requests& requests = original.requests;
   std::vector<Requests> simpler;
   for (std::size_t pop = 1; pop + 1 < requests.size(); ++pop) {

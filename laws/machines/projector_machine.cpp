@@ -239,7 +239,7 @@ class ProjectorMachine final : public Machine {
 };
 
 // The case with dead letters made in fewer passes.
-std::vector<Requests> with_fewer_attempts(const Case& original) {
+std::vector<Requests> with_fewer_attempts(const Transcript& original) {
   std::vector<Requests> simpler;
   const Json& reset = original.requests[0];
   const int attempts = reset.value("max_attempts", default_attempts);

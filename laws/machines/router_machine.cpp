@@ -250,7 +250,7 @@ class RouterMachine final : public Machine {
   std::vector<Event> sent_;
 };
 
-void renumber_projections(Case& original, std::vector<bool>& dropped) {
+void renumber_projections(Transcript& original, std::vector<bool>& dropped) {
   std::vector<std::optional<std::uint64_t>> numbers;
   std::uint64_t kept = 0;
   for (std::size_t i = 0; i < dropped.size(); ++i) {

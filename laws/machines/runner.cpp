@@ -6,20 +6,17 @@
 #include <functional>
 
 namespace derail::laws::machines {
-namespace {
 
-using wire::Program;
-
-// Asks for each reply in turn, by the request's index, and cuts the case at the first wrong one.
-std::optional<Failure> compare(const Case& tried,
-                               const std::function<Json(std::size_t)>& reply_to) {
+std::optional<Mismatch> Runner::compare(const Transcript& tried,
+                                        const std::function<Json(std::size_t)>& reply_to) {
   for (std::size_t i = 0; i < tried.requests.size(); ++i) {
     Json got = reply_to(i);
+    if (!first_reply_) first_reply_ = std::chrono::steady_clock::now();
     if (wire::same(tried.replies[i], got)) {
       wire::discard(got);
       continue;
     }
-    Failure failure{tried, std::move(got)};
+    Mismatch failure{tried, std::move(got)};
     failure.cut.requests.resize(i + 1);
     failure.cut.replies.resize(i + 1);
     return failure;
@@ -27,11 +24,15 @@ std::optional<Failure> compare(const Case& tried,
   return std::nullopt;
 }
 
+namespace {
+
+using wire::Program;
+
 class SubjectRunner final : public Runner {
  public:
   explicit SubjectRunner(wire::Subject& subject) : subject_(subject) {}
 
-  std::optional<Failure> search(const Case& tried) override {
+  std::optional<Mismatch> search(const Transcript& tried) override {
     return compare(tried, [&](std::size_t i) {
       try {
         return subject_.answer(tried.requests[i]);
@@ -49,13 +50,13 @@ class ProgramRunner final : public Runner {
  public:
   explicit ProgramRunner(Program& program) : program_(program) {}
 
-  std::optional<Failure> search(const Case& tried) override {
+  std::optional<Mismatch> search(const Transcript& tried) override {
     auto failure = pipelined(tried);
     if (failure) program_.stop();
     return failure;
   }
 
-  std::optional<Failure> rerun(const Case& tried, const Json& original) override {
+  std::optional<Mismatch> rerun(const Transcript& tried, const Json& original) override {
     const std::string cause = wire::no_reply_cause(original);
     // A program that dies may take unflushed replies with it, and so blame the wrong request.
     auto failure = cause.empty()
@@ -65,7 +66,7 @@ class ProgramRunner final : public Runner {
     return failure;
   }
 
-  std::optional<Failure> confirm(const Case& tried) override {
+  std::optional<Mismatch> confirm(const Transcript& tried) override {
     program_.stop();
     auto failure = in_lockstep(tried, Patience::full);
     program_.stop();
@@ -79,7 +80,7 @@ class ProgramRunner final : public Runner {
   using Patience = Program::Patience;
 
   // Requests follow from the reference's replies alone, so none has to wait for the program.
-  std::optional<Failure> pipelined(const Case& tried) {
+  std::optional<Mismatch> pipelined(const Transcript& tried) {
     std::size_t sent = 0;
     auto failure = compare(tried, [&](std::size_t /*index*/) {
       // A new process gets one request alone, so that a failure to start is plain.
@@ -95,7 +96,7 @@ class ProgramRunner final : public Runner {
     return failure;
   }
 
-  std::optional<Failure> in_lockstep(const Case& tried, Patience patience) {
+  std::optional<Mismatch> in_lockstep(const Transcript& tried, Patience patience) {
     return compare(tried, [&](std::size_t i) {
       program_.send(tried.requests[i]);
       return program_.receive(patience);

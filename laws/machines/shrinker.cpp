@@ -68,7 +68,7 @@ std::vector<std::string> shorter_texts(const std::string& text) {
 
 class Shrinker {
  public:
-  Shrinker(Failure failure, StateMachine& machine, const Rerun& rerun,
+  Shrinker(Mismatch failure, StateMachine& machine, const Rerun& rerun,
            const std::function<bool()>& out_of_budget)
       : best_(std::move(failure)),
         machine_(machine),
@@ -76,7 +76,7 @@ class Shrinker {
         rerun_(rerun),
         out_of_budget_(out_of_budget) {}
 
-  Failure run() && {
+  Mismatch run() && {
     is_new(requests());
     drop_by_kind();
     for (std::size_t before = 0; std::exchange(before, improvements_ + 1) <= improvements_;) {
@@ -105,9 +105,9 @@ class Shrinker {
 
   bool attempt(Requests candidate) {
     if (out_of_budget_() || candidate.empty() || !is_new(candidate)) return false;
-    const std::optional<Case> replayed = machine_.replay(std::move(candidate));
+    const std::optional<Transcript> replayed = machine_.replay(std::move(candidate));
     if (!replayed) return false;
-    std::optional<Failure> failure = rerun_(*replayed);
+    std::optional<Mismatch> failure = rerun_(*replayed);
     if (!failure) return false;
     best_ = std::move(*failure);
     is_new(requests());
@@ -126,7 +126,7 @@ class Shrinker {
     if (out_of_budget_()) return false;
     std::vector<bool> dropped(size());
     for (std::size_t i = 0; i + 1 < size(); ++i) dropped[i] = drops(i);
-    Case mended = best_.cut;
+    Transcript mended = best_.cut;
     if (grammar_.renumber != nullptr) grammar_.renumber(mended, dropped);
     Requests kept;
     for (std::size_t i = 0; i < size(); ++i) {
@@ -339,7 +339,7 @@ class Shrinker {
     }
   }
 
-  Failure best_;
+  Mismatch best_;
   StateMachine& machine_;
   const Grammar& grammar_;
   const Rerun& rerun_;
@@ -350,8 +350,8 @@ class Shrinker {
 
 }  // namespace
 
-Failure shrink(Failure failure, StateMachine& machine, const Rerun& rerun,
-               const std::function<bool()>& out_of_budget) {
+Mismatch shrink(Mismatch failure, StateMachine& machine, const Rerun& rerun,
+                const std::function<bool()>& out_of_budget) {
   return Shrinker(std::move(failure), machine, rerun, out_of_budget).run();
 }
 

@@ -92,7 +92,7 @@ Grammar grammar_of(Component component) {
 StateMachine::StateMachine(Component component)
     : grammar_(grammar_of(component)), reference_(reference_subject(component)) {}
 
-Case StateMachine::generate(std::uint64_t seed, std::uint64_t case_number) {
+Transcript StateMachine::generate(std::uint64_t seed, std::uint64_t case_number) {
   rc::Random random({seed, case_number, 0, 0});
   const rc::Random profile = random.split();
   const auto new_machine = [&] {
@@ -113,7 +113,7 @@ Case StateMachine::generate(std::uint64_t seed, std::uint64_t case_number) {
   return {std::move(requests), std::move(model->replies)};
 }
 
-std::optional<Case> StateMachine::replay(Requests requests) {
+std::optional<Transcript> StateMachine::replay(Requests requests) {
   const auto new_machine = [&] {
     Draw draw{rc::Random()};
     return grammar_.make_machine(draw, 0);
@@ -129,7 +129,7 @@ std::optional<Case> StateMachine::replay(Requests requests) {
   } catch (const wire::MalformedRequest&) {
     return std::nullopt;
   }
-  return Case{std::move(sent), std::move(model->replies)};
+  return Transcript{std::move(sent), std::move(model->replies)};
 }
 
 }  // namespace derail::laws::machines

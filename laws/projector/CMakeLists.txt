@@ -1,1 +1,1 @@
-target_sources(derail_laws PRIVATE case.cpp checkers.cpp subject.cpp)
+target_sources(derail_laws PRIVATE driver.cpp checkers.cpp subject.cpp)

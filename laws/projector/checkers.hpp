@@ -11,10 +11,10 @@
 
 namespace derail::laws {
 
-/// What must hold between a hot store and one projector's feed: every row is applied, pending or
-/// dead-lettered; the cursor neither goes back nor passes the log's end; nothing needed is pruned;
-/// the feed converges. Tell it of each store call when that takes effect.
-/// A call takes O(log n) for each row or item that it is given, or that has been pruned.
+/// Checks what must hold between a hot store and one projector's feed: every row is applied,
+/// pending or dead-lettered; the cursor neither goes back nor passes the log's end; nothing needed
+/// is pruned; the feed converges. Tell it of each store call when that takes effect. A call takes
+/// O(log n) for each row or item that it is given, or that has been pruned.
 class FeedLedger {
  public:
   explicit FeedLedger(std::string projector,
@@ -37,24 +37,27 @@ class FeedLedger {
   /// prune, and after reopening a store, when writes that were reported failed may turn up.
   Verdict audit(std::span<const projector::Row> rows);
 
-  /// The feed holds this under `key`: a value that was written, and no older than any applied.
+  /// Checks that `item`, which the feed holds under `key`, is a value that was written, and no
+  /// older than any applied.
   Verdict check_item(const std::string& key, const std::optional<projector::Item>& item) const;
 
-  /// The same for `items`, the whole feed, from which no applied key is missing.
+  /// Checks the same for `items`, the whole feed, from which no applied key is missing.
   Verdict check_items(const projector::Items& items) const;
 
-  /// For a settled run: the latest version of every row is applied.
+  /// Checks, in a settled run, that the latest version of every row is applied.
   Verdict check_drained() const;
 
-  /// For a settled run: drained, and `items`, the whole feed, has the latest values.
+  /// Checks, in a settled run, that the feed is drained and that `items`, the whole feed, has the
+  /// latest values.
   Verdict check_converged(const projector::Items& items) const;
 
-  /// For a settled run: the stored cursor has passed every row, and none is marked or final.
+  /// Checks, in a settled run, that the stored cursor has passed every row, and none is marked or
+  /// final.
   Verdict check_cleaned_up() const;
 
-  /// Whether this is the latest version of a row, and the feed has yet to take it.
+  /// Returns whether this is the latest version of a row, and the feed has yet to take it.
   [[nodiscard]] bool awaits(projector::ChangeSeq change_seq) const;
-  /// Those of them that are behind the cursor, so that only a sweep can bring them.
+  /// Returns the awaited versions that are behind the cursor, so that only a sweep can bring them.
   [[nodiscard]] std::vector<projector::ChangeSeq> dead_letters() const;
 
  private:

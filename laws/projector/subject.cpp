@@ -1,5 +1,5 @@
 #include <derail/laws/internal/request.hpp>
-#include <derail/laws/projector/internal/case.hpp>
+#include <derail/laws/projector/internal/driver.hpp>
 #include <derail/laws/projector/subject.hpp>
 #include <derail/model/projector/sqlite.hpp>
 
@@ -68,64 +68,64 @@ Json reply_with(const Reply<Value>& reply) {
 
 class ProjectorSubject final : public wire::Subject {
  public:
-  using Starter = std::function<Reply<std::unique_ptr<Case>>(const FeedOptions&)>;
+  using Starter = std::function<Reply<std::unique_ptr<Driver>>(const FeedOptions&)>;
 
   explicit ProjectorSubject(Starter start) : start_(std::move(start)) {}
 
   Json answer(const Json& request) override {
-    const std::string_view op = wire::read_op(request, "projector", case_ != nullptr);
+    const std::string_view op = wire::read_op(request, "projector", driver_ != nullptr);
     if (op == "reset") return reset(request);
     if (op == "put") return put(request);
     if (op == "project") return project(request);
-    if (op == "restart") return reply_with(case_->restart());
+    if (op == "restart") return reply_with(driver_->restart());
     if (op == "prune") return prune(request);
     if (op == "peer_mark") return peer_mark(request);
-    if (op == "inspect") return reply_with(case_->inspect());
+    if (op == "inspect") return reply_with(driver_->inspect());
     wire::refuse("op", "reset, put, project, restart, prune, peer_mark or inspect", op);
   }
 
  private:
   Json reset(const Json& request) {
     const FeedOptions options = read_options(request);
-    case_.reset();  // First, in case the next stores take these ones' files.
+    driver_.reset();  // First, in case the next stores take these ones' files.
     auto started = start_(options);
     if (!started) return encode(started.error());
-    case_ = std::move(*started);
+    driver_ = std::move(*started);
     return wire::ok();
   }
 
   Json put(const Json& request) {
     const RowId id = read_id(request);
     return reply_with(
-        case_->put(id, {field<std::string>(request, "key"), field<std::string>(request, "value"),
-                        field<bool>(request, "final")}));
+        driver_->put(id, {field<std::string>(request, "key"), field<std::string>(request, "value"),
+                          field<bool>(request, "final")}));
   }
 
   Json project(const Json& request) {
     const auto limit = field<std::size_t>(request, "limit");
     const Timestamp now(field<std::int64_t>(request, "now_ms"));
-    return reply_with(case_->project(limit, now, read_faults(request)));
+    return reply_with(driver_->project(limit, now, read_faults(request)));
   }
 
   Json prune(const Json& request) {
     const auto peer = optional_field<std::uint64_t>(request, "peer_cursor");
-    return reply_with(case_->prune(peer ? std::optional(ChangeSeq{*peer}) : std::nullopt));
+    return reply_with(driver_->prune(peer ? std::optional(ChangeSeq{*peer}) : std::nullopt));
   }
 
   Json peer_mark(const Json& request) {
     const RowId id = read_id(request);
-    return wire::ok(case_->peer_mark(id, field<bool>(request, "set")));
+    return wire::ok(driver_->peer_mark(id, field<bool>(request, "set")));
   }
 
   Starter start_;
-  std::unique_ptr<Case> case_;
+  std::unique_ptr<Driver> driver_;
 };
 
 }  // namespace
 
 std::unique_ptr<wire::Subject> projector_subject_for(ProjectorParts parts) {
   return std::make_unique<ProjectorSubject>([parts = std::move(parts)](const FeedOptions& options) {
-    return start_case(parts, options);
+    return start_driver(parts, options);
   });
 }
 
@@ -138,7 +138,7 @@ std::unique_ptr<wire::Subject> projector_sqlite_subject() {
 }
 
 std::unique_ptr<wire::Subject> projector_reference_subject() {
-  return std::make_unique<ProjectorSubject>(start_reference_case);
+  return std::make_unique<ProjectorSubject>(start_reference_driver);
 }
 
 }  // namespace derail::laws

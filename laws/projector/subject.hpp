@@ -9,31 +9,32 @@
 
 namespace derail::laws {
 
-/// `projector::FeedProjector` on in-memory stores, behind the projector ops of the wire protocol.
+/// Returns `projector::FeedProjector` on in-memory stores, behind the projector ops of the wire
+/// protocol.
 std::unique_ptr<wire::Subject> projector_subject();
 
-/// The same on the SQLite stores, each with a private database in memory.
+/// Returns the same on the SQLite stores, each with a private database in memory.
 std::unique_ptr<wire::Subject> projector_sqlite_subject();
 
-/// `projector::ReferenceProjector`.
+/// Returns `projector::ReferenceProjector` behind the same ops.
 std::unique_ptr<wire::Subject> projector_reference_subject();
 
-/// How to make each part of a case. Those that you leave out are ours.
+/// Says how to make each part of a case. Those that you leave out are ours.
 struct ProjectorParts {
-  /// Empty stores, at each `reset`.
+  /// These two make empty stores at each `reset`.
   std::function<std::shared_ptr<projector::HotStore>()> hot_store = [] {
     return std::make_shared<projector::InMemoryHotStore>();
   };
   std::function<std::shared_ptr<projector::Feed>()> feed = [] {
     return std::make_shared<projector::InMemoryFeed>();
   };
-  /// At each `reset` and `restart`.
+  /// This opens a projector at each `reset` and `restart`.
   std::function<Result<std::unique_ptr<projector::Projector>, projector::Error>(
       projector::HotStore&, projector::Feed&, const projector::FeedOptions&)>
       projector = projector::FeedProjector::open;
 };
 
-/// Your own parts behind the same ops: `projector_subject_for({.projector = Yours::open})`.
+/// Returns your own parts behind the same ops: `projector_subject_for({.projector = Yours::open})`.
 std::unique_ptr<wire::Subject> projector_subject_for(ProjectorParts parts);
 
 }  // namespace derail::laws

@@ -15,20 +15,20 @@ namespace derail::laws {
 
 enum class ComputeId : std::uint64_t {};
 
-/// One run of the code that emits events, and how many it emitted.
+/// A compute is one run of the code that emits events. `events` is how many it emitted.
 struct Compute {
   ComputeId id{};
   std::uint64_t events = 0;
 };
 
-/// Each tick holds one compute, whole: no collision is merged and no batch loses its tail.
-/// Each call takes O(log n).
+/// Checks that each tick holds one compute, whole: no collision is merged and no batch loses its
+/// tail. Each call takes O(log n).
 class WholeComputes {
  public:
   /// A router accepted this event of `compute`. It may be a redelivery.
   Verdict accepted(router::Position at, Compute compute);
 
-  /// For a settled run: the last tick is whole too.
+  /// Checks, in a settled run, that the last tick is whole too.
   Verdict check_complete() const;
 
  private:
@@ -42,7 +42,8 @@ class WholeComputes {
   std::map<std::uint64_t, Tick> ticks_;
 };
 
-/// No two writers: each term has one, and none writes once a later term has. O(1).
+/// Checks that each term has one writer, and that none writes once a later term has. Each call
+/// takes O(1).
 class SingleWriter {
  public:
   /// The store accepted a write that `writer` made as the owner of `term`.

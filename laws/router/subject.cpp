@@ -29,17 +29,17 @@ Json encode(const router::Error& error) {
 }
 
 /// What the projections of one case share: the failures of this op, and the calls so far.
-struct Script {
+struct MockState {
   std::set<std::size_t> failing;
   router::Error error;
   Json events = Json::array();
   Json notices = Json::array();
 };
 
-class ScriptedProjection final : public router::Projection {
+class MockProjection final : public router::Projection {
  public:
-  ScriptedProjection(Script& script, std::size_t number, const Json& request)
-      : script_(script),
+  MockProjection(MockState& mocks, std::size_t number, const Json& request)
+      : mocks_(mocks),
         number_(number),
         tracks_(wire::optional_field<bool>(request, "tracks").value_or(true)) {
     for (const auto code : field<std::vector<std::uint32_t>>(request, "observes")) {
@@ -55,24 +55,24 @@ class ScriptedProjection final : public router::Projection {
   [[nodiscard]] std::optional<Position> last_applied() const override { return last_applied_; }
 
   router::Status on_event(const router::Event& event, const router::Context& /*context*/) override {
-    script_.events.push_back(wire::list_of(number_, event.position.tick, event.position.sequence));
+    mocks_.events.push_back(wire::list_of(number_, event.position.tick, event.position.sequence));
     router::Status status = outcome();
     if (status && tracks_) last_applied_ = event.position;
     return status;
   }
 
   router::Status on_state_change(router::State target) override {
-    script_.notices.push_back(wire::list_of(number_, to_string(target)));
+    mocks_.notices.push_back(wire::list_of(number_, to_string(target)));
     return outcome();
   }
 
  private:
   [[nodiscard]] router::Status outcome() const {
-    if (script_.failing.contains(number_)) return fail(script_.error);
+    if (mocks_.failing.contains(number_)) return fail(mocks_.error);
     return {};
   }
 
-  Script& script_;
+  MockState& mocks_;
   std::size_t number_;
   bool tracks_;
   std::vector<router::TypeCode> observes_;
@@ -103,7 +103,7 @@ class RouterSubject final : public wire::Subject {
   Json reset() {
     router_.reset();
     projections_.clear();
-    script_ = {};
+    mocks_ = {};
     return restart();
   }
 
@@ -114,8 +114,7 @@ class RouterSubject final : public wire::Subject {
   }
 
   Json add_projection(const Json& request) {
-    projections_.push_back(
-        std::make_shared<ScriptedProjection>(script_, projections_.size(), request));
+    projections_.push_back(std::make_shared<MockProjection>(mocks_, projections_.size(), request));
     router_->register_projection(projections_.back());
     return wire::ok();
   }
@@ -123,7 +122,7 @@ class RouterSubject final : public wire::Subject {
   Json transition(const Json& request, router::State target) {
     inject(request);
     const router::Status changed = router_->transition_to(target);
-    script_.failing.clear();
+    mocks_.failing.clear();
     return changed ? wire::ok() : encode(changed.error());
   }
 
@@ -134,7 +133,7 @@ class RouterSubject final : public wire::Subject {
         router::Payload(field<std::string>(request, "payload"))};
     inject(request);
     const auto applied = router_->dispatch(event, {});
-    script_.failing.clear();
+    mocks_.failing.clear();
     return applied ? wire::ok(*applied) : encode(applied.error());
   }
 
@@ -147,11 +146,11 @@ class RouterSubject final : public wire::Subject {
     }
     const auto error = wire::optional_field<std::string_view>(request, "error");
     if (failing.empty() && !error) return;
-    script_.error = wire::choose<router::Error>("error", error.value_or("Storage"),
-                                                {{"Storage", router::Storage{"injected"}},
-                                                 {"DecodeFailed", router::DecodeFailed{"injected"}},
-                                                 {"MissingRow", router::MissingRow{}}});
-    script_.failing = {failing.begin(), failing.end()};
+    mocks_.error = wire::choose<router::Error>("error", error.value_or("Storage"),
+                                               {{"Storage", router::Storage{"injected"}},
+                                                {"DecodeFailed", router::DecodeFailed{"injected"}},
+                                                {"MissingRow", router::MissingRow{}}});
+    mocks_.failing = {failing.begin(), failing.end()};
   }
 
   [[nodiscard]] Json auto_promote(const Json& request) const {
@@ -175,14 +174,14 @@ class RouterSubject final : public wire::Subject {
   Json inspect() {
     Json reply;
     reply["state"] = to_string(router_->state());
-    reply["events"] = std::exchange(script_.events, Json::array());
-    reply["notices"] = std::exchange(script_.notices, Json::array());
+    reply["events"] = std::exchange(mocks_.events, Json::array());
+    reply["notices"] = std::exchange(mocks_.notices, Json::array());
     return wire::ok(std::move(reply));
   }
 
   RouterFactory make_;
-  Script script_;
-  std::vector<std::shared_ptr<ScriptedProjection>> projections_;
+  MockState mocks_;
+  std::vector<std::shared_ptr<MockProjection>> projections_;
   std::shared_ptr<router::Router> router_;
 };
 

@@ -9,15 +9,15 @@
 
 namespace derail::laws {
 
-/// `router::ProjectionRouter` behind the router ops of the wire protocol.
+/// Returns `router::ProjectionRouter` behind the router ops of the wire protocol.
 std::unique_ptr<wire::Subject> router_subject();
 
-/// `router::ReferenceRouter` behind the same ops.
+/// Returns `router::ReferenceRouter` behind the same ops.
 std::unique_ptr<wire::Subject> router_reference_subject();
 
 using RouterFactory = std::function<std::shared_ptr<router::Router>()>;
 
-/// Your own router behind the same ops. `make` is called at each `reset` and `restart`.
+/// Returns your own router behind the same ops. `make` is called at each `reset` and `restart`.
 std::unique_ptr<wire::Subject> router_subject_for(RouterFactory make);
 
 template <std::derived_from<router::Router> YourRouter>

@@ -1,3 +1,3 @@
 target_sources(derail_laws PRIVATE
-  component.cpp fields.cpp guarded_command.cpp history.cpp lines.cpp message.cpp parse.cpp
+  fields.cpp guarded_command.cpp history.cpp lines.cpp message.cpp parse.cpp
   program.cpp server.cpp)

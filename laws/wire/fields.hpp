@@ -21,14 +21,14 @@ namespace derail::laws::wire {
 /// Throws MalformedRequest past `deepest_nesting`. Call it before anything that may quote a value.
 void bound_nesting(const Json& request, int depth = 0);
 
-/// The argument `name`, or null if it is absent.
+/// Returns the argument `name`, or null if it is absent.
 const Json* find_field(const Json& request, std::string_view name);
 
-/// The argument `name`, of any type. Throws MalformedRequest if it is absent.
+/// Returns the argument `name`, of any type. Throws MalformedRequest if it is absent.
 const Json& require(const Json& request, std::string_view name);
 
-/// `value` as a bool, an integer, a string, a view of one or a vector of those, with no
-/// conversions.
+/// Returns `value` as a bool, an integer, a string, a view of one or a vector of those, with no
+/// conversions. Throws MalformedRequest for a value of another type or out of range.
 template <class T>
 T decode(const Json& value, std::string_view name) {
   if constexpr (std::same_as<T, bool>) {
@@ -72,10 +72,10 @@ std::optional<T> optional_field(const Json& request, std::string_view name) {
   return decode<T>(*found, name);
 }
 
-/// {"ok": value}
+/// Returns the reply {"ok": value}.
 Json ok(Json value = nullptr);
 
-/// {"err": name, ...fields}
+/// Returns the reply {"err": name, ...fields}.
 Json err(std::string_view name, Json fields = Json::object());
 
 }  // namespace derail::laws::wire

@@ -10,9 +10,9 @@
 
 namespace derail::laws::wire {
 
-/// A line of a history whose reply is wrong. The three texts are JSON.
+/// Describes a line of a history whose reply is wrong. The three texts are JSON.
 struct Difference {
-  std::uint64_t line = 0;  ///< From 1, counting blank lines.
+  std::uint64_t line = 0;  ///< Lines count from 1, blank ones included.
   std::string request;
   std::string expected;
   std::string got;

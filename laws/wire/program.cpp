@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -22,6 +23,8 @@ using Clock = std::chrono::steady_clock;
 constexpr std::size_t kept_error_bytes = 2000;
 constexpr auto time_to_exit = 500ms;
 constexpr Duration least_patience = 200ms;
+constexpr Duration start_poll = 10ms;
+constexpr int first_reply_factor = 3;
 
 using Chunk = std::array<char, 65536>;
 
@@ -42,15 +45,25 @@ std::string excerpt(std::string_view text) {
 struct Program::Process {
   explicit Process(const std::string& command) : child(command) {}
 
+  // Whether it has taken anything out of the pipe to its standard input.
+  bool has_read() {
+    int unread = 0;
+    return ioctl(child.input().get(), FIONREAD, &unread) != 0 || unread < bytes_written;
+  }
+
   GuardedCommand child;
   std::string unsent;
+  std::int64_t bytes_written = 0;
   LineSplitter replies;
+  bool printed = false;
   bool replied = false;
   Chunk chunk;
 };
 
-Program::Program(std::string command, Duration timeout)
-    : command_(std::move(command)), timeout_(timeout) {}
+Program::Program(std::string command, Duration timeout, Duration start_timeout)
+    : command_(std::move(command)),
+      timeout_(timeout),
+      start_timeout_(std::max(start_timeout, timeout)) {}
 
 Program::~Program() {
   if (!process_) return;
@@ -75,10 +88,16 @@ void Program::send(const Json& request) {
 
 Json Program::receive(Patience patience) {
   if (!process_) throw std::logic_error("Program::receive has no request to wait for");
-  // A first reply includes the program's start.
-  const Duration limit = patience == Patience::brief && process_->replied
-                             ? std::min(timeout_, std::max(least_patience, 4 * slowest_reply_))
-                             : timeout_;
+  Duration limit = timeout_;
+  if (!process_->replied) {
+    if (!await_start()) {
+      return give_up("start", fmt::format("the program did not start to read its input within {}",
+                                          derail::to_string(start_timeout_)));
+    }
+    limit = std::min(limit, Duration::max() / first_reply_factor) * first_reply_factor;
+  } else if (patience == Patience::brief) {
+    limit = std::min(limit, std::max(least_patience, 4 * slowest_reply_));
+  }
   const Clock::time_point start = Clock::now();
   Duration waited{};
   std::optional<std::string_view> line;
@@ -112,12 +131,25 @@ void Program::stop() {
   process_.reset();
 }
 
+// No event tells a writer that its pipe was read, so this looks again and again.
+bool Program::await_start() {
+  const Clock::time_point launch = Clock::now();
+  while (!process_->printed && !process_->has_read()) {
+    if (Clock::now() - launch >= start_timeout_) return false;
+    move_bytes(start_poll);
+  }
+  return true;
+}
+
 void Program::move_bytes(Duration longest_wait) {
   GuardedCommand& child = process_->child;
   std::string& unsent = process_->unsent;
   if (!unsent.empty()) {
     const ssize_t written = write(child.input().get(), unsent.data(), unsent.size());
-    if (written > 0) unsent.erase(0, written);
+    if (written > 0) {
+      unsent.erase(0, written);
+      process_->bytes_written += written;
+    }
   }
   std::array<pollfd, 3> streams = {{{unsent.empty() ? -1 : child.input().get(), POLLOUT, 0},
                                     {child.output().get(), POLLIN, 0},
@@ -125,8 +157,11 @@ void Program::move_bytes(Duration longest_wait) {
   const auto wait =
       std::chrono::ceil<std::chrono::milliseconds>(std::min<Duration>(longest_wait, 1h));
   poll(streams.data(), streams.size(), static_cast<int>(wait.count()));
-  if (streams[1].revents != 0)
+  if (streams[1].revents != 0) {
+    // The end of its output counts too, since it will never start after that.
+    process_->printed = true;
     process_->replies.append(read_ready(child.output(), process_->chunk));
+  }
   if (streams[2].revents != 0) collect_errors();
 }
 

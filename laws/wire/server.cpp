@@ -8,27 +8,6 @@
 
 namespace derail::laws::wire {
 
-Subject& Switchboard::subject_named_by(const Json& reset) {
-  const auto component = parse_component(field<std::string_view>(reset, "component"));
-  if (!component) refuse("component", component_names, require(reset, "component"));
-  auto& subject = subjects_.at(static_cast<std::size_t>(*component));
-  if (!subject) subject = factory_(*component);
-  return *subject;
-}
-
-Json Switchboard::answer(const Json& request) {
-  const bool resets = field<std::string_view>(request, "op") == "reset";
-  Subject* const subject = resets ? &subject_named_by(request) : current_;
-  if (subject == nullptr) {
-    throw MalformedRequest(
-        "no case is open: a `reset` must come first, and again after a refused `reset` or "
-        "`restart`");
-  }
-  Json reply = subject->answer(request);
-  current_ = ends_case(request, reply) ? nullptr : subject;
-  return reply;
-}
-
 void serve(Subject& subject, std::istream& input, std::ostream& output) {
   // Tied, the output is flushed before each wait for input and no more often.
   std::istream tied_input(input.rdbuf());

@@ -1,3 +1,4 @@
+#include <derail/laws/components/switchboard.hpp>
 #include <derail/laws/machines/internal/state_machine.hpp>
 #include <derail/laws/wire/history.hpp>
 #include <derail/laws/wire/internal/lines.hpp>
@@ -26,8 +27,8 @@ void require(bool holds, const char* what) {
   std::abort();
 }
 
-void serve_and_check(const std::string& bytes, const wire::Switchboard::Factory& factory) {
-  wire::Switchboard subjects(factory);
+void serve_and_check(const std::string& bytes, const Switchboard::Factory& factory) {
+  Switchboard subjects(factory);
   std::istringstream input(bytes);
   std::stringstream output;
   wire::serve(subjects, input, output);
@@ -64,7 +65,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   serve_and_check(bytes, own_subject);
   serve_and_check(bytes, reference_subject);
   try {
-    wire::Switchboard references(reference_subject);
+    Switchboard references(reference_subject);
     std::istringstream history(bytes);
     wire::judge_history(history, "fuzz", references, [](const wire::Difference&) {});
   } catch (const derail::InputError& error) {

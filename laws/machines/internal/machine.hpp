@@ -17,7 +17,7 @@ using wire::Json;
 using Requests = std::vector<Json>;
 
 /// Requests, and the reference model's reply to each.
-struct Case {
+struct Transcript {
   Requests requests;
   std::vector<Json> replies;
 };
@@ -64,9 +64,9 @@ struct Grammar {
   std::vector<Tally> tallies;
 
   /// Mends references to things that the `dropped` requests created. It may drop more.
-  void (*renumber)(Case& original, std::vector<bool>& dropped) = nullptr;
+  void (*renumber)(Transcript& original, std::vector<bool>& dropped) = nullptr;
   /// Each gives simpler forms of a case that only this component has.
-  std::vector<std::vector<Requests> (*)(const Case& original)> variants;
+  std::vector<std::vector<Requests> (*)(const Transcript& original)> variants;
 };
 
 Grammar gate_grammar();

@@ -8,18 +8,18 @@
 namespace derail::laws::machines {
 
 /// A case cut at its first wrong reply.
-struct Failure {
-  Case cut;
+struct Mismatch {
+  Transcript cut;
   Json got;
 };
 
 /// Runs a case on the subject.
-using Rerun = std::function<std::optional<Failure>(const Case&)>;
+using Rerun = std::function<std::optional<Mismatch>(const Transcript&)>;
 
 /// Makes a failure simpler until nothing simpler fails or `out_of_budget` says so. Simpler means
 /// fewer requests, then fewer arguments, then smaller values. Every case that is rerun is defined
 /// by the contract, and none is rerun twice.
-Failure shrink(Failure failure, StateMachine& machine, const Rerun& rerun,
-               const std::function<bool()>& out_of_budget);
+Mismatch shrink(Mismatch failure, StateMachine& machine, const Rerun& rerun,
+                const std::function<bool()>& out_of_budget);
 
 }  // namespace derail::laws::machines

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <derail/laws/components/component.hpp>
 #include <derail/laws/machines/internal/machine.hpp>
-#include <derail/laws/wire/component.hpp>
 
 #include <optional>
 
@@ -14,10 +14,10 @@ class StateMachine {
 
   const Grammar& grammar() const { return grammar_; }
 
-  Case generate(std::uint64_t seed, std::uint64_t case_number);
+  Transcript generate(std::uint64_t seed, std::uint64_t case_number);
 
   /// The requests with their replies, or nothing if the contract does not define them all.
-  std::optional<Case> replay(Requests requests);
+  std::optional<Transcript> replay(Requests requests);
 
  private:
   Grammar grammar_;

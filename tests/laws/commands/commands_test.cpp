@@ -80,8 +80,23 @@ TEST_F(Commands, AFailureIsWrittenAsAHistoryThatFailsTheSameWay) {
 
 TEST_F(Commands, AFailureThatCannotBeSavedIsStillShown) {
   const Outcome outcome = run("./derail check coverage --exec 'python3 broken.py' --out broken.py");
-  EXPECT_EQ(outcome.status, 2);
-  EXPECT_THAT(outcome.errors, AllOf(HasSubstr("cannot write broken.py/"), HasSubstr("line 4: ")));
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.errors, HasSubstr("cannot write broken.py/"));
+  EXPECT_THAT(outcome.output, AllOf(HasSubstr("not saved"), HasSubstr("line 4: ")));
+
+  const Outcome as_json =
+      run("./derail check coverage --exec 'python3 broken.py' --out broken.py --json");
+  EXPECT_EQ(as_json.status, 1);
+  EXPECT_EQ(json::parse(as_json.output)["failures"].at(0).at("history"), nullptr);
+}
+
+TEST_F(Commands, TooFewRequestsProveNothing) {
+  const std::string check = "./derail check coverage --exec 'python3 coverage_store.py' --time 1ns";
+  const Outcome outcome = run(check);
+  EXPECT_EQ(outcome.status, 4);
+  EXPECT_THAT(outcome.output, AllOf(HasSubstr("proved nothing"), Not(HasSubstr("all correct"))));
+  EXPECT_EQ(json::parse(run(check + " --json").output).at("inconclusive"),
+            "the time ran out before 300 requests");
 }
 
 TEST_F(Commands, ServePassesItsOwnCheck) {
@@ -91,7 +106,7 @@ TEST_F(Commands, ServePassesItsOwnCheck) {
 }
 
 TEST_F(Commands, CheckRunsEveryBackendOfOurComponent) {
-  const Outcome outcome = run("./derail check Coverage --time 50ms");
+  const Outcome outcome = run("./derail check Coverage --requests 200");
   EXPECT_EQ(outcome.status, 0) << outcome.output;
   EXPECT_THAT(outcome.output,
               AllOf(HasSubstr("coverage (memory)"), HasSubstr("coverage (SQLite)")));

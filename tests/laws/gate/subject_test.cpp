@@ -12,10 +12,10 @@ namespace {
 
 using wire::Json;
 
-void expect_replies(const std::vector<std::pair<std::string, std::string>>& script) {
+void expect_replies(const std::vector<std::pair<std::string, std::string>>& exchanges) {
   for (const auto make : {gate_subject, gate_reference_subject}) {
     const auto subject = make();
-    for (const auto& [request, reply] : script) {
+    for (const auto& [request, reply] : exchanges) {
       EXPECT_EQ(subject->answer(Json::parse(request)).dump(), Json::parse(reply).dump()) << request;
     }
   }

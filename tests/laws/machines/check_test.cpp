@@ -6,6 +6,8 @@
 #include <nlohmann/json.hpp>
 
 #include <functional>
+#include <thread>
+#include <utility>
 
 namespace derail::laws {
 namespace {
@@ -112,6 +114,28 @@ TEST(Check, SaysWhenAFailureDoesNotRepeat) {
   EXPECT_THAT(to_string(failure), HasSubstr("passed when sent again"));
 }
 
+TEST(Check, ProvesNothingIfTheTimeRunsOutAtOnce) {
+  const auto subject = reference_subject(Component::coverage);
+  const testing::AssertionResult result =
+      matches_reference(Component::coverage, *subject, {.time = 1ns});
+  EXPECT_FALSE(result);
+  EXPECT_THAT(result.message(), HasSubstr("proved nothing"));
+}
+
+TEST(Check, StartsItsClockAtTheFirstReply) {
+  Tampered slow_start(Component::coverage, [started = false](const Json&, Json&) mutable {
+    if (!std::exchange(started, true)) std::this_thread::sleep_for(1s);
+  });
+  EXPECT_GT(check(Component::coverage, slow_start, {.requests = 100, .time = 1s}).cases, 1);
+}
+
+TEST(CheckProgram, ProvesNothingIfItNeverStarts) {
+  wire::Program program("sleep 60", 10ms, 50ms);
+  const CheckResult result = check(Component::coverage, program);
+  EXPECT_FALSE(result.failure);
+  EXPECT_EQ(result.inconclusive, "the program did not start to read its input within 50ms");
+}
+
 TEST(CheckProgram, ShrinksACrashAndShowsItsErrorOutput) {
   const Counterexample failure =
       failure_of_example(R"(s/return {"err": "InvalidSpan"}/raise KeyError/)");
@@ -124,7 +148,7 @@ TEST(CheckProgram, ShrinksAHang) {
   const Counterexample failure = failure_of_example(
       R"(s/return {"err": "InvalidSpan"}/__import__("signal").pause()/)", 1500ms);
   EXPECT_LE(failure.difference.line, 2);
-  EXPECT_THAT(failure.difference.got, HasSubstr("no reply within 1.5s"));
+  EXPECT_THAT(failure.difference.got, HasSubstr("no reply within"));
 }
 
 TEST(CheckProgram, KeepsAnEarlierCaseThatResetDidNotClear) {

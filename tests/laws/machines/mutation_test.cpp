@@ -1,5 +1,5 @@
+#include <derail/laws/components/switchboard.hpp>
 #include <derail/laws/machines/gtest.hpp>
-#include <derail/laws/wire/server.hpp>
 
 #include "laws/machines/peer.hpp"
 
@@ -31,7 +31,7 @@ std::vector<std::string> mutations_of(Component component) {
 
 std::vector<std::uint64_t> wrong_lines(const std::string& history) {
   std::istringstream input(history);
-  wire::Switchboard references(reference_subject);
+  Switchboard references(reference_subject);
   std::vector<std::uint64_t> lines;
   judge_history(input, "history", references,
                 [&](const auto& wrong) { lines.push_back(wrong.line); });

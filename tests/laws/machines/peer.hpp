@@ -1,6 +1,6 @@
 #pragma once
 
-#include <derail/laws/wire/component.hpp>
+#include <derail/laws/components/component.hpp>
 
 #include <gtest/gtest.h>
 

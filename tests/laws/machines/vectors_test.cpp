@@ -1,6 +1,6 @@
+#include <derail/laws/components/switchboard.hpp>
 #include <derail/laws/wire/history.hpp>
 #include <derail/laws/wire/program.hpp>
-#include <derail/laws/wire/server.hpp>
 
 #include "laws/machines/peer.hpp"
 
@@ -39,7 +39,7 @@ class Vectors : public testing::Test {
 };
 
 TEST_F(Vectors, MatchTheReferenceModels) {
-  wire::Switchboard references(reference_subject);
+  Switchboard references(reference_subject);
   expect_every_line_matches(references);
 }
 
@@ -48,7 +48,7 @@ TEST_F(Vectors, MatchEveryBackend) {
   for (const Component component : components) most = std::max(most, backends(component).size());
   for (std::size_t index = 0; index < most; ++index) {
     SCOPED_TRACE(testing::Message() << "backend " << index);
-    wire::Switchboard subjects([&](Component component) {
+    Switchboard subjects([&](Component component) {
       const std::vector<Backend> own = backends(component);
       return own[index % own.size()].make();
     });
@@ -72,7 +72,7 @@ TEST_F(Vectors, EachHazardIsFlaggedOnItsLastLine) {
 
   std::vector<std::uint64_t> flagged;
   std::ifstream again(vectors / "hazards.jsonl");
-  wire::Switchboard references(reference_subject);
+  Switchboard references(reference_subject);
   const auto totals =
       judge_history(again, "hazards.jsonl", references,
                     [&](const wire::Difference& wrong) { flagged.push_back(wrong.line); });

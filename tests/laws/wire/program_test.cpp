@@ -60,11 +60,15 @@ TEST(Program, SaysHowItEnded) {
 }
 
 TEST(Program, ReportsAHang) {
-  EXPECT_THAT(complaint("sleep 60", 50ms),
-              HasSubstr("timeout: the program gave no reply within 50ms"));
-  EXPECT_THAT(complaint("yes >&2", 50ms), HasSubstr("no reply within 50ms"));
+  EXPECT_THAT(complaint("read -r line; sleep 60", 50ms),
+              HasSubstr("timeout: the program gave no reply within 150ms"));
+  EXPECT_THAT(complaint("read -r line; yes >&2", 50ms), HasSubstr("no reply within 150ms"));
   EXPECT_THAT(complaint("while :; do printf x; sleep 0.01; done", 200ms),
               HasSubstr("no reply within"));
+}
+
+TEST(Program, DoesNotCountItsStartAgainstTheTimeout) {
+  EXPECT_EQ(Program("sleep 1.6; cat", 500ms).answer(request), request);
 }
 
 TEST(Program, ReportsGarbageAndFloods) {

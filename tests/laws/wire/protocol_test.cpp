@@ -1,3 +1,4 @@
+#include <derail/laws/components/switchboard.hpp>
 #include <derail/laws/wire/history.hpp>
 #include <derail/laws/wire/internal/lines.hpp>
 #include <derail/laws/wire/internal/message.hpp>

@@ -19,9 +19,9 @@ struct Inspection {
 };
 
 /// The projector ops, decoded.
-class Case {
+class Driver {
  public:
-  virtual ~Case() = default;
+  virtual ~Driver() = default;
 
   virtual Reply<ChangeSeq> put(RowId id, Content content) = 0;
   virtual Reply<std::size_t> project(std::size_t limit, Timestamp now, Faults faults) = 0;
@@ -31,7 +31,8 @@ class Case {
   virtual Reply<Inspection> inspect() = 0;
 };
 
-Reply<std::unique_ptr<Case>> start_case(const ProjectorParts& parts, const FeedOptions& options);
-Reply<std::unique_ptr<Case>> start_reference_case(const FeedOptions& options);
+Reply<std::unique_ptr<Driver>> start_driver(const ProjectorParts& parts,
+                                            const FeedOptions& options);
+Reply<std::unique_ptr<Driver>> start_reference_driver(const FeedOptions& options);
 
 }  // namespace derail::laws::projector_wire

@@ -1,9 +1,9 @@
 #include <derail/laws/broker/subject.hpp>
+#include <derail/laws/components/component.hpp>
 #include <derail/laws/coverage/subject.hpp>
 #include <derail/laws/gate/subject.hpp>
 #include <derail/laws/projector/subject.hpp>
 #include <derail/laws/router/subject.hpp>
-#include <derail/laws/wire/component.hpp>
 
 #include <filesystem>
 #include <stdexcept>

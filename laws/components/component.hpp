@@ -15,23 +15,23 @@ enum class Component { gate, router, broker, projector, coverage };
 inline constexpr std::array components = {Component::gate, Component::router, Component::broker,
                                           Component::projector, Component::coverage};
 
-/// For error messages.
+/// Error messages list the components in these words.
 inline constexpr std::string_view component_names = "gate, router, broker, projector or coverage";
 
-/// The name that a `reset` gives.
+/// Returns the name that a `reset` gives.
 std::string_view to_string(Component component);
 std::optional<Component> parse_component(std::string_view name);
 
-/// The component's reference model.
+/// Returns the component's reference model.
 std::unique_ptr<wire::Subject> reference_subject(Component component);
 
-/// derail's own component on one kind of storage.
+/// A backend is derail's own component on one kind of storage.
 struct Backend {
   std::string_view name;
   std::unique_ptr<wire::Subject> (*make)();
 };
 
-/// Every backend of the component. The first one is what `serve` uses.
+/// Returns every backend of the component. The first one is what `serve` uses.
 std::vector<Backend> backends(Component component);
 
 }  // namespace derail::laws

@@ -1,4 +1,4 @@
-#include <derail/laws/projector/internal/case.hpp>
+#include <derail/laws/projector/internal/driver.hpp>
 
 #include <algorithm>
 
@@ -60,9 +60,9 @@ class FaultyFeed final : public FeedWrapper {
   std::vector<ChangeSeq> attempts_;
 };
 
-class ComponentCase final : public Case {
+class ComponentDriver final : public Driver {
  public:
-  ComponentCase(const ProjectorParts& parts, FeedOptions options)
+  ComponentDriver(const ProjectorParts& parts, FeedOptions options)
       : open_(parts.projector),
         options_(std::move(options)),
         hot_store_(parts.hot_store(), faults_),
@@ -116,9 +116,9 @@ class ComponentCase final : public Case {
   std::unique_ptr<Projector> projector_;
 };
 
-class ReferenceCase final : public Case {
+class ReferenceDriver final : public Driver {
  public:
-  explicit ReferenceCase(const FeedOptions& options)
+  explicit ReferenceDriver(const FeedOptions& options)
       : model_(options.max_attempts, options.sweep_interval.count()) {}
 
   Reply<ChangeSeq> put(RowId id, Content content) override {
@@ -150,14 +150,15 @@ class ReferenceCase final : public Case {
 
 }  // namespace
 
-Reply<std::unique_ptr<Case>> start_case(const ProjectorParts& parts, const FeedOptions& options) {
-  std::unique_ptr<Case> started = std::make_unique<ComponentCase>(parts, options);
+Reply<std::unique_ptr<Driver>> start_driver(const ProjectorParts& parts,
+                                            const FeedOptions& options) {
+  std::unique_ptr<Driver> started = std::make_unique<ComponentDriver>(parts, options);
   if (const auto cursor = started->restart(); !cursor) return fail(cursor.error());
   return started;
 }
 
-Reply<std::unique_ptr<Case>> start_reference_case(const FeedOptions& options) {
-  return std::make_unique<ReferenceCase>(options);
+Reply<std::unique_ptr<Driver>> start_reference_driver(const FeedOptions& options) {
+  return std::make_unique<ReferenceDriver>(options);
 }
 
 }  // namespace derail::laws::projector_wire

@@ -17,11 +17,11 @@ namespace derail::laws::detail {
 enum class StateIndex : std::size_t { Bottom };
 enum class EventIndex : std::size_t {};
 
-/// A gate with its types erased, so that the searches and RapidCheck are compiled once, not in
-/// every test. It keeps a list of progress states and a list of events.
-class Specimen {
+/// This is a gate with its types erased, so that the searches and RapidCheck are compiled once, not
+/// in every test. It keeps a list of progress states and a list of events.
+class ErasedGate {
  public:
-  virtual ~Specimen() = default;
+  virtual ~ErasedGate() = default;
 
   /// Leaves no event, and no state but bottom.
   virtual void clear() = 0;
@@ -46,7 +46,7 @@ class Specimen {
 };
 
 template <gate::Gate G>
-class SpecimenOf final : public Specimen {
+class ErasedGateOf final : public ErasedGate {
  public:
   void clear() override {
     events_.clear();
@@ -105,7 +105,7 @@ class SpecimenOf final : public Specimen {
  private:
   using Progress = typename G::Progress;
 
-  /// Wrapped, as a vector of bool gives no references.
+  /// Progress is wrapped, as a vector of bool gives no references.
   struct State {
     Progress progress{};
   };

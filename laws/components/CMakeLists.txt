@@ -1,0 +1,1 @@
+target_sources(derail_laws PRIVATE component.cpp switchboard.cpp)
