@@ -5,17 +5,17 @@ namespace derail::scenarios {
 namespace {
 
 // A gate with epochs drops what an old epoch had yet to deliver, and owes only the last one's.
-Verdict last_epoch_delivered(const Chronicle& chronicle) {
-  const auto last = chronicle.epochs.front();
-  for (std::size_t index = 0; index < chronicle.epochs.size(); ++index) {
+Verdict last_epoch_delivered(const GroundTruth& truth) {
+  const auto last = truth.epochs.front();
+  for (std::size_t index = 0; index < truth.epochs.size(); ++index) {
     const auto station = static_cast<gate::StationId>(index + 1);
-    if (chronicle.epochs[index] != last) {
+    if (truth.epochs[index] != last) {
       return broken("stations are in different epochs", "station 1 in the same epoch as all others",
                     fmt::format("station 1 in {}, station {} in {}", describe(last), index + 1,
-                                describe(chronicle.epochs[index])));
+                                describe(truth.epochs[index])));
     }
-    for (const laws::EventId event : chronicle.graph.lacks(station)) {
-      const auto& of_sender = chronicle.produced[static_cast<std::size_t>(event.sender) - 1];
+    for (const laws::EventId event : truth.graph.lacks(station)) {
+      const auto& of_sender = truth.produced[static_cast<std::size_t>(event.sender) - 1];
       if (of_sender[event.number - 1]->epoch != last) continue;
       return broken("event of the last epoch never delivered",
                     fmt::format("station {} delivers {}", index + 1, to_string(event)),
@@ -42,7 +42,7 @@ StationContext make_context(World& world, const BroadcastParts& parts, const Sta
           "event_gap", between(sizes.event_gap, sizes.event_gap).allowing(1us, 24h).slow_below(),
           "a station produces at most one event for each such span"),
       .has_epochs = parts.has_epochs,
-      .chronicle = world.keep<Chronicle>(stations, parts.promise),
+      .truth = world.keep<GroundTruth>(stations, parts.promise),
       .backlog_checks =
           {
               .gate_laws = world.always("the gate obeys the gate laws"),
@@ -79,9 +79,8 @@ Stations add_stations(World& world, const BroadcastParts& parts, const StationSi
   }
 
   world.eventually("every event is delivered everywhere", [&context] {
-    const Chronicle& chronicle = *context.chronicle;
-    return context.has_epochs ? last_epoch_delivered(chronicle)
-                              : chronicle.graph.delivered_everywhere();
+    const GroundTruth& truth = *context.truth;
+    return context.has_epochs ? last_epoch_delivered(truth) : truth.graph.delivered_everywhere();
   });
   return added;
 }

@@ -15,7 +15,7 @@ gate::StationId station_at(Address node) { return static_cast<gate::StationId>(n
 
 /// Tries a store call several times. After that the station cannot know what was saved, so it
 /// starts again from whatever was.
-auto insist(Node& self, auto call) {
+auto retry_or_restart(Node& self, auto call) {
   constexpr int most_tries = 8;
   for (int tries = 0; tries < most_tries; ++tries) {
     if (auto result = call()) return result;
@@ -83,7 +83,8 @@ Station::Station(Node& self, const StationContext* context, Store<SavedState> st
 
 void Station::restore() {
   const auto load = [](const SavedState& state) { return Loaded{&state}; };
-  const SavedState& saved = *insist(self_, [&] { return store_.read("load", load); })->state;
+  const SavedState& saved =
+      *retry_or_restart(self_, [&] { return store_.read("load", load); })->state;
   const Checkpoint& checkpoint = *saved.checkpoint;
   backlog_ = checkpoint.backlog();
   producer_ = *gate::Producer::create(id_, checkpoint.knowledge, checkpoint.clock);
@@ -92,18 +93,18 @@ void Station::restore() {
   intake_ = checkpoint.intake;
   epoch_ = saved_epoch_ = checkpoint.epoch;
 
-  Chronicle& chronicle = *context_.chronicle;
+  GroundTruth& truth = *context_.truth;
   context_.restarted_holding.reach_if(backlog_->size() > 0);
-  context_.redelivering.reach_if(checkpoint.deliveries < chronicle.graph.delivery_count(id_));
-  chronicle.graph.rewind(id_, checkpoint.deliveries);
-  chronicle.epochs[index_of(id_)] = epoch_;
+  context_.redelivering.reach_if(checkpoint.deliveries < truth.graph.delivery_count(id_));
+  truth.graph.rewind(id_, checkpoint.deliveries);
+  truth.epochs[index_of(id_)] = epoch_;
 }
 
 std::uint64_t Station::reading() const { return self_.clock().time_since_epoch() / 1ms; }
 
 void Station::produce() {
   auto event = *producer_.produce(reading(), 0, nullptr);
-  const Posting& posting = context_.chronicle->postings.emplace_back(Posting{
+  const Posting& posting = context_.truth->postings.emplace_back(Posting{
       {id_, outbox_->size() + 1}, event.stamp, std::move(event.dep), epoch_.value_or(first_epoch)});
   backlog_->offer(posting, std::numeric_limits<std::size_t>::max());
   save(&posting);
@@ -112,10 +113,10 @@ void Station::produce() {
 
 // An event exists once it is saved, so after a crash this may have one to catch up on.
 void Station::publish_outbox() {
-  Chronicle& chronicle = *context_.chronicle;
-  for (auto& known = chronicle.produced[index_of(id_)]; known.size() < outbox_->size();) {
+  GroundTruth& truth = *context_.truth;
+  for (auto& known = truth.produced[index_of(id_)]; known.size() < outbox_->size();) {
     known.push_back((*outbox_)[known.size()]);
-    chronicle.graph.produced(id_);
+    truth.graph.produced(id_);
     self_.note("produces {}#{}", index_of(id_) + 1, known.size());
     self_.send(others_, Event{known.back()});
   }
@@ -149,7 +150,7 @@ void Station::mark_taken(const Posting& posting) { intake_.add(posting.id); }
 void Station::deliver_released() {
   while (const Posting* posting = backlog_->release()) {
     self_.note("delivers {}#{}", index_of(posting->id.sender) + 1, posting->id.number);
-    laws::HappensBefore& graph = context_.chronicle->graph;
+    laws::HappensBefore& graph = context_.truth->graph;
     if (const Verdict verdict = graph.delivered(id_, posting->id); !verdict.holds()) {
       (graph.has_delivered(id_, posting->id) ? context_.once : context_.order).check(verdict);
     }
@@ -165,7 +166,7 @@ void Station::adopt(gate::EpochAddress address) {
   if (adopted) {
     self_.note("adopts generation {} of station {}", address.generation,
                index_of(address.station) + 1);
-    context_.chronicle->epochs[index_of(id_)] = epoch_ = address;
+    context_.truth->epochs[index_of(id_)] = epoch_ = address;
     schedule_save(self_.address());
     deliver_released();
   } else if (address.generation == epoch_->generation) {
@@ -192,9 +193,9 @@ void Station::schedule_save(Address sender) {
 }
 
 void Station::save(const Posting* produced) {
-  auto checkpoint = std::make_shared<const Checkpoint>(
-      backlog_->snapshot(), producer_.knowledge(), producer_.clock(), intake_, epoch_,
-      context_.chronicle->graph.delivery_count(id_));
+  auto checkpoint = std::make_shared<const Checkpoint>(backlog_->snapshot(), producer_.knowledge(),
+                                                       producer_.clock(), intake_, epoch_,
+                                                       context_.truth->graph.delivery_count(id_));
   const auto write = [](SavedState& state, const Save& update) {
     if (std::exchange(state.saves, update.number) == update.number) return;
     state.checkpoint = update.checkpoint;
@@ -202,7 +203,7 @@ void Station::save(const Posting* produced) {
     state.log.insert(state.log.end(), update.delivered.begin(), update.delivered.end());
   };
   const Save update{++saves_, std::move(checkpoint), produced, std::exchange(unlogged_, {})};
-  insist(self_, [&] { return store_.write("save", write, update); });
+  retry_or_restart(self_, [&] { return store_.write("save", write, update); });
   if (std::exchange(saved_epoch_, epoch_) != epoch_) schedule_resend();
 
   const gate::EpochAddress epoch = epoch_.value_or(gate::EpochAddress{0});

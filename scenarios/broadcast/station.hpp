@@ -12,8 +12,8 @@
 namespace derail::scenarios {
 
 /// The truth about a run, which only the laws read.
-struct Chronicle {
-  Chronicle(std::size_t stations, laws::DeliveryPromise promise)
+struct GroundTruth {
+  GroundTruth(std::size_t stations, laws::DeliveryPromise promise)
       : graph(stations, promise), produced(stations), epochs(stations) {}
 
   laws::HappensBefore graph;
@@ -55,7 +55,7 @@ struct StationContext {
   Duration resend_after;
   Duration event_gap;
   bool has_epochs;
-  Kept<Chronicle> chronicle;
+  Kept<GroundTruth> truth;
   BacklogChecks backlog_checks;
   Law order, once;
   Probe resent, restarted_holding, redelivering, rival_epochs;

@@ -36,15 +36,15 @@ FeedSystem draw_feed_system(World& world, const FeedParts& parts, Duration poiso
                                     "one in so many changes is poison to a projector"),
       .poison_lasts = poison_lasts,
       .laws = FeedLaws(world),
-      .books =
-          world.keep<FeedBooks>(FeedBooks{.ledgers = {laws::FeedLedger(first.id, first.bit),
-                                                      laws::FeedLedger(second.id, second.bit)}}),
+      .truth = world.keep<FeedGroundTruth>(
+          FeedGroundTruth{.ledgers = {laws::FeedLedger(first.id, first.bit),
+                                      laws::FeedLedger(second.id, second.bit)}}),
   };
 }
 
 // Reading a whole feed is costly, so the ledgers are asked first.
 Verdict check_feeds_settled(const FeedSystem& system) {
-  const auto& ledgers = system.books->ledgers;
+  const auto& ledgers = system.truth->ledgers;
   for (const laws::FeedLedger& ledger : ledgers) {
     if (Verdict drained = ledger.check_drained(); !drained.holds()) return drained;
   }
@@ -52,14 +52,14 @@ Verdict check_feeds_settled(const FeedSystem& system) {
     if (Verdict cleaned = ledger.check_cleaned_up(); !cleaned.holds()) return cleaned;
   }
   for (std::size_t feed = 0; feed < ledgers.size(); ++feed) {
-    if (system.books->converged[feed]) continue;
+    if (system.truth->converged[feed]) continue;
     const auto items = system.stores->items(feed);
     if (!items) {
       return broken("feed unreadable", system.projectors[feed].id + " can be read",
                     items.error().message);
     }
     if (Verdict latest = ledgers[feed].check_converged(*items); !latest.holds()) return latest;
-    system.books->converged[feed] = true;
+    system.truth->converged[feed] = true;
   }
   return {};
 }

@@ -48,9 +48,9 @@ void add_warehouse(World& world, const FeedParts& parts, bool on_disk, Store<Top
   const Duration poison_lasts =
       world.parameter("poison_lasts", between(50ms, 1s).allowing(0ms, 24h),
                       "how long a change stays poison to a projector");
+  const FeedParts steady = on_steady_time(world, parts);
   const FeedSystem& feed = add_feed_system(
-      world, on_steady_time(world, parts),
-      on_disk ? std::optional(world.disk("warehouse")) : std::nullopt, poison_lasts);
+      world, steady, on_disk ? std::optional(world.disk("warehouse")) : std::nullopt, poison_lasts);
   world.add_node<Warehouse>("warehouse", &feed, topic, &joints);
 }
 

@@ -81,13 +81,14 @@ Verdict check_all_answered(const World& world, const BrokerService::Unanswered& 
 
 }  // namespace
 
-const BrokerService& add_broker(World& world, std::string_view name, broker::BrokerFactory open,
-                                bool on_disk, std::initializer_list<broker::CatalogEntry> types,
+const BrokerService& add_broker(World& world, std::string_view name,
+                                const broker::BrokerFactory& open, bool on_disk,
+                                std::initializer_list<broker::CatalogEntry> types,
                                 Pruning pruning) {
   const broker::Settings settings = draw_broker_settings(world, pruning);
   const BrokerService& service = *world.keep<BrokerService>(BrokerService{
       .address = world.address(name),
-      .open = std::move(open),
+      .open = open,
       .settings = settings,
       .prune_gap = world.parameter("prune_gap", between(100ms, 100ms).allowing(1ms, 24h),
                                    "the broker prunes at most once for each such span"),

@@ -14,8 +14,9 @@ struct BrokerService;
 enum class Pruning { drawn, never };
 
 /// Adds a durable broker's node, with its parameters, laws and probes. A world can have one.
-const BrokerService& add_broker(World& world, std::string_view name, broker::BrokerFactory open,
-                                bool on_disk, std::initializer_list<broker::CatalogEntry> types,
+const BrokerService& add_broker(World& world, std::string_view name,
+                                const broker::BrokerFactory& open, bool on_disk,
+                                std::initializer_list<broker::CatalogEntry> types,
                                 Pruning pruning = Pruning::drawn);
 
 /// The name of the subscriber with the lowest cursor. There must be one.

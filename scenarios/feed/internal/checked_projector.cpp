@@ -26,7 +26,7 @@ class ProjectorView final : public projector::HotStoreWrapper, public projector:
         index_(index),
         options_(system.projectors[index]),
         budget_(options_) {
-    for (const ChangeSeq inherited : system.books->ledgers[index].dead_letters())
+    for (const ChangeSeq inherited : system.truth->ledgers[index].dead_letters())
       turns_.parked(inherited);
   }
 
@@ -46,9 +46,9 @@ class ProjectorView final : public projector::HotStoreWrapper, public projector:
   Stored<void> apply(const Row& row) override {
     const FeedLaws& rules = system_.laws;
     Stored<void> applied =
-        chokes_on(row) ? fail(projector::StoreError{"poison"}) : FeedWrapper::apply(row);
+        is_poison(row) ? fail(projector::StoreError{"poison"}) : FeedWrapper::apply(row);
     if (sweeping_) {
-      rules.fair_sweeps.check(turns_.tried(row, system_.books->ledgers[index_]));
+      rules.fair_sweeps.check(turns_.tried(row, system_.truth->ledgers[index_]));
     } else {
       rules.retry_budget.check(budget_.tried(row, applied.has_value()));
       rules.dead_letter_rewritten.reach_if(row.has(options_.bit));
@@ -98,9 +98,9 @@ class ProjectorView final : public projector::HotStoreWrapper, public projector:
   }
 
  private:
-  bool chokes_on(const Row& row) {
+  bool is_poison(const Row& row) {
     if (self_.healed()) return false;
-    FeedBooks::Diagnosis& known = system_.books->diagnoses[index_][row.id];
+    FeedGroundTruth::PoisonDraw& known = system_.truth->poison_draws[index_][row.id];
     if (known.version != row.change_seq) {
       const Label choice = index_ == 0 ? Label("poison to feed") : Label("poison to peer");
       known = {row.change_seq, self_.choose(choice, system_.poison_odds) == 1, self_.now()};

@@ -23,7 +23,7 @@ struct FeedSystem {
   std::size_t poison_odds;
   Duration poison_lasts;
   FeedLaws laws;
-  Kept<FeedBooks> books;
+  Kept<FeedGroundTruth> truth;
   std::shared_ptr<const FeedStores> stores;
 };
 

@@ -8,8 +8,8 @@
 namespace derail::scenarios {
 
 /// The truth about a hot store and its feeds, which outlives their host.
-struct FeedBooks {
-  struct Diagnosis {
+struct FeedGroundTruth {
+  struct PoisonDraw {
     projector::ChangeSeq version{};
     bool poison = false;
     Time first_tried{};
@@ -21,7 +21,7 @@ struct FeedBooks {
   /// Whether a feed was found to have converged, and has not been written or reopened since.
   PerProjector<bool> converged{};
   /// For each row, the last version that a projector tried.
-  PerProjector<std::unordered_map<projector::RowId, Diagnosis>> diagnoses;
+  PerProjector<std::unordered_map<projector::RowId, PoisonDraw>> poison_draws;
 };
 
 /// What must always hold of a hot store and its projectors, and what runs must reach.

@@ -45,11 +45,11 @@ Stored<ChangeSeq> WatchedHotStore::put(RowId id, projector::Content content) {
     system_.laws.committed_write.reach();
     owner_->sleep(0ns);
   }
-  FeedBooks& books = *system_.books;
-  for (auto& ledger : books.ledgers) system_.laws.check(ledger.written(id, content, *number));
+  FeedGroundTruth& truth = *system_.truth;
+  for (auto& ledger : truth.ledgers) system_.laws.check(ledger.written(id, content, *number));
   system_.laws.writes_kept.observe(static_cast<std::uint64_t>(*number));
-  system_.laws.unchanged_write.reach_if(*number <= books.head);
-  books.head = std::max(books.head, *number);
+  system_.laws.unchanged_write.reach_if(*number <= truth.head);
+  truth.head = std::max(truth.head, *number);
   return number;
 }
 
@@ -58,7 +58,7 @@ bool WatchedHotStore::mark(RowId id, DeadLetterBit bit) {
     audit();
     return false;
   }
-  for (auto& ledger : system_.books->ledgers) ledger.marked(id, bit);
+  for (auto& ledger : system_.truth->ledgers) ledger.marked(id, bit);
   return true;
 }
 
@@ -68,7 +68,7 @@ bool WatchedHotStore::clear(RowId id, DeadLetterBit bit, ChangeSeq applied) {
     system_.laws.clear_refused.reach();
     return false;
   }
-  for (auto& ledger : system_.books->ledgers) system_.laws.check(ledger.cleared(id, bit));
+  for (auto& ledger : system_.truth->ledgers) system_.laws.check(ledger.cleared(id, bit));
   return true;
 }
 
@@ -96,10 +96,10 @@ Rows WatchedHotStore::read_rows() const {
 
 Rows WatchedHotStore::audit() const {
   Rows rows = read_rows();
-  FeedBooks& books = *system_.books;
-  for (auto& ledger : books.ledgers) system_.laws.check(ledger.audit(rows));
-  if (!rows.empty() && rows.back().change_seq > books.head) {
-    books.head = rows.back().change_seq;
+  FeedGroundTruth& truth = *system_.truth;
+  for (auto& ledger : truth.ledgers) system_.laws.check(ledger.audit(rows));
+  if (!rows.empty() && rows.back().change_seq > truth.head) {
+    truth.head = rows.back().change_seq;
     system_.laws.unconfirmed_write.reach();
   }
   return rows;

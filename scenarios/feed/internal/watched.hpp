@@ -45,9 +45,9 @@ class WatchedFeed final : public projector::FeedWrapper {
   void audit_reopened() const;
 
  private:
-  void may_have_changed() const { system_.books->converged[index_] = false; }
+  void may_have_changed() const { system_.truth->converged[index_] = false; }
   void audit_cursor(projector::ChangeSeq stored) const;
-  [[nodiscard]] laws::FeedLedger& ledger() const { return system_.books->ledgers[index_]; }
+  [[nodiscard]] laws::FeedLedger& ledger() const { return system_.truth->ledgers[index_]; }
 
   const FeedSystem& system_;
   std::size_t index_;

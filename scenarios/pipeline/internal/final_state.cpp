@@ -29,7 +29,7 @@ Verdict check_final_state(const Stations& stations, const Topic& topic,
   for (std::uint32_t gateway = 0; gateway < gateways; ++gateway) {
     const SavedState& saved = stations.stores[gateway].peek();
     const std::size_t delivered =
-        stations.context.chronicle->graph.delivery_count(gate::StationId{gateway + 1});
+        stations.context.truth->graph.delivery_count(gate::StationId{gateway + 1});
     if (saved.checkpoint->deliveries != delivered) {
       return broken("deliveries never logged", describe(delivered),
                     describe(saved.checkpoint->deliveries));

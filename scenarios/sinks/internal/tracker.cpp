@@ -87,16 +87,16 @@ void Tracker::replace_silent_workers() {
 void Tracker::hand_over(LaneRef lane) {
   std::size_t& holder = holders_[lane->index];
   for (std::size_t step = 1; step < members_.size(); ++step) {
-    const std::size_t heir = (holder + step) % members_.size();
-    if (is_silent(heir)) continue;
+    const std::size_t successor = (holder + step) % members_.size();
+    if (is_silent(successor)) continue;
     self_.note([&] {
       return fmt::format("hands {} to {}", lane.describe(),
-                         self_.name_of(deployment_.workers[heir]));
+                         self_.name_of(deployment_.workers[successor]));
     });
     self_.send(deployment_.workers[holder], Revoke{lane});
     members_[holder].lanes.erase(lane);
-    members_[heir].lanes.insert(lane);
-    holder = heir;
+    members_[successor].lanes.insert(lane);
+    holder = successor;
     to_recover_.set(lane->index);
     return work_.notify();
   }
