@@ -67,6 +67,10 @@ StationContext make_context(World& world, const BroadcastParts& parts, const Sta
 
 Stations add_stations(World& world, const BroadcastParts& parts, const StationSizes& sizes) {
   const StationContext& context = *world.keep<StationContext>(make_context(world, parts, sizes));
+  limit_latencies(world, 1h, 1h);
+  limit_retries(world, "resend_after");
+  limit_history(world, {"stations", "duration"}, "event_gap", 2e6);
+  limit_history(world, {"stations", "stations", "duration"}, "event_gap", 12e6);
   Stations added{context};
   const auto empty = std::make_shared<const Checkpoint>(
       Checkpoint{.backlog = parts.make_backlog(context.backlog_checks)->snapshot()});

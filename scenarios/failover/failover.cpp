@@ -82,6 +82,10 @@ void failover(World& world, const FailoverParts& parts) {
   world.fault_phase(100ms, 2s);
   world.settle_within(20s);
   world.step_budget(100'000 * (options.routers + computes));
+  limit_latencies(world, 1h, 1h);
+  limit_retries(world, "patience");
+  limit_history(world, {"duration"}, "compute_gap", 2e6);
+  limit_history(world, {"batch", "projections", "duration"}, "compute_gap", 20e6);
   const Deployment& deployment = deploy(world, options, parts);
   for (std::uint32_t source = 0; source < computes; ++source) {
     world.add_node(world.name_of(options.sources[source]), compute, &deployment, source,

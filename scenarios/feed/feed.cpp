@@ -22,6 +22,7 @@ void feed(World& world, const FeedParts& parts) {
   // Each jump back of the host's clock holds up its sweeps by as much.
   world.settle_within(6h);
   world.step_budget(200'000 * writers);
+  limit_history(world, {"writers", "duration"}, "write_gap", 2e6);
 
   const FeedSystem& system =
       add_feed_system(world, parts, on_disk ? std::optional(world.disk("host")) : std::nullopt);

@@ -69,6 +69,7 @@ Verdict check_feeds_settled(const FeedSystem& system) {
 const FeedSystem& add_feed_system(World& world, const FeedParts& parts, std::optional<Disk> disk,
                                   Duration poison_lasts) {
   FeedSystem& system = *world.keep<FeedSystem>(draw_feed_system(world, parts, poison_lasts));
+  limit_latencies(world, 1min, 10s);
   system.stores = disk ? feed_stores_on_disk(*disk, system) : feed_stores_in_memory(world, system);
   world.eventually("the feeds converge, and the hot store is cleaned up",
                    [&system] { return check_feeds_settled(system); });

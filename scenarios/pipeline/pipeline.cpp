@@ -23,6 +23,7 @@ void add_routers(World& world, FailoverParts parts, bool on_disk, const BrokerSe
   for (std::uint32_t gateway = 0; gateway < gateways; ++gateway) {
     options.sources.push_back(world.address(fmt::format("bridge{}", gateway + 1)));
   }
+  limit_retries(world, "patience");
   parts.effect = storing_effect(world, joints);
   const routing::Deployment& routers = routing::deploy(world, options, parts);
   for (std::uint32_t gateway = 0; gateway < gateways; ++gateway) {
@@ -71,6 +72,8 @@ const sinking::Deployment& add_archive(World& world, const SinksParts& parts, bo
       .handover_gap =
           world.parameter("handover_gap", between(40ms, 160ms).allowing(1us, 24h).slow_below(),
                           "there is at most one planned handover for each such span")};
+  limit_timeout(world, "worker_patience", 4, 20);
+  limit_history(world, {"duration"}, "handover_gap", 2e6);
   return sinking::deploy(world, options, parts);
 }
 
@@ -103,6 +106,7 @@ void pipeline(World& world, const PipelineParts& parts) {
                "an undecodable event is parked", "a colliding head passes for a redelivery"});
   const std::size_t size = stations.stores.size();
   world.fault_phase(300ms, 5s);
+  limit_history(world, {"stations", "duration"}, "event_gap", 100e3);
   world.settle_within(30s * size);
   world.step_budget(100'000 * size * size * (size / 8 + 1));
 }

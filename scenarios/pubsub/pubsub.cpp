@@ -63,6 +63,12 @@ void pubsub(World& world, const PubsubParts& parts) {
   world.fault_phase(100ms, 10s);
   world.settle_within(120s * load);
   world.step_budget(1'000'000 * load);
+  limit_history(world, {"publishers", "duration"}, "event_gap", 1e6);
+  limit_history(world, {"publishers", "subscribers", "duration"}, "event_gap", 10e6);
+  world.limit({{"publishers", "handling", "duration"},
+               {"event_gap"},
+               30 * 86'400,
+               "a subscriber must have time to handle every event"});
 
   const BrokerService& service =
       add_broker(world, "broker", parts.open_broker, on_disk,

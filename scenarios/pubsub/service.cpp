@@ -14,7 +14,7 @@ broker::Settings draw_broker_settings(World& world, Pruning pruning) {
                                      help);
   };
   const auto span = [&](const char* name, ParameterRange<Duration> usual, const char* help) {
-    return std::chrono::floor<std::chrono::milliseconds>(
+    return std::chrono::ceil<std::chrono::milliseconds>(
         world.parameter(name, usual.allowing(1ms, 24h), help));
   };
   broker::Settings settings{.broker = {.record_rows = 0}, .durable = true};
@@ -100,6 +100,12 @@ const BrokerService& add_broker(World& world, std::string_view name,
       .unanswered = world.keep<BrokerService::Unanswered>(),
       .laws = declare_broker_laws(world),
       .probes = declare_broker_probes(world)});
+  limit_latencies(world, 1min, 10s);
+  world.limit({{"call_latency"},
+               {"write_timeout"},
+               1.0 / 5,
+               "a journal write makes several calls, and one that is too slow is revoked"});
+  limit_history(world, {"duration"}, "prune_gap", 2e6);
   for (const broker::CatalogEntry& type : types) {
     const auto registered = service.catalog->register_type(type);
     if (!registered) throw std::invalid_argument(to_string(registered.error()));

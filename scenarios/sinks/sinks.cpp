@@ -100,6 +100,11 @@ void sinks(World& world, const SinksParts& parts) {
   world.fault_phase(100ms, 2s);
   world.settle_within(16s);
   world.step_budget(200'000 * (options.workers + sink_count * options.partitions.size()));
+  limit_timeout(world, "patience", 4, 20);
+  limit_history(world, {"duration"}, "handover_gap", 2e6);
+  limit_history(world, {"sinks", "duration"}, "append_gap", 1e6);
+  limit_history(world, {"sinks", "batch", "duration"}, "append_gap", 4e6);
+
   const auto ends = world.store<Ends>("log", Ends(options.partitions.size()));
   options.source = std::make_shared<Log>(ends);
   const Deployment& deployment = deploy(world, options, parts);

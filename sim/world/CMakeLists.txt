@@ -20,6 +20,7 @@ target_sources(derail_sim PRIVATE
   nodes/message.cpp
   nodes/node.cpp
   nodes/sync.cpp
+  settings/internal/limits.cpp
   settings/internal/rules.cpp
   settings/outline.cpp
   settings/parameter.cpp

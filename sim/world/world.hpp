@@ -6,6 +6,7 @@
 #include <derail/sim/world/network/topology.hpp>
 #include <derail/sim/world/nodes/kept.hpp>
 #include <derail/sim/world/nodes/node.hpp>
+#include <derail/sim/world/settings/limit.hpp>
 #include <derail/sim/world/settings/parameter.hpp>
 #include <derail/sim/world/stores/store.hpp>
 
@@ -120,6 +121,9 @@ class World {
   /// The first choice is the simplest.
   std::string_view parameter(std::string_view name, std::initializer_list<Choice> choices,
                              std::string_view help);
+
+  /// Refuses settings that pass the limit, before any run. It may come before what it names.
+  void limit(const SettingLimit& limit);
 
   // The scenario's own defaults. Settings override each of them.
 

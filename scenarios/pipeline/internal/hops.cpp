@@ -1,4 +1,5 @@
 #include <derail/scenarios/failover/feeder.hpp>
+#include <derail/scenarios/internal/parameters.hpp>
 #include <derail/scenarios/pipeline/internal/hops.hpp>
 #include <derail/scenarios/pipeline/internal/warehouse.hpp>
 #include <derail/scenarios/pubsub/clients.hpp>
@@ -77,6 +78,7 @@ routing::Effect storing_effect(World& world, const Joints& joints) {
   const Duration put_patience =
       world.parameter("put_patience", between(50ms, 50ms).allowing(1ms, 1h).timeout().slow_above(),
                       "how long a router waits for the warehouse");
+  limit_timeout(world, "put_patience", 0.01, 10);
   const auto met = world.keep<std::array<std::uint32_t, gateways>>();
   return [=, &joints](Node& self, std::uint32_t observer,
                       const router::Event& event) -> router::Status {

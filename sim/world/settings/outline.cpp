@@ -58,6 +58,9 @@ void Outline::check(std::string_view key, std::string_view value) const {
     const auto found = std::ranges::find(*list, key, &ParameterInfo::name);
     if (found == list->end()) continue;
     found->check(value);
+    if (const auto refusal = refusals.find(key); refusal != refusals.end()) {
+      throw InputError(refusal->second);
+    }
     return require_known_names(*this, {{std::string(key), std::string(value)}});
   }
   const auto names = [](const auto& list) {
@@ -77,6 +80,7 @@ void detail::Outliner::add_world(const Setup& setup, const Settings& settings, S
   Simulation sim(settings, source, untraced);
   sim.outliner = this;
   sim.build(setup);
+  found.refusals.merge(std::exchange(limits, {}).judge(sim.rules, settings));
   if (found.controls.empty()) {
     found.controls = describe_controls(sim.rules);
     found.constant_nodes = found.nodes;

@@ -3,6 +3,7 @@
 #include <derail/sim/world/run.hpp>
 #include <derail/sim/world/settings/parameter.hpp>
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,8 +17,10 @@ struct Outline {
   std::vector<std::string> always, eventually, probes;
   std::vector<std::string> nodes, roles;
   std::vector<std::string> constant_nodes;  ///< Those that every world has.
+  /// For each setting that has a part in passing a SettingLimit, this is the text that refuses it.
+  std::map<std::string, std::string, std::less<>> refusals;
 
-  /// Throws InputError for an unknown key or a bad value, naming what is allowed.
+  /// Throws InputError for an unknown key, a bad value or a passed limit, naming what is allowed.
   void check(std::string_view key, std::string_view value) const;
 };
 

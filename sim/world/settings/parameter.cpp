@@ -50,7 +50,9 @@ ParameterRange<T> effective_range(Simulation& sim, std::string_view name, Parame
                            detail::parse_range(key, value, range);
                          }};
   });
-  return text ? detail::parse_range(name, *text, range) : range;
+  if (text) range = detail::parse_range(name, *text, range);
+  if (sim.outliner != nullptr) sim.outliner->limits.add_range(name, range);
+  return range;
 }
 
 template <class T>
@@ -92,6 +94,11 @@ std::vector<std::size_t> parse_choices(std::string_view key, std::string_view te
 }
 
 }  // namespace
+
+// Settings are checked against an outline before any run, so a run pays nothing for its limits.
+void World::limit(const SettingLimit& limit) {
+  if (auto* const outliner = Simulation::of(*this).outliner) outliner->limits.add(limit);
+}
 
 int World::parameter(std::string_view name, ParameterRange<int> range, std::string_view help) {
   Simulation& sim = Simulation::of(*this);

@@ -177,6 +177,49 @@ TEST(Timeouts, GrowWithLatencyUnlessTheyAreSet) {
   EXPECT_EQ(broken_law(stage(no_room)), no_exception_law);
 }
 
+/// What is said of the setting `key` by a world with two limits, or nothing if it is allowed.
+std::string limit_refusal(const Settings& settings, const std::string& key) {
+  const auto limited = [](World& world) {
+    world.limit({{"latency"}, {"lease"}, 0.1, "it must outlast its renewal"});
+    world.limit({{"size", "duration"}, {}, 60, "memory is finite"});
+    world.parameter("lease", between(100ms, 200ms).allowing(1ms, 1min).timeout(), "");
+    world.parameter("size", between(2, 4).allowing(1, 100), "");
+  };
+  try {
+    outline(limited, settings).check(key, settings.at(key));
+  } catch (const InputError& error) {
+    return error.what();
+  }
+  return "";
+}
+
+TEST(SettingLimits, RefuseTheWorstEndOfARange) {
+  EXPECT_EQ(limit_refusal({{"lease", "100ms..1s"}}, "lease"), "");
+  EXPECT_EQ(limit_refusal({{"lease", "50ms..1s"}}, "lease"),
+            "`latency / lease` may be at most 0.1, but reaches 0.2 with latency=10ms, lease=50ms: "
+            "it must outlast its renewal");
+  EXPECT_EQ(limit_refusal({{"lease", "50ms"}, {"latency", "5ms"}}, "lease"), "");
+  EXPECT_EQ(limit_refusal({{"size", "1..13"}}, "size"),
+            "`size * duration` may be at most 1m, but reaches 1m5s with size=13, duration=5s: "
+            "memory is finite");
+}
+
+TEST(SettingLimits, FollowTimeoutsAsFarAsThoseCanGrow) {
+  EXPECT_EQ(limit_refusal({{"latency", "1s"}}, "latency"), "");
+  EXPECT_NE(limit_refusal({{"latency", "1m"}}, "latency"), "");
+}
+
+TEST(SettingLimits, BlameWhatLengthensTheFaultPhaseAndNothingElse) {
+  EXPECT_NE(limit_refusal({{"tick", "1m"}}, "tick"), "");
+  EXPECT_NE(limit_refusal({{"script", "at 1m mend"}}, "script"), "");
+  EXPECT_EQ(limit_refusal({{"duration", "1m"}, {"lease", "1s"}}, "lease"), "");
+  EXPECT_THAT(limit_refusal({{"duration", "soon"}}, "duration"), testing::HasSubstr("`soon`"));
+}
+
+TEST(SettingLimits, MustNameWhatTheWorldHas) {
+  EXPECT_THROW(outline([](World& world) { world.limit({{"sise"}, {}, 1, ""}); }), InputError);
+}
+
 TEST(Worlds, RefuseNodesThatCannotBeTold) {
   const auto idle = [](Node&) {};
   const std::vector<Build> builds{

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <derail/sim/world/settings/internal/limits.hpp>
 #include <derail/sim/world/settings/outline.hpp>
 
 #include <set>
@@ -17,6 +18,8 @@ class Outliner {
   void list(std::vector<std::string> Outline::* names, std::string_view name);
 
   Outline found;
+  /// These belong to the world that is being built.
+  SettingLimits limits;
 
  private:
   std::set<std::pair<const std::vector<std::string>*, std::string>> listed_;
