@@ -2,7 +2,7 @@
 # which is also where they are installed.
 set(DERAIL_INCLUDE_DIR ${PROJECT_BINARY_DIR}/include)
 file(MAKE_DIRECTORY ${DERAIL_INCLUDE_DIR}/derail)
-foreach(part assert.hpp struct_text.hpp sim model laws scenarios)
+foreach(part assert.hpp descriptor.hpp struct_text.hpp sim model laws scenarios)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${part} ${DERAIL_INCLUDE_DIR}/derail/${part} SYMBOLIC)
 endforeach()
 

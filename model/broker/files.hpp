@@ -19,7 +19,7 @@ struct FileInfo {
   std::uint64_t size = 0;
 };
 
-/// The one flat directory that a journal lives in.
+/// This is the one flat directory that a journal lives in.
 ///
 /// A change shows at once, but a crash may lose, keep or tear it until it is synced: a file's
 /// bytes and size by `sync`, its creation or removal by `sync_directory`. A call that fails may

@@ -8,7 +8,7 @@
 
 namespace derail::broker {
 
-/// Files in memory. Nothing fails, and every change is as good as synced.
+/// Keeps files in memory. Nothing fails, and every change is as good as synced.
 class MemoryFiles final : public Files {
  public:
   using Contents = std::map<std::string, std::string, std::less<>>;
@@ -23,7 +23,7 @@ class MemoryFiles final : public Files {
   FileResult<void> sync(std::string_view /*name*/) override { return {}; }
   FileResult<void> sync_directory() override { return {}; }
 
-  /// Each file's bytes by name, to look at or to damage.
+  /// Holds each file's bytes by name, to look at or to damage.
   [[nodiscard]] Contents& contents() { return contents_; }
 
  private:

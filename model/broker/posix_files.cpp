@@ -1,5 +1,5 @@
+#include <derail/descriptor.hpp>
 #include <derail/model/broker/posix_files.hpp>
-#include <derail/model/internal/descriptor.hpp>
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -13,7 +13,7 @@
 namespace derail::broker {
 namespace {
 
-using posix::Descriptor;
+using derail::detail::Descriptor;
 
 constexpr const char* lock_name = ".lock";
 
@@ -39,23 +39,23 @@ FileResult<Descriptor> open_at(int directory, const std::string& path, int flags
 }
 
 FileResult<void> lock_exclusively(const Descriptor& file) {
-  if (::flock(file.number(), LOCK_EX | LOCK_NB) == 0) return {};
+  if (::flock(file.get(), LOCK_EX | LOCK_NB) == 0) return {};
   if (errno == EWOULDBLOCK) errno = EBUSY;
   return last_error();
 }
 
 /// Makes the directory's own entry durable, since whoever made it may not have synced it.
 FileResult<void> sync_own_entry(const Descriptor& directory) {
-  const auto synced = open_at(directory.number(), "..", O_RDONLY | O_DIRECTORY)
-                          .and_then([](const Descriptor& parent) {
-                            return perform([&] { return ::fsync(parent.number()); });
-                          });
+  const auto synced =
+      open_at(directory.get(), "..", O_RDONLY | O_DIRECTORY).and_then([](const Descriptor& parent) {
+        return perform([&] { return ::fsync(parent.get()); });
+      });
   if (synced) return {};
   // A parent that we may not read, or a read-only one that the directory is mounted on, cannot be
   // synced by itself. Syncing the whole file system is slower, but needs no right to it.
   const int cause = synced.error().value();
   if (cause != EACCES && cause != EINVAL && cause != EROFS) return synced;
-  return perform([&] { return ::syncfs(directory.number()); });
+  return perform([&] { return ::syncfs(directory.get()); });
 }
 
 class PosixFiles final : public Files {
@@ -64,9 +64,9 @@ class PosixFiles final : public Files {
       : directory_(std::move(directory)), lock_(std::move(lock)) {}
 
   FileResult<std::vector<FileInfo>> list() override {
-    auto own = open_at(directory_.number(), ".", O_RDONLY | O_DIRECTORY);
+    auto own = open_at(directory_.get(), ".", O_RDONLY | O_DIRECTORY);
     if (!own) return fail(own.error());
-    const std::unique_ptr<DIR, int (*)(DIR*)> entries(::fdopendir(own->number()), ::closedir);
+    const std::unique_ptr<DIR, int (*)(DIR*)> entries(::fdopendir(own->get()), ::closedir);
     if (!entries) return last_error();
     own->release();
 
@@ -74,10 +74,10 @@ class PosixFiles final : public Files {
     for (errno = 0; const dirent* const entry = ::readdir(entries.get()); errno = 0) {
       if (std::string_view(entry->d_name) == lock_name) continue;
       struct stat status{};
-      if (::fstatat(directory_.number(), entry->d_name, &status, 0) == 0) {
+      if (::fstatat(directory_.get(), entry->d_name, &status, 0) == 0) {
         if (!S_ISREG(status.st_mode)) continue;
         files.push_back({entry->d_name, static_cast<std::uint64_t>(status.st_size)});
-      } else if (::fstatat(directory_.number(), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
+      } else if (::fstatat(directory_.get(), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
         // A broken link is listed as a file that cannot be read. A journal ignores a name that is
         // not its own, but must not take a segment that is out of reach for one that never was.
         if (!S_ISLNK(status.st_mode)) return fail(std::make_error_code(std::errc::io_error));
@@ -129,11 +129,11 @@ class PosixFiles final : public Files {
                            std::string_view bytes) override {
     // The descriptor that will sync is opened first, so that it hears of any failed write-back.
     const auto file = for_writing(name).and_then(
-        [&](int) { return open_at(directory_.number(), std::string(name), O_WRONLY); });
+        [&](int) { return open_at(directory_.get(), std::string(name), O_WRONLY); });
     if (!file) return fail(file.error());
     for (std::size_t done = 0; done < bytes.size();) {
       const auto written = attempt([&] {
-        return ::pwrite(file->number(), &bytes[done], bytes.size() - done,
+        return ::pwrite(file->get(), &bytes[done], bytes.size() - done,
                         static_cast<off_t>(offset + done));
       });
       if (!written) return fail(written.error());
@@ -151,8 +151,7 @@ class PosixFiles final : public Files {
   FileResult<void> remove(std::string_view name) override {
     forget(name);
     const std::string path(name);
-    if (::unlinkat(directory_.number(), path.c_str(), 0) != 0 && errno != ENOENT)
-      return last_error();
+    if (::unlinkat(directory_.get(), path.c_str(), 0) != 0 && errno != ENOENT) return last_error();
     return {};
   }
 
@@ -162,7 +161,7 @@ class PosixFiles final : public Files {
   }
 
   FileResult<void> sync_directory() override {
-    return perform([&] { return ::fsync(directory_.number()); });
+    return perform([&] { return ::fsync(directory_.get()); });
   }
 
  private:
@@ -172,12 +171,12 @@ class PosixFiles final : public Files {
   };
 
   FileResult<int> use(OpenFile& slot, std::string_view name, int flags) {
-    if (slot.descriptor.number() < 0 || slot.name != name) {
-      auto opened = open_at(directory_.number(), std::string(name), flags);
+    if (slot.descriptor.get() < 0 || slot.name != name) {
+      auto opened = open_at(directory_.get(), std::string(name), flags);
       if (!opened) return fail(opened.error());
       slot = {std::string(name), std::move(*opened)};
     }
-    return slot.descriptor.number();
+    return slot.descriptor.get();
   }
 
   FileResult<int> for_writing(std::string_view name, int flags = 0) {
@@ -206,7 +205,7 @@ FileResult<std::unique_ptr<Files>> open_posix_files(const std::string& directory
   // NFS shows other machines only a lock on a file that is open for writing. The lock on the
   // directory still guards this machine if someone removes that file.
   if (const auto locked = lock_exclusively(*own); !locked) return fail(locked.error());
-  auto lock = open_at(own->number(), lock_name, O_RDWR | O_CREAT);
+  auto lock = open_at(own->get(), lock_name, O_RDWR | O_CREAT);
   if (!lock) return fail(lock.error());
   const auto ready = lock_exclusively(*lock).and_then([&] { return sync_own_entry(*own); });
   if (!ready) return fail(ready.error());

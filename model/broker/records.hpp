@@ -15,14 +15,14 @@ namespace derail::broker {
 inline constexpr std::size_t default_record_rows = 10'000;
 inline constexpr std::size_t all_rows = std::numeric_limits<std::size_t>::max();
 
-/// The latest rows of one kind, oldest first, and how many there have ever been.
+/// Holds the latest rows of one kind, oldest first, and how many there have ever been.
 template <class Row>
 struct Rows {
   std::uint64_t total = 0;
   std::vector<Row> latest;
 };
 
-/// One validation rule that an event broke.
+/// Describes one validation rule that an event broke.
 struct Diagnostic {
   std::string code;
   std::string path;
@@ -32,14 +32,14 @@ struct Diagnostic {
   std::string version;
 };
 
-/// An event that failed validation.
+/// Records an event that failed validation.
 struct Evidence {
   std::string type;
   std::string version;
   std::vector<Diagnostic> diagnostics;
 };
 
-/// One delivery.
+/// Records one delivery.
 struct Lineage {
   std::string type;
   std::string version;
@@ -50,7 +50,7 @@ struct Lineage {
   Cursor cursor;
 };
 
-/// One validation, publication or delivery.
+/// Records one validation, publication or delivery.
 struct Telemetry {
   std::string operation;
   std::string outcome;
@@ -74,7 +74,7 @@ struct Metrics {
   std::uint64_t quarantines = 0;
 };
 
-/// All of a broker's records at one moment.
+/// Holds all of a broker's records at one moment.
 struct Records {
   Metrics metrics;
   Rows<Evidence> evidence;
@@ -83,7 +83,7 @@ struct Records {
   Rows<Telemetry> telemetry;
 };
 
-/// A publish whose outcome is in doubt, or an end of the journal that opening cut off.
+/// Records a publish whose outcome is in doubt, or an end of the journal that opening cut off.
 struct AuditEntry {
   std::string
       kind;        ///< "journal_write_timeout", "journal_revocation_failed" or "journal_tail_cut".

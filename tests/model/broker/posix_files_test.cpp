@@ -1,5 +1,5 @@
+#include <derail/descriptor.hpp>
 #include <derail/model/broker/posix_files.hpp>
-#include <derail/model/internal/descriptor.hpp>
 
 #include "model/broker/support.hpp"
 
@@ -69,8 +69,8 @@ TEST_F(RealDisk, ADirectoryHasOneOwnerAtATime) {
 TEST_F(RealDisk, ALockOnTheLockFileAloneKeepsAnOpenerOut) {
   open();
   // This is all that NFS shows of an owner on another machine.
-  const posix::Descriptor remote(::open((folder + "/journal/.lock").c_str(), O_RDWR));
-  ASSERT_EQ(::flock(remote.number(), LOCK_EX | LOCK_NB), 0);
+  const derail::detail::Descriptor remote(::open((folder + "/journal/.lock").c_str(), O_RDWR));
+  ASSERT_EQ(::flock(remote.get(), LOCK_EX | LOCK_NB), 0);
   EXPECT_TRUE(error_of(open_posix_files(folder + "/journal")) ==
               std::errc::device_or_resource_busy);
 }
@@ -81,7 +81,7 @@ TEST_F(RealDisk, TheParentNeedNotBeReadable) {
   ASSERT_EQ(::chmod(folder.c_str(), 0111), 0);
   // Root may read anything, so it becomes nobody. For other users this changes nothing.
   const auto user = static_cast<uid_t>(::setfsuid(65534));
-  EXPECT_EQ(posix::Descriptor(::open(folder.c_str(), O_RDONLY)).number(), -1);
+  EXPECT_EQ(derail::detail::Descriptor(::open(folder.c_str(), O_RDONLY)).get(), -1);
   EXPECT_TRUE(open_posix_files(folder + "/journal"));
   ::setfsuid(user);
   ASSERT_EQ(::chmod(folder.c_str(), 0700), 0);

@@ -4,7 +4,8 @@
 
 #include <utility>
 
-namespace derail::posix {
+// This header stands above `sim` and `model`, which both use it and do not know each other.
+namespace derail::detail {
 
 /// Owns a file descriptor.
 class Descriptor {
@@ -18,8 +19,8 @@ class Descriptor {
   }
   ~Descriptor() { close(); }
 
-  /// -1 once closed, which `poll` passes over.
-  int number() const { return number_; }
+  /// Gives -1 once it is closed, which `poll` passes over.
+  [[nodiscard]] int get() const { return number_; }
   int release() { return std::exchange(number_, -1); }
   void close() {
     if (number_ >= 0) ::close(release());
@@ -29,4 +30,4 @@ class Descriptor {
   int number_ = -1;
 };
 
-}  // namespace derail::posix
+}  // namespace derail::detail
