@@ -3,7 +3,6 @@
 #include <derail/model/broker/journal.hpp>
 #include <derail/model/broker/memory_files.hpp>
 #include <derail/model/broker/open.hpp>
-#include <derail/model/broker/validation.hpp>
 
 #include <memory>
 #include <optional>
@@ -20,10 +19,20 @@ using namespace std::chrono_literals;
 inline const std::string created = "order.created";
 inline const std::string shipped = "order.shipped";
 
+/// A test of the journal pins the bytes of this envelope, so it does not follow the library's.
 inline Envelope valid_envelope(std::string_view id, std::string_view type = created) {
-  Envelope envelope = broker::valid_envelope(id, "shop", "{}");
-  envelope.type = type;
-  return envelope;
+  return {.id = id,
+          .type = type,
+          .source = "shop",
+          .datacontenttype = "application/json",
+          .time = "2026-01-01T00:00:00Z",
+          .owner = "orders",
+          .version = "1.0.0",
+          .deduplication_id = "dedup",
+          .ordering_scope = "scope",
+          .correlation_id = "correlation",
+          .causation_id = "cause",
+          .data = "{}"};
 }
 
 inline Event event(std::string_view id, std::string_view type = created,

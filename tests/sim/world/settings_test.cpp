@@ -200,7 +200,7 @@ TEST(SettingLimits, RefuseTheWorstEndOfARange) {
             "it must outlast its renewal");
   EXPECT_EQ(limit_refusal({{"lease", "50ms"}, {"latency", "5ms"}}, "lease"), "");
   EXPECT_EQ(limit_refusal({{"size", "1..13"}}, "size"),
-            "`size * duration` may be at most 1m, but reaches 1m5s with size=13, duration=5s: "
+            "`size * duration` may be at most 1m, but reaches 65s with size=13, duration=5s: "
             "memory is finite");
 }
 
