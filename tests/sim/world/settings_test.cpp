@@ -88,7 +88,7 @@ TEST(Settings, ThatAreWrongSayWhatIsAllowed) {
                                "All have: duration, "));
   const Settings wrong{{"wait", "5"},       {"duration", "2s..1s"},     {"latency", "-1ms"},
                        {"tick", "0"},       {"topology", "tree"},       {"faults", "lots"},
-                       {"steps", "1e6"},    {"script", "crash n0"},     {"faults.crash", "5%"},
+                       {"steps", "ten"},    {"script", "crash n0"},     {"faults.crash", "5%"},
                        {"settle", "9999d"}, {"faults.duplicate", "nan"}};
   for (const auto& [key, value] : wrong) EXPECT_NE(refusal(key, value), "") << key;
   EXPECT_EQ(refusal("script", "AT 1s Cut n0, n1 and n2 from the rest for 2 s; at 2s mend"), "");
