@@ -84,7 +84,7 @@ std::optional<Task> Agenda::next(Seconds elapsed) {
   }
   if (request_.fail_fast && causes_.failed()) return std::nullopt;
   if (!retries_.empty()) {
-    const Retry retry = retries_.back();
+    Retry retry = std::move(retries_.back());
     retries_.pop_back();
     return retry;
   }
