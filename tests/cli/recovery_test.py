@@ -96,11 +96,18 @@ class Recovery(ProgramTest):
         self.assertEqual(self.saved_runs(), 50)
 
     def test_the_time_bounds_a_run_that_goes_on_stepping(self) -> None:
-        result = self.json("run --bug endless_steps --time 100ms --jobs 1", 4)
+        result = self.json("run --bug endless_steps --time 100ms --jobs 1 --hang-limit 1h", 4)
         self.assertIn("no runs", result["reason"])
 
+    def test_a_hang_is_waited_for_past_the_time(self) -> None:
+        self.dawdle.unlink()
+        seed = self.json("run --bug abort --seeds 99 --fail-fast", 1)["failures"][0]["seed"]
+        process = self.start(f"run --bug loop --seed {seed} --time 1ms --hang-limit 2500ms")
+        assert process.stderr is not None
+        self.assertIn("(hang)", process.stderr.readline() + process.stderr.readline())
+
     def test_the_time_bounds_a_stopped_worker(self) -> None:
-        process = self.start_and_save("run sound --time 3s --jobs 1")
+        process = self.start_and_save("run sound --time 3s --jobs 1 --hang-limit 1m")
         for member in set(members_of(process.pid)) - {process.pid}:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(member, signal.SIGSTOP)

@@ -104,12 +104,25 @@ class Failures(ProgramTest):
 
     def test_replay_reports_a_run_that_ends_its_process(self) -> None:
         self.assertEqual(self.json("replay narrow --bug exits --seed 1", 1)["cause"], "exit")
+        told = self.finish(self.start("replay narrow --bug exits --seed 1"), 1)
+        self.assertEqual(told[1], "goodbye\n")
         for bug, limit, cause in (("loop", "--hang-limit 100ms", "hang"), ("abort", "", "abort"),
                                   ("hoard", "--memory-limit 32M", "runaway memory")):
             seed = self.only_failure(f"run --bug {bug} {limit} --seeds 99 --fail-fast")["seed"]
             replayed = self.json(f"replay narrow --bug {bug} {limit} --seed {seed}", 1)
             self.assertIn(cause, replayed["cause"])
             self.assertGreater(replayed["steps"], 0)
+
+    def test_a_broken_assertion_of_derail_is_never_a_broken_law(self) -> None:
+        (self.folder / "case.toml").write_text(
+            'case_version = 1\nscenario = "narrow"\nbug = "bug_in_derail"\n'
+            'law = "no exception escapes"\ndecisions = []')
+        for line in ("run --bug bug_in_derail", "replay narrow --bug bug_in_derail --seed 0",
+                     "replay case.toml", "shrink case.toml", "score --bug bug_in_derail"):
+            told = self.text(line, 3)
+            self.assertIn("derail has a bug", told)
+            self.assertNotIn("does not crash", told)
+        self.assertEqual(self.query("SELECT * FROM causes"), [])
 
     def test_crashes_are_failures_and_the_campaign_goes_on(self) -> None:
         sound = self.json("run narrow --seeds 40")["scenarios"][0]

@@ -41,11 +41,16 @@ bool Agenda::search_is_over(Seconds elapsed) const {
 Seconds Agenda::deadline(const Task& task, Seconds began) const {
   if (!request_.time) return Seconds::max();
   const Seconds grace = std::clamp<Seconds>(*request_.time / 5, 2s, 10s);
+  const auto from = [&](Seconds time) { return std::max<Seconds>(*request_.time, time) + grace; };
+  const auto hang_time = [&](std::string_view law) -> Seconds {
+    return is_process_law(law) ? request_.limits.hang : 0s;
+  };
+  if (const auto* const retry = std::get_if<Retry>(&task))
+    return from(began) + hang_time(retry->law);
   const auto* const inquiry = std::get_if<Inquiry>(&task);
-  if (inquiry == nullptr) return std::max<Seconds>(*request_.time, began) + grace;
+  if (inquiry == nullptr) return from(began);
   // Besides shrinking, an inquiry makes a few whole runs, and each of those may have to hang.
-  const Seconds hangs = is_process_law(inquiry->group.law) ? 4 * Seconds(request_.limits.hang) : 0s;
-  return std::max<Seconds>(*request_.time, began + inquiry->budget) + 2 * grace + hangs;
+  return from(began + inquiry->budget) + grace + 4 * hang_time(inquiry->group.law);
 }
 
 // Every cause gets a case. When causes are many or time is up, it is shrunk less.

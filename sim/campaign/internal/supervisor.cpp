@@ -131,7 +131,8 @@ class Supervisor {
   // A run that is under way when the time ends may be an endless loop, which must not pass.
   [[nodiscard]] bool is_overdue(const Job& job) const {
     const Seconds late = elapsed() - agenda_.deadline(*job.task, job.began - origin_);
-    return late > request_.limits.hang;
+    const bool may_hang = is_searching(job) && job.worker->is_stalled();
+    return late > (may_hang ? request_.limits.hang : 0s);
   }
 
   void abandon(Job& job) {

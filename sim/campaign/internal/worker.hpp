@@ -58,6 +58,8 @@ class Worker {
   [[nodiscard]] int descriptor() const { return child_.channel().descriptor(); }
   /// The position of the seed that it is running.
   [[nodiscard]] std::uint64_t position() const { return marker_.run(); }
+  /// Whether its run has stayed in one step for long enough that this may be a hang.
+  [[nodiscard]] bool is_stalled() const { return child_.current_step() > 100ms; }
   /// A death takes the tally of the batch's earlier seeds with it. Throws what the worker threw,
   /// such as InputError for a bad setting.
   std::variant<Tally, Death> finish();

@@ -112,7 +112,7 @@ RunResult observe_death(const Subject& subject, const Failure& death, Limits lim
                         const StepReader& on_step) {
   if (death.law == no_hang_law) limits.hang = std::min(limits.hang, campaign::known_hang_limit);
   RunResult result = trace_isolated(
-      [&](const Observers& observers) { return subject.run(observers); }, on_step, limits);
+      [&](const Observers& observers) { return subject.run(observers); }, on_step, limits, stderr);
   if (!result.failure || result.failure->law != death.law) result.failure = death;
   result.failure->violation = death.violation;
   return result;

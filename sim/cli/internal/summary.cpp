@@ -190,7 +190,7 @@ std::string headline(const Results& results) {
           std::ranges::count(results.scenarios, Kind::proved_nothing, kind_of);
       const std::size_t all = results.scenarios.size();
       return yellow(untested == all
-                        ? runs + " proved nothing."
+                        ? fmt::format("This campaign of {} proved nothing.", runs)
                         : fmt::format("{} of {} scenarios proved nothing.", untested, all));
     }
     case Kind::incomplete: return yellow(fmt::format("Nothing new broke in {} so far.", runs));

@@ -143,11 +143,13 @@ Child::~Child() = default;
 const Channel& Child::channel() const { return state_->channel; }
 int Child::id() const { return state_->process->id(); }
 Duration Child::longest_step() const { return state_->record->longest_step; }
+Duration Child::current_step() const { return state_->record->current_step; }
+std::string Child::output() const { return end_of_file(state_->output.get()); }
 
 Ending Child::wait() {
   const detail::Pulse::Waiting waiting;
   const int status = state_->process->wait();
-  return detail::read_ending(*state_->record, status, end_of_file(state_->output.get()));
+  return detail::read_ending(*state_->record, status, output());
 }
 
 SharedBytes::SharedBytes(std::size_t size)

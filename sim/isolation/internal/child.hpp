@@ -70,6 +70,10 @@ class Child {
   [[nodiscard]] int id() const;
   /// Roughly the longest that its Watchdog has seen a step take, among those that returned.
   [[nodiscard]] Duration longest_step() const;
+  /// Roughly how long its Watchdog has seen the current step go on.
+  [[nodiscard]] Duration current_step() const;
+  /// Gives the end of what it has printed.
+  [[nodiscard]] std::string output() const;
 
   /// Waits for the end; call it once, when receive() gives nothing. An exception that left the
   /// body is thrown here: InputError and Killed as themselves, and others as std::runtime_error.

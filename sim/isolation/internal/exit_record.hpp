@@ -71,7 +71,7 @@ struct ExitRecord {
   std::atomic<bool> watched = false;  ///< Whether a Watchdog is alive.
   Limits limits;                      ///< Those of the latest Watchdog.
   std::atomic<std::uint64_t> allowed_peak_memory = 0;
-  Duration longest_step{};
+  Duration longest_step{}, current_step{};
 };
 
 /// The guardian sends this when it has given a reason, and the child records where it is and ends.

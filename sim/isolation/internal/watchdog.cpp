@@ -82,6 +82,7 @@ void Watcher::operator()(pid_t child) {
 
   const Pulse::Counts earlier = std::exchange(counts_, record.counts);
   const bool stepped = counts_ != earlier || counts_.waits > 0;
+  record.current_step = stepped ? 0ns : record.current_step + time_spent(before, sample_);
   // A loop that eats memory must end at the memory limit, however slow the machine is.
   const bool growing = sample_.peak_memory >= before.peak_memory + fast_growth;
   if (stepped || growing) {

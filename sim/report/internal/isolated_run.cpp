@@ -1,6 +1,9 @@
 #include <derail/sim/report/internal/isolated_run.hpp>
 #include <derail/sim/shrink/internal/runner.hpp>
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <tuple>
 
 namespace derail {
@@ -21,7 +24,7 @@ static void fields(auto& archive, RunResult& result) {
 // Steps come through shared memory, so that none is lost in a crash. An empty message asks the
 // parent to read them, and any other is the result.
 RunResult trace_isolated(const std::function<RunResult(const Observers&)>& run,
-                         const StepReader& on_step, const Limits& limits) {
+                         const StepReader& on_step, const Limits& limits, std::FILE* output) {
   constexpr std::size_t batch_bytes = 256 << 10;
   detail::SharedLog<Step> log;
   Child child([&](const Channel& parent) {
@@ -49,6 +52,7 @@ RunResult trace_isolated(const std::function<RunResult(const Observers&)>& run,
     child.channel().send("");
   }
   Failure death = detail::cause_of_death(child);
+  if (output != nullptr) fmt::print(output, "{}", child.output());
   death.time = std::max(death.time, last.time);
   if (death.node.empty()) death.node = last.node;
   return {.digest = last.digest, .simulated = last.time.time_since_epoch(), .failure = death};
