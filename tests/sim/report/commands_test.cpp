@@ -97,14 +97,15 @@ TEST_F(Replay, TellsAFixedCaseFromOneThatNoLongerApplies) {
   lost_ack.decisions[1].stream = "net/server>client/Reply/drop";
   lost_ack.decisions.push_back({"net/client>server/Put/latency", 0, parse_outcome("-1ms")});
   write_case(path("case.toml"), lost_ack);
-  const Output stale = derail("replay case.toml");
+  const Output stale = derail("replay case.toml --bug none");
   EXPECT_EQ(stale.status, 4);
   EXPECT_THAT(stale.out,
               AllOf(ContainsRegex("never reached:\n  line [0-9]+: net/server>client/Reply/drop"),
                     ContainsRegex("do not fit:\n.*-1ms\n.*allowed.*a duration from"),
                     Not(HasSubstr("every decision"))));
-  EXPECT_THAT(derail("replay case.toml --json").out,
+  EXPECT_THAT(derail("replay case.toml --bug none --json").out,
               AllOf(HasSubstr("\"law\": null"), HasSubstr("\"unused_decisions\": 2")));
+  EXPECT_EQ(derail("replay case.toml").status, 1) << "the bug is found again nearby";
 }
 
 TEST_F(Replay, DoesNotTakeATypoForAFix) {
