@@ -4,6 +4,7 @@
 #include <derail/sim/case/internal/typed_settings.hpp>
 #include <derail/sim/engine/text.hpp>
 #include <derail/sim/isolation/process_laws.hpp>
+#include <derail/sim/world/libc/escape.hpp>
 #include <derail/sim/world/settings/outline.hpp>
 
 #include <fmt/format.h>
@@ -116,7 +117,7 @@ Outline outline_of(const Target& target, const Case& found, const Setup& setup) 
 void check_law(const Target& target, const Case& found) {
   const std::string law = normalized(found.law);
   if (law.empty() || is_process_law(law) || law == no_exception_law || law == step_budget_law ||
-      law == ruled_out_law) {
+      law == ruled_out_law || law == no_escape_law || law == no_deadlock_law) {
     return;
   }
   std::set<std::string> laws;

@@ -2,13 +2,26 @@
 #include <derail/sim/source/internal/list_source.hpp>
 #include <derail/sim/source/internal/recorder.hpp>
 #include <derail/sim/source/simulate.hpp>
+#include <derail/sim/world/libc/internal/libc.hpp>
 #include <derail/sim/world/settings/internal/outliner.hpp>
 
 namespace derail {
 namespace {
 
+// Observers are called from nodes' code, but may use the real machine.
+template <class Seen>
+std::function<void(const Seen&)> outside_nodes(const std::function<void(const Seen&)>& observer) {
+  if (!observer) return nullptr;
+  return [&observer](const Seen& seen) {
+    const detail::Libc::Outside outside;
+    observer(seen);
+  };
+}
+
 RunResult observe(const Setup& setup, const Settings& settings, detail::Source& source,
-                  const Observers& observers) {
+                  const Observers& given) {
+  const Observers observers{outside_nodes(given.on_decision), outside_nodes(given.on_step),
+                            outside_nodes(given.on_fault_site)};
   if (!observers.on_decision && !observers.on_fault_site)
     return run_world(setup, settings, source, observers.on_step);
   detail::Recorder recorder(source, observers);

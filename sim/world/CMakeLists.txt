@@ -29,3 +29,4 @@ target_sources(derail_sim PRIVATE
   trace/internal/tracer.cpp
   trace/trace.cpp)
 add_subdirectory(disk)
+add_subdirectory(libc)

@@ -155,6 +155,8 @@ void World::without(std::initializer_list<Fault> faults) {
   for (const Fault fault : faults) Simulation::of(*this).rules.rates[fault] = Rate{};
 }
 
+void World::allow(Escape escape) { Simulation::of(*this).libc.allow(escape); }
+
 void World::latency(Duration least, Duration most) {
   Simulation::of(*this).rules.latency = checked_span(least, most);
 }

@@ -3,6 +3,7 @@
 #include <derail/sim/world/disk/disk.hpp>
 #include <derail/sim/world/faults/fault.hpp>
 #include <derail/sim/world/laws/law.hpp>
+#include <derail/sim/world/libc/escape.hpp>
 #include <derail/sim/world/network/topology.hpp>
 #include <derail/sim/world/nodes/kept.hpp>
 #include <derail/sim/world/nodes/node.hpp>
@@ -144,6 +145,11 @@ class World {
   void topology(std::initializer_list<Topology> shapes);
   /// Any connected graph.
   void topology(std::vector<Link> links);
+
+  /// Lets every node act on the real machine in this way, which otherwise fails the run. Runs
+  /// must still repeat exactly. Once threads are allowed, a wait for a condition variable, a future
+  /// or a semaphore blocks the whole simulation, since only then can a real thread end it.
+  void allow(Escape escape);
 
   // The run.
 

@@ -104,6 +104,7 @@ DERAIL_BUG(narrow, segfault, world) {
 DERAIL_BUG(narrow, abort, world) { on_repeat(world, std::abort); }
 
 DERAIL_BUG(narrow, loop, world) {
+  world.allow(Escape::file_write);
   on_repeat(world, [] {
     creat("looping", 0600);
     for (volatile bool again = true; again;) {
@@ -130,6 +131,7 @@ DERAIL_BUG(narrow, large_leak, world) {
 
 DERAIL_BUG(narrow, killed_after_its_first_run, world) {
   if (access("ran", F_OK) == 0) std::raise(SIGKILL);
+  world.allow(Escape::file_write);
   const Law law = world.always("nothing");
   world.add_node("breaker", [=](Node&) {
     creat("ran", 0600);
@@ -139,9 +141,12 @@ DERAIL_BUG(narrow, killed_after_its_first_run, world) {
 
 DERAIL_BUG(narrow, wall_clock, world) {
   const Law law = world.always("nothing");
-  world.add_node("reader", [=](Node&) {
-    law.observe(std::chrono::steady_clock::now().time_since_epoch().count());
-  });
+  const auto real_time = std::chrono::steady_clock::now();  // A node would read a simulated one.
+  world.add_node("reader", [=](Node&) { law.observe(real_time.time_since_epoch().count()); });
+}
+
+DERAIL_BUG(narrow, real_thread, world) {
+  on_repeat(world, [] { std::thread([] {}).join(); });
 }
 
 // The number reaches the trace, but not the digest.

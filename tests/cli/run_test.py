@@ -136,6 +136,11 @@ class Failures(ProgramTest):
             self.assertEqual(failure["count"], sound["probes"]["a put comes twice"])
             self.assertLessEqual(failure["decisions"], 3)
 
+    def test_an_escape_is_a_failure_that_names_its_caller(self) -> None:
+        failure = self.only_failure("run --bug real_thread --seeds 40")
+        self.assertEqual(failure["cause"], "pthread_create")
+        self.assertIn("derail_bug_narrow_real_thread", self.text(f"replay {failure['case']}", 1))
+
     def test_an_endless_loop(self) -> None:
         failure = self.only_failure("run --bug loop --hang-limit 100ms")
         self.assertEqual(failure["cause"], "hang")

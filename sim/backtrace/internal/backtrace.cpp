@@ -15,7 +15,7 @@
 namespace derail::detail {
 namespace {
 
-constexpr std::size_t most_frames = 16;
+constexpr std::size_t most_frames = 24;
 constexpr std::size_t frames_in_a_sentence = 3;
 
 /// Everything above this function is the engine, or the program that called it.
@@ -61,7 +61,7 @@ std::vector<Frame> calls_at(std::uintptr_t address) {
   backtrace_syminfo(symbols(), address, name, ignore_error, &calls.back().function);
 
   // An inlined lambda has a line but no name, and the function around it is named after it.
-  for (std::size_t i = 0; i + 1 < calls.size(); ++i) {
+  for (std::size_t i = calls.size() - 1; i-- > 0;) {
     if (calls[i].function == "operator()") calls.back().place = std::exchange(calls[i], {}).place;
   }
   calls.erase(std::remove_if(calls.begin(), calls.end() - 1,
@@ -130,7 +130,15 @@ std::vector<std::string> lines_of(std::span<const Frame> frames) {
 
 std::string where(std::span<const Frame> frames) {
   if (frames.empty()) return "";
-  const auto innermost = frames.first(std::min(frames.size(), frames_in_a_sentence));
+  // Of the calls inside one library, the first and the last say enough.
+  std::vector<Frame> innermost;
+  for (std::size_t i = 0; i < frames.size() && innermost.size() < frames_in_a_sentence; ++i) {
+    const std::string& place = frames[i].place;
+    const bool in_between = i > 0 && i + 1 < frames.size() && !place.empty() &&
+                            frames[i - 1].place == place && frames[i + 1].place == place;
+    const bool adds_nothing = i > 0 && frames[i].function.empty() && frames[i - 1].place == place;
+    if (!in_between && !adds_nothing) innermost.push_back(frames[i]);
+  }
   return ", in " + joined(lines_of(innermost), ", called from ");
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <charconv>
 
 namespace derail::detail {
 namespace {
@@ -48,9 +49,29 @@ std::string_view first_lambda(std::string_view signature) {
   return signature.substr(start, end - start);
 }
 
+// The demangler of libstdc++ 12 gives up on the constraints that clang puts in a symbol. There, a
+// function's name, also that around a lambda, is a Z and then parts that begin with their lengths.
+std::string first_own_name(std::string_view symbol) {
+  for (std::size_t at = symbol.find('Z'); at < symbol.size(); at = symbol.find('Z', at)) {
+    at = std::min(symbol.find_first_not_of("NKL", at + 1), symbol.size());
+    std::string name;
+    for (std::size_t size = 0; at < symbol.size(); at += size) {
+      const auto [end, error] =
+          std::from_chars(symbol.data() + at, symbol.data() + symbol.size(), size);
+      if (error != std::errc()) break;
+      at = end - symbol.data();
+      const std::string_view part = symbol.substr(at, size);
+      if (!part.starts_with("_GLOBAL__N")) (name += name.empty() ? "" : "::") += part;
+    }
+    if (!name.empty() && !is_framework_function(name)) return name;
+  }
+  return std::string(symbol);
+}
+
 }  // namespace
 
 std::string short_function_name(std::string_view signature) {
+  if (signature.starts_with("_Z")) return first_own_name(signature);
   std::string text(signature);
   boost::erase_all(text, "(anonymous namespace)::");
   boost::erase_all(text, "{anonymous}::");

@@ -105,6 +105,7 @@ std::unique_ptr<Fiber> Fiber::start(Job job, void* argument) {
   if (idle_fibers.empty()) idle_fibers.push_back(std::make_unique<Fiber>(fibers_made++));
   std::unique_ptr<Fiber> fiber = std::move(idle_fibers.back());
   idle_fibers.pop_back();
+  fiber->context.own_errno = 0;
   fiber->job_ = job;
   fiber->argument_ = argument;
   return fiber;

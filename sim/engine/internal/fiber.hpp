@@ -3,9 +3,11 @@
 #include <derail/sim/engine/internal/unwinding.hpp>
 #include <derail/sim/engine/jump.hpp>
 
+#include <cerrno>
 #include <cstddef>
 #include <memory>
 #include <span>
+#include <utility>
 
 namespace derail::detail {
 
@@ -13,6 +15,7 @@ namespace derail::detail {
 struct Context {
   void* resume_point = nullptr;
   ExceptionsInFlight exceptions;  ///< Its own, so that a task may block inside a catch block.
+  int own_errno = 0;
   const void* stack_bottom = nullptr;
   std::size_t stack_size = 0;
   void* sanitizer_frames = nullptr;
@@ -26,6 +29,7 @@ class Switcher {
   DERAIL_INLINE Jump leave(Context& from, Context& to) {
     from.exceptions = thread_exceptions_;
     thread_exceptions_ = to.exceptions;
+    from.own_errno = std::exchange(thread_errno_, to.own_errno);
     if (sanitized_) [[unlikely]]
       announce_leaving(from, to);
     return {to.resume_point, &from.resume_point};
@@ -37,11 +41,15 @@ class Switcher {
       announce_arrival();
   }
 
+  /// This is `errno`, without the call that finds it.
+  int& thread_errno() { return thread_errno_; }
+
  private:
   void announce_leaving(Context& from, Context& to);
   void announce_arrival();
 
   ExceptionsInFlight& thread_exceptions_ = exceptions_of_thread();
+  int& thread_errno_ = errno;
   bool sanitized_;
   Context* leaving_ = nullptr;
   Context* arriving_ = nullptr;

@@ -1,5 +1,6 @@
 #include <derail/sim/engine/internal/unwinding.hpp>
 
+#include <alloca.h>
 #include <cxxabi.h>
 
 #include <algorithm>
@@ -11,6 +12,10 @@
 
 extern "C" {
 [[gnu::weak]] void __asan_handle_no_return();
+[[gnu::weak]] void* __asan_get_current_fake_stack();
+[[gnu::weak]] void* __asan_addr_is_in_fake_stack(void* stack, void* address, void** start,
+                                                 void** end);
+[[gnu::weak]] void __lsan_ignore_object(const void* address);
 _Unwind_Reason_Code __gxx_personality_v0(int version, _Unwind_Action actions,
                                          std::uint64_t exception_class,
                                          _Unwind_Exception* exception, _Unwind_Context* frame);
@@ -70,6 +75,20 @@ CallChain walk_calls(std::uintptr_t base, std::uintptr_t depth) {
       },
       &walk);
   return std::move(walk.chain);
+}
+
+// Tells LeakSanitizer that whatever these words point to is lost on purpose. AddressSanitizer may
+// have moved a function's variables to a frame of its own, to which the stack then points.
+[[gnu::no_sanitize_address, gnu::noinline]] void ignore_leaks_from(void** word, void** end,
+                                                                   bool on_stack) {
+  for (; word < end; ++word) {
+    __lsan_ignore_object(*word);
+    void *start = nullptr, *stop = nullptr;
+    if (on_stack && __asan_addr_is_in_fake_stack != nullptr &&
+        __asan_addr_is_in_fake_stack(__asan_get_current_fake_stack(), *word, &start, &stop)) {
+      ignore_leaks_from(static_cast<void**>(start), static_cast<void**>(stop), false);
+    }
+  }
 }
 
 }  // namespace
@@ -156,6 +175,19 @@ void Unwinder::on_terminate() {
                                   (caught == nullptr || caught == unwinding_now->progress_.caught);
   if (no_other_exception) unwinding_now->finish();
   if (const auto other = other_terminate_handler.exchange(nullptr)) other();
+}
+
+[[gnu::no_sanitize_address]] void Unwinder::excuse_leaks() const {
+  if (__lsan_ignore_object != nullptr) {
+    __builtin_unwind_init();  // This puts the pointers that are in registers on the stack.
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the base is kept as a number
+    ignore_leaks_from(static_cast<void**>(alloca(1)), reinterpret_cast<void**>(base_frame_), true);
+  }
+}
+
+void Unwinder::drop_frames() {
+  excuse_leaks();
+  finish();
 }
 
 void Unwinder::finish() {

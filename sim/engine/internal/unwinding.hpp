@@ -40,6 +40,10 @@ class Unwinder {
   /// Only straight after way_is_clear said so. It does not return, but saying that would keep
   /// compilers from making it a tail call, which leaves one frame fewer to decode.
   void unwind();
+  /// From inside `code`: makes run() return at once. What the frames own is leaked.
+  [[noreturn]] void drop_frames();
+  /// From inside `code`: keeps LeakSanitizer from reporting what the frames own.
+  void excuse_leaks() const;
 
  private:
   static _Unwind_Reason_Code visit(int, _Unwind_Action, _Unwind_Exception_Class, _Unwind_Exception*,

@@ -5,6 +5,7 @@
 #include <derail/sim/isolation/internal/packet.hpp>
 #include <derail/sim/isolation/internal/system.hpp>
 #include <derail/sim/isolation/internal/watchdog.hpp>
+#include <derail/sim/world/libc/internal/libc.hpp>
 
 #include <fcntl.h>
 #include <poll.h>
@@ -128,6 +129,7 @@ Child::Child(const std::function<void(const Channel& parent)>& body) {
     std::signal(SIGINT, SIG_IGN);
     std::signal(SIGTERM, SIG_IGN);
     dump_no_core();
+    detail::Libc::protect(to_parent.descriptor());
     detail::keep_exit_record(*state_->record);
     detail::unblock_signals();
     run_body(body, to_parent);

@@ -56,13 +56,15 @@ class Failed {
 
   [[nodiscard]] Ending broke(std::string_view law, std::string_view cause, std::string expected,
                              std::string_view actual, std::string_view printed = "") const {
+    const std::string node(record_.node.view());
     return {Ending::Kind::failed,
             Failure{.law = std::string(law),
                     .violation = {std::string(cause), std::move(expected),
-                                  fmt::format("{}{}{}{:.600}", actual, where(frames_),
+                                  fmt::format("{}{}{}{}{:.600}", actual, where(frames_),
+                                              node.empty() ? "" : ", on the node " + node,
                                               printed.empty() ? "" : ": ", printed)},
                     .time = record_.time,
-                    .node = std::string(record_.node.view()),
+                    .node = node,
                     .backtrace = lines_of(frames_)}};
   }
 

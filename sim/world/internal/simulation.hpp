@@ -3,6 +3,7 @@
 #include <derail/sim/world/disk/internal/disks.hpp>
 #include <derail/sim/world/disk/internal/sqlite_vfs.hpp>
 #include <derail/sim/world/faults/internal/timed_faults.hpp>
+#include <derail/sim/world/libc/internal/libc.hpp>
 #include <derail/sim/world/settings/internal/outliner.hpp>
 #include <derail/sim/world/stores/internal/device.hpp>
 #include <derail/sim/world/world.hpp>
@@ -38,6 +39,7 @@ struct Simulation final : World {
   SqliteVfs sqlite{*this};  ///< It outlives all that could own a connection.
   Roster nodes;
   Scheduler scheduler{run, nodes};
+  Libc libc{run, scheduler};
   Outages outages{run, scheduler};
   Network network{run, nodes, scheduler, outages};
   Judge judge{run, nodes, scheduler, outages};

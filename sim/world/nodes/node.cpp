@@ -56,14 +56,7 @@ std::span<const Address> Node::neighbours() const {
   return process.neighbour_list;
 }
 
-ClockReading Node::clock() const {
-  constexpr auto million = static_cast<std::int64_t>(Rate::one);
-  const Process& process = Process::of(*this);
-  const Duration passed = process.sim.run.now.time_since_epoch();
-  const Duration drift =
-      passed / million * process.drift_ppm + passed % million * process.drift_ppm / million;
-  return std::max(ClockReading(), clocks_start + passed + drift + process.clock_offset);
-}
+ClockReading Node::clock() const { return Process::of(*this).wall_clock(now()); }
 
 void Node::post(const detail::MessageKind& kind, Address to, std::uint64_t first,
                 std::uint64_t second, std::uint64_t third) {

@@ -41,7 +41,7 @@ class Signal {
 };
 
 /// Keeps other tasks out of a component while one is blocked inside it. Use std::lock_guard.
-/// A std::mutex cannot do this: all tasks share one thread.
+/// A std::mutex does the same inside a node.
 class Mutex {
  public:
   explicit Mutex(Node& node) : node_(node), released_(node) {}

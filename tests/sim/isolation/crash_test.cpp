@@ -57,7 +57,7 @@ namespace ledger {
 
 template <std::size_t Size>
 [[gnu::noinline]] void large_frame() {
-  volatile char buffer[Size];
+  [[maybe_unused]] volatile char buffer[Size];
   for (int i = 0; i < 4096; ++i) buffer[i] = 'x';
 }
 
@@ -145,6 +145,7 @@ TEST(FunctionNames, AreTheSameFromBothCompilers) {
            "shop::Till<T>::add(int)::<lambda(derail::Node&)> [with T = int]",
            "auto shop::(anonymous namespace)::Till<int>::add(int)::(anonymous class)::operator()()",
            "const std::map<int, int>& shop::{anonymous}::Till<T>::add(int) const",
+           "_ZNSt17_Function_handlerIFvvEZN6derail5World8add_nodeIZN4shop4Till3addEiE3$_0JEQsr3std",
            "shop::Till<int>::add[abi:cxx11](int) [clone .cold]",
            "std::_Function_handler<void (derail::Node&), shop::Till<int>::add(int, "
            "char)::{lambda(derail::Node&)#1}>::_M_invoke(std::_Any_data const&, derail::Node&)",
@@ -180,7 +181,7 @@ TEST(StackOverflows, HaveOneCauseAndBlameTheirOwnNode) {
   for (const auto& hog : hogs) {
     const Failure failure = failure_of(hog);
     EXPECT_EQ(failure.violation.cause, stack_overflow_cause);
-    EXPECT_EQ(failure.node, "hog");
+    EXPECT_THAT(failure.violation.actual, HasSubstr(", on the node hog"));
   }
   const Failure in_timer = failure_of(hogs.back(), In::timer);
   EXPECT_EQ(in_timer.violation.cause, stack_overflow_cause);

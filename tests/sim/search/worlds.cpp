@@ -2,6 +2,7 @@
 
 #include <derail/sim/case/internal/atomic_file.hpp>
 #include <derail/sim/engine/input_error.hpp>
+#include <derail/sim/world/libc/internal/libc.hpp>
 
 #include <unistd.h>
 
@@ -202,7 +203,10 @@ Setup fickle(std::int64_t (*value)()) {
   };
 }
 
-std::int64_t wall_clock() { return std::chrono::system_clock::now().time_since_epoch().count(); }
+std::int64_t wall_clock() {
+  const detail::Libc::Outside real_machine;
+  return std::chrono::system_clock::now().time_since_epoch().count();
+}
 
 std::int64_t pointer_order() {
   const auto one = std::make_unique<std::array<char, 200>>();

@@ -80,6 +80,14 @@ void Scheduler::interrupt() {
   throw_regardless();
 }
 
+void Scheduler::drop_frames() {
+  DERAIL_ASSERT(muted_ && acting() != nullptr);
+  if (void* const exception = std::exchange(unwinding().exception, nullptr)) {
+    abi::__cxa_free_exception(exception);
+  }
+  (current_ != nullptr ? unwinding().unwinder : victim_unwinder_).drop_frames();
+}
+
 void Scheduler::throw_regardless() {
   if (task_ != nullptr && ++task_->unwinding.throws > throws_before_abandoning) {
     abandon_task("catch (...) to throw again, so that a crash unwinds", "caught it and went on");

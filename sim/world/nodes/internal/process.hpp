@@ -1,5 +1,6 @@
 #pragma once
 
+#include <derail/sim/engine/dice.hpp>
 #include <derail/sim/engine/internal/draw_counts.hpp>
 #include <derail/sim/engine/internal/event.hpp>
 #include <derail/sim/engine/internal/fiber.hpp>
@@ -9,6 +10,7 @@
 
 #include <boost/intrusive/list.hpp>
 
+#include <algorithm>
 #include <functional>
 #include <list>
 #include <memory>
@@ -64,6 +66,7 @@ struct Task {
 
   Process& process;
   Label name;
+  std::uint64_t serial = 0;  ///< It is unique in its run, and not zero.
   std::function<void()> body;
   std::list<Task>::iterator place;  ///< In its node's.
   std::unique_ptr<Fiber> fiber;
@@ -92,6 +95,15 @@ struct alignas(64) Process final : Node {
 
   static Process& of(Node& node) { return static_cast<Process&>(node); }
   static const Process& of(const Node& node) { return static_cast<const Process&>(node); }
+
+  /// How much time has passed at `time` by the node's drifting clock.
+  [[nodiscard]] Duration measure(Time time) const {
+    const Duration passed = time.time_since_epoch();
+    return passed + Duration(scaled(passed.count(), drift_ppm, Rate::one));
+  }
+  [[nodiscard]] ClockReading wall_clock(Time time) const {
+    return std::max(ClockReading(), clocks_start + measure(time) + clock_offset);
+  }
 
   // All that a delivery, a choice and a send need is in the first cache line.
   Simulation& sim;

@@ -50,7 +50,7 @@ void Scheduler::run() {
       fail_with_exception();
     }
     current_ = nullptr;
-    main_unwinding_.attempts = 0;
+    main_unwinding_.attempts = main_unwinding_.forbidden = 0;
   }
   for (const auto& process : nodes_.all | std::views::reverse) kill(*process);
 }
@@ -227,8 +227,10 @@ DERAIL_INLINE Jump Scheduler::suspend(Task& task) {
   DERAIL_SLOW_ASSERT(task_ == &task);
   task.waiting_since = run_.now;
   current_ = nullptr;
+  const int own_errno = switcher_.thread_errno();
   end_step();
   Task* const next = advance<true>();
+  switcher_.thread_errno() = own_errno;
   task_ = next;
   if (next == nullptr) return switcher_.leave(task.fiber->context, main_context_);
   current_ = &next->process;

@@ -38,6 +38,8 @@ class Scheduler {
 
   /// The node whose code is running, if any.
   [[nodiscard]] Process* current() const { return current_; }
+  /// That node, or else the one whose objects kill() is destroying.
+  [[nodiscard]] Process* acting() const { return current_ != nullptr ? current_ : victim_; }
   [[nodiscard]] Task* current_task() const { return task_; }
 
   void count_step() {
@@ -93,6 +95,8 @@ class Scheduler {
   void start(Process& process);
   /// Ends the node's code now. Only from the thread's own stack, outside any node.
   void kill(Process& process);
+  /// Is called just before and just after kill() runs the node's destructors.
+  std::function<void(const Process&)> around_kill;
   void spawn(Process& process, const Label& name, std::function<void()> body);
   void listen(Process& process, const MessageKind& kind, std::unique_ptr<Handler> handler);
 
@@ -120,6 +124,8 @@ class Scheduler {
   void after_interrupt(std::function<void()> action) { outside_ = std::move(action); }
   void unwind_if_possible();
   [[noreturn]] void unwind();
+  /// Ends the running code without its destructors, for when it can neither go on nor be unwound.
+  [[noreturn]] void drop_frames();
   Unwinding& unwinding() { return task_ != nullptr ? task_->unwinding : main_unwinding_; }
 
  private:
@@ -170,6 +176,7 @@ class Scheduler {
   Jump suspend(Task& task);
   void enter(Task& task);
   void forget(Task& task);
+  static void destroy_victim(void* scheduler);
   void unwind_task(Task& task);
   [[noreturn]] void throw_regardless();
   [[noreturn]] void abandon_task(std::string_view expected, std::string_view actual);
@@ -198,7 +205,10 @@ class Scheduler {
   Switcher switcher_;
   Context main_context_;
   Unwinding main_unwinding_;
+  Process* victim_ = nullptr;  // The node that kill() is ending.
+  Unwinder victim_unwinder_;
   std::size_t live_tasks_ = 0;
+  std::uint64_t tasks_made_ = 0;
   Task* ended_task_ = nullptr;
   bool ended_task_abandoned_ = false;
   std::function<void()> outside_;

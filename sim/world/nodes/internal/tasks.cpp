@@ -43,6 +43,7 @@ void Scheduler::spawn(Process& process, const Label& name, std::function<void()>
   task.fiber = Fiber::start(task_main, &task);
   process.tasks.splice(process.tasks.end(), made);
   ++live_tasks_;
+  task.serial = ++tasks_made_;
   task.alarm.owner = &process;
   task.alarm.task = &task;
   task.alarm.label = name;
@@ -93,7 +94,8 @@ void Scheduler::handle_unread(Process& process, const MessageKind& kind) {
   }
   // What it captured may call the engine as it is destroyed, but cannot be unwound from there.
   ++task.unwinding.forbidden;
-  task.body = nullptr;
+  task.unwinding.unwinder.run(
+      [](void* ended) { std::exchange(static_cast<Task*>(ended)->body, nullptr); }, &task);
   self.ended_task_ = &task;
   return self.switcher_.leave(task.fiber->context, self.main_context_);
 }
@@ -130,22 +132,32 @@ Task& Scheduler::blocking_task() {
 void Scheduler::kill(Process& process) {
   DERAIL_ASSERT(current_ == nullptr && task_ == nullptr);
   const bool was_muted = std::exchange(muted_, true);
-  ++main_unwinding_.forbidden;
+  const int was_forbidden = main_unwinding_.forbidden++;
   process.state = Process::State::down;
   process.receivers.clear();
   process.unread = 0;
-  while (!process.alarms.empty()) retire(process.alarms.front());
-  ports_.each_of(process.index, [this](Port& own) {
-    while (Event* event = own.unread.pop()) discard(event);
+  around_kill(process);
+  // If a destructor has its frames dropped, this goes on with the next.
+  for (victim_ = &process; victim_ != nullptr;) victim_unwinder_.run(destroy_victim, this);
+  around_kill(process);
+  main_unwinding_.forbidden = was_forbidden;
+  muted_ = was_muted || finished_;
+}
+
+void Scheduler::destroy_victim(void* scheduler) {
+  Scheduler& self = *static_cast<Scheduler*>(scheduler);
+  Process& process = *self.victim_;
+  while (!process.alarms.empty()) self.retire(process.alarms.front());
+  self.ports_.each_of(process.index, [&self](Port& own) {
+    while (Event* event = own.unread.pop()) self.discard(event);
     own.handler.reset();
   });
-  replaced_handler_.reset();
-  while (!process.tasks.empty()) unwind_task(process.tasks.back());
+  self.replaced_handler_.reset();
+  while (!process.tasks.empty()) self.unwind_task(process.tasks.back());
   process.object.reset();
   process.open_loops = 0;
-  while (Event* event = process.held.pop()) discard(event);
-  --main_unwinding_.forbidden;
-  muted_ = was_muted || finished_;
+  while (Event* event = process.held.pop()) self.discard(event);
+  self.victim_ = nullptr;
 }
 
 void Scheduler::unwind_task(Task& task) {
