@@ -1,1 +1,1 @@
-target_sources(derail_laws PRIVATE internal/codec.cpp internal/rig.cpp subject.cpp)
+target_sources(derail_laws PRIVATE internal/codec.cpp internal/harness.cpp subject.cpp)

@@ -1,5 +1,5 @@
 #include <derail/laws/broker/internal/codec.hpp>
-#include <derail/laws/broker/internal/rig.hpp>
+#include <derail/laws/broker/internal/harness.hpp>
 #include <derail/laws/broker/subject.hpp>
 #include <derail/laws/internal/request.hpp>
 #include <derail/model/broker/memory_files.hpp>
@@ -34,9 +34,10 @@ Json reply(const Outcome<Value>& outcome) {
 /// Each op reads all of its arguments before it changes anything.
 class BrokerSubject final : public wire::Subject {
  public:
-  using RigFactory = std::function<std::unique_ptr<Rig>(const broker::Settings&, broker::Clock)>;
+  using RigFactory =
+      std::function<std::unique_ptr<Harness>(const broker::Settings&, broker::Clock)>;
 
-  explicit BrokerSubject(RigFactory make_rig) : make_rig_(std::move(make_rig)) {}
+  explicit BrokerSubject(RigFactory make_harness) : make_harness_(std::move(make_harness)) {}
 
   Json answer(const Json& request) override {
     // A stopped broker is reported below, once the request is known to be well formed.
@@ -50,7 +51,7 @@ class BrokerSubject final : public wire::Subject {
         throw MalformedRequest(fmt::format("`{}` takes no `{:.60}`", name, key));
       }
     }
-    if (!rig_) throw MalformedRequest("no broker is running: a case starts with `reset`");
+    if (!harness_) throw MalformedRequest("no broker is running: a case starts with `reset`");
     return (this->*op.run)(request);
   }
 
@@ -89,9 +90,9 @@ class BrokerSubject final : public wire::Subject {
   Json reset(const Json& request) {
     const bool durable = optional_field<bool>(request, "durable").value_or(false);
     settings_ = decode_settings(request, {.durable = durable});
-    rig_.reset();
+    harness_.reset();
     now_ = {};
-    rig_ = make_rig_(settings_, [this] { return now_; });
+    harness_ = make_harness_(settings_, [this] { return now_; });
     return start();
   }
 
@@ -99,20 +100,20 @@ class BrokerSubject final : public wire::Subject {
     const bool torn = optional_field<bool>(request, "torn").value_or(false);
     optional_field<bool>(request, "durable");  // Allowed, but it never changes.
     settings_ = decode_settings(request, settings_);
-    if (torn) rig_->tear_journal();
+    if (torn) harness_->tear_journal();
     return start();
   }
 
   /// A refusal ends the case.
   Json start() {
-    std::unique_ptr<Rig> rig = std::move(rig_);
-    const Outcome<void> started = rig->start(settings_);
-    if (started) rig_ = std::move(rig);
+    std::unique_ptr<Harness> harness = std::move(harness_);
+    const Outcome<void> started = harness->start(settings_);
+    if (started) harness_ = std::move(harness);
     return reply(started);
   }
 
   Json register_type(const Json& request) {
-    return reply(rig_->register_type(decode_catalog_entry(request)));
+    return reply(harness_->register_type(decode_catalog_entry(request)));
   }
 
   Json advance(const Json& request) {
@@ -130,11 +131,11 @@ class BrokerSubject final : public wire::Subject {
   Json publish(const Json& request) {
     const broker::Event event = decode_event(request);
     const auto cursor = optional_field<std::string>(request, "cursor");
-    rig_->set_faults(decode_faults(request));
-    broker::Broker& target = rig_->broker();
+    harness_->set_faults(decode_faults(request));
+    broker::Broker& target = harness_->broker();
     const auto outcome =
         cursor ? target.publish_with_cursor(event, *cursor) : target.publish(event);
-    rig_->set_faults({});
+    harness_->set_faults({});
     return reply(outcome);
   }
 
@@ -143,7 +144,7 @@ class BrokerSubject final : public wire::Subject {
     if (wanted.consumer && settings_.durable) {
       throw MalformedRequest("`consumer` is not for a durable broker");
     }
-    return reply(rig_->broker().subscribe(wanted),
+    return reply(harness_->broker().subscribe(wanted),
                  [](const broker::Subscription& made) { return encode(made); });
   }
 
@@ -151,28 +152,28 @@ class BrokerSubject final : public wire::Subject {
     const auto subscription = field<std::string>(request, "sub");
     const std::size_t max_events = optional_field<std::size_t>(request, "max").value_or(100);
     const bool full = optional_field<bool>(request, "full").value_or(false);
-    return reply(rig_->broker().poll(subscription, max_events),
+    return reply(harness_->broker().poll(subscription, max_events),
                  [&](const broker::Batch& batch) { return encode(batch, full); });
   }
 
   Json cancel(const Json& request) {
-    return reply(rig_->broker().cancel(field<std::string>(request, "sub")));
+    return reply(harness_->broker().cancel(field<std::string>(request, "sub")));
   }
 
   Json floor(const Json& request) {
-    return reply(rig_->broker().seed_restart_floor(field<std::string>(request, "cursor")));
+    return reply(harness_->broker().seed_restart_floor(field<std::string>(request, "cursor")));
   }
 
-  Json inspect(const Json& request) { return wire::ok(encode_records(*rig_, request)); }
+  Json inspect(const Json& request) { return wire::ok(encode_records(*harness_, request)); }
 
   Json prune(const Json& /*request*/) {
-    return reply(rig_->broker().prune(), [](std::size_t deleted) { return Json(deleted); });
+    return reply(harness_->broker().prune(), [](std::size_t deleted) { return Json(deleted); });
   }
 
-  RigFactory make_rig_;
+  RigFactory make_harness_;
   broker::Settings settings_;
   broker::Instant now_;
-  std::unique_ptr<Rig> rig_;
+  std::unique_ptr<Harness> harness_;
 };
 
 std::unique_ptr<wire::Subject> component_subject(broker::BrokerFactory factory,
@@ -183,7 +184,7 @@ std::unique_ptr<wire::Subject> component_subject(broker::BrokerFactory factory,
         std::unique_ptr<broker::Files> files = folder && settings.durable
                                                    ? scratch_files(*folder)
                                                    : std::make_unique<broker::MemoryFiles>();
-        return component_rig(factory, std::move(files), std::move(clock));
+        return component_harness(factory, std::move(files), std::move(clock));
       });
 }
 
@@ -201,8 +202,9 @@ std::unique_ptr<wire::Subject> broker_subject_on_disk(std::string folder,
 }
 
 std::unique_ptr<wire::Subject> broker_reference_subject() {
-  return std::make_unique<BrokerSubject>(
-      [](const broker::Settings&, broker::Clock clock) { return reference_rig(std::move(clock)); });
+  return std::make_unique<BrokerSubject>([](const broker::Settings&, broker::Clock clock) {
+    return reference_harness(std::move(clock));
+  });
 }
 
 }  // namespace derail::laws

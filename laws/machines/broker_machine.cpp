@@ -12,9 +12,9 @@ namespace {
 /// Strings single requests into the sequences that show a rule at work.
 class BrokerMachine final : public Machine {
  public:
-  BrokerMachine(Draw& draw, std::uint64_t case_number) : profile_(draw, case_number) {}
+  BrokerMachine(Chooser& draw, std::uint64_t case_number) : profile_(draw, case_number) {}
 
-  Requests opening(Draw& draw) const override {
+  Requests opening(Chooser& draw) const override {
     if (profile_.marathon != Marathon::none) return marathon(draw);
     Requests requests;
     // A refused `reset` is a whole case, so such cases ride in front of others.
@@ -36,7 +36,7 @@ class BrokerMachine final : public Machine {
     return requests;
   }
 
-  Requests next(Draw& draw, std::size_t step) const override {
+  Requests next(Chooser& draw, std::size_t step) const override {
     switch (profile_.mix.choose(draw, step)) {
       case 0: return publishes(draw);
       case 1: return just(make_.subscribe(draw));
@@ -79,7 +79,7 @@ class BrokerMachine final : public Machine {
 
  private:
   // A second restart shows whether the overrides of the first persist.
-  Requests restarts(Draw& draw) const {
+  Requests restarts(Chooser& draw) const {
     Requests requests = just(make_.restart(draw));
     const auto is_zero = [&](const char* name) { return requests[0].value(name, Json()) == 0; };
     if (std::ranges::none_of(zeroable_settings, is_zero) && draw.percent(25))
@@ -87,7 +87,7 @@ class BrokerMachine final : public Machine {
     return requests;
   }
 
-  Requests publishes(Draw& draw) const {
+  Requests publishes(Chooser& draw) const {
     Requests requests;
     for (int count = draw.pick({1, 1, 1, 1, 2, 3}); count > 0; --count) {
       requests.push_back(make_.publish(draw, view_.publishes + requests.size() + 1));
@@ -96,14 +96,14 @@ class BrokerMachine final : public Machine {
   }
 
   // Time passes, and often something then looks at what it did.
-  Requests advance(Draw& draw) const {
+  Requests advance(Chooser& draw) const {
     Requests requests = just(op("advance", "ms", make_.moment(draw) - view_.now));
     if (draw.percent(50)) requests.push_back(make_.observer(draw));
     return requests;
   }
 
   // The floor shows only in a later refusal.
-  Requests floors(Draw& draw) const {
+  Requests floors(Chooser& draw) const {
     Requests requests;
     do {
       requests.push_back(op("floor", "cursor", make_.spell(draw, make_.cursor(draw))));
@@ -113,14 +113,14 @@ class BrokerMachine final : public Machine {
     return requests;
   }
 
-  Requests prune(Draw& draw, Requests requests) const {
+  Requests prune(Chooser& draw, Requests requests) const {
     requests.push_back(op("prune"));
     while (draw.percent(55)) requests.push_back(make_.observer(draw));
     return requests;
   }
 
   // Records that just do or just do not share a segment, pruned when one of them comes of age.
-  Requests segments(Draw& draw) const {
+  Requests segments(Chooser& draw) const {
     Requests requests;
     std::vector<std::int64_t> times = {view_.now};
     const auto go_to = [&](std::int64_t time) {
@@ -143,7 +143,7 @@ class BrokerMachine final : public Machine {
   }
 
   // One request made late, with the clock then put back: it shows whether that request ran Expire.
-  Requests excursion(Draw& draw) const {
+  Requests excursion(Chooser& draw) const {
     const std::int64_t away = make_.window() + 1;
     Requests requests;
     for (const std::uint64_t number : {view_.publishes + 1, view_.publishes + 2}) {
@@ -162,7 +162,7 @@ class BrokerMachine final : public Machine {
     return requests;
   }
 
-  Requests marathon(Draw& draw) const {
+  Requests marathon(Chooser& draw) const {
     const int readers = profile_.marathon == Marathon::past_kept_rows ? 91 : 1;
     const int events = profile_.marathon == Marathon::past_default_queue ? 1030 : 110;
     Requests requests = {op("reset", "component", "broker"), op("register")};
@@ -194,7 +194,7 @@ class BrokerMachine final : public Machine {
 
 Grammar broker_grammar() {
   Grammar grammar = {
-      .make_machine = [](Draw& draw, std::uint64_t case_number) -> std::unique_ptr<Machine> {
+      .make_machine = [](Chooser& draw, std::uint64_t case_number) -> std::unique_ptr<Machine> {
         return std::make_unique<BrokerMachine>(draw, case_number);
       },
       .optional_arguments = {"type", "durable", "mode", "torn", "status", "cursor", "write",

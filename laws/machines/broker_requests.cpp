@@ -16,7 +16,7 @@ Marathon marathon_of(std::uint64_t case_number) {
   return Marathon::none;
 }
 
-Mix mix_for(Draw& draw, Theme theme) {
+Mix mix_for(Chooser& draw, Theme theme) {
   // In the order of the cases in the machine's `next`.
   if (theme == Theme::text) return {draw, {60, 18, 10, 2, 5, 2, 6, 1, 0, 6, 1, 0}};
   if (theme == Theme::buffer) return {draw, {30, 14, 22, 14, 3, 2, 5, 3, 1, 1, 4, 0}};
@@ -25,7 +25,7 @@ Mix mix_for(Draw& draw, Theme theme) {
 
 }  // namespace
 
-BrokerProfile::BrokerProfile(Draw& draw, std::uint64_t case_number)
+BrokerProfile::BrokerProfile(Chooser& draw, std::uint64_t case_number)
     : marathon(marathon_of(case_number)),
       theme(draw.pick({Theme::text, Theme::buffer, Theme::buffer, Theme::journal, Theme::journal})),
       mix(mix_for(draw, theme)),
@@ -44,14 +44,14 @@ BrokerProfile::BrokerProfile(Draw& draw, std::uint64_t case_number)
       fault_rate(durable ? draw.pick({0, 10, 20, 40}) : draw.rate() / 4),
       rewind_rate(draw.rate()) {}
 
-Json BrokerRequests::reset(Draw& draw) const {
+Json BrokerRequests::reset(Chooser& draw) const {
   Json request = op("reset", "component", "broker");
   if (profile_.durable || draw.percent(5)) request["durable"] = profile_.durable;
   configure(draw, request, 100);
   return request;
 }
 
-Json BrokerRequests::restart(Draw& draw) const {
+Json BrokerRequests::restart(Chooser& draw) const {
   Json request = op("restart");
   if (draw.percent(40)) configure(draw, request, 60);
   if (draw.percent(view_.durable ? 35 : 5)) request["torn"] = draw.percent(90);
@@ -59,14 +59,14 @@ Json BrokerRequests::restart(Draw& draw) const {
   return request;
 }
 
-Json BrokerRequests::registration(Draw& draw) const {
+Json BrokerRequests::registration(Chooser& draw) const {
   const std::string name = draw.percent(60) ? draw.pick({"c.drafted", "d.retired"}) : type(draw);
   Json request = typed("register", name);
   if (draw.percent(75)) request["status"] = draw.pick({"active", "draft", "deprecated"});
   return request;
 }
 
-Json BrokerRequests::publish(Draw& draw, std::uint64_t number) const {
+Json BrokerRequests::publish(Chooser& draw, std::uint64_t number) const {
   const std::string name = type(draw);
   Json request = typed("publish", name);
   request["id"] = event_id(draw, number);
@@ -88,7 +88,7 @@ Json BrokerRequests::publish(Draw& draw, std::uint64_t number) const {
   return request;
 }
 
-Json BrokerRequests::subscribe(Draw& draw) const {
+Json BrokerRequests::subscribe(Chooser& draw) const {
   Json request = typed("subscribe", type(draw));
   if (draw.percent(55 + profile_.odd_cursor_rate / 2))
     request["from"] = spell(draw, draw.percent(10) ? 0 : cursor(draw));
@@ -101,7 +101,7 @@ Json BrokerRequests::subscribe(Draw& draw) const {
   return request;
 }
 
-Json BrokerRequests::poll(Draw& draw) const {
+Json BrokerRequests::poll(Chooser& draw) const {
   Json request = op("poll", "sub", subscription(draw));
   if (draw.percent(55))
     request["max"] = draw.percent(95) ? draw.pick({0, 0, 1, 1, 1, 2, 3}) : draw.plenty();
@@ -116,18 +116,18 @@ Json BrokerRequests::listing(std::string_view what) const {
   return request;
 }
 
-Json BrokerRequests::inspect(Draw& draw) const {
+Json BrokerRequests::inspect(Chooser& draw) const {
   Json request = listing(draw.among(record_kinds));
   if (draw.percent(50) || profile_.marathon != Marathon::none)
     request["last"] = draw.pick({1, 1, 2, 3, 100});
   return request;
 }
 
-Json BrokerRequests::observer(Draw& draw) const {
+Json BrokerRequests::observer(Chooser& draw) const {
   return view_.subscriptions.empty() || draw.percent(35) ? subscribe(draw) : poll(draw);
 }
 
-std::uint64_t BrokerRequests::cursor(Draw& draw) const {
+std::uint64_t BrokerRequests::cursor(Chooser& draw) const {
   const std::uint64_t known = draw.recent(view_.cursors);
   if (draw.percent(4)) return draw.near(draw.pick({u64_max - 1, draw.edge()}));
   if (draw.percent(35)) return draw.below(std::min<std::uint64_t>(known, 40) + 2);
@@ -135,17 +135,17 @@ std::uint64_t BrokerRequests::cursor(Draw& draw) const {
   return known < 2 && shift < 0 ? 1 : known + shift;
 }
 
-std::string BrokerRequests::spell(Draw& draw, std::uint64_t number) const {
+std::string BrokerRequests::spell(Chooser& draw, std::uint64_t number) const {
   return draw.percent(profile_.odd_cursor_rate) ? odd_cursor(draw, number) : std::to_string(number);
 }
 
-std::string BrokerRequests::subscription(Draw& draw) const {
+std::string BrokerRequests::subscription(Chooser& draw) const {
   if (!view_.subscriptions.empty() && draw.percent(93)) return draw.recent(view_.subscriptions);
   if (draw.percent(50)) return draw.recent(view_.closed_subscriptions);
   return draw.pick({"", "sub-0", "sub-01", " sub-1", "SUB-1", "sub-2", "1", "durable-sub-1"});
 }
 
-std::int64_t BrokerRequests::moment(Draw& draw) const {
+std::int64_t BrokerRequests::moment(Chooser& draw) const {
   const std::int64_t window = this->window();
   if (draw.percent(profile_.rewind_rate)) {
     return view_.now - draw.pick<std::int64_t>({1, window, window + 1, 1000, 5000});
@@ -168,7 +168,7 @@ std::int64_t BrokerRequests::segment_seconds() const {
 
 std::int64_t BrokerRequests::keep_seconds() const { return view_.setting("keep_s", 1); }
 
-void BrokerRequests::configure(Draw& draw, Json& request, int rate) const {
+void BrokerRequests::configure(Chooser& draw, Json& request, int rate) const {
   const auto set = [&](const char* name, int usual_rate,
                        std::initializer_list<std::int64_t> values) {
     if (draw.percent(usual_rate * rate / 100)) request[name] = draw.among(values);
@@ -185,12 +185,12 @@ void BrokerRequests::configure(Draw& draw, Json& request, int rate) const {
     request["mode"] = draw.pick({"enforcement", "enforcement", "migration"});
 }
 
-std::string BrokerRequests::type(Draw& draw) const {
+std::string BrokerRequests::type(Chooser& draw) const {
   if (!draw.percent(profile_.stray_rate)) return draw.among(profile_.types);
   return draw.percent(50) ? odd_type(draw) : draw.pick({"c.drafted", "d.retired", "z.missed"});
 }
 
-std::string BrokerRequests::event_id(Draw& draw, std::uint64_t number) const {
+std::string BrokerRequests::event_id(Chooser& draw, std::uint64_t number) const {
   if (view_.ids.empty() || !draw.percent(profile_.repeat_rate)) return "e" + std::to_string(number);
   const std::string& known = draw.recent(view_.ids);
   return draw.pick<std::string>(
@@ -205,12 +205,12 @@ Json typed(std::string_view name, const std::string& type) {
   return type == default_event_type ? op(name) : op(name, "type", type);
 }
 
-void spoil(Draw& draw, Json& request) {
+void spoil(Chooser& draw, Json& request) {
   for (int count = draw.pick({1, 1, 2}); count > 0; --count)
     request[draw.among(zeroable_settings)] = 0;
 }
 
-std::int64_t around(Draw& draw, std::int64_t since, std::int64_t seconds) {
+std::int64_t around(Chooser& draw, std::int64_t since, std::int64_t seconds) {
   const std::int64_t start_of_second = since - (since % 1000 + 1000) % 1000;
   return start_of_second + 1000 * seconds + draw.pick({-1000, -1, -1, 0, 0, 0, 500});
 }

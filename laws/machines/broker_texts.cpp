@@ -9,7 +9,7 @@ using namespace std::string_literals;
 using wire::Json;
 
 // Mostly White_Space; otherwise what some language's `trim` takes for it.
-std::string space(Draw& draw) {
+std::string space(Chooser& draw) {
   if (draw.percent(25)) {
     return draw.pick<std::string>(
         {"\u200b", "\u200b", "\ufeff", "\ufeff", "\u180e", "\u2060", "\x1c", "\x1f", "\0"s});
@@ -20,14 +20,14 @@ std::string space(Draw& draw) {
                     "\u200a", "\u2028", "\u2029", "\u202f", "\u205f", "\u3000"});
 }
 
-std::string dotted(Draw& draw, std::initializer_list<const char*> identifiers) {
+std::string dotted(Chooser& draw, std::initializer_list<const char*> identifiers) {
   std::string text = draw.among(identifiers);
   if (draw.percent(35)) text += "."s + draw.among(identifiers);
   return text;
 }
 
 // A SemVer version, or one with a single flaw.
-std::string odd_version(Draw& draw) {
+std::string odd_version(Chooser& draw) {
   std::array<std::string, 3> core = {"1", "0", "0"};
   std::string& number = core.at(draw.below(3));
   std::string before;
@@ -57,7 +57,7 @@ std::string odd_version(Draw& draw) {
   return before + core[0] + "." + core[1] + "." + core[2] + after;
 }
 
-const char* odd_data(Draw& draw) {
+const char* odd_data(Chooser& draw) {
   return draw.pick({"null", "0", "1", "-1", "1.5", "false", "true", R"("")", R"("null")", "[]",
                     "{}", "18446744073709551615", "-9223372036854775808", "9007199254740993",
                     "[1,null,[true]]", R"({"b":{"a":null},"a":"\u00e9\"\\\n\u0000\ud83d\ude00"})"});
@@ -65,14 +65,14 @@ const char* odd_data(Draw& draw) {
 
 }  // namespace
 
-std::string nearly_blank(Draw& draw) {
+std::string nearly_blank(Chooser& draw) {
   const std::string first = space(draw);
   const std::string second = space(draw);
   return draw.pick<std::string>({"", "", first, first, first, first, first + second,
                                  first + "x" + second, "0", "\u00e9\U0001f600"});
 }
 
-std::string odd_cursor(Draw& draw, std::uint64_t cursor) {
+std::string odd_cursor(Chooser& draw, std::uint64_t cursor) {
   const std::string digits = std::to_string(cursor);
   const std::string pad = space(draw);
   switch (draw.below(5)) {
@@ -90,13 +90,13 @@ std::string odd_cursor(Draw& draw, std::uint64_t cursor) {
   }
 }
 
-std::string odd_type(Draw& draw) {
+std::string odd_type(Chooser& draw) {
   return draw.pick({"", "created", "ed", ".ed", "a.ed", "a.ED", "A.created", "a.created ",
                     " a.created", "a.created.", "a.edit", "a.send", "a.create", "a.e.d",
                     "a.b.c.moved", "ed.x", "\u00e9.used"});
 }
 
-void add_flaws(Draw& draw, Json& request) {
+void add_flaws(Chooser& draw, Json& request) {
   const int rate = draw.pick({0, 12, 12, 40});
   if (draw.percent(rate)) request["id"] = nearly_blank(draw);
   for (const char* name : required_texts) {
@@ -108,7 +108,7 @@ void add_flaws(Draw& draw, Json& request) {
   if (draw.percent(rate == 0 ? 100 : 60)) request["version"] = odd_version(draw);
 }
 
-void add_cargo(Draw& draw, Json& request) {
+void add_cargo(Chooser& draw, Json& request) {
   if (draw.percent(60)) request["data"] = Json::parse(odd_data(draw));
   if (draw.percent(30)) request["actor_id"] = draw.pick<Json>({"act", "", nullptr});
   if (draw.percent(30)) request["lifecycle_status"] = draw.pick({"draft", "deprecated", "active"});

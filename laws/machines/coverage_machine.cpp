@@ -17,7 +17,7 @@ struct Key {
 };
 
 // Two keys that a careless store would take for one.
-std::array<Key, 2> lookalikes(Draw& draw) {
+std::array<Key, 2> lookalikes(Chooser& draw) {
   using TwoNames = std::array<std::string, 2>;
   using Partitions = std::array<std::int32_t, 2>;
   const std::string glue =
@@ -80,7 +80,7 @@ std::int64_t add_up_to_max(std::int64_t offset, std::int64_t length) {
 
 class CoverageMachine final : public Machine {
  public:
-  explicit CoverageMachine(Draw& draw)
+  explicit CoverageMachine(Chooser& draw)
       : mix_(draw, {60, 20, 20, 1}),
         width_(draw.pick({6, 12, 30, 100})),
         longest_span_(draw.pick({1, 2, 4, 10, 40})),
@@ -95,11 +95,11 @@ class CoverageMachine final : public Machine {
     }
   }
 
-  Requests opening(Draw& /*draw*/) const override {
+  Requests opening(Chooser& /*draw*/) const override {
     return just(op("reset", "component", "coverage"));
   }
 
-  Requests next(Draw& draw, std::size_t step) const override {
+  Requests next(Chooser& draw, std::size_t step) const override {
     const Key& key = draw.among(keys_);
     switch (mix_.choose(draw, step)) {
       case 0: {
@@ -127,7 +127,7 @@ class CoverageMachine final : public Machine {
   }
 
  private:
-  std::int64_t offset(Draw& draw) const {
+  std::int64_t offset(Chooser& draw) const {
     if (draw.percent(wild_rate_ + 2)) {
       return draw.pick<std::int64_t>({0, 0, 1, -1, -1, -5, -i64_max - 1, i64_max - 1, i64_max});
     }
@@ -139,7 +139,7 @@ class CoverageMachine final : public Machine {
     return add_up_to_max(base, draw.between(0, width_));
   }
 
-  Json span(Draw& draw, const Key& key) const {
+  Json span(Chooser& draw, const Key& key) const {
     const std::int64_t one = offset(draw);
     if (draw.percent(6)) return record(key, one, one);
     if (one > 0 && draw.percent(3)) return record(key, one, one - 1);
@@ -154,7 +154,7 @@ class CoverageMachine final : public Machine {
   }
 
   // Many separate ranges, out of order, for later spans to swallow.
-  Requests comb(Draw& draw, const Key& key) const {
+  Requests comb(Chooser& draw, const Key& key) const {
     const int teeth = draw.pick({5, 5, 11, 23, 23, 71});
     const std::int64_t base = std::min(draw.among(bases_), i64_max - 3 * std::int64_t{teeth});
     const int stride = draw.between(1, teeth - 1);
@@ -179,7 +179,7 @@ class CoverageMachine final : public Machine {
 
 Grammar coverage_grammar() {
   return {
-      .make_machine = [](Draw& draw, std::uint64_t /*case_number*/) -> std::unique_ptr<Machine> {
+      .make_machine = [](Chooser& draw, std::uint64_t /*case_number*/) -> std::unique_ptr<Machine> {
         return std::make_unique<CoverageMachine>(draw);
       },
       .text_arguments = {"sink", "topic"}};

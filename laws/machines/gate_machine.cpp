@@ -29,7 +29,7 @@ Json to_wire(const Vector& vector) {
 
 // A few values from `lowest` up: small ones, or ones that fewer bits than `highest` has would mix
 // up.
-Numbers pool(Draw& draw, std::size_t size, std::uint64_t lowest, std::uint64_t highest) {
+Numbers pool(Chooser& draw, std::size_t size, std::uint64_t lowest, std::uint64_t highest) {
   Numbers values = {lowest, lowest + 1, lowest + 2, lowest + 3, lowest + 4};
   if (draw.percent(45)) {
     std::uint64_t edge = draw.edge();
@@ -46,7 +46,7 @@ Numbers pool(Draw& draw, std::size_t size, std::uint64_t lowest, std::uint64_t h
 
 class GateMachine final : public Machine {
  public:
-  explicit GateMachine(Draw& draw)
+  explicit GateMachine(Chooser& draw)
       : mix_(draw, {30, 14, 26, 14, 8, 9, 1}),
         stations_(pool(draw, draw.pick({1, 2, 2, 3, 3, 5}), 1, 0xffff'ffff)),
         physicals_(pool(draw, draw.pick({1, 1, 2, 3, 5}), 0, u64_max)),
@@ -64,7 +64,7 @@ class GateMachine final : public Machine {
     }
   }
 
-  Requests opening(Draw& /*draw*/) const override {
+  Requests opening(Chooser& /*draw*/) const override {
     Json reset = op("reset", "component", "gate");
     reset["gate"] = is_epoch() ? Json("epoch") : for_each_rule([](std::size_t /*part*/, Rule rule) {
       return Json(rule_names.at(static_cast<std::size_t>(rule)));
@@ -72,7 +72,7 @@ class GateMachine final : public Machine {
     return just(std::move(reset));
   }
 
-  Requests next(Draw& draw, std::size_t step) const override {
+  Requests next(Chooser& draw, std::size_t step) const override {
     switch (mix_.choose(draw, step)) {
       case 0: return just(insert(draw));
       case 1: return just(try_insert(draw));
@@ -134,7 +134,7 @@ class GateMachine final : public Machine {
     return pair;
   }
 
-  Address address(Draw& draw) const {
+  Address address(Chooser& draw) const {
     Address fresh{};
     fresh[0] = draw.among(generations_);
     fresh[1] = draw.among(stations_);
@@ -146,14 +146,15 @@ class GateMachine final : public Machine {
     return close;
   }
 
-  std::uint64_t wild_or(Draw& draw, std::uint64_t number) const {
+  std::uint64_t wild_or(Chooser& draw, std::uint64_t number) const {
     if (!draw.percent(wild_rate_)) return number;
     const std::uint64_t edge = draw.edge();
     return draw.pick<std::uint64_t>({0, edge, edge + 1 + number, edge + 1 + number});
   }
 
   // A dep whose own number is `ahead` of `progress`.
-  Json dep(Draw& draw, Rule rule, const Vector& progress, std::uint64_t sender, int ahead) const {
+  Json dep(Chooser& draw, Rule rule, const Vector& progress, std::uint64_t sender,
+           int ahead) const {
     const std::uint64_t known = count_in(progress, sender);
     // Past the last number, a count that wraps and one that saturates are both worth trying.
     const std::uint64_t own =
@@ -171,7 +172,7 @@ class GateMachine final : public Machine {
     return to_wire(causes);
   }
 
-  Json event(Draw& draw, std::uint64_t sender, int ahead, std::size_t number) const {
+  Json event(Chooser& draw, std::uint64_t sender, int ahead, std::size_t number) const {
     Numbers stamp(4, sender);
     stamp[0] = draw.among(physicals_);
     stamp[1] = draw.among(logicals_);
@@ -185,7 +186,7 @@ class GateMachine final : public Machine {
     return request;
   }
 
-  Json insert(Draw& draw) const {
+  Json insert(Chooser& draw) const {
     if (!inserts_.empty() && draw.percent(copy_rate_)) {
       Json copy = draw.recent(inserts_);
       copy["op"] = "insert";
@@ -199,7 +200,7 @@ class GateMachine final : public Machine {
     return event(draw, sender, ahead, inserts_.size() + 1);
   }
 
-  Json try_insert(Draw& draw) const {
+  Json try_insert(Chooser& draw) const {
     Json request = insert(draw);
     request["op"] = "try_insert";
     const std::uint64_t tight = draw.near(pending_ + 1) - 1;
@@ -211,7 +212,7 @@ class GateMachine final : public Machine {
   }
 
   // One sender's events, last first, so that each release must uncover the next.
-  Requests reversed_chain(Draw& draw) const {
+  Requests reversed_chain(Chooser& draw) const {
     const std::uint64_t sender = draw.among(stations_);
     const int length = draw.pick({3, 3, 5, 5, 12, 40});
     Requests requests;
@@ -223,7 +224,7 @@ class GateMachine final : public Machine {
   }
 
   // Two values of progress, usually the second at or above the first.
-  std::array<Vector, 2> progress_pair(Draw& draw) const {
+  std::array<Vector, 2> progress_pair(Chooser& draw) const {
     const std::uint64_t base =
         draw.percent(45) ? draw.pick({u64_max, u64_max, draw.edge()}) - 2 : 0;
     const int rise_rate = draw.pick({0, 50, 100});
@@ -242,7 +243,7 @@ class GateMachine final : public Machine {
     return pair;
   }
 
-  Json check_laws(Draw& draw) const {
+  Json check_laws(Chooser& draw) const {
     const std::uint64_t sender = draw.among(stations_);
     Json request = op("check_laws", "sender", sender);
     if (is_epoch()) {
@@ -352,7 +353,7 @@ std::vector<Requests> without_each_release(const Transcript& original) {
 
 Grammar gate_grammar() {
   return {
-      .make_machine = [](Draw& draw, std::uint64_t /*case_number*/) -> std::unique_ptr<Machine> {
+      .make_machine = [](Chooser& draw, std::uint64_t /*case_number*/) -> std::unique_ptr<Machine> {
         return std::make_unique<GateMachine>(draw);
       },
       .tallies = {{"insert", "capacity"}, {"try_insert", "capacity"}},

@@ -19,7 +19,7 @@ constexpr int default_attempts = 5;
 // Times stay within half the range, so that no sum of two overflows.
 constexpr std::int64_t latest_time = i64_max / 2;
 
-Texts lookalike_texts(Draw& draw) {
+Texts lookalike_texts(Chooser& draw) {
   return draw.pick<Texts>({{"a"},
                            {"a", "b"},
                            {"a", "b"},
@@ -32,7 +32,7 @@ Texts lookalike_texts(Draw& draw) {
 
 class ProjectorMachine final : public Machine {
  public:
-  ProjectorMachine(Draw& draw, std::uint64_t case_number)
+  ProjectorMachine(Chooser& draw, std::uint64_t case_number)
       : mix_(draw, {22, 30, 5, 4, 8, 7, 14, 6, 6}),
         keys_(lookalike_texts(draw)),
         values_(lookalike_texts(draw)),
@@ -58,7 +58,7 @@ class ProjectorMachine final : public Machine {
       times_[0] = static_cast<std::int64_t>(std::min<std::uint64_t>(draw.edge(), latest_time / 2));
   }
 
-  Requests opening(Draw& draw) const override {
+  Requests opening(Chooser& draw) const override {
     Json reset = op("reset", "component", "projector");
     if (attempts_) reset["max_attempts"] = *attempts_;
     if (interval_) reset["sweep_interval_ms"] = *interval_;
@@ -70,7 +70,7 @@ class ProjectorMachine final : public Machine {
     return requests;
   }
 
-  Requests next(Draw& draw, std::size_t step) const override {
+  Requests next(Chooser& draw, std::size_t step) const override {
     switch (mix_.choose(draw, step)) {
       case 0: return just(put(draw));
       case 1: return just(project(draw));
@@ -102,7 +102,7 @@ class ProjectorMachine final : public Machine {
   std::int64_t interval() const { return interval_.value_or(default_interval); }
   int attempts() const { return std::max(1, attempts_.value_or(default_attempts)); }
 
-  Json fresh_put(Draw& draw, std::uint64_t id) const {
+  Json fresh_put(Chooser& draw, std::uint64_t id) const {
     Json request = op("put", "id", id);
     request["key"] = draw.among(keys_);
     request["value"] =
@@ -111,7 +111,7 @@ class ProjectorMachine final : public Machine {
     return request;
   }
 
-  Json put(Draw& draw) const {
+  Json put(Chooser& draw) const {
     const std::uint64_t id = draw.among(ids_);
     Json fresh = fresh_put(draw, id);
     const auto last = last_puts_.find(id);
@@ -123,7 +123,7 @@ class ProjectorMachine final : public Machine {
   }
 
   // Near the moment when a sweep falls due, counted from an earlier pass or from 0.
-  std::int64_t now(Draw& draw) const {
+  std::int64_t now(Chooser& draw) const {
     const std::int64_t due = interval();
     if (draw.percent(steady_rate_)) return std::min(times_.back() + due, latest_time);
     const std::int64_t since = draw.percent(10) ? 0 : draw.recent(times_);
@@ -131,14 +131,14 @@ class ProjectorMachine final : public Machine {
     return std::clamp<std::int64_t>(since + wait, 0, latest_time);
   }
 
-  Json pass(Draw& draw, std::uint64_t limit, const Ids& failing) const {
+  Json pass(Chooser& draw, std::uint64_t limit, const Ids& failing) const {
     Json request = op("project", "limit", limit);
     request["now_ms"] = now(draw);
     if (!failing.empty()) request["fail_rows"] = failing;
     return request;
   }
 
-  Json project(Draw& draw) const {
+  Json project(Chooser& draw) const {
     Ids failing;
     for (const std::uint64_t id : ids_) {
       const bool poisoned = std::ranges::count(poisoned_, id) != 0;
@@ -153,7 +153,7 @@ class ProjectorMachine final : public Machine {
   }
 
   // Passes over one row that keeps failing, broken by all that may or may not end its streak.
-  Requests retries(Draw& draw) const {
+  Requests retries(Chooser& draw) const {
     const std::uint64_t id = draw.among(ids_);
     Requests requests = just(pass(draw, 256, {}));
     if (draw.percent(60)) requests.push_back(fresh_put(draw, draw.among(ids_)));
@@ -172,7 +172,7 @@ class ProjectorMachine final : public Machine {
   }
 
   // Dead letters, then sweeps that each fall due and page through them.
-  Requests sweeps(Draw& draw) const {
+  Requests sweeps(Chooser& draw) const {
     Requests requests = draw.percent(70) ? dead_letters(draw) : Requests();
     const std::uint64_t usual_limit = draw.pick({1, 1, 2});
     std::int64_t time = times_.back();
@@ -190,7 +190,7 @@ class ProjectorMachine final : public Machine {
   }
 
   // Writes some rows and fails them until all are dead letters.
-  Requests dead_letters(Draw& draw) const {
+  Requests dead_letters(Chooser& draw) const {
     Requests requests;
     for (const std::uint64_t id : ids_) {
       if (requests.size() * attempts() < 8 && draw.percent(75))
@@ -203,7 +203,7 @@ class ProjectorMachine final : public Machine {
     return requests;
   }
 
-  Json prune(Draw& draw) const {
+  Json prune(Chooser& draw) const {
     if (draw.percent(45)) return op("prune");
     const std::uint64_t known = draw.recent(sequences_);
     const std::uint64_t ahead = draw.plenty();
@@ -212,7 +212,7 @@ class ProjectorMachine final : public Machine {
         draw.pick<std::uint64_t>({0, known, known, known + 1, known - (known > 0 ? 1 : 0), ahead}));
   }
 
-  Json peer_mark(Draw& draw) const {
+  Json peer_mark(Chooser& draw) const {
     Json request = op("peer_mark", "id", draw.percent(92) ? draw.among(ids_) : 999);
     request["set"] = draw.percent(55);
     return request;
@@ -263,7 +263,7 @@ std::vector<Requests> with_fewer_attempts(const Transcript& original) {
 }  // namespace
 
 Grammar projector_grammar() {
-  return {.make_machine = [](Draw& draw, std::uint64_t case_number) -> std::unique_ptr<Machine> {
+  return {.make_machine = [](Chooser& draw, std::uint64_t case_number) -> std::unique_ptr<Machine> {
             return std::make_unique<ProjectorMachine>(draw, case_number);
           },
           .optional_arguments = {"max_attempts", "sweep_interval_ms", "fail_rows", "fail",

@@ -20,7 +20,7 @@ struct Event {
 };
 
 // Payloads that a weak identity would take for one.
-Payloads lookalike_payloads(Draw& draw) {
+Payloads lookalike_payloads(Chooser& draw) {
   const std::string pad(draw.pick({8, 20, 70, 300}), 'x');
   return draw.pick<Payloads>({{"a", "b"},
                               {"a", "b", ""},
@@ -35,7 +35,7 @@ Payloads lookalike_payloads(Draw& draw) {
                               {pad + "1" + pad, pad + "2" + pad}});
 }
 
-Json auto_promote(Draw& draw) {
+Json auto_promote(Chooser& draw) {
   constexpr std::uint64_t hour = 3'600'000;
   const char* policy =
       draw.pick({"after_60min", "after_60min", "after_60min", "threshold_hsm", "manual"});
@@ -59,7 +59,7 @@ Json auto_promote(Draw& draw) {
 
 class RouterMachine final : public Machine {
  public:
-  explicit RouterMachine(Draw& draw)
+  explicit RouterMachine(Chooser& draw)
       : mix_(draw, {60, 5, 4, 4, 1, 3, 7, 10}),
         codes_(draw.pick<Codes>({{1},
                                  {1, 2},
@@ -83,7 +83,7 @@ class RouterMachine final : public Machine {
     latest_ = origin_;
   }
 
-  Requests opening(Draw& draw) const override {
+  Requests opening(Chooser& draw) const override {
     Requests requests = just(op("reset", "component", "router"));
     for (int count = draw.pick({0, 1, 1, 2, 2, 3, 3, 5}); count > 0; --count) {
       requests.push_back(registration(draw));
@@ -92,7 +92,7 @@ class RouterMachine final : public Machine {
     return requests;
   }
 
-  Requests next(Draw& draw, std::size_t step) const override {
+  Requests next(Chooser& draw, std::size_t step) const override {
     // Little happens in the other two states, so a case does not stay there long.
     if (state_ == "Passive" && draw.percent(55)) return just(with_failures(draw, op("promote")));
     if (state_ == "Draining" && draw.percent(40)) {
@@ -142,7 +142,7 @@ class RouterMachine final : public Machine {
   }
 
  private:
-  static Position close_to(Draw& draw, Position at) {
+  static Position close_to(Chooser& draw, Position at) {
     // Wrapping below 0 is the one far jump that is seldom wanted.
     const auto shift = [&](std::uint64_t value, int by) {
       return value == 0 && by < 0 && draw.percent(85) ? value : value + by;
@@ -152,7 +152,7 @@ class RouterMachine final : public Machine {
     return {tick, draw.percent(20) ? draw.below(2) : sequence};
   }
 
-  Json registration(Draw& draw) const {
+  Json registration(Chooser& draw) const {
     Codes observes;
     for (const std::uint32_t code : codes_) {
       observes.insert(observes.end(), draw.pick({0, 0, 1, 1, 1, 1, 1, 2}), code);
@@ -164,7 +164,7 @@ class RouterMachine final : public Machine {
     return request;
   }
 
-  Json with_failures(Draw& draw, Json request) const {
+  Json with_failures(Chooser& draw, Json request) const {
     if (projections_ == 0 || !draw.percent(failure_rate_)) return request;
     std::vector<std::uint64_t> failing = {draw.below(projections_)};
     const std::uint64_t second = draw.below(projections_);
@@ -174,13 +174,13 @@ class RouterMachine final : public Machine {
     return request;
   }
 
-  Event fresh(Draw& draw, Position at) const {
+  Event fresh(Chooser& draw, Position at) const {
     const std::uint32_t type = draw.among(codes_);
     return {at, type, draw.among(payloads_)};
   }
 
   // What a sound feeder sends next.
-  Event in_order(Draw& draw) const {
+  Event in_order(Chooser& draw) const {
     if (pin_) return *pin_;
     if (!cursor_) {
       const Position anchor = draw.pick({origin_, latest_});
@@ -194,7 +194,7 @@ class RouterMachine final : public Machine {
     return fresh(draw, {draw.pick({tick + 1, tick + 1, tick + 1, tick + 2, tick + 100, far}), 0});
   }
 
-  Event out_of_order(Draw& draw) const {
+  Event out_of_order(Chooser& draw) const {
     Event event = pin_ && (!cursor_ || draw.percent(55)) ? *pin_ : *cursor_;
     const auto [tick, sequence] = event.at;
     switch (draw.below(12)) {
@@ -222,7 +222,7 @@ class RouterMachine final : public Machine {
     }
   }
 
-  Json dispatch(Draw& draw) const {
+  Json dispatch(Chooser& draw) const {
     const bool astray = (cursor_ || pin_) && draw.percent(pin_ ? 60 : disorder_rate_);
     const Event event = astray ? out_of_order(draw) : in_order(draw);
     Json request = op("dispatch", "tick", event.at[0]);
@@ -275,7 +275,7 @@ void renumber_projections(Transcript& original, std::vector<bool>& dropped) {
 
 Grammar router_grammar() {
   return {
-      .make_machine = [](Draw& draw, std::uint64_t /*case_number*/) -> std::unique_ptr<Machine> {
+      .make_machine = [](Chooser& draw, std::uint64_t /*case_number*/) -> std::unique_ptr<Machine> {
         return std::make_unique<RouterMachine>(draw);
       },
       .optional_arguments = {"last_applied", "tracks", "fail", "error"},

@@ -63,7 +63,7 @@ using SharedStep = std::shared_ptr<const Command>;
 
 rc::Gen<SharedStep> next_step(const Model& model) {
   return [model](const rc::Random& random, int /*size*/) {
-    Draw draw(random);
+    Chooser draw(random);
     Requests requests;
     if (model->steps == 0) requests = model->machine->opening(draw);
     if (model->open) requests = model->machine->next(draw, model->steps);
@@ -96,7 +96,7 @@ Transcript StateMachine::generate(std::uint64_t seed, std::uint64_t case_number)
   rc::Random random({seed, case_number, 0, 0});
   const rc::Random profile = random.split();
   const auto new_machine = [&] {
-    Draw draw(profile);
+    Chooser draw(profile);
     return grammar_.make_machine(draw, case_number);
   };
   Model model;
@@ -104,7 +104,7 @@ Transcript StateMachine::generate(std::uint64_t seed, std::uint64_t case_number)
     return model = std::make_shared<Progress>(Progress{new_machine, reference_.get()});
   };
   // RapidCheck takes a number of steps up to this size.
-  const int size = Draw(random.split()).pick({12, 25, 40, 40, 60, 60, 100, 200});
+  const int size = Chooser(random.split()).pick({12, 25, 40, 40, 60, 60, 100, 200});
   const auto steps = rc::state::gen::commands(new_model, next_step)(random, size).value();
 
   Requests requests;
@@ -115,7 +115,7 @@ Transcript StateMachine::generate(std::uint64_t seed, std::uint64_t case_number)
 
 std::optional<Transcript> StateMachine::replay(Requests requests) {
   const auto new_machine = [&] {
-    Draw draw{rc::Random()};
+    Chooser draw{rc::Random()};
     return grammar_.make_machine(draw, 0);
   };
   Model model = std::make_shared<Progress>(Progress{new_machine, reference_.get()});

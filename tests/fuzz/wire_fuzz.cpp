@@ -80,12 +80,12 @@ extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, st
 // with some arguments swapped for values of other types and sizes.
 extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size,
                                                std::size_t max_size, unsigned int seed) {
-  machines::Draw draw{rc::Random(seed)};
+  machines::Chooser draw{rc::Random(seed)};
   if (draw.percent(75)) return LLVMFuzzerMutate(data, size, max_size);
   static const wire::Json strays =
       wire::Json::parse(R"([null, true, 0, -1, 1.5, "", "x", [], [[]], [0, 0], {},
       4294967296, 9223372036854775807, -9223372036854775808, 18446744073709551615])");
-  machines::Case generated = machines::StateMachine(draw.among(components)).generate(seed, 0);
+  machines::Transcript generated = machines::StateMachine(draw.among(components)).generate(seed, 0);
   std::string text;
   for (std::size_t i = 0; i < generated.requests.size() && text.size() < max_size; ++i) {
     for (wire::Json& argument : generated.requests[i]) {

@@ -240,18 +240,19 @@ Json encode(const Batch& batch, bool full) {
   return value;
 }
 
-Json encode_records(Rig& rig, const Json& request) {
+Json encode_records(Harness& harness, const Json& request) {
   wire::require(request, "what");
   const std::string_view what =
       word(request, "what",
            {"evidence", "quarantine", "lineage", "telemetry", "metrics", "catalog", "audit"});
   const std::size_t last = optional_field<std::size_t>(request, "last").value_or(all_rows);
-  if (what == "catalog") return table_of(last_of(rig.catalog(), last));
-  if (what == "audit") return table_of(rig.audit(last));
-  if (what == "metrics") return table_of(last_of<Metrics>({rig.broker().records(0).metrics}, last));
-  if (what == "lineage") return table_of(rig.broker(), &Records::lineage, last);
-  if (what == "telemetry") return table_of(rig.broker(), &Records::telemetry, last);
-  return table_of(rig.broker(), what == "evidence" ? &Records::evidence : &Records::quarantine,
+  if (what == "catalog") return table_of(last_of(harness.catalog(), last));
+  if (what == "audit") return table_of(harness.audit(last));
+  if (what == "metrics")
+    return table_of(last_of<Metrics>({harness.broker().records(0).metrics}, last));
+  if (what == "lineage") return table_of(harness.broker(), &Records::lineage, last);
+  if (what == "telemetry") return table_of(harness.broker(), &Records::telemetry, last);
+  return table_of(harness.broker(), what == "evidence" ? &Records::evidence : &Records::quarantine,
                   last);
 }
 

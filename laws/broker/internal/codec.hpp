@@ -1,6 +1,6 @@
 #pragma once
 
-#include <derail/laws/broker/internal/rig.hpp>
+#include <derail/laws/broker/internal/harness.hpp>
 #include <derail/laws/wire/subject.hpp>
 
 #include <cstddef>
@@ -24,6 +24,6 @@ Json encode(const broker::Subscription& subscription);
 Json encode(const broker::Batch& batch, bool full);
 
 /// The value of an `inspect`.
-Json encode_records(Rig& rig, const Json& request);
+Json encode_records(Harness& harness, const Json& request);
 
 }  // namespace derail::laws::broker_wire

@@ -26,7 +26,7 @@ enum class Marathon { none, past_default_poll, past_default_queue, past_kept_row
 struct BrokerProfile {
   using Texts = std::vector<std::string>;
 
-  BrokerProfile(Draw& draw, std::uint64_t case_number);
+  BrokerProfile(Chooser& draw, std::uint64_t case_number);
 
   Marathon marathon;
   Theme theme;
@@ -50,30 +50,30 @@ class BrokerRequests {
   BrokerRequests(const BrokerProfile& profile, const BrokerView& view)
       : profile_(profile), view_(view) {}
 
-  Json reset(Draw& draw) const;
-  Json restart(Draw& draw) const;
-  Json registration(Draw& draw) const;
-  Json publish(Draw& draw, std::uint64_t number) const;
-  Json subscribe(Draw& draw) const;
-  Json poll(Draw& draw) const;
+  Json reset(Chooser& draw) const;
+  Json restart(Chooser& draw) const;
+  Json registration(Chooser& draw) const;
+  Json publish(Chooser& draw, std::uint64_t number) const;
+  Json subscribe(Chooser& draw) const;
+  Json poll(Chooser& draw) const;
   /// A marathon may overflow the records. What lies beyond the limit is never asked for.
   Json listing(std::string_view what) const;
-  Json inspect(Draw& draw) const;
-  Json observer(Draw& draw) const;
+  Json inspect(Chooser& draw) const;
+  Json observer(Chooser& draw) const;
 
-  std::uint64_t cursor(Draw& draw) const;
-  std::string spell(Draw& draw, std::uint64_t number) const;
-  std::string subscription(Draw& draw) const;
+  std::uint64_t cursor(Chooser& draw) const;
+  std::string spell(Chooser& draw, std::uint64_t number) const;
+  std::string subscription(Chooser& draw) const;
   /// A time at which something just does, or just does not, pass an age limit.
-  std::int64_t moment(Draw& draw) const;
+  std::int64_t moment(Chooser& draw) const;
   std::int64_t segment_seconds() const;
   std::int64_t keep_seconds() const;
   std::int64_t window() const;
 
  private:
-  void configure(Draw& draw, Json& request, int rate) const;
-  std::string type(Draw& draw) const;
-  std::string event_id(Draw& draw, std::uint64_t number) const;
+  void configure(Chooser& draw, Json& request, int rate) const;
+  std::string type(Chooser& draw) const;
+  std::string event_id(Chooser& draw, std::uint64_t number) const;
 
   const BrokerProfile& profile_;
   const BrokerView& view_;
@@ -83,9 +83,9 @@ class BrokerRequests {
 Json typed(std::string_view name, const std::string& type);
 
 /// Makes some settings 0, which may end the case.
-void spoil(Draw& draw, Json& request);
+void spoil(Chooser& draw, Json& request);
 
 /// A time whose whole second is `seconds` after that of `since`, or just short of it.
-std::int64_t around(Draw& draw, std::int64_t since, std::int64_t seconds);
+std::int64_t around(Chooser& draw, std::int64_t since, std::int64_t seconds);
 
 }  // namespace derail::laws::machines

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <derail/laws/machines/internal/draw.hpp>
+#include <derail/laws/machines/internal/chooser.hpp>
 #include <derail/laws/wire/subject.hpp>
 
 #include <nlohmann/json.hpp>
@@ -16,7 +16,7 @@ namespace derail::laws::machines {
 using wire::Json;
 using Requests = std::vector<Json>;
 
-/// Requests, and the reference model's reply to each.
+/// A transcript holds the requests of one case, and the reference model's reply to each.
 struct Transcript {
   Requests requests;
   std::vector<Json> replies;
@@ -30,10 +30,10 @@ class Machine {
   virtual ~Machine() = default;
 
   /// The `reset`, and the requests that most cases need before anything can happen.
-  virtual Requests opening(Draw& draw) const = 0;
+  virtual Requests opening(Chooser& draw) const = 0;
 
   /// One request, or a few that belong together. `step` counts the calls.
-  virtual Requests next(Draw& draw, std::size_t step) const = 0;
+  virtual Requests next(Chooser& draw, std::size_t step) const = 0;
 
   /// Requests that bring all hidden state into view.
   virtual Requests closing() const = 0;
@@ -54,7 +54,7 @@ struct Tally {
 /// All that the search and the shrinker know of one component.
 struct Grammar {
   /// The case's number brings in the long cases, which are too costly to leave to chance.
-  std::unique_ptr<Machine> (*make_machine)(Draw& draw, std::uint64_t case_number);
+  std::unique_ptr<Machine> (*make_machine)(Chooser& draw, std::uint64_t case_number);
 
   std::vector<std::string_view> optional_arguments;
   /// Arguments that may hold any text.

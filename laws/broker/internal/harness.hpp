@@ -11,9 +11,9 @@
 namespace derail::laws::broker_wire {
 
 /// A broker with all that outlives its restarts, for one case.
-class Rig {
+class Harness {
  public:
-  virtual ~Rig() = default;
+  virtual ~Harness() = default;
 
   /// Starts a broker in place of the one before, if any.
   virtual broker::Outcome<void> start(const broker::Settings& settings) = 0;
@@ -30,10 +30,11 @@ class Rig {
   virtual broker::Rows<broker::AuditEntry> audit(std::size_t last) const = 0;
 };
 
-std::unique_ptr<Rig> reference_rig(broker::Clock clock);
+std::unique_ptr<Harness> reference_harness(broker::Clock clock);
 
-std::unique_ptr<Rig> component_rig(broker::BrokerFactory factory,
-                                   std::unique_ptr<broker::Files> files, broker::Clock clock);
+std::unique_ptr<Harness> component_harness(broker::BrokerFactory factory,
+                                           std::unique_ptr<broker::Files> files,
+                                           broker::Clock clock);
 
 /// Real files in a new directory inside `folder`, which goes when they do.
 std::unique_ptr<broker::Files> scratch_files(const std::string& folder);

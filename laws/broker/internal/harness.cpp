@@ -1,4 +1,4 @@
-#include <derail/laws/broker/internal/rig.hpp>
+#include <derail/laws/broker/internal/harness.hpp>
 #include <derail/model/broker/posix_files.hpp>
 
 #include <unistd.h>
@@ -20,9 +20,9 @@ Value or_throw(FileResult<Value> result, const std::string& action) {
   if constexpr (!std::is_void_v<Value>) return std::move(*result);
 }
 
-class ReferenceRig final : public Rig {
+class ReferenceHarness final : public Harness {
  public:
-  explicit ReferenceRig(Clock clock) : model_(std::move(clock)) {}
+  explicit ReferenceHarness(Clock clock) : model_(std::move(clock)) {}
 
   Outcome<void> start(const Settings& settings) override { return model_.restart(settings); }
   Broker& broker() override { return model_; }
@@ -85,9 +85,9 @@ class FaultyFiles final : public ForwardingFiles {
   std::string half_written_;
 };
 
-class ComponentRig final : public Rig {
+class ComponentHarness final : public Harness {
  public:
-  ComponentRig(BrokerFactory factory, std::unique_ptr<Files> files, Clock clock)
+  ComponentHarness(BrokerFactory factory, std::unique_ptr<Files> files, Clock clock)
       : factory_(std::move(factory)),
         disk_(std::move(files)),
         files_(*disk_),
@@ -149,13 +149,13 @@ class ScratchFiles final : public ForwardingFiles {
 
 }  // namespace
 
-std::unique_ptr<Rig> reference_rig(Clock clock) {
-  return std::make_unique<ReferenceRig>(std::move(clock));
+std::unique_ptr<Harness> reference_harness(Clock clock) {
+  return std::make_unique<ReferenceHarness>(std::move(clock));
 }
 
-std::unique_ptr<Rig> component_rig(BrokerFactory factory, std::unique_ptr<Files> files,
-                                   Clock clock) {
-  return std::make_unique<ComponentRig>(std::move(factory), std::move(files), std::move(clock));
+std::unique_ptr<Harness> component_harness(BrokerFactory factory, std::unique_ptr<Files> files,
+                                           Clock clock) {
+  return std::make_unique<ComponentHarness>(std::move(factory), std::move(files), std::move(clock));
 }
 
 std::unique_ptr<Files> scratch_files(const std::string& folder) {

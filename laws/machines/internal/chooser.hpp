@@ -16,9 +16,9 @@ inline constexpr std::int64_t i64_max = std::numeric_limits<std::int64_t>::max()
 
 /// Choices made from RapidCheck's generator. Use one to a statement: compilers order arguments
 /// differently.
-class Draw {
+class Chooser {
  public:
-  explicit Draw(const rc::Random& random) : random_(random) {}
+  explicit Chooser(const rc::Random& random) : random_(random) {}
 
   std::uint64_t below(std::uint64_t bound) { return random_.next() % bound; }
   int between(int low, int high) { return low + static_cast<int>(below(high - low + 1)); }
@@ -61,10 +61,10 @@ class Draw {
 /// one direction, and the mix may change as the case goes on.
 class Mix {
  public:
-  Mix(Draw& draw, std::initializer_list<int> usual_weights);
+  Mix(Chooser& draw, std::initializer_list<int> usual_weights);
 
   /// The index of a weight.
-  std::size_t choose(Draw& draw, std::size_t step) const;
+  std::size_t choose(Chooser& draw, std::size_t step) const;
 
  private:
   std::vector<std::vector<int>> phases_;

@@ -1,17 +1,19 @@
-#include <derail/laws/machines/internal/draw.hpp>
+#include <derail/laws/machines/internal/chooser.hpp>
 
 #include <algorithm>
 #include <numeric>
 
 namespace derail::laws::machines {
 
-std::uint64_t Draw::edge() { return u64_max >> (64 - pick({8, 16, 31, 32, 32, 53, 63, 64, 64})); }
+std::uint64_t Chooser::edge() {
+  return u64_max >> (64 - pick({8, 16, 31, 32, 32, 53, 63, 64, 64}));
+}
 
-std::uint64_t Draw::plenty() {
+std::uint64_t Chooser::plenty() {
   return pick<std::uint64_t>({65'536, 0x7fff'ffff, 0x1'0000'0000, i64_max});
 }
 
-Mix::Mix(Draw& draw, std::initializer_list<int> usual_weights)
+Mix::Mix(Chooser& draw, std::initializer_list<int> usual_weights)
     : phase_length_(draw.pick({6, 15, 40})) {
   phases_.assign(draw.pick({1, 1, 2, 3}), usual_weights);
   for (std::vector<int>& weights : phases_) {
@@ -20,7 +22,7 @@ Mix::Mix(Draw& draw, std::initializer_list<int> usual_weights)
   }
 }
 
-std::size_t Mix::choose(Draw& draw, std::size_t step) const {
+std::size_t Mix::choose(Chooser& draw, std::size_t step) const {
   const std::vector<int>& weights = phases_[step / phase_length_ % phases_.size()];
   int left = draw.between(1, std::accumulate(weights.begin(), weights.end(), 0));
   std::size_t index = 0;
