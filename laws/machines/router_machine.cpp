@@ -138,7 +138,10 @@ class RouterMachine final : public Machine {
     if (name == "promote") state_ = "Active";
     if (name == "drain") state_ = "Draining";
     if (name == "demote" || name == "restart") state_ = "Passive";
-    if (name == "restart") cursor_ = pin_ = std::nullopt;
+    if (name == "restart") {
+      cursor_.reset();
+      pin_.reset();
+    }
   }
 
  private:
