@@ -92,7 +92,7 @@ class Failed {
 Ending read_ending(const ExitRecord& record, int status, std::string_view output) {
   const std::string text(record.text.view());
   const Failed child(record, output);
-  switch (record.reason) {
+  switch (record.reason.load()) {
     using enum ExitRecord::Reason;
     case returned: return {};
     case bad_input: throw InputError(text);

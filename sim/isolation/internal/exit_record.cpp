@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstddef>
 #include <cstdio>
 #include <cstdlib>
 #include <iostream>
@@ -72,7 +73,8 @@ void on_fatal_signal(int signal, siginfo_t* details, void* context) {
 
 void catch_fatal_signals() {
   Backtrace().capture();  // The unwinder sets itself up now, and not in the handler.
-  static std::array<char, 256 << 10> handler_stack;
+  // AddressSanitizer needs it to be aligned.
+  alignas(std::max_align_t) static std::array<char, 256 << 10> handler_stack;
   const stack_t stack{.ss_sp = handler_stack.data(), .ss_size = handler_stack.size()};
   sigaltstack(&stack, nullptr);
   struct sigaction action{};

@@ -147,6 +147,7 @@ TEST(FunctionNames, AreTheSameFromBothCompilers) {
            "const std::map<int, int>& shop::{anonymous}::Till<T>::add(int) const",
            "_ZNSt17_Function_handlerIFvvEZN6derail5World8add_nodeIZN4shop4Till3addEiE3$_0JEQsr3std",
            "shop::Till<int>::add[abi:cxx11](int) [clone .cold]",
+           // NOLINTNEXTLINE(bugprone-suspicious-missing-comma): it is one long symbol
            "std::_Function_handler<void (derail::Node&), shop::Till<int>::add(int, "
            "char)::{lambda(derail::Node&)#1}>::_M_invoke(std::_Any_data const&, derail::Node&)",
            "void std::__invoke_impl<void, shop::Till<int>::add(int)::$_0&>(std::__invoke_other)",

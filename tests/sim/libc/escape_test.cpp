@@ -23,7 +23,7 @@ namespace fs = std::filesystem;
 using ::testing::HasSubstr;
 
 class Escapes : public ::testing::Test {
- protected:
+ public:
   Escapes() {
     if (mkdtemp(folder.data()) == nullptr) throw std::runtime_error("cannot make " + folder);
     std::ofstream(path("old")) << "kept";

@@ -197,7 +197,7 @@ TEST(Waits, EndWithACrashAndDoNotGoOn) {
       const std::string owned(100, 'x');
       if (++starts > 1) return;
       each.wait();
-      ADD_FAILURE() << "went on after its crash";
+      ADD_FAILURE() << "went on after its crash, with " << owned;
     };
     EXPECT_EQ(complaint_of(run_app(main, "at 1s crash app for 1s")), "");
     EXPECT_EQ(starts, 2);

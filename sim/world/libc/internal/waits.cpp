@@ -56,8 +56,8 @@ namespace {
 }  // namespace
 
 inline Waits::Hold* Waits::newest_hold(const void* lock, Owner owner) {
-  for (Hold* hold = holds_.data() + holds_.size(); hold != holds_.data();) {
-    if ((--hold)->lock == lock && hold->owner == owner) return hold;
+  for (Hold& hold : holds_ | std::views::reverse) {
+    if (hold.lock == lock && hold.owner == owner) return &hold;
   }
   return nullptr;
 }
