@@ -421,8 +421,11 @@ TEST(Sqlite, OutsideARunNothingChanges) {
   const sqlite3_vfs* const usual = sqlite3_vfs_find(nullptr);
   Connection outside(path);
   const auto random_after_a_run = [&] {
-    replay(
-        one_node([&](Node&) { outside.query("CREATE TABLE IF NOT EXISTS t AS SELECT random()"); }));
+    replay([&](World& world) {
+      world.allow(Escape::file_write);
+      one_node([&](Node&) { outside.query("CREATE TABLE IF NOT EXISTS t AS SELECT random()"); })(
+          world);
+    });
     return outside.query("SELECT random()");
   };
   EXPECT_NE(random_after_a_run(), random_after_a_run());
