@@ -26,30 +26,30 @@ struct Case {
   /// Where a case that was read from a file stands in it, for messages.
   struct Source {
     std::string file;
-    std::vector<std::uint32_t> decision_lines;  ///< One for each decision.
+    std::vector<std::uint32_t> decision_lines;  ///< There is one for each decision.
     std::map<std::string, std::uint32_t> key_lines;
   };
 
   std::string scenario;
-  std::string bug;  ///< Empty for the sound world.
+  std::string bug;  ///< It is empty for the sound world.
   Settings settings;
   std::string law;
   Violation violation;  ///< A case is about its `cause`; the rest is for the reader.
   std::vector<Decision> decisions;
-  /// How many of them a regression test lets go unreached, because the fix took their place away.
+  /// This many of them may go unreached, because the fix took their place away.
   std::uint64_t allow_unreached = 0;
   Origin origin;
   Source source;
 
   [[nodiscard]] Script script() const { return {decisions, Matching::by_index}; }
-  /// Whether `failure` is the one that this case is about. An empty law or cause takes any.
+  /// Tells whether `failure` is the one that this case is about. An empty law or cause takes any.
   [[nodiscard]] bool is_about(const Failure& failure) const;
 };
 
-/// A decision as a case file holds it: `net/a>b/Put/drop #3: dropped`.
+/// Writes a decision as a case file holds it: `net/a>b/Put/drop #3: dropped`.
 std::string to_string(const Decision& decision);
 
-/// The text of a case file.
+/// Gives the text of a case file.
 std::string to_toml(const Case& found);
 
 /// These throw InputError, naming the file, the line and what is allowed.
@@ -60,18 +60,18 @@ Case read_case(const std::string& path);
 /// then leaves what was there.
 void write_case(const std::string& path, const Case& found);
 
-/// True for a case file; false for a scenario file, and for a word that names no file, such as a
-/// scenario's name. Throws InputError for a file that cannot be read as TOML.
+/// Gives true for a case file, and false for a scenario file, and for a word that names no file,
+/// such as a scenario's name. Throws InputError for a file that cannot be read as TOML.
 bool is_case_file(const std::string& path);
 
-/// The world that a case runs in, checked. The `sets` and `bug` of `overrides` replace the
+/// Gives the world that a case runs in. The `sets` and `bug` of `overrides` replace the
 /// case's ("none" takes its bug out). Throws InputError.
 Target target_of(const Catalog& catalog, const Case& found, const TargetRequest& overrides = {});
 
 /// What came of a case.
 struct Replayed {
   std::optional<Failure> failure;
-  std::vector<UnusedDecision> unused;  ///< Empty if the process did not survive.
+  std::vector<UnusedDecision> unused;  ///< It is empty if the process did not survive.
 };
 
 /// Throws InputError, naming the line and what is allowed, if a replay went otherwise than its case

@@ -13,7 +13,7 @@ namespace derail {
 /// One thing to search: with a seed, it fixes a run. It points into its Catalog.
 struct Target {
   const Scenario* scenario = nullptr;
-  std::string bug;  ///< As the catalog spells it; empty for the sound world.
+  std::string bug;  ///< It is spelt as in the catalog, and is empty for the sound world.
   Settings settings;
   const Strategy* strategy = &find_strategy();
 
@@ -34,20 +34,20 @@ struct TargetRequest {
   /// Each is `SCENARIO` or `FILE.toml`. None means every scenario (that has `bug`).
   std::vector<std::string> names;
   std::vector<std::string> sets;  ///< Each is `KEY=VALUE`, and overrides a file.
-  std::string bug;                ///< Empty or "none" for the sound world.
-  std::string strategy;           ///< Empty for the default.
+  std::string bug;                ///< It is empty or "none" for the sound world.
+  std::string strategy;           ///< It is empty for the default.
 };
 
-/// At least one target, in the order typed, without repeats. Among several scenarios, a setting
-/// applies to those that have its key, and a bug keeps only those that have it. Throws
+/// Gives at least one target, in the order typed, without repeats. Among several scenarios, a
+/// setting applies to those that have its key, and a bug keeps only those that have it. Throws
 /// InputError, naming the file and line or the option, and what is allowed.
 std::vector<Target> resolve_targets(const Catalog& catalog, const TargetRequest& request);
 
-/// The command line that runs this seed again, quoted for a shell.
+/// Gives the command line that runs this seed again, quoted for a shell.
 std::string replay_command(const Target& target, std::uint64_t seed,
                            std::string_view program = "derail");
 
-/// `word` as a POSIX shell must be given it; unchanged if it needs no quotes.
+/// Quotes `word` for a POSIX shell, unless it needs no quotes.
 std::string shell_quoted(std::string_view word);
 
 }  // namespace derail

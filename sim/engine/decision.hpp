@@ -40,7 +40,7 @@ struct Decision {
   std::uint32_t draws_before = 0;
 };
 
-/// Equal for two spellings of one stream's name.
+/// Gives the same key for any two spellings of one stream's name.
 std::uint64_t stream_key(std::string_view stream);
 
 /// How a replay finds the draw that a listed decision belongs to.
@@ -61,8 +61,8 @@ struct Script {
 
 /// A listed decision that a replay did not take.
 struct UnusedDecision {
-  std::size_t position = 0;  ///< In Script::decisions.
-  std::string misfit;        ///< What is allowed there, if it was reached; empty if it never was.
+  std::size_t position = 0;  ///< It is the place in the list.
+  std::string misfit;        ///< It says what is allowed there, and is empty if it was not reached.
 };
 
 }  // namespace derail

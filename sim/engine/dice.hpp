@@ -50,7 +50,7 @@ class Dice {
   constexpr std::uint64_t below(std::uint64_t bound) { return scale_below(bits(), bound); }
   constexpr bool chance(Rate rate) { return below(Rate::one) < rate.millionths; }
 
-  /// Both ends included.
+  /// Both ends are included.
   constexpr std::int64_t between(std::int64_t least, std::int64_t most) {
     const auto start = static_cast<std::uint64_t>(least);
     const auto count = static_cast<std::uint64_t>(most) - start + 1;
@@ -70,7 +70,7 @@ class Dice {
     return Duration(spread(least.count(), most.count()));
   }
 
-  /// A position, by its share of the weights. Their count if all are zero.
+  /// Picks a position by its share of the weights. Gives their count if all are zero.
   constexpr std::size_t weighted(std::span<const std::uint64_t> weights) {
     std::uint64_t roll = below(std::accumulate(weights.begin(), weights.end(), std::uint64_t{0}));
     std::size_t position = 0;
@@ -78,7 +78,7 @@ class Dice {
     return position;
   }
 
-  /// From none to about twice `mean`.
+  /// Gives a count from none to about twice `mean`.
   constexpr std::uint64_t count_around(Rate mean) {
     const auto share = below(2 * mean.millionths + 1);
     return (share + below(Rate::one)) / Rate::one;

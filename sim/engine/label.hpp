@@ -34,7 +34,7 @@ class Label {
       a_label_cannot_start_or_end_with_a_space();
   }
 
-  /// For text that outlives the label and holds no separator. World::label makes any text so.
+  /// The text must outlive the label, and hold no separator. World::label makes any text so.
   static constexpr Label of_lasting(std::string_view text) { return {text, hash_name(text)}; }
 
   [[nodiscard]] constexpr std::string_view text() const {

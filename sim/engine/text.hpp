@@ -11,10 +11,10 @@ namespace derail {
 
 std::string_view trimmed(std::string_view text);
 
-/// Lower case, trimmed, with single spaces.
+/// Gives the text in lower case, trimmed, and with single spaces.
 std::string normalized(std::string_view text);
 
-/// The trimmed, non-empty pieces between any of `separators`.
+/// Gives the trimmed, non-empty pieces between any of `separators`.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 
 std::optional<std::int64_t> parse_integer(std::string_view text);

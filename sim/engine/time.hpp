@@ -28,7 +28,7 @@ inline constexpr ClockReading clocks_start{1h};
 /// The longest duration that text may name. Sums of a few such cannot overflow.
 inline constexpr Duration longest_duration = std::chrono::days(3650);
 
-/// Exact and short: "40ms", "1.25s", "-3us", "2h".
+/// Writes a duration exactly and briefly, as "40ms", "1.25s", "-3us", "2h".
 std::string to_string(Duration duration);
 inline std::string to_string(Time time) { return to_string(time.time_since_epoch()); }
 

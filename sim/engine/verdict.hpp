@@ -26,7 +26,7 @@ class [[nodiscard]] Verdict {
 
   [[nodiscard]] bool holds() const { return violation_ == nullptr; }
 
-  /// Only when the check does not hold.
+  /// May be called only if the check does not hold.
   [[nodiscard]] const Violation& violation() const { return *violation_; }
 
  private:

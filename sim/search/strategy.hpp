@@ -18,13 +18,13 @@ struct Strategy {
   Plan (*plan)(std::uint64_t seed);
 };
 
-/// The default comes first.
+/// Lists the strategies, with the default first.
 std::span<const Strategy> strategies();
 
-/// The default for an empty name. Throws InputError, naming the strategies there are.
+/// Gives the default for an empty name. Throws InputError, naming the strategies there are.
 const Strategy& find_strategy(std::string_view name = "");
 
-/// One run of a search.
+/// Makes one run of a search. Throws InputError for a bad setting.
 RunResult run_seed(const Setup& setup, const Settings& settings, const Strategy& strategy,
                    std::uint64_t seed, const Observers& observers = {});
 

@@ -15,10 +15,10 @@ namespace derail {
 
 /// A failure, and the smallest known case of it.
 struct Finding {
-  Failure failure;  ///< As the case fails.
+  Failure failure;  ///< This is how the case fails.
   Case smallest;
   std::uint64_t reruns = 0;
-  /// No way to shrink it was left. False if time ran out first, or it was stopped.
+  /// No way to shrink it was left. It is false if time ran out first, or it was stopped.
   bool minimal = false;
   /// The case failed in the same way in a fresh process, as it will be replayed.
   bool verified = false;
@@ -28,11 +28,12 @@ struct Finding {
 
 struct ShrinkOptions {
   Limits limits;
-  /// Real time for shrinking. With none, a failure is only confirmed and recorded.
+  /// Shrinking takes at most this much real time. With none, a failure is only confirmed and
+  /// recorded.
   Duration budget = 10s;
   /// Gets the first recording, then the best so far a few times a second. Save it here.
   std::function<void(const Finding&)> on_progress;
-  /// Asked between reruns, and a few times a second during one. True ends the work soon, with
+  /// Is asked between reruns, and a few times a second during one. True ends the work soon, with
   /// the best so far, unverified. Before the first on_progress, that has no decisions yet.
   std::function<bool()> should_stop;
 };

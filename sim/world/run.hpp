@@ -21,7 +21,7 @@ class World;
 /// Builds a world.
 using Setup = std::function<void(World&)>;
 
-/// The laws of every world.
+/// Every world has these laws.
 inline constexpr std::string_view no_exception_law = "no exception escapes";
 inline constexpr std::string_view step_budget_law = "the run ends within its step budget";
 inline constexpr std::string_view ruled_out_law = "no probe that is ruled out is reached";
@@ -38,8 +38,8 @@ struct Failure {
   std::string law;
   Violation violation;
   Time time{};
-  std::string node;                ///< Whose code was running, if anyone's.
-  std::vector<std::string> waits;  ///< For a run that did not settle: who waits for what.
+  std::string node;                ///< It is empty if no node was running.
+  std::vector<std::string> waits;  ///< If the run did not settle, these say who waits for what.
   /// For a crash, a hang or an escape: the calls that led to it, innermost first.
   std::vector<std::string> backtrace;
 };
@@ -63,13 +63,13 @@ struct Evidence {
 
 struct RunResult {
   std::uint64_t digest = 0;
-  std::uint64_t events = 0;  ///< Deliveries, fired timers, and store and disk calls.
+  std::uint64_t events = 0;  ///< It counts deliveries, fired timers, and store and disk calls.
   Duration simulated{};
   Evidence evidence;
   std::optional<Failure> failure;
   PerFault<std::uint64_t> faults;
   std::vector<ProbeResult> probes;
-  std::vector<UnusedDecision> unused;  ///< Of a list of decisions, if the run had one.
+  std::vector<UnusedDecision> unused;  ///< These were listed, and not taken.
 };
 
 namespace detail {

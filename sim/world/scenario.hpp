@@ -21,7 +21,7 @@ struct Scenario {
   Setup setup;
   std::vector<Bug> bugs;
 
-  /// The world with that bug planted; the sound one for "" or "none". Throws InputError,
+  /// Gives the world with that bug planted, or the sound one for "" or "none". Throws InputError,
   /// naming the bugs there are.
   [[nodiscard]] const Setup& setup_with(std::string_view bug) const;
 };
@@ -34,7 +34,7 @@ struct Catalog {
   [[nodiscard]] const Scenario& find(std::string_view name) const;
 };
 
-/// Everything that DERAIL_SCENARIO and DERAIL_BUG define in this program.
+/// Gives everything that DERAIL_SCENARIO and DERAIL_BUG define in this program.
 const Catalog& registered_scenarios();
 
 namespace detail {

@@ -27,10 +27,11 @@ class World {
   World(const World&) = delete;
   World& operator=(const World&) = delete;
 
-  // Nodes. A name is letters, digits, '-', '_' and '.'.
+  // Nodes. A name is letters, digits, '-', '_' and '.'. A bad or repeated name throws, and any
+  // exception from a scenario is the failure of its run.
 
-  /// A node whose first task is `main(Node&, arguments...)`, with fresh copies of the arguments
-  /// at each start.
+  /// Adds a node whose first task is `main(Node&, arguments...)`, with fresh copies of the
+  /// arguments at each start.
   template <class Main, class... Arguments>
     requires std::invocable<Main&, Node&, Arguments...>
   Address add_node(std::string_view name, Main main, Arguments... arguments) {
@@ -41,8 +42,8 @@ class World {
         });
   }
 
-  /// A node that is an object, built as `Logic(Node&, arguments...)` at each start and destroyed
-  /// by a crash. Its constructor sets handlers and timers, or spawns tasks.
+  /// Adds a node that is an object, built as `Logic(Node&, arguments...)` at each start and
+  /// destroyed by a crash. Its constructor sets handlers and timers, or spawns tasks.
   template <class Logic, class... Arguments>
     requires std::constructible_from<Logic, Node&, Arguments...>
   Address add_node(std::string_view name, Arguments... arguments) {
@@ -52,20 +53,22 @@ class World {
         });
   }
 
-  /// The address of a node that may be added later, for nodes that must know of each other.
+  /// Gives the address of a node that may be added later, so that nodes can know of each other.
   Address address(std::string_view name);
   [[nodiscard]] std::string_view name_of(Address node) const;
 
   /// Keeps a node from being crashed or paused by chance: an observer, or a test's client.
   void spare(Address node);
-  /// Whether a node is neither crashed nor paused.
+  /// Tells whether a node is neither crashed nor paused.
   [[nodiscard]] bool is_running(Address node) const;
 
-  /// A name for scripts, such as "the active router". `holder` is asked when a step needs it.
+  /// Lets scripts name a node by its role, such as "the active router". `holder` is asked when a
+  /// step is due.
   void role(std::string_view name, std::function<std::optional<Address>()> holder);
 
   // State that survives crashes.
 
+  /// Makes a T that nodes reach through calls, which take time and can fail.
   template <class T, class... Arguments>
     requires std::constructible_from<T, Arguments...>
   Store<T> store(std::string_view name, Arguments&&... arguments) {
@@ -73,6 +76,7 @@ class World {
     return Store<T>(add_store(name), value);
   }
 
+  /// Makes a T that nodes and laws reach at once, and with no faults.
   template <class T, class... Arguments>
     requires std::constructible_from<T, const Arguments&...>
   Kept<T> keep(Arguments... arguments) {
@@ -86,36 +90,36 @@ class World {
     return Kept<T>(state);
   }
 
-  /// The disk of that name, which is made if there is none. One with a node's name is that
+  /// Gives the disk of that name, and makes it if need be. One with a node's name is that
   /// node's own.
   Disk disk(std::string_view name);
   Disk disk(std::string_view name, const DiskOptions& options);
 
   // Laws.
 
-  /// A law that nodes check themselves, as things happen.
+  /// Declares a law that nodes check themselves, as things happen.
   Law always(std::string_view name);
 
-  /// Checked after every step, so keep it cheap.
+  /// Declares a law that is checked after every step, so keep it cheap.
   void always(std::string_view name, Check auto check) {
     add_invariant(name, with_verdict(std::move(check)));
   }
 
-  /// Must hold once the world has healed and settled. The run goes on until all such laws do.
+  /// Declares a law that must hold once the world has healed. The run goes on until all such do.
   void eventually(std::string_view name, Check auto check) {
     add_goal(name, with_verdict(std::move(check)));
   }
 
-  /// Declare a probe whether or not this run can reach it, so that it is known before any run.
+  /// Declares a probe. Do so whether or not this run can reach it, so that it is always known.
   Probe sometimes(std::string_view name);
-  /// Reached if `condition` holds after any step.
+  /// Declares a probe that is reached if `condition` holds after any step.
   void sometimes(std::string_view name, std::function<bool()> condition);
 
-  /// For a world made of parts that declare probes which it cannot reach. They are no longer
+  /// Rules out probes that the world's parts declare but cannot reach here. They are no longer
   /// reported, and reaching one is a failure.
   void never(std::initializer_list<std::string_view> probes);
 
-  // Parameters: drawn for each run, unless a setting fixes them.
+  // Each run draws its own value of a parameter, unless a setting fixes it.
 
   int parameter(std::string_view name, ParameterRange<int> range, std::string_view help);
   Duration parameter(std::string_view name, ParameterRange<Duration> range, std::string_view help);
@@ -128,22 +132,22 @@ class World {
 
   // The scenario's own defaults. Settings override each of them.
 
-  /// Faults that this system is not meant to survive.
+  /// Turns off faults that this system is not meant to survive.
   void without(std::initializer_list<Fault> faults);
-  /// The usual latency of one hop: 1ms to 10ms unless said here.
+  /// Sets the usual latency of one hop, which is otherwise 1ms to 10ms.
   void latency(Duration least, Duration most);
-  /// The usual time that a store or disk call takes: 50us to 2ms.
+  /// Sets the usual time of a store or disk call, which is otherwise 50us to 2ms.
   void call_latency(Duration least, Duration most);
-  /// How long faults and operations go on: 100ms to 5s.
+  /// Sets how long faults and operations go on, which is otherwise 100ms to 5s.
   void fault_phase(Duration shortest, Duration longest);
-  /// How long the healed world has to settle: 30s.
+  /// Sets how long the healed world has to settle, which is otherwise 30s.
   void settle_within(Duration budget);
-  /// The steps that a run may take: 1,000,000. Both budgets grow in proportion when a setting
-  /// makes the fault phase or a latency longer than the scenario's longest.
+  /// Sets the steps that a run may take, which are otherwise 1,000,000. Both budgets grow when a
+  /// setting makes the fault phase or a latency longer than the scenario's longest.
   void step_budget(std::uint64_t steps);
-  /// Each run draws one of these, the first being the simplest. A mesh unless said here.
+  /// Each run draws one of these, the first being the simplest. Otherwise it is a mesh.
   void topology(std::initializer_list<Topology> shapes);
-  /// Any connected graph.
+  /// Links the nodes so. A run is refused with InputError unless the graph is connected.
   void topology(std::vector<Link> links);
 
   /// Lets every node act on the real machine in this way, which otherwise fails the run. Runs
@@ -155,10 +159,10 @@ class World {
 
   [[nodiscard]] Time now() const;
   [[nodiscard]] bool healed() const;
-  /// Called as the fault phase ends, for faults that the scenario makes itself.
+  /// Calls `action` as the fault phase ends, to undo faults that the scenario makes itself.
   void on_heal(std::function<void()> action);
 
-  /// A label from text that is not a literal.
+  /// Makes a label that lasts as long as the run, from text that is not a literal.
   Label label(std::string_view text);
 
  protected:

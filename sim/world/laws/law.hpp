@@ -26,13 +26,14 @@ concept Check =
 /// Code of a node that has crashed, such as a destructor, cannot break one.
 class Law {
  public:
+  /// Breaks the law unless the verdict holds.
   void check(const Verdict& verdict) const {
     *checked_ = true;
     if (!verdict.holds()) [[unlikely]]
       report(verdict.violation());
   }
 
-  /// `cause` is a few stable words for what a difference means, such as "event skipped".
+  /// Breaks the law if the two differ. `cause` is a few stable words, such as "event skipped".
   template <class Expected, class Actual>
   void check_equal(std::string_view cause, const Expected& expected, const Actual& actual) const {
     *checked_ = true;
@@ -41,6 +42,7 @@ class Law {
       fail_unequal(cause, expected, actual);
   }
 
+  /// Breaks the law.
   void fail(std::string cause, std::string expected, std::string actual) const {
     report({std::move(cause), std::move(expected), std::move(actual)});
   }

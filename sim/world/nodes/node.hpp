@@ -76,8 +76,8 @@ using OneOf =
 }  // namespace detail
 
 /// A simulated process, as its own code sees it. Handlers and timers run to completion. Tasks
-/// are ordinary functions that may block, in the calls marked "Blocks". A crash drops the
-/// node's handlers, timers and unread messages, and unwinds its tasks, newest first.
+/// are ordinary functions that may block; a handler that blocks throws std::logic_error. A crash
+/// drops the node's handlers, timers and unread messages, and unwinds its tasks, newest first.
 class Node {
  public:
   Node(const Node&) = delete;
@@ -86,23 +86,25 @@ class Node {
   [[nodiscard]] Address address() const;
   [[nodiscard]] std::string_view name() const;
   [[nodiscard]] std::string_view name_of(Address node) const;
-  /// Every other node. Messages reach all of them, over several hops if the topology needs it.
+  /// Gives every other node. Messages reach all of them, over several hops if need be.
   [[nodiscard]] std::span<const Address> peers() const;
-  /// The nodes one hop away.
+  /// Gives the nodes that are one hop away.
   [[nodiscard]] std::span<const Address> neighbours() const;
-  /// How often this node has been started before.
+  /// Counts how often this node has been started before.
   [[nodiscard]] int restarts() const;
 
-  /// The true time, which no real process has. Good for timeouts and for laws.
+  /// Gives the true time, which no real process has. Use it for timeouts and for laws.
   [[nodiscard]] Time now() const;
-  /// This node's wall clock. It starts near `clocks_start`, and never reads below zero.
+  /// Reads this node's wall clock. It starts near `clocks_start`, and never reads below zero.
   [[nodiscard]] ClockReading clock() const;
-  /// Whether the fault phase is over.
+  /// Tells whether the fault phase is over.
   [[nodiscard]] bool healed() const;
 
-  /// This node's own disk, which also holds the files that it opens through SQLite.
+  /// Gives this node's own disk, which also holds the files that it opens through SQLite.
   [[nodiscard]] Disk disk();
 
+  /// Sends a copy and returns at once. The message may be lost, duplicated, delayed or overtaken.
+  /// Throws std::out_of_range for an address that the world does not have.
   template <Message M>
   void send(Address to, const M& message) {
     post(detail::kind_of<M>, to, detail::pack(message));
@@ -140,7 +142,7 @@ class Node {
     return open<M, Others...>(mail);
   }
 
-  /// Blocks.
+  /// Blocks until `duration` has passed on this node's clock, which may drift.
   void sleep(Duration duration);
   /// Blocks until the node crashes or the run ends. A node function ends with this when its
   /// handlers or spawned tasks use its local variables.
@@ -149,6 +151,7 @@ class Node {
   /// Starts another task, which first runs once the caller has blocked or returned.
   void spawn(Label name, std::function<void()> task);
 
+  /// Runs `action` once after `delay`, or once in each `period`, which must be above zero.
   Timer after(Label name, Duration delay, std::function<void()> action);
   Timer every(Label name, Duration period, std::function<void()> action);
   void cancel(Timer timer);
@@ -157,16 +160,16 @@ class Node {
   /// again after `delay`.
   [[noreturn]] void restart(Duration delay);
 
-  /// For a task: `for (int id : self.operations("put", 20))`. Blocks.
+  /// Blocks a task until each operation is due: `for (int id : self.operations("put", 20))`.
   [[nodiscard]] Operations operations(Label name, Load load);
-  /// The same for a handler.
+  /// Calls `action` as each operation falls due. Like a handler, it cannot block.
   void on_operation(Label name, Load load, std::function<void(int id)> action);
 
-  /// A number below `bound`. The simplest is 0.
+  /// Decides a number below `bound`, of which 0 is the simplest. Throws if `bound` is 0.
   std::size_t choose(Label name, std::size_t bound);
-  /// A duration from `least`, the simplest, to `most`.
+  /// Decides a duration from `least`, the simplest, to `most`. Throws if there is none.
   Duration choose(Label name, Duration least, Duration most);
-  /// Now and then true, in some runs, until the world heals: for forcing a legal but rare path.
+  /// Gives true now and then, until the world heals. Use it to force a legal but rare path.
   bool rarely(Label name);
 
   /// Adds a line to the trace, in the domain's words: `self.note("applies row {}", id)`. It is
@@ -182,7 +185,7 @@ class Node {
     if (begin_note(word)) add_note(fmt::vformat(format, fmt::make_format_args(arguments...)));
   }
 
-  /// For a note whose arguments are costly: `write` is called only when someone is reading.
+  /// Adds the line that `write` gives. It is called only when someone is reading.
   template <std::invocable F>
   void note(F write) {
     if (begin_note(0)) add_note(write());

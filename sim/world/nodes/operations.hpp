@@ -13,9 +13,9 @@ class Node;
 /// How many operations of one kind a node may be given. Each run draws its own share of them,
 /// and its own rhythm: steady, in bursts, or with idle spells.
 struct Load {
-  /// At most this many in a run.
+  /// A run has at most this many.
   Load(int count) : most(count) {}
-  /// At most one for each `gap` of the fault phase, so that a longer run has more.
+  /// A run has at most one for each `gap` of its fault phase, so a longer run has more.
   template <class Rep, class Period>
   Load(std::chrono::duration<Rep, Period> gap) : one_per(gap) {}
 
@@ -27,7 +27,7 @@ namespace detail {
 
 class OperationQueue;
 
-/// Of one kind, on one node, in one run.
+/// One node has no more operations of one kind than this in a run.
 inline constexpr std::int64_t most_operations = 10'000'000;
 
 }  // namespace detail

@@ -25,12 +25,12 @@ class Signal {
 
   /// Blocks until the next notify.
   void wait();
-  /// Blocks. False if `timeout` passed first.
+  /// Blocks until the next notify. Gives false if `timeout` passed first.
   bool wait(Duration timeout);
 
   /// Wakes every waiting task, once the caller has blocked or returned.
   void notify();
-  /// The same for the one that has waited longest.
+  /// Wakes only the task that has waited longest.
   void notify_one();
 
  private:
@@ -46,7 +46,7 @@ class Mutex {
  public:
   explicit Mutex(Node& node) : node_(node), released_(node) {}
 
-  /// Blocks.
+  /// Blocks until every task that asked earlier has had its turn.
   void lock();
   void unlock();
 

@@ -12,11 +12,11 @@ namespace derail {
 
 /// What a scenario declares, over all the worlds that it builds.
 struct Outline {
-  std::vector<ParameterInfo> parameters;  ///< The scenario's own.
-  std::vector<ParameterInfo> controls;    ///< Those of every scenario: phases, network, faults.
+  std::vector<ParameterInfo> parameters;  ///< These are the scenario's own.
+  std::vector<ParameterInfo> controls;    ///< Every scenario has these.
   std::vector<std::string> always, eventually, probes;
   std::vector<std::string> nodes, roles;
-  std::vector<std::string> constant_nodes;  ///< Those that every world has.
+  std::vector<std::string> constant_nodes;  ///< Every world has these.
   /// For each setting that has a part in passing a SettingLimit, this is the text that refuses it.
   std::map<std::string, std::string, std::less<>> refusals;
 

@@ -26,7 +26,7 @@ struct ParameterRange {
   [[nodiscard]] constexpr ParameterRange slow_above() const {
     return {least, most, lowest, highest, true, is_slow_below, is_timeout};
   }
-  /// The same for a value below `least`, such as the gap between operations.
+  /// A value below `least` does so, as a short gap between operations does.
   [[nodiscard]] constexpr ParameterRange slow_below() const {
     return {least, most, lowest, highest, is_slow_above, true, is_timeout};
   }

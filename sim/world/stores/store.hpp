@@ -30,8 +30,8 @@ using StoreResult = tl::expected<T, StoreFailure>;
 enum class CallOutcome {
   done,
   refused,
-  unconfirmed,  ///< Done, but reported failed.
-  late,         ///< Reported failed, then done some time afterwards.
+  unconfirmed,  ///< It took effect, but was reported as failed.
+  late,         ///< It was reported as failed, and takes effect some time afterwards.
 };
 
 namespace detail {
@@ -55,20 +55,20 @@ class Call {
   Call(Device& device, const Label& label, CallShape shape);
 
   [[nodiscard]] CallOutcome outcome() const { return outcome_; }
-  /// False if the caller crashed first, or is no node.
+  /// Gives false if the caller crashed first, or is no node.
   [[nodiscard]] bool began() const { return began_; }
   [[nodiscard]] CallFate fate() const { return fate_; }
   /// How long the fate lasts, if it ends before the world heals.
   [[nodiscard]] std::optional<Duration> length() const { return how_long_; }
   [[nodiscard]] bool traced() const { return traced_; }
-  /// Only if traced, and then the arguments are a must.
+  /// These may be called only if the call is traced. The first must be called then.
   void describe_arguments(std::string_view arguments) const;
   void describe_result(std::string_view result) const;
 
-  /// For the outcome `late`.
+  /// Must be called if the outcome is `late`, and only then.
   void land_later(std::function<void()> effect);
 
-  /// The node may crash or pause in here too. False if the caller is to see a failure.
+  /// The node may crash or pause in here too. Gives false if the caller is to see a failure.
   [[nodiscard]] bool finish();
 
  private:
@@ -88,8 +88,8 @@ void forbid(Device& device, CallOutcome outcome);
 }  // namespace detail
 
 /// A handle to a T that stands for a database or service: it survives crashes, its calls take
-/// time and can fail, and a node can crash or pause on either side of one. From World::store.
-/// Each call is atomic. In a handler, which cannot block, a call takes no time.
+/// time and can fail, and a node can crash or pause on either side of one. World::store makes
+/// one. Each call is atomic. In a handler, which cannot block, a call takes no time.
 template <class T>
 class Store {
  public:
@@ -121,7 +121,7 @@ class Store {
     return complete(call, [&] { return std::invoke(change, *value_, arguments...); });
   }
 
-  /// For laws: the contents now, with no time taken and no faults.
+  /// Shows a law the contents as they are now, with no time taken and no faults.
   [[nodiscard]] const T& peek() const { return *value_; }
 
   /// Rules an outcome out, for a store that promises it cannot happen.

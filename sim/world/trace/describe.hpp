@@ -44,7 +44,7 @@ concept HasToString = requires(const T& value) {
 
 }  // namespace detail
 
-/// Text for traces and failures. It uses a member `describe()`, a free `to_string` or an fmt
+/// Makes text for traces and failures. It uses a member `describe()`, a free `to_string` or an fmt
 /// formatter where the type has one; otherwise it shows numbers, strings, optionals, containers
 /// and plain structs of up to six members. It never shows an address.
 template <class T>

@@ -40,13 +40,13 @@ std::string_view name_of(StepKind kind);
 
 enum class Loss : std::uint8_t { none, dropped, link_cut, node_down };
 
-/// "the link is cut"
+/// Gives a clause such as "the link is cut".
 std::string_view reason_of(Loss loss);
 
 /// What the step of a send, delivery, loss or duplicate knows of its message.
 struct Passage {
-  std::string message;       ///< "Put{3}"
-  bool at_receiver = false;  ///< Or else the step's node is the sender.
+  std::string message;       ///< It reads like "Put{3}".
+  bool at_receiver = false;  ///< If this is false, the step's node is the sender.
   Loss loss = Loss::none;
 };
 
@@ -55,7 +55,7 @@ struct Step {
   StepNumber number = no_step;
   Time time{};
   StepKind kind = StepKind::note;
-  std::string node;     ///< Empty for what happens to the whole world.
+  std::string node;     ///< It is empty for what happens to the whole world.
   std::string peer;     ///< The other end of a message, or the store or disk of a call.
   std::string subject;  ///< The name of the message, timer, operation, call, probe or law.
   std::string text;     ///< A phrase that follows the node's name: "sends Put{3} to server".
