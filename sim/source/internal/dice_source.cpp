@@ -101,7 +101,7 @@ void DiceSource::begin(const WorldView& world) {
 
 bool DiceSource::may_differ(Kind kind) const { return rolls_[place(kind)] != Roll::never; }
 
-Dice DiceSource::dice_of(const Draw& draw) const {
+[[gnu::always_inline]] inline Dice DiceSource::dice_of(const Draw& draw) const {
   const KindInfo& info = info_of(draw.kind);
   return dice_at(info.aspect.empty() ? draw.site.key : combine(draw.site.key, info.aspect_hash),
                  draw.index);
@@ -110,7 +110,10 @@ Dice DiceSource::dice_of(const Draw& draw) const {
 // Each frequent roll has a function of its own, so that none pays for another's registers.
 Answer DiceSource::decide(const Draw& draw) {
   const Roll roll = rolls_[place(draw.kind)];
-  if (roll == Roll::uniform) return {dice_of(draw).between(draw.range.least, draw.range.most)};
+  if (roll == Roll::uniform) {
+    return {draw.range.least +
+            static_cast<std::int64_t>(dice_of(draw).below(draw.range.most - draw.range.least + 1))};
+  }
   if (roll == Roll::call_latency) return roll_call_latency(draw);
   if (roll == Roll::call_fault) return roll_call_fault(draw);
   if (roll == Roll::order) return roll_order(draw);

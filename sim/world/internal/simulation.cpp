@@ -94,6 +94,7 @@ void Simulation::heal() {
   run.healed = true;
   if (run.tracer.on())
     run.tracer.add(nullptr, {.kind = StepKind::heal, .text = "the fault phase ends"});
+  network.heal();
   timed_faults.heal();
   for (const auto& action : heal_actions) action();
   judge.await_settling(run.now + rules.settle);

@@ -58,8 +58,8 @@ std::span<const Address> Node::neighbours() const {
 
 ClockReading Node::clock() const { return Process::of(*this).wall_clock(now()); }
 
-void Node::post(const detail::MessageKind& kind, Address to, std::uint64_t first,
-                std::uint64_t second, std::uint64_t third) {
+[[gnu::flatten]] void Node::post(const detail::MessageKind& kind, Address to, std::uint64_t first,
+                                 std::uint64_t second, std::uint64_t third) {
   Simulation& sim = sim_of(*this);
   detail::Event* const event = sim.scheduler.new_event();
   event->kind = &kind;
@@ -133,13 +133,8 @@ std::size_t Node::choose(Label name, std::size_t bound) {
   run.evidence.chose = true;
   // A sum is a good enough key, and much cheaper to make than the stream's own.
   const detail::Site site{process.choice_key + name.hash(), {&process.label, &name}};
-  const detail::Range range{.most = static_cast<std::int64_t>(bound - 1)};
-  const std::int64_t chosen =
-      run.decider.source()
-          .decide({Kind::chosen_number, site, process.draws.take(site.key), range})
-          .value;
-  run.digest.add(chosen);
-  return chosen;
+  return run.decider.own_number(site, process.draws.take(site.key),
+                                static_cast<std::int64_t>(bound - 1));
 }
 
 Duration Node::choose(Label name, Duration least, Duration most) {

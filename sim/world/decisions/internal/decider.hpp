@@ -40,6 +40,18 @@ class Decider {
     return named({.kind = kind, .site = site_of(kind, parameter), .choices = &choices}).value;
   }
 
+  /// A node's own choice of a number from 0 to `most`. Nodes make very many, so one draw is reused.
+  std::int64_t own_number(const Site& site, std::uint32_t index, std::int64_t most) {
+    own_number_.site.key = site.key;
+    own_number_.site.names[0] = site.names[0];
+    own_number_.site.names[1] = site.names[1];
+    own_number_.index = index;
+    own_number_.range.most = most;
+    const std::int64_t value = in_range(own_number_);
+    digest_.add(static_cast<std::uint64_t>(value));
+    return value;
+  }
+
   /// Once a run has ended, the code that is being unwound gets the simplest answers.
   void close() { source_ = &simplest_; }
 
@@ -52,6 +64,7 @@ class Decider {
 
   Source* source_;
   Digest& digest_;
+  Draw own_number_{Kind::chosen_number};
   Source simplest_;
 };
 

@@ -21,6 +21,8 @@ std::uint64_t Draw::key() const {
   return info.aspect.empty() ? whole : combine(whole, info.aspect_hash);
 }
 
+Answer Source::decide(const Draw& draw) { return {draw.range.simplest}; }
+
 MessageFate Source::decide_message(const Draw& latency) {
   const auto ask = [&](Kind kind) {
     Draw draw = latency;

@@ -56,7 +56,7 @@ class Source {
   [[nodiscard]] virtual bool may_differ(Kind /*kind*/) const { return false; }
 
   /// The answer must lie in the draw's range, and be an open outcome.
-  virtual Answer decide(const Draw& draw) { return {draw.range.simplest}; }
+  virtual Answer decide(const Draw& draw);
   /// `latency` is the draw of a message's latency, whose `closed` also holds for its drop and its
   /// duplicate. This asks `decide` for each. An override may only give the same answers sooner.
   virtual MessageFate decide_message(const Draw& latency);

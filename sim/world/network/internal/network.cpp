@@ -42,7 +42,8 @@ Network::~Network() {
 }
 
 void Network::open(const Rules& rules) {
-  latency_ = rules.latency;
+  hop_latency_ = rules.latency;
+  set_hops(1);
   routes_ = choose_routes(rules, nodes_, run_.decider);
   strikes_receivers_ = run_.decider.source().may_differ(Kind::message_receiver);
   scheduler_.admit = [this](Event* event) { return admit(event); };
@@ -52,41 +53,41 @@ void Network::open(const Rules& rules) {
 void Network::review_screening() {
   scheduler_.screens_all =
       run_.tracer.on() || strikes_receivers_ || blocks_[0].total > 0 || blocks_[1].total > 0;
+  all_depart_alike_ = !scheduler_.screens_all && routes_->is_mesh();
+}
+
+void Network::set_hops(std::uint16_t hops) {
+  const Duration least = over_hops(hop_latency_.least, hops);
+  latency_draw_.range = durations(least, least);
+  latency_draw_.hops = hops;
+  longest_usual_ = over_hops(hop_latency_.most, hops);
+}
+
+DERAIL_INLINE void Network::dispatch(Event* event) {
+  const MessageFate fate = run_.decider.source().decide_message(latency_draw_);
+  if (fate.latency == no_duration || fate.latency > longest_usual_ ||
+      fate.copy_latency != no_duration) [[unlikely]] {
+    return suffer(event, fate);
+  }
+  run_.digest.add(static_cast<std::uint64_t>(fate.latency.count()));
+  event->time = run_.now + fate.latency;
+  scheduler_.push(event);
 }
 
 void Network::send(Process& from, Address to, Event* event) {
-  const Lane* lane = lanes_.find(event->kind->name_number, from.index);
+  const Lane* const lane = lanes_.find(event->kind->name_number, from.index);
   if (lane == nullptr || lane->sent == nullptr || to.index() >= nodes_.size()) [[unlikely]] {
-    lane = &open_lane(from, to, event);
+    return open_lane(from, to, event);
   }
   event->from = from.index;
   event->to = static_cast<std::uint16_t>(to.index());
-  event->index = lane->sent[to.index()]++;
-  if (scheduler_.screens_all && !depart(event)) [[unlikely]]
-    return;
-
-  const std::uint16_t hops =
-      routes_->is_mesh() ? std::uint16_t{1} : routes_->ways_to(event->to)[event->from].hops;
-  const Duration least = over_hops(latency_.least, hops);
-  const Duration longest_usual = over_hops(latency_.most, hops);
-  const MessageFate fate = run_.decider.source().decide_message(
-      {.kind = Kind::message_latency,
-       .site = {lane->key + nodes_.name_hashes[to.index()],
-                {&from.label, &nodes_[to].label, &event->kind->name}},
-       .index = event->index,
-       .range = durations(least, least),
-       .closed = run_.healed ? set_of(1) : OutcomeSet{},
-       .hops = hops});
-  if (fate.latency == no_duration) [[unlikely]]
-    return drop(event);
-  run_.digest.add(static_cast<std::uint64_t>(fate.latency.count()));
-  launch(event, fate.latency, longest_usual);
-  if (fate.copy_latency != no_duration) [[unlikely]]
-    duplicate(*event, fate.copy_latency, longest_usual);
+  latency_draw_.index = event->index = lane->sent[to.index()]++;
+  latency_draw_.site = {lane->key + nodes_.name_hashes.data()[to.index()],
+                        {&from.label, &nodes_[to].label, &event->kind->name}};
+  all_depart_alike_ ? dispatch(event) : depart(event);
 }
 
-[[gnu::noinline]] const Network::Lane& Network::open_lane(Process& from, Address to,
-                                                          Event* message) {
+[[gnu::noinline]] void Network::open_lane(Process& from, Address to, Event* message) {
   const MessageKind& kind = *message->kind;
   const std::size_t nodes = nodes_.size();
   if (to.index() >= nodes) {
@@ -99,50 +100,52 @@ void Network::send(Process& from, Address to, Event* event) {
   lane.key = site_of(Kind::message_latency, from.label, kind.name).key;
   lane.sent = std::pmr::polymorphic_allocator<std::uint32_t>(&run_.arena).allocate(nodes);
   std::uninitialized_fill_n(lane.sent, nodes, 0);
-  return lane;
+  send(from, to, message);
 }
 
-[[gnu::noinline]] bool Network::depart(Event* event) {
+[[gnu::noinline]] void Network::depart(Event* event) {
   if (run_.tracer.on()) {
     run_.tracer.origin(event) = {};
     run_.tracer.origin(event).step =
         run_.tracer.add_passage(*event, nodes_[event->from], StepKind::send);
   }
-  if (!blocked(Block::cut, *event)) return true;
-  lose(event, nodes_[event->from], Loss::link_cut);
-  return false;
+  if (blocked(Block::cut, *event)) return lose(event, nodes_[event->from], Loss::link_cut);
+  if (!routes_->is_mesh()) set_hops(routes_->ways_to(event->to)[event->from].hops);
+  dispatch(event);
 }
 
-DERAIL_INLINE void Network::launch(Event* event, Duration latency, Duration longest_usual) {
+[[gnu::noinline]] void Network::suffer(Event* event, MessageFate fate) {
+  const Process& sender = nodes_[event->from];
+  if (fate.latency == no_duration) {
+    run_.digest.add(draw_about(*event, Kind::message_drop, nodes_).key() + 1);
+    ++run_.fired[Fault::loss];
+    if (run_.tracer.on()) run_.tracer.origin(event).fault = true;
+    return lose(event, sender, Loss::dropped);
+  }
+  run_.digest.add(static_cast<std::uint64_t>(fate.latency.count()));
+  launch(event, fate.latency);
+  if (fate.copy_latency == no_duration) return;
+
+  run_.digest.add(draw_about(*event, Kind::message_duplicate, nodes_).key() + 1);
+  ++run_.fired[Fault::duplicate];
+  Event* const copy = scheduler_.new_event();
+  *copy = *event;
+  copy->payload = event->kind->copy(event->payload);
+  if (run_.tracer.on()) {
+    run_.tracer.origin(copy) = {run_.tracer.origin(event).step, true};
+    run_.tracer.origin(copy).step = run_.tracer.add_passage(*copy, sender, StepKind::duplicate);
+  }
+  launch(copy, fate.copy_latency);
+}
+
+void Network::launch(Event* event, Duration latency) {
   event->time = run_.now + latency;
-  if (latency > longest_usual) [[unlikely]] {
+  if (latency > longest_usual_) {
     ++run_.fired[Fault::delay];
     run_.expect_activity_until(event->time);
     if (run_.tracer.on()) run_.tracer.origin(event).fault = true;
   }
   scheduler_.push(event);
-}
-
-[[gnu::noinline]] void Network::drop(Event* event) {
-  run_.digest.add(draw_about(*event, Kind::message_drop, nodes_).key() + 1);
-  ++run_.fired[Fault::loss];
-  if (run_.tracer.on()) run_.tracer.origin(event).fault = true;
-  lose(event, nodes_[event->from], Loss::dropped);
-}
-
-[[gnu::noinline]] void Network::duplicate(const Event& original, Duration latency,
-                                          Duration longest_usual) {
-  run_.digest.add(draw_about(original, Kind::message_duplicate, nodes_).key() + 1);
-  ++run_.fired[Fault::duplicate];
-  Event* const copy = scheduler_.new_event();
-  *copy = original;
-  copy->payload = original.kind->copy(original.payload);
-  if (run_.tracer.on()) {
-    run_.tracer.origin(copy) = {run_.tracer.origin(&original).step, true};
-    run_.tracer.origin(copy).step =
-        run_.tracer.add_passage(*copy, nodes_[copy->from], StepKind::duplicate);
-  }
-  launch(copy, latency, longest_usual);
 }
 
 bool Network::admit(Event* event) {

@@ -26,6 +26,9 @@ class Network {
   void open(const Rules& rules);
   [[nodiscard]] Routes& routes() { return *routes_; }
 
+  /// No message is lost or copied from now on.
+  void heal() { latency_draw_.closed = set_of(1); }
+
   /// Takes over `event`, which must have its kind and payload.
   void send(Process& from, Address to, Event* event);
 
@@ -44,23 +47,28 @@ class Network {
     std::int64_t total = 0;
   };
 
-  const Lane& open_lane(Process& from, Address to, Event* message);
-  /// False if a message that is being sent is lost at once, to a cut.
-  bool depart(Event* event);
+  void open_lane(Process& from, Address to, Event* message);
+  /// Traces a message that is being sent, and finds its path. It may be lost at once, to a cut.
+  void depart(Event* event);
+  void dispatch(Event* event);
+  void suffer(Event* event, MessageFate fate);
+  void launch(Event* event, Duration latency);
   /// False if a message that is due does not reach its node now. It is then held or lost here.
   bool admit(Event* event);
-  void launch(Event* event, Duration latency, Duration longest_usual);
-  void drop(Event* event);
-  void duplicate(const Event& original, Duration latency, Duration longest_usual);
   void lose(Event* event, const Process& where, Loss why);
   [[nodiscard]] bool blocked(Block block, const Event& event);
+  void set_hops(std::uint16_t hops);
   void review_screening();
 
   RunState& run_;
   const Roster& nodes_;
   Scheduler& scheduler_;
   Outages& outages_;
-  Span latency_{};
+  // The draw of the message that is being sent. Most of it seldom changes, so it is kept.
+  Draw latency_draw_{Kind::message_latency};
+  Duration longest_usual_{};  // A message that takes longer over that path is delayed.
+  Span hop_latency_{};
+  bool all_depart_alike_ = false;  // There is no trace, no cut, and only one hop.
   bool strikes_receivers_ = false;
   ByMessageAndNode<Lane> lanes_;
   std::optional<Routes> routes_;
