@@ -26,6 +26,32 @@ check_shown() {
   ((shown > 0)) || fail "the tutorial shows no output of $command"
 }
 
+# With its bug in, no harmless statement at any of four places may make a case of the outbox pass:
+# neither the tutorial's own, nor one that names its crash by time.
+check_harmless_edits() {
+  local place sql case status
+  cp outbox.cpp unedited.cpp
+  sed -i -e '1a #define EDIT(place) if (const char* sql = getenv(#place)) run(sql);' \
+    -e '/CREATE TABLE/a EDIT(AT_OPENING)' -e '/"BEGIN;/i EDIT(BEFORE_ORDER)' \
+    -e '/"BEGIN;/a EDIT(AFTER_ORDER)' -e '/"DELETE FROM/i EDIT(BEFORE_DELETE)' outbox.cpp
+  (($(grep -c '^EDIT' outbox.cpp) == 4)) || fail "the outbox has no places for the edits"
+  cmake --build build --target shop-sim
+  for place in AT_OPENING BEFORE_ORDER AFTER_ORDER BEFORE_DELETE; do
+    for sql in 'SELECT count(*) FROM orders' 'CREATE INDEX IF NOT EXISTS by_id ON orders (id)' \
+      'CREATE TABLE IF NOT EXISTS audit (id); INSERT INTO audit VALUES (1)' \
+      'PRAGMA user_version = 7' 'VACUUM'; do
+      for case in cases/order-lost.toml "$source_dir/tests/package/order-lost-by-time.toml"; do
+        status=0
+        env "$place=$sql" build/shop-sim replay "$case" >printed || status=$?
+        if ((status != 1)) || ! grep -q 'order lost' printed; then
+          fail "$case ended with $status, given $sql $place: $(cat printed)"
+        fi
+      done
+    done
+  done
+  cp unedited.cpp outbox.cpp
+}
+
 tutorial() {
   cmake --install "$build_dir" --prefix prefix >/dev/null
   cp -r prefix/share/doc/derail/docs/tutorial .
@@ -41,6 +67,7 @@ tutorial() {
   check_shown 'build/shop-sim run --seeds 1000 --set faults.disk=off' 1
   check_shown 'build/shop-sim replay cases/order-lost.toml --html order.html' 1
   if ctest --test-dir build -R '^shop$'; then fail "the tutorial's tests pass with its bug"; fi
+  check_harmless_edits
 
   git apply fix.patch
   git apply --reverse sync.patch
