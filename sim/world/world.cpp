@@ -99,7 +99,7 @@ void World::role(std::string_view name, std::function<std::optional<Address>()> 
 
 detail::Device& World::add_store(std::string_view name) {
   Simulation& sim = Simulation::of(*this);
-  auto device = std::make_unique<detail::Device>(sim, sim.calls, label(name), Fault::store);
+  auto device = std::make_unique<detail::Device>(sim.calls, label(name), Fault::store);
   if (sim.store_names.take(device->key) > 0) {
     throw std::invalid_argument(fmt::format("two stores are named {}", name));
   }

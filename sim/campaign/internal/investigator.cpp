@@ -12,12 +12,6 @@ namespace derail::campaign {
 using detail::packed;
 using detail::Unpacker;
 
-void fields(auto& archive, TaskReport& report) {
-  archive(report.law, report.violation.cause, report.violation.expected, report.violation.actual,
-          report.decisions, report.case_text, report.explanation.story, report.explanation.page,
-          report.fails_without_bug);
-}
-
 namespace {
 
 // `replay` would refuse a much larger file. Until a case is this small, its seed stands for it.

@@ -19,17 +19,6 @@ using detail::Unpacker;
 using detail::usage_of;
 using detail::wall_clock;
 
-void fields(auto& archive, ProbeCount& probe) { archive(probe.name, probe.runs); }
-
-void fields(auto& archive, FailureGroup& seen) {
-  archive(seen.count, seen.seed, seen.events, seen.law, seen.violation.cause,
-          seen.violation.expected, seen.violation.actual);
-}
-
-void fields(auto& archive, Tally& tally) {
-  archive(tally.totals, tally.probes, tally.failures, tally.sample, tally.has_grown);
-}
-
 namespace {
 
 /// One seed in this many is run twice, to see that it repeats.

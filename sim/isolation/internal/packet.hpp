@@ -1,5 +1,8 @@
 #pragma once
 
+#include <derail/struct_text.hpp>
+
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -7,8 +10,8 @@
 #include <type_traits>
 #include <vector>
 
-// Values as bytes, between processes of one program. A struct takes part through an overload
-// `void fields(auto& archive, T& value)` that calls `archive(value.a, value.b, ...)`.
+// Values as bytes, between processes of one program. A struct that is too large to be a PlainStruct
+// needs a `void fields(auto& archive, T& value)` that calls `archive(value.a, value.b, ...)`.
 namespace derail::detail {
 
 class Packer {
@@ -22,6 +25,8 @@ class Packer {
   void put(const T& value) {
     if constexpr (std::is_trivially_copyable_v<T>) {
       bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
+    } else if constexpr (PlainStruct<T>) {
+      visit_fields(value, std::ref(*this));
     } else {
       fields(*this, const_cast<T&>(value));
     }
@@ -73,6 +78,8 @@ class Unpacker {
   void get(T& value) {
     if constexpr (std::is_trivially_copyable_v<T>) {
       next(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
+    } else if constexpr (PlainStruct<T>) {
+      visit_fields(value, std::ref(*this));
     } else {
       fields(*this, value);
     }

@@ -9,18 +9,10 @@
 
 namespace derail::detail {
 
-void fields(auto& archive, Decision& decision) {
-  Outcome& outcome = decision.outcome;
-  archive(decision.stream, decision.index, decision.taken_at, decision.draws_before, outcome.what,
-          outcome.number, outcome.amount, outcome.at, outcome.length);
-}
-
 void fields(auto& archive, Failure& failure) {
-  archive(failure.kind, failure.law, failure.violation.cause, failure.violation.expected,
-          failure.violation.actual, failure.time, failure.node, failure.waits, failure.backtrace);
+  archive(failure.kind, failure.law, failure.violation, failure.time, failure.node, failure.waits,
+          failure.backtrace);
 }
-
-void fields(auto& archive, UnusedDecision& unused) { archive(unused.position, unused.misfit); }
 
 /// A list in shared memory. A child adds to it as it goes, and its parent can read it even if the
 /// child crashes. Entries past its 256 MiB are left out.

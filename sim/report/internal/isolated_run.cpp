@@ -11,8 +11,7 @@ namespace detail {
 
 static void fields(auto& archive, Step& step) {
   archive(step.number, step.time, step.kind, step.node, step.peer, step.subject, step.text,
-          step.cause, step.fault, step.side, step.other_side, step.digest, step.passage.message,
-          step.passage.at_receiver, step.passage.loss);
+          step.cause, step.fault, step.side, step.other_side, step.digest, step.passage);
 }
 
 static void fields(auto& archive, RunResult& result) {

@@ -15,10 +15,6 @@ struct Footprint {
   bool operator==(const Footprint&) const = default;
 };
 
-static void fields(auto& archive, Footprint& print) {
-  archive(print.digest, print.time, print.node, print.text);
-}
-
 namespace {
 
 using Trail = SharedLog<Footprint>;

@@ -28,13 +28,6 @@ struct Runner::Request {
   }
 };
 
-static void fields(auto& archive, WorldFacts::NodeFacts& member) {
-  archive(member.name, member.spared);
-}
-static void fields(auto& archive, WorldFacts& world) {
-  archive(world.nodes, world.allowed, world.least_latency, world.least_call_latency);
-}
-
 // The rest of a trial is in the shared logs.
 static void fields(auto& archive, Trial& trial) {
   archive(trial.failure, trial.unused, trial.events, trial.refusal);

@@ -93,7 +93,7 @@ DiskResult<void> Disk::sync_directory(std::string_view directory) const {
 }
 
 void Disk::put(std::string_view path, std::string_view bytes) const {
-  if (!drive_->device.sim.scheduler.alive()) return;
+  if (!drive_->device.scheduler.alive()) return;
   detail::FileTree& tree = drive_->tree;
   tree.create_parents(path);
   const auto file = tree.open(path, OpenMode::either);
@@ -110,10 +110,7 @@ void Disk::put(std::string_view path, std::string_view bytes) const {
 DiskView Disk::peek() const { return DiskView(*drive_); }
 Disk Disk::copy() const { return Disk(drive_->copy()); }
 
-void Disk::mount(Address node) const {
-  detail::Simulation& sim = drive_->device.sim;
-  sim.disks.mount(*drive_, *sim.nodes.all.at(node.index()));
-}
+void Disk::mount(Address node) const { drive_->disks.mount(*drive_, node); }
 
 std::string Disk::sqlite_path(std::string_view path) const {
   return fmt::format("{}{}/{}", detail::sqlite_root, name(), path);

@@ -13,8 +13,8 @@
 
 namespace derail::detail {
 
-/// The engine's side of a world. It owns the parts of one run, each of which knows only those above
-/// it, and takes the run through its phases. Only the code behind World and Node includes this.
+/// The engine's side of a world. It owns the parts of one run, gives each the others that it uses,
+/// and takes the run through its phases. Only the code behind World and Node includes this.
 struct Simulation final : World {
   Simulation(const Settings& given, Source& source, const StepReader& on_step);
   ~Simulation();
@@ -31,12 +31,7 @@ struct Simulation final : World {
   Outliner* outliner = nullptr;  ///< Set when the world is only being looked at.
   Rules rules;
   RunState run;
-  Time& now = run.now;
-  Digest& digest = run.digest;
-  Tracer& tracer = run.tracer;
-  Decider& decider = run.decider;
-  bool& healed = run.healed;
-  SqliteVfs sqlite{*this};  ///< It outlives all that could own a connection.
+  SqliteVfs sqlite{run, scheduler, disks};  ///< It outlives all that could own a connection.
   Roster nodes;
   Scheduler scheduler{run, nodes};
   Libc libc{run, scheduler};
@@ -44,10 +39,10 @@ struct Simulation final : World {
   Network network{run, nodes, scheduler, outages};
   Judge judge{run, nodes, scheduler, outages};
   TimedFaults timed_faults{run, nodes, scheduler, network, outages};
-  const CallServices calls{run, scheduler, outages, rules.call_latency};
+  const CallServices calls{run, scheduler, outages, rules};
   std::vector<std::unique_ptr<Device>> stores;
   DrawCounts store_names;  ///< How often each has been asked for.
-  Disks disks{*this};
+  Disks disks{calls, nodes, sqlite};
   std::vector<std::function<void()>> heal_actions;
   std::vector<std::shared_ptr<void>> owned;  ///< The scenario's stores and kept state.
 

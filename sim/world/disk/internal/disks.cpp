@@ -1,11 +1,12 @@
 #include <derail/sim/world/disk/internal/disks.hpp>
 #include <derail/sim/world/disk/internal/drive.hpp>
-#include <derail/sim/world/internal/simulation.hpp>
+#include <derail/sim/world/disk/internal/sqlite_vfs.hpp>
 
 namespace derail::detail {
 
-Disks::Disks(Simulation& simulation) : sim_(simulation) {}
-Disks::~Disks() { sim_.sqlite.end(); }
+Disks::Disks(const CallServices& services, const Roster& nodes, SqliteVfs& sqlite)
+    : services_(services), nodes_(nodes), sqlite_(sqlite) {}
+Disks::~Disks() { sqlite_.end(); }
 
 Drive* Disks::find(std::string_view name) const {
   const std::uint64_t hash = hash_name(name);
@@ -18,29 +19,30 @@ Drive* Disks::find(std::string_view name) const {
 }
 
 Drive& Disks::named(std::string_view name) {
-  const Label label = sim_.label(name);
+  const Label label = services_.run.label(name);
   if (Drive* known = find(label.text())) return *known;
-  return *drives_.emplace_back(std::make_unique<Drive>(sim_, label));
+  return *drives_.emplace_back(std::make_unique<Drive>(*this, services_, label));
 }
 
 Drive& Disks::of(Process& process) {
   if (process.index >= mounted_.size() || mounted_[process.index] == nullptr) {
-    mount(named(process.label.text()), process);
+    mount(named(process.label.text()), process.address());
   }
   return *mounted_[process.index];
 }
 
-void Disks::mount(Drive& drive, Process& process) {
+void Disks::mount(Drive& drive, Address node) {
+  Process& process = *nodes_.all.at(node.index());
   if (process.index >= mounted_.size()) mounted_.resize(process.index + 1);
   mounted_[process.index] = &drive;
   drive.add_user(process);
 }
 
 void Disks::after_crash(Process& process, std::optional<Duration> length, bool by_fault) {
-  sim_.sqlite.cut_off(process);
+  sqlite_.cut_off(process);
   // By index: the destructors of a node that goes down with this one may ask for a new disk.
   for (std::size_t i = 0; by_fault && i < drives_.size(); ++i) {
-    drives_[i]->after_crash(process, length);
+    if (drives_[i]->loses_power(process, length)) sqlite_.cut_off(*drives_[i]);
   }
 }
 

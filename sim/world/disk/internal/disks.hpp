@@ -1,6 +1,6 @@
 #pragma once
 
-#include <derail/sim/engine/time.hpp>
+#include <derail/sim/world/stores/internal/device.hpp>
 
 #include <memory>
 #include <optional>
@@ -10,13 +10,12 @@
 namespace derail::detail {
 
 class Drive;
-struct Process;
-struct Simulation;
+class SqliteVfs;
 
 /// The disks of one run.
 class Disks {
  public:
-  explicit Disks(Simulation& simulation);
+  Disks(const CallServices& services, const Roster& nodes, SqliteVfs& sqlite);
   ~Disks();
 
   /// By name, in any letter case. Null if there is none.
@@ -25,13 +24,15 @@ class Disks {
   Drive& named(std::string_view name);
   /// The one that is mounted on the node, or else the one with its name.
   Drive& of(Process& process);
-  void mount(Drive& drive, Process& process);
+  void mount(Drive& drive, Address node);
 
   /// Once a node's code has ended. `length` is that of its outage.
   void after_crash(Process& process, std::optional<Duration> length, bool by_fault);
 
  private:
-  Simulation& sim_;
+  const CallServices& services_;
+  const Roster& nodes_;
+  SqliteVfs& sqlite_;
   std::vector<std::unique_ptr<Drive>> drives_;
   std::vector<Drive*> mounted_;  // By node.
 };

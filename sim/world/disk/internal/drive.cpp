@@ -1,5 +1,6 @@
 #include <derail/sim/world/disk/internal/drive.hpp>
-#include <derail/sim/world/internal/simulation.hpp>
+
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <limits>
@@ -21,8 +22,8 @@ std::string bytes_text(std::uint64_t count) {
   return fmt::format("{} byte{}", count, count == 1 ? "" : "s");
 }
 
-Drive::Drive(Simulation& simulation, const Label& name)
-    : device(simulation, simulation.calls, name, Fault::disk) {
+Drive::Drive(Disks& owner, const CallServices& services, const Label& name)
+    : disks(owner), device(services, name, Fault::disk) {
   forbid(device, CallOutcome::late);
 }
 
@@ -31,15 +32,14 @@ template <class Arguments, class Effect>
 auto Drive::call(const CallSite& site, CallShape shape, Inode* file, Arguments arguments,
                  Effect effect) {
   using Result = std::invoke_result_t<Effect&, bool>;
-  Simulation& sim = device.sim;
-  Process* const caller = sim.scheduler.current();
-  if (is_scratch_ || (caller == nullptr && !sim.scheduler.muted())) {
+  Process* const caller = device.scheduler.current();
+  if (is_scratch_ || (caller == nullptr && !device.scheduler.muted())) {
     Result result = effect(false);
     if (shape.writes) file != nullptr ? file->sync(options.sector_size) : tree.sync_all_names();
     return result;
   }
 
-  if (caller != nullptr && !sim.scheduler.muted()) add_user(*caller);
+  if (caller != nullptr && !device.scheduler.muted()) add_user(*caller);
   shape.thinning = site.thinning;
   Call call(device, site.label, shape);
   Result result = disk_error(std::errc::io_error);
@@ -47,18 +47,19 @@ auto Drive::call(const CallSite& site, CallShape shape, Inode* file, Arguments a
   if (call.traced()) call.describe_arguments(arguments());
 
   if (call.fate() == CallFate::full) {
-    full_until_ = call.length() ? std::max(full_until_, sim.now + *call.length()) : Time::max();
+    full_until_ =
+        call.length() ? std::max(full_until_, device.run.now + *call.length()) : Time::max();
     result = disk_error(std::errc::no_space_on_device);
   } else if (call.fate() != CallFate::refused) {
     result = effect(call.fate() == CallFate::partial);
     if (!result && call.traced()) call.describe_result(result.error().message());
   }
-  sim.digest.add(result ? 0 : 1);
+  device.run.digest.add(result ? 0 : 1);
   if (!call.finish() && call.fate() != CallFate::full) result = disk_error(std::errc::io_error);
   return result;
 }
 
-bool Drive::is_full_for_now() const { return !device.sim.healed && device.sim.now < full_until_; }
+bool Drive::is_full_for_now() const { return !device.run.healed && device.run.now < full_until_; }
 
 std::uint64_t Drive::claim_room(std::uint64_t wanted) {
   if (is_full_for_now()) return 0;
@@ -112,7 +113,7 @@ DiskResult<void> Drive::read(const CallSite& site, const Inode& file, std::uint6
   };
   return call(site, reading, nullptr, arguments, [&](bool) -> DiskResult<void> {
     const std::string_view bytes = file.slice(offset, size);
-    if (!is_scratch_) device.sim.digest.add(combine(offset, bytes.size()));
+    if (!is_scratch_) device.run.digest.add(combine(offset, bytes.size()));
     take(bytes);
     return {};
   });
@@ -134,14 +135,14 @@ DiskResult<void> Drive::write(const CallSite& site, Inode& file,
     }
     std::uint64_t end = at + bytes.size();
     if (partly) {
-      const Label& caller = device.sim.scheduler.current()->label;
+      const Label& caller = device.scheduler.current()->label;
       end = at + decide_tear(Kind::bytes_done,
                              site_of(Kind::bytes_done, device.name, caller, site.label),
                              bytes.size());
     }
     const std::uint64_t size = file.data.size();
     const std::uint64_t reached = end <= size ? end : size + claim_room(end - size);
-    if (!is_scratch_) device.sim.digest.add(combine(at, reached));
+    if (!is_scratch_) device.run.digest.add(combine(at, reached));
     if (reached > at) file.write(at, bytes.substr(0, reached - at));
     if (reached < end && !bytes.empty()) return disk_error(std::errc::no_space_on_device);
     return {};
@@ -155,7 +156,7 @@ DiskResult<void> Drive::truncate(const CallSite& site, Inode& file, std::uint64_
     if (size > file.data.size() && file.data.size() + claim_room(size - file.data.size()) < size) {
       return disk_error(std::errc::no_space_on_device);
     }
-    if (!is_scratch_) device.sim.digest.add(size);
+    if (!is_scratch_) device.run.digest.add(size);
     file.truncate(size);
     return {};
   });
@@ -172,13 +173,13 @@ DiskResult<void> Drive::sync(const CallSite& site, OpenFile& file) {
     if (file.take_sync_error()) return disk_error(std::errc::io_error);
     return {};
   });
-  return is_refused && !device.sim.scheduler.muted() ? fail_sync(file) : result;
+  return is_refused && !device.scheduler.muted() ? fail_sync(file) : result;
 }
 
-bool Drive::orders_names() const { return device.sim.rules.disk_names == DiskNames::ext4; }
+bool Drive::orders_names() const { return device.rules.disk_names == DiskNames::ext4; }
 
 void Drive::trace_harm(Process& process, std::string subject, std::string text) {
-  device.last_write = device.sim.tracer.add(&process, {.kind = StepKind::call,
+  device.last_write = device.run.tracer.add(&process, {.kind = StepKind::call,
                                                        .peer = std::string(device.name.text()),
                                                        .subject = std::move(subject),
                                                        .text = std::move(text),
@@ -190,7 +191,7 @@ Drive& Drive::copy() {
   if (!copy_) {
     // No other disk can have '#' in its name.
     const auto name = device.run.keep_text(fmt::format("{}#copy", device.name.text()));
-    copy_ = std::make_unique<Drive>(device.sim, Label::of_lasting(name));
+    copy_ = std::make_unique<Drive>(disks, device, Label::of_lasting(name));
     copy_->is_scratch_ = true;
   }
   copy_->tree = tree.copy();

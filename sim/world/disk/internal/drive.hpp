@@ -9,7 +9,7 @@
 
 namespace derail::detail {
 
-struct Process;
+class Disks;
 
 /// SQLite finds the file PATH of the disk NAME under this, then NAME/PATH.
 inline constexpr std::string_view sqlite_root = "/derail-disk/";
@@ -27,7 +27,7 @@ struct CallSite {
 /// The engine's side of a disk: a file tree behind calls that take time and can fail.
 class Drive {
  public:
-  Drive(Simulation& simulation, const Label& name);
+  Drive(Disks& owner, const CallServices& services, const Label& name);
 
   DiskResult<InodePtr> open(const CallSite& site, std::string_view path, OpenMode mode);
   DiskResult<void> create_directory(const CallSite& site, std::string_view path);
@@ -55,7 +55,7 @@ class Drive {
   [[nodiscard]] Drive* last_copy() const { return copy_.get(); }
   void add_user(Process& process);
   /// Decides whether the crash of a user was a power cut, and what that does.
-  void after_crash(Process& process, std::optional<Duration> length);
+  bool loses_power(Process& process, std::optional<Duration> length);
 
   /// A number from 1 to `count` - 1: where something of that many parts comes apart.
   std::size_t decide_tear(Kind kind, const Site& site, std::size_t count) {
@@ -67,6 +67,7 @@ class Drive {
     return {kind, site, draws_.take(site.key + place(kind)), range};
   }
 
+  Disks& disks;
   Device device;
   DiskOptions options;
   FileTree tree;

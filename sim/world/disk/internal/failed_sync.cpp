@@ -2,7 +2,8 @@
 // Rebello et al. saw on Linux ("Can Applications Recover from fsync Failures?", USENIX ATC 2020).
 
 #include <derail/sim/world/disk/internal/drive.hpp>
-#include <derail/sim/world/internal/simulation.hpp>
+
+#include <fmt/format.h>
 
 namespace derail::detail {
 namespace {
@@ -18,22 +19,21 @@ std::string sync_loss_text(SyncLoss loss, std::string_view path) {
 }  // namespace
 
 DiskResult<void> Drive::fail_sync(OpenFile& file) {
-  Simulation& sim = device.sim;
   Inode& inode = *file.inode;
   const bool owed_an_error = file.take_sync_error();
-  FailedSyncs mode = sim.rules.failed_syncs;
+  FailedSyncs mode = device.rules.failed_syncs;
   if (mode == FailedSyncs::decided && options.failed_sync_drops_writes) mode = FailedSyncs::drop;
   if (mode == FailedSyncs::keep || !inode.has_unsynced_writes()) {
     return disk_error(std::errc::io_error);
   }
 
   const SyncLoss simplest = mode == FailedSyncs::drop ? SyncLoss::drops : SyncLoss::keeps;
-  const Label path = sim.label(inode.path);
+  const Label path = device.run.label(inode.path);
   Draw draw = next_draw(Kind::failed_sync, site_of(Kind::failed_sync, device.name, path),
                         {static_cast<std::int64_t>(simplest)});
   if (mode == FailedSyncs::drop) draw.closed |= set_of(SyncLoss::keeps);
   if (mode != FailedSyncs::may_be_late || owed_an_error) draw.closed |= set_of(SyncLoss::hides);
-  const auto loss = static_cast<SyncLoss>(sim.run.decider.named(draw).value);
+  const auto loss = static_cast<SyncLoss>(device.run.decider.named(draw).value);
   if (loss == SyncLoss::keeps) return disk_error(std::errc::io_error);
 
   if (loss == SyncLoss::reverts) {
@@ -43,8 +43,8 @@ DiskResult<void> Drive::fail_sync(OpenFile& file) {
     inode.drop_unsynced_writes();
   }
   ++inode.sync_errors;
-  if (sim.tracer.on()) {
-    trace_harm(*sim.scheduler.current(), "failed sync", sync_loss_text(loss, inode.path));
+  if (device.run.tracer.on()) {
+    trace_harm(*device.scheduler.current(), "failed sync", sync_loss_text(loss, inode.path));
   }
   if (loss == SyncLoss::hides) return {};
   file.take_sync_error();

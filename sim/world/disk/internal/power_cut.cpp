@@ -5,7 +5,8 @@
 #include <derail/assert.hpp>
 #include <derail/sim/engine/text.hpp>
 #include <derail/sim/world/disk/internal/drive.hpp>
-#include <derail/sim/world/internal/simulation.hpp>
+
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -22,14 +23,14 @@ std::string text_of(const NameChange& change) {
 class PowerCut {
  public:
   PowerCut(Drive& drive, Process& process, Remains usual)
-      : drive_(drive), sim_(drive.device.sim), process_(process), usual_(usual) {}
+      : drive_(drive), run_(drive.device.run), process_(process), usual_(usual) {}
 
   void strike() {
     settle_names();
     drive_.tree.each_changed_file(
         [&](Inode& file, const std::string& path) { settle_data(file, path); });
     DERAIL_SLOW_ASSERT(drive_.tree.all_synced());
-    if (sim_.tracer.on()) trace();
+    if (run_.tracer.on()) trace();
   }
 
  private:
@@ -45,7 +46,7 @@ class PowerCut {
                  bool is_past_the_end = false) {
     Draw draw = drive_.next_draw(kind, site_of(kind, drive_.device.name, path));
     draw.closed = closed | set_of(usual_);
-    const auto remains = static_cast<Remains>(sim_.run.decider.named(draw).value);
+    const auto remains = static_cast<Remains>(run_.decider.named(draw).value);
     if (remains != Remains::as_the_rest) return remains;
     return is_past_the_end ? Remains::lost : usual_;
   }
@@ -57,9 +58,9 @@ class PowerCut {
       const Kind kind = !change.to.directory    ? Kind::removal_remains
                         : change.from.directory ? Kind::renaming_remains
                                                 : Kind::creation_remains;
-      const Label path = sim_.label(change.to.directory ? change.new_path : change.old_path);
+      const Label path = run_.label(change.to.directory ? change.new_path : change.old_path);
       kept.push_back(decide(kind, path) == Remains::kept);
-      if (sim_.tracer.on()) texts.push_back(text_of(change));
+      if (run_.tracer.on()) texts.push_back(text_of(change));
     }
     drive_.tree.lose_names(kept, drive_.orders_names());
     for (std::size_t i = 0; i < texts.size(); ++i) {
@@ -68,7 +69,7 @@ class PowerCut {
   }
 
   void settle_data(Inode& file, const std::string& path) {
-    const Label name = sim_.label(path);
+    const Label name = run_.label(path);
     const std::vector<DataChange> changes = file.roll_back();
     Redo redo(file, drive_.options.sector_size);
     std::vector<Harm> harms;
@@ -89,9 +90,9 @@ class PowerCut {
       if (remains != Remains::lost)
         tear(file, redo, change, remains, site_of(Kind::tear, drive_.device.name, name));
       if (remains == Remains::cut_short) cut_at = file.data.size();
-      if (sim_.tracer.on()) harms.push_back({&change, remains, file.data.size()});
+      if (run_.tracer.on()) harms.push_back({&change, remains, file.data.size()});
     }
-    sim_.digest.add(file.data.size());
+    run_.digest.add(file.data.size());
 
     if (harms.size() > 1 &&
         std::ranges::count(harms, Remains::lost, &Harm::remains) == std::ssize(changes)) {
@@ -177,7 +178,7 @@ class PowerCut {
   }
 
   Drive& drive_;
-  Simulation& sim_;
+  RunState& run_;
   Process& process_;
   Remains usual_;
   std::vector<std::string> harms_;
@@ -185,26 +186,25 @@ class PowerCut {
 
 }  // namespace
 
-void Drive::after_crash(Process& process, std::optional<Duration> length) {
+bool Drive::loses_power(Process& process, std::optional<Duration> length) {
   const auto stays_up = [&](const Process* user) { return user != &process && user->spared; };
   if (options.power_cuts == PowerCuts::never || std::ranges::count(users_, &process) == 0 ||
       std::ranges::any_of(users_, stays_up) || tree.all_synced()) {
-    return;
+    return false;
   }
-  Simulation& sim = device.sim;
   const bool certain = options.power_cuts == PowerCuts::all;
   const PowerLoss simplest = certain ? PowerLoss::loses : PowerLoss::none;
   Draw draw = next_draw(Kind::power_cut, site_of(Kind::power_cut, device.name, process.label),
                         {static_cast<std::int64_t>(simplest)});
   if (certain) draw.closed = set_of(PowerLoss::none);
   // With random crashes off, a scripted one takes no other node with it.
-  draw.spared = !certain && users_.size() > 1 && !sim.rules.allows(Fault::crash);
-  const auto loss = static_cast<PowerLoss>(sim.run.decider.named(draw).value);
-  if (loss == PowerLoss::none) return;
+  draw.spared = !certain && users_.size() > 1 && !device.rules.allows(Fault::crash);
+  const auto loss = static_cast<PowerLoss>(device.run.decider.named(draw).value);
+  if (loss == PowerLoss::none) return false;
 
   PowerCut(*this, process, loss == PowerLoss::keeps ? Remains::kept : Remains::lost).strike();
-  for (Process* user : std::vector(users_)) sim.outages.crash(*user, length);
-  sim.sqlite.cut_off(*this);
+  for (Process* user : std::vector(users_)) device.outages.crash(*user, length);
+  return true;
 }
 
 }  // namespace derail::detail

@@ -1,6 +1,5 @@
 #include <derail/assert.hpp>
 #include <derail/sim/world/disk/internal/sqlite_file.hpp>
-#include <derail/sim/world/internal/simulation.hpp>
 
 #include <algorithm>
 #include <cstring>
@@ -48,8 +47,8 @@ void read_or_set(bool& flag, int& argument) {
 
 }  // namespace
 
-BelowSqlite::BelowSqlite(Simulation& sim) {
-  if (Process* const node = sim.scheduler.current()) scope_.emplace(*node);
+BelowSqlite::BelowSqlite(const Scheduler& scheduler) {
+  if (Process* const node = scheduler.current()) scope_.emplace(*node);
 }
 
 const SqliteLabels& sqlite_labels(int flags) {
@@ -71,7 +70,7 @@ SqliteFile::SqliteFile(SqliteVfs& vfs, Drive* drive, std::string_view path, Inod
       drive_(drive),
       path_(path),
       file_(std::move(inode)),
-      owner_(vfs.sim.scheduler.current()),
+      owner_(vfs.scheduler.current()),
       labels_(sqlite_labels(flags)),
       sector_size_(
           static_cast<int>((drive != nullptr ? drive->options : DiskOptions{}).sector_size)),
@@ -92,7 +91,7 @@ int SqliteFile::read(void* buffer, int size, sqlite3_int64 offset) {
   if (drive_ == nullptr) {
     take(file_.inode->slice(offset, size));
   } else {
-    const BelowSqlite scope(vfs_->sim);
+    const BelowSqlite scope(vfs_->scheduler);
     if (!drive_->read({labels_.read, sqlite_thinning}, *file_.inode, offset, size,
                       std::ref(take))) {
       return SQLITE_IOERR_READ;
@@ -109,7 +108,7 @@ int SqliteFile::write(const void* buffer, int size, sqlite3_int64 offset) {
     file_.inode->overwrite(offset, written);
     return SQLITE_OK;
   }
-  const BelowSqlite scope(vfs_->sim);
+  const BelowSqlite scope(vfs_->scheduler);
   const auto done = drive_->write({labels_.write, sqlite_thinning}, *file_.inode, offset, written);
   if (done) return SQLITE_OK;
   return done.error() == std::errc::no_space_on_device ? SQLITE_FULL : SQLITE_IOERR_WRITE;
@@ -126,7 +125,7 @@ int SqliteFile::truncate(sqlite3_int64 size) {
     bytes().resize(size);
     return SQLITE_OK;
   }
-  const BelowSqlite scope(vfs_->sim);
+  const BelowSqlite scope(vfs_->scheduler);
   return drive_->truncate({labels_.truncate, sqlite_thinning}, *file_.inode, size)
              ? SQLITE_OK
              : SQLITE_IOERR_TRUNCATE;
@@ -136,7 +135,7 @@ int SqliteFile::truncate(sqlite3_int64 size) {
 int SqliteFile::sync(int /*flags*/) {
   if (!usable()) return SQLITE_IOERR_FSYNC;
   if (drive_ == nullptr) return SQLITE_OK;
-  const BelowSqlite scope(vfs_->sim);
+  const BelowSqlite scope(vfs_->scheduler);
   if (!drive_->sync({labels_.sync, sqlite_thinning}, file_)) return SQLITE_IOERR_FSYNC;
   const std::string_view directory = parent_of(path_);
   if (std::exchange(name_sync_failed_, false)) {

@@ -14,7 +14,7 @@ namespace derail::detail {
 /// Held around each call from SQLite that can block: a crash must not throw through C frames.
 class BelowSqlite {
  public:
-  explicit BelowSqlite(Simulation& sim);
+  explicit BelowSqlite(const Scheduler& scheduler);
 
  private:
   std::optional<NoUnwinding> scope_;

@@ -1,5 +1,5 @@
+#include <derail/sim/world/disk/internal/disks.hpp>
 #include <derail/sim/world/disk/internal/sqlite_file.hpp>
-#include <derail/sim/world/internal/simulation.hpp>
 
 #include <malloc.h>
 
@@ -32,13 +32,13 @@ std::optional<Location> locate(std::string_view name) {
   name.remove_prefix(sqlite_root.size());
   const std::size_t slash = name.find('/');
   if (running == nullptr || running->is_cut_off() || slash == std::string_view::npos) return {};
-  Drive* const drive = running->sim.disks.find(name.substr(0, slash));
+  Drive* const drive = running->disks.find(name.substr(0, slash));
   if (drive == nullptr) return {};
   return Location{drive, name.substr(slash + 1)};
 }
 
 Process* running_node() {
-  return running == nullptr || running->is_cut_off() ? nullptr : running->sim.scheduler.current();
+  return running == nullptr || running->is_cut_off() ? nullptr : running->scheduler.current();
 }
 
 int full_pathname(sqlite3_vfs* /*self*/, const char* name, int size, char* full) {
@@ -77,7 +77,7 @@ int open_file(sqlite3_vfs* /*self*/, const char* name, sqlite3_file* file, int f
   // Code that makes its own directories makes them on the real disk.
   if (is_database && mode != OpenMode::existing)
     location->drive->tree.create_parents(location->path);
-  const BelowSqlite scope(running->sim);
+  const BelowSqlite scope(running->scheduler);
   const CallSite site{sqlite_labels(flags).open, sqlite_thinning};
   auto inode = location->drive->open(site, location->path, mode);
   // As on Unix, a file that does not open for writing is tried once more, for reading only.
@@ -110,7 +110,7 @@ int delete_file(sqlite3_vfs* /*self*/, const char* name, int sync_directory) {
   if (drive == nullptr) return real->xDelete(real, name, sync_directory);
 
   if (drive->orders_names() && path.ends_with(journal_suffix)) save_emptied_database(*drive, path);
-  const BelowSqlite scope(running->sim);
+  const BelowSqlite scope(running->scheduler);
   if (const auto removed = drive->remove({"remove", sqlite_thinning}, path); !removed) {
     return removed.error() == std::errc::no_such_file_or_directory ? SQLITE_IOERR_DELETE_NOENT
                                                                    : SQLITE_IOERR_DELETE;
@@ -138,10 +138,10 @@ int fill_randomly(sqlite3_vfs* /*self*/, int size, char* bytes) {
   constexpr std::int64_t most = std::numeric_limits<std::int32_t>::max();
   const std::int64_t seed = running->is_cut_off()
                                 ? 0
-                                : running->sim.run.decider.number({Kind::sqlite_randomness,
-                                                                   site_of(Kind::sqlite_randomness),
-                                                                   running->seedings++,
-                                                                   {.most = most}});
+                                : running->run.decider.number({Kind::sqlite_randomness,
+                                                               site_of(Kind::sqlite_randomness),
+                                                               running->seedings++,
+                                                               {.most = most}});
   Dice dice(seed);
   std::generate_n(bytes, size, [&] { return static_cast<char>(dice.bits()); });
   return size;
@@ -151,8 +151,8 @@ int fill_randomly(sqlite3_vfs* /*self*/, int size, char* bytes) {
 int sleep_for(sqlite3_vfs* /*self*/, int microseconds) {
   if (running == nullptr) return real->xSleep(real, microseconds);
   Process* const node = running_node();
-  if (node != nullptr && node->sim.scheduler.current_task() != nullptr) {
-    const BelowSqlite scope(node->sim);
+  if (node != nullptr && node->scheduler.current_task() != nullptr) {
+    const BelowSqlite scope(node->scheduler);
     node->sleep(std::chrono::microseconds(microseconds));
   }
   return microseconds;
@@ -162,7 +162,7 @@ int tell_time(sqlite3_vfs* /*self*/, sqlite3_int64* julian_milliseconds) {
   if (running == nullptr) return real->xCurrentTimeInt64(real, julian_milliseconds);
   const Process* const node = running_node();
   const Duration now =
-      node != nullptr ? node->clock().time_since_epoch() : running->sim.now.time_since_epoch();
+      node != nullptr ? node->clock().time_since_epoch() : running->run.now.time_since_epoch();
   *julian_milliseconds = unix_epoch + now / 1ms;
   return SQLITE_OK;
 }
@@ -219,8 +219,11 @@ struct SqliteVfs::Connection {
   SqliteVfs* watcher;
 };
 
-SqliteVfs::SqliteVfs(Simulation& simulation)
-    : sim(simulation), outer_(std::exchange(running, this)) {
+SqliteVfs::SqliteVfs(RunState& its_run, Scheduler& its_scheduler, Disks& its_disks)
+    : run(its_run),
+      scheduler(its_scheduler),
+      disks(its_disks),
+      outer_(std::exchange(running, this)) {
   count_runs(+1);
 }
 
@@ -230,7 +233,7 @@ SqliteVfs::~SqliteVfs() {
   count_runs(-1);
 }
 
-bool SqliteVfs::is_cut_off() const { return ended_ || sim.scheduler.muted(); }
+bool SqliteVfs::is_cut_off() const { return ended_ || scheduler.muted(); }
 
 template <class Condition>
 void SqliteVfs::cut_off_if(Condition condition) {

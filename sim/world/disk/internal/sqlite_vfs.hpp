@@ -7,16 +7,18 @@ struct sqlite3;
 
 namespace derail::detail {
 
+class Disks;
 class Drive;
+class Scheduler;
 class SqliteFile;
 struct Process;
-struct Simulation;
+struct RunState;
 
 /// For as long as it lives, SQLite's default VFS is one whose files, time and randomness are those
 /// of a run. Connections that were opened before it keep the VFS that they have.
 class SqliteVfs {
  public:
-  explicit SqliteVfs(Simulation& simulation);
+  SqliteVfs(RunState& its_run, Scheduler& its_scheduler, Disks& its_disks);
   SqliteVfs(const SqliteVfs&) = delete;
   SqliteVfs& operator=(const SqliteVfs&) = delete;
   /// Closes the connections that nodes left open, so it must outlive whatever could own one.
@@ -33,7 +35,9 @@ class SqliteVfs {
   /// Tells whether the running code belongs to a crashed node, or to a run that has ended.
   [[nodiscard]] bool is_cut_off() const;
 
-  Simulation& sim;
+  RunState& run;
+  Scheduler& scheduler;
+  Disks& disks;
   std::vector<SqliteFile*> files;  ///< Those that are open and not cut off.
   std::uint32_t seedings = 0;
 

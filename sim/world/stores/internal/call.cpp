@@ -54,9 +54,9 @@ Call::Call(Device& device, const Label& label, CallShape shape)
              {&device.name, &caller->label, &label_}}};
   draw.index = caller->draws.take(draw.site.key);
   if (scheduler.current_task() != nullptr) {
-    draw.range = durations(device.usual_latency.least, device.usual_latency.least);
+    draw.range = durations(device.rules.call_latency.least, device.rules.call_latency.least);
     const Duration latency = run.decider.duration(draw);
-    if (latency > device.usual_latency.most) {
+    if (latency > device.rules.call_latency.most) {
       slow_ = latency;
       ++run.fired[Fault::delay];
       run.expect_activity_until(run.now + latency);
@@ -129,7 +129,7 @@ void Call::describe_result(std::string_view result) const {
 void Call::land_later(std::function<void()> effect) {
   RunState& run = device_.run;
   DERAIL_ASSERT(outcome_ == CallOutcome::late);
-  const Time landing = run.now + how_long_.value_or(device_.usual_latency.most);
+  const Time landing = run.now + how_long_.value_or(device_.rules.call_latency.most);
   run.expect_activity_until(landing);
   if (std::exchange(traced_, false)) {
     Step line = run.tracer.call->step;

@@ -5,30 +5,26 @@
 
 namespace derail::detail {
 
-struct Simulation;
-
 /// The parts of a run that a call needs: it takes time, and can crash or pause its caller.
 struct CallServices {
   RunState& run;
   Scheduler& scheduler;
   Outages& outages;
-  const Span& usual_latency;
+  const Rules& rules;
 };
 
 /// A store or a disk: something that nodes make calls to.
 class Device : public CallServices {
  public:
   /// `kind` is Fault::store or Fault::disk.
-  Device(Simulation& simulation, const CallServices& services, const Label& own_name, Fault kind)
+  Device(const CallServices& services, const Label& own_name, Fault kind)
       : CallServices(services),
-        sim(simulation),
         name(own_name),
         fault(kind),
         fault_kind(kind == Fault::store ? Kind::store_fault : Kind::disk_fault),
         latency_kind(kind == Fault::store ? Kind::store_latency : Kind::disk_latency),
         key(site_of(fault_kind, name).key) {}
 
-  Simulation& sim;
   Label name;
   Fault fault;
   Kind fault_kind, latency_kind;
