@@ -100,13 +100,15 @@ class Investigation {
   }
 
   /// Pursues a break of the law near the best draft, which holds. False if there is none.
-  bool pursue_neighbour() {
+  bool pursue_neighbour(const Trial& held, std::uint64_t allow_unreached) {
     if (is_nondeterminism()) return false;
     const Case any_cause{.law = finding_.failure.law};
     std::optional<Trial> confirmed;
     // A hasty limit must not pass for a failure, so each is confirmed under the real ones.
     const auto is_it = [&](const Trial& trial) {
-      if (!any_cause.is_about(*trial.failure)) return false;
+      // What a case never reaches in any neighbour has been renamed, and the case must be edited.
+      const bool renamed = std::min(held.unused.size(), trial.unused.size()) > allow_unreached;
+      if (renamed || !any_cause.is_about(*trial.failure)) return false;
       confirmed = run_fresh({.draft = {best_.settings, trial.taken}, .record = Record::on_failure});
       return confirmed->failure && any_cause.is_about(*confirmed->failure);
     };
@@ -248,7 +250,7 @@ std::optional<Finding> shrink(const Target& target, const Case& start,
     if (start.law == determinism_law) first.failure = work.find_difference(job);
     if (first.failure && start.is_about(*first.failure)) {
       work.pursue(std::move(first));
-    } else if (first.failure || !work.pursue_neighbour()) {
+    } else if (first.failure || !work.pursue_neighbour(first, start.allow_unreached)) {
       return std::nullopt;
     }
   } catch (const Stopped&) {  // NOLINT(bugprone-empty-catch): the best so far stands

@@ -78,6 +78,7 @@ std::vector<Move> moves_over_sites(const Decision& fault, std::size_t position,
         });
   }
   std::vector<Move> moves;
+  if (own_stream.empty()) return moves;  // Its name may be mistyped, which no move should hide.
   for (std::size_t rank = 0; rank < std::max(own_stream.size(), any_stream.size()); ++rank) {
     if (rank < own_stream.size()) moves.push_back(std::move(own_stream[rank]));
     if (rank < any_stream.size()) moves.push_back(std::move(any_stream[rank]));

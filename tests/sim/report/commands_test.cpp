@@ -105,7 +105,7 @@ TEST_F(Replay, TellsAFixedCaseFromOneThatNoLongerApplies) {
                     Not(HasSubstr("every decision"))));
   EXPECT_THAT(derail("replay case.toml --bug none --json").out,
               AllOf(HasSubstr("\"law\": null"), HasSubstr("\"unused_decisions\": 2")));
-  EXPECT_EQ(derail("replay case.toml").status, 1) << "the bug is found again nearby";
+  EXPECT_EQ(derail("replay case.toml").status, 4) << "no move may hide the wrong name";
 }
 
 TEST_F(Replay, DoesNotTakeATypoForAFix) {
