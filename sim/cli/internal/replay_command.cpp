@@ -139,6 +139,17 @@ RunResult observe(Subject& subject, const ReplayArguments& arguments, const Step
   return result;
 }
 
+// Taking a planted bug out can take the places of some decisions with it. As for `cases_hold`, the
+// case is a test all the same if it fails with its bug in.
+void excuse_places_of_bug(const Catalog& catalog, Subject& subject, std::size_t unreached,
+                          const Limits& limits) {
+  Case& found = *subject.found;
+  if (unreached <= found.allow_unreached || found.bug.empty() || !subject.target.bug.empty())
+    return;
+  const auto failure = replay_isolated(target_of(catalog, found), found, limits).failure;
+  if (failure && found.is_about(*failure)) found.allow_unreached = unreached;
+}
+
 // A seed is judged as a campaign of that one run would be.
 campaign::Judgement judge(const Subject& subject, const RunResult& result) {
   if (subject.found) return campaign::judge(*subject.found, {result.failure, result.unused});
@@ -225,6 +236,7 @@ ExitStatus replay(const Program& program, const ReplayArguments& arguments) {
   // A run that fails looks like no fix, and its law may only have been renamed.
   if (subject.found && !result.failure) {
     check_names(subject.target, *subject.found, {.unused = result.unused});
+    excuse_places_of_bug(program.catalog, subject, result.unused.size(), arguments.limits.limits());
   }
 
   const campaign::Judgement judgement = judge(subject, result);

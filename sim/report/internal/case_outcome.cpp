@@ -34,7 +34,7 @@ std::string case_outcome(const Case& found, const Replayed& result) {
   if (!result.failure) {
     if (unused.empty()) return "The case holds, and every decision was used.\n";
     const campaign::Judgement judgement = campaign::judge(found, result);
-    if (judgement.passes()) return unused + "The case holds, and allows that.\n";
+    if (judgement.passes()) return unused + "The case holds, and needs none of those now.\n";
     return fmt::format(
         "This proved nothing: {}.\n{}If a name has changed, edit the case. If the fix itself took "
         "those places away, add `allow_unreached = {}` above its decisions.\n",
