@@ -23,13 +23,22 @@ function(derail_own_code target)
     $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 endfunction()
 
-# Declares the library derail::NAME. Each folder adds its files with target_sources.
+# Declares the library derail::NAME.
 function(derail_library name)
   add_library(derail_${name} STATIC)
   add_library(derail::${name} ALIAS derail_${name})
   set_target_properties(derail_${name} PROPERTIES EXPORT_NAME ${name})
   target_include_directories(derail_${name} PUBLIC $<BUILD_INTERFACE:${DERAIL_INCLUDE_DIR}>)
   derail_own_code(derail_${name})
+endfunction()
+
+# Gives a target every source below this folder, except those whose path matches a second argument.
+function(derail_add_sources target)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+  if(ARGN)
+    list(FILTER sources EXCLUDE REGEX ${ARGN})
+  endif()
+  target_sources(${target} PRIVATE ${sources})
 endfunction()
 
 # Adds every subfolder that has a CMakeLists.txt.

@@ -1,5 +1,3 @@
-target_sources(derail_sim PRIVATE internal/backtrace.cpp internal/function_name.cpp)
-
 # libbacktrace comes with GCC. Clang finds its files too, but not on the include path.
 execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=include/backtrace.h
   OUTPUT_VARIABLE backtrace_header OUTPUT_STRIP_TRAILING_WHITESPACE)

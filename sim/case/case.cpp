@@ -37,7 +37,7 @@ void read_decisions(const TomlFile& file, const TomlFile::Entry& entry, Case& fo
                                decision.stream, decision.index, earlier->second));
     }
     found.decisions.push_back(std::move(decision));
-    found.source.decision_lines.push_back(value.line);
+    found.location.decision_lines.push_back(value.line);
   }
 }
 
@@ -49,7 +49,7 @@ void read_entry(const TomlFile& file, const TomlFile::Entry& entry, Case& found)
                                                        {"expected", &found.violation.expected},
                                                        {"actual", &found.violation.actual},
                                                        {"origin.strategy", &found.origin.strategy}};
-  found.source.key_lines[entry.key] = entry.line;
+  found.location.key_lines[entry.key] = entry.line;
   if (const auto text = texts.find(entry.key); text != texts.end()) {
     *text->second = file.single(entry);
   } else if (entry.key == "decisions") {
@@ -76,7 +76,7 @@ void read_entry(const TomlFile& file, const TomlFile::Entry& entry, Case& found)
 
 Case case_of(const TomlFile& file) {
   file.check_version(version_key, format_version);
-  Case found{.source = {.file = file.name()}};
+  Case found{.location = {.file = file.name()}};
   for (const TomlFile::Entry& entry : file.entries()) read_entry(file, entry, found);
   for (const std::string_view key : {version_key, {"scenario"}, {"law"}, {"decisions"}}) {
     if (file.find(key) != nullptr) continue;
@@ -87,14 +87,14 @@ Case case_of(const TomlFile& file) {
 }
 
 Place place_of(const Case& found, const std::string& key) {
-  const auto line = found.source.key_lines.find(key);
-  if (line != found.source.key_lines.end()) return {found.source.file, line->second};
-  return Place(found.source.file.empty() ? "the case" : found.source.file);
+  const auto line = found.location.key_lines.find(key);
+  if (line != found.location.key_lines.end()) return {found.location.file, line->second};
+  return Place(found.location.file.empty() ? "the case" : found.location.file);
 }
 
 Place place_of_decision(const Case& found, std::size_t position) {
-  const auto& lines = found.source.decision_lines;
-  return position < lines.size() ? Place(found.source.file, lines[position])
+  const auto& lines = found.location.decision_lines;
+  return position < lines.size() ? Place(found.location.file, lines[position])
                                  : place_of(found, "decisions");
 }
 

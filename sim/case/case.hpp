@@ -24,7 +24,7 @@ struct Case {
   };
 
   /// Where a case that was read from a file stands in it, for messages.
-  struct Source {
+  struct Location {
     std::string file;
     std::vector<std::uint32_t> decision_lines;  ///< There is one for each decision.
     std::map<std::string, std::uint32_t> key_lines;
@@ -39,9 +39,9 @@ struct Case {
   /// This many of them may go unreached, because the fix took their place away.
   std::uint64_t allow_unreached = 0;
   Origin origin;
-  Source source;
+  Location location;
 
-  [[nodiscard]] Script script() const { return {decisions, Matching::by_index}; }
+  [[nodiscard]] DecisionList list() const { return {decisions, Matching::by_index}; }
   /// Tells whether `failure` is the one that this case is about. An empty law or cause takes any.
   [[nodiscard]] bool is_about(const Failure& failure) const;
 };

@@ -1,22 +1,3 @@
-target_sources(derail_sim PRIVATE
-  main.cpp
-  internal/announcement.cpp
-  internal/debugger.cpp
-  internal/figures.cpp
-  internal/junit.cpp
-  internal/limits.cpp
-  internal/list_command.cpp
-  internal/merge_command.cpp
-  internal/output_file.cpp
-  internal/parser.cpp
-  internal/progress.cpp
-  internal/replay_command.cpp
-  internal/report_command.cpp
-  internal/run_command.cpp
-  internal/score_command.cpp
-  internal/shrink_command.cpp
-  internal/summary.cpp)
-
 # It lies outside derail_sim's archive, so that only one tiny file follows the commit.
 set(version_file ${CMAKE_CURRENT_BINARY_DIR}/version.cpp)
 add_custom_target(derail_write_version BYPRODUCTS ${version_file} VERBATIM

@@ -54,7 +54,7 @@ enum class Matching {
 };
 
 /// Every decision of a replay that is not at its simplest value.
-struct Script {
+struct DecisionList {
   std::vector<Decision> decisions;
   Matching matching = Matching::by_index;
 };

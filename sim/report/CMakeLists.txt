@@ -14,22 +14,4 @@ derail_embed_page(dashboard_source dashboard
           dashboard/verdict.js dashboard/failures.js dashboard/trends.js dashboard/benchmarks.js
           dashboard/scores.js dashboard/main.js)
 
-target_sources(derail_sim PRIVATE
-  counts.cpp
-  failure_page.cpp
-  story.cpp
-  trace_log.cpp
-  internal/benchmark_series.cpp
-  internal/case_outcome.cpp
-  internal/dashboard.cpp
-  internal/isolated_run.cpp
-  internal/measurements.cpp
-  internal/messages.cpp
-  internal/moments.cpp
-  internal/nights.cpp
-  internal/plot.cpp
-  internal/slice.cpp
-  internal/trace_printer.cpp
-  internal/wording.cpp
-  ${dashboard_source}
-  ${failure_source})
+target_sources(derail_sim PRIVATE ${dashboard_source} ${failure_source})

@@ -28,7 +28,7 @@ RunResult observe(const Setup& setup, const Settings& settings, detail::Source& 
   return run_world(setup, settings, recorder, observers.on_step);
 }
 
-RunResult replay(const Setup& setup, const Settings& settings, const Script& list,
+RunResult replay(const Setup& setup, const Settings& settings, const DecisionList& list,
                  detail::Source& rest, const Observers& observers) {
   detail::ListSource source(list, rest);
   RunResult result = observe(setup, settings, source, observers);
@@ -44,13 +44,13 @@ RunResult simulate(const Setup& setup, const Settings& settings, const Plan& pla
   return observe(setup, settings, dice, observers);
 }
 
-RunResult simulate(const Setup& setup, const Settings& settings, const Script& list,
+RunResult simulate(const Setup& setup, const Settings& settings, const DecisionList& list,
                    const Observers& observers) {
   detail::Source simplest;
   return replay(setup, settings, list, simplest, observers);
 }
 
-RunResult simulate(const Setup& setup, const Settings& settings, const Script& list,
+RunResult simulate(const Setup& setup, const Settings& settings, const DecisionList& list,
                    const Plan& plan, const Observers& observers) {
   detail::DiceSource dice(plan);
   return replay(setup, settings, list, dice, observers);

@@ -21,11 +21,11 @@ RunResult simulate(const Setup& setup, const Settings& settings, const Plan& pla
                    const Observers& observers = {});
 
 /// Takes the listed decisions, and the simplest value for all others.
-RunResult simulate(const Setup& setup, const Settings& settings, const Script& list,
+RunResult simulate(const Setup& setup, const Settings& settings, const DecisionList& list,
                    const Observers& observers = {});
 
 /// Takes the listed decisions, and rolls all others.
-RunResult simulate(const Setup& setup, const Settings& settings, const Script& list,
+RunResult simulate(const Setup& setup, const Settings& settings, const DecisionList& list,
                    const Plan& plan, const Observers& observers = {});
 
 /// Builds a sample of worlds, and runs none. Settings with bad values are left out, so that

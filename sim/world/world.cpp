@@ -111,7 +111,7 @@ void World::hold(std::shared_ptr<void> object) {
 }
 
 detail::Scheduler& World::scheduler() { return Simulation::of(*this).scheduler; }
-const bool& World::muted() const { return Simulation::of(*this).scheduler.muted(); }
+const bool& World::halted() const { return Simulation::of(*this).scheduler.halted(); }
 
 Law World::always(std::string_view name) {
   Simulation& sim = Simulation::of(*this);

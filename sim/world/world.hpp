@@ -86,7 +86,7 @@ class World {
     };
     state.value = state.make();
     state.scheduler = &scheduler();
-    state.muted = &muted();
+    state.halted = &halted();
     return Kept<T>(state);
   }
 
@@ -195,7 +195,7 @@ class World {
   void add_goal(std::string_view name, std::function<Verdict()> check);
   void hold(std::shared_ptr<void> object);
   detail::Scheduler& scheduler();
-  [[nodiscard]] const bool& muted() const;
+  [[nodiscard]] const bool& halted() const;
 };
 
 }  // namespace derail

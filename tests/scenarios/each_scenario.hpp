@@ -33,13 +33,13 @@ class EachScenario : public testing::TestWithParam<std::string> {
   /// Passes each decision through its text, as a case file would.
   static testing::AssertionResult replays_from_its_decisions(std::uint64_t seed) {
     const RunResult plain = run_seed(scenario().setup, {}, find_strategy(), seed);
-    Script script;
+    DecisionList listed;
     const auto keep = [&](const Decision& taken) {
-      script.decisions.push_back(
+      listed.decisions.push_back(
           {taken.stream, taken.index, parse_outcome(to_string(taken.outcome))});
     };
     run_seed(scenario().setup, {}, find_strategy(), seed, {.on_decision = keep});
-    const RunResult replayed = simulate(scenario().setup, {}, script);
+    const RunResult replayed = simulate(scenario().setup, {}, listed);
     if (replayed.digest == plain.digest && replayed.unused.empty()) return holds(plain);
     return testing::AssertionFailure()
            << "the replay differs, with " << replayed.unused.size() << " unused decisions";

@@ -17,8 +17,8 @@
 namespace derail {
 namespace {
 
+using detail::Category;
 using detail::KindInfo;
-using detail::Role;
 using detail::Shape;
 
 [[noreturn]] void refuse_stream(std::string_view stream) {
@@ -100,8 +100,8 @@ Decision detail::parse_decision(std::string_view text) {
 }
 
 std::string to_string(const Decision& decision) {
-  const Role role = detail::kind_of_stream(decision.stream).role;
-  const bool drawn_once = role == Role::parameter || role == Role::clock;
+  const Category category = detail::kind_of_stream(decision.stream).category;
+  const bool drawn_once = category == Category::parameter || category == Category::clock;
   const std::string outcome = to_string(decision.outcome);
   if (drawn_once && decision.index == 0 && decision.stream.find(':') == std::string::npos &&
       outcome.find('#') == std::string::npos) {

@@ -29,7 +29,7 @@ void check_script_fits(const Settings& settings, const TypedSetting& setting) {
   const auto script = settings.find(script_key);
   if (duration == settings.end() || script == settings.end()) return;
   if (setting.key != duration->first && setting.key != script_key) return;
-  setting.place.blame([&] { simulate([](World&) {}, {*duration, *script}, Script{}); });
+  setting.place.blame([&] { simulate([](World&) {}, {*duration, *script}, DecisionList{}); });
 }
 
 void check(const Outline& outline, const TypedSetting& setting, const std::string& key) {

@@ -40,7 +40,7 @@ struct Subject {
   bool moved = false;  ///< The file's case held, so `found` is the one near it that fails.
 
   [[nodiscard]] RunResult run(const Observers& observers) const {
-    return found ? simulate(target.setup(), target.settings, found->script(), observers)
+    return found ? simulate(target.setup(), target.settings, found->list(), observers)
                  : run_seed(target.setup(), target.settings, *target.strategy, seed, observers);
   }
 };

@@ -15,7 +15,7 @@ std::string list(const Case& found, const Replayed& result, bool misfits) {
   std::size_t count = 0;
   for (const auto& [position, misfit] : result.unused) {
     if (misfit.empty() == misfits || ++count > most_listed) continue;
-    const auto& numbers = found.source.decision_lines;
+    const auto& numbers = found.location.decision_lines;
     lines += fmt::format(
         "  {}{}\n", position < numbers.size() ? fmt::format("line {}: ", numbers[position]) : "",
         inert(to_string(found.decisions[position])));

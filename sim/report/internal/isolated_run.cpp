@@ -62,7 +62,7 @@ TraceLog trace_of(const Target& target, const Case& found, const Failure& failur
   TraceLog trace;
   if (failure.law == determinism_law) return trace;
   const auto run = [&](const Observers& observers) {
-    return simulate(target.setup(), found.settings, found.script(), observers);
+    return simulate(target.setup(), found.settings, found.list(), observers);
   };
   trace_isolated(run, [&](const Step& step) { trace.add(step); }, limits);
   return trace;

@@ -35,13 +35,14 @@ std::uint64_t owner_of(const Decision& site) {
 
 bool is_drawn(const Decision& decision) {
   if (is_timed(decision)) return false;
-  const Role role = role_of(decision);
-  return role != Role::parameter && role != Role::clock;
+  const Category category = category_of(decision);
+  return category != Category::parameter && category != Category::clock;
 }
 
 bool is_jitter(const Decision& decision) {
-  const Role role = role_of(decision);
-  return role == Role::latency || role == Role::order || role == Role::clock;
+  const Category category = category_of(decision);
+  return category == Category::latency || category == Category::order ||
+         category == Category::clock;
 }
 
 std::uint64_t fingerprint(const Draft& draft, Matching matching) {

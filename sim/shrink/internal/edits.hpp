@@ -13,16 +13,22 @@ namespace derail::detail {
 
 inline constexpr std::string_view duration_stream = "world/duration";
 
-inline Role role_of(const Decision& decision) { return kind_of_stream(decision.stream).role; }
+inline Category category_of(const Decision& decision) {
+  return kind_of_stream(decision.stream).category;
+}
 /// The node that a fault at this call, probe or delivery strikes.
 std::string_view node_of(const Decision& site);
 /// Equal for the sites of one node on one store, and for those of one link.
 std::uint64_t owner_of(const Decision& site);
 
-inline bool is_parameter(const Decision& decision) { return role_of(decision) == Role::parameter; }
-inline bool is_operation(const Decision& decision) { return role_of(decision) == Role::operation; }
+inline bool is_parameter(const Decision& decision) {
+  return category_of(decision) == Category::parameter;
+}
+inline bool is_operation(const Decision& decision) {
+  return category_of(decision) == Category::operation;
+}
 inline bool is_timed_fault(const Decision& decision) {
-  return role_of(decision) == Role::timed_fault;
+  return category_of(decision) == Category::timed_fault;
 }
 inline bool is_timed(const Decision& decision) { return decision.outcome.at.has_value(); }
 /// Taken at some message, call or visit of the run, which its index names.

@@ -147,7 +147,7 @@ class Neighbourhood {
       for (std::size_t position = draft_.decisions.size();
            position-- > 0 && moves_.size() < most_decisions_moved;) {
         const Decision& decision = draft_.decisions[position];
-        const bool struck = role_of(decision) == Role::fault;
+        const bool struck = category_of(decision) == Category::fault;
         if ((struck || is_timed_fault(decision)) != faults) continue;
         if (is_drawn(decision)) add(moves_of_index(decision));
         if (!struck && !is_timed(decision)) continue;

@@ -55,7 +55,8 @@ std::vector<Draft> reaimed(const Draft& base, std::size_t position,
   }
   // One longer outage or delay may do the work of two. A parameter's limits are not known here.
   for (const auto part : {&Outcome::length, &Outcome::amount}) {
-    if (!(outcome.*part) || !(part == &Outcome::length || role_of(decision) == Role::latency))
+    if (!(outcome.*part) ||
+        !(part == &Outcome::length || category_of(decision) == Category::latency))
       continue;
     for (const Duration longer :
          {*(outcome.*part) + 1ms, *(outcome.*part) * 2, *(outcome.*part) * 5}) {
@@ -94,7 +95,7 @@ bool delete_one(Shrinker& shrinker, std::size_t position) {
   return repair(shrinker, base);
 }
 
-bool is_delay(const Decision& decision) { return role_of(decision) == Role::latency; }
+bool is_delay(const Decision& decision) { return category_of(decision) == Category::latency; }
 
 // An operation that had to wait for its node is listed at the time when it began, so that it no
 // longer depends on what kept the node busy.

@@ -153,7 +153,7 @@ RunResult run_job(const Target& target, const Setup& setup, const Job& job,
                   const Observers& observers) {
   const Settings& settings = job.draft.settings;
   if (job.seed) return run_seed(setup, settings, *target.strategy, *job.seed, observers);
-  const Script list{job.draft.decisions, job.matching};
+  const DecisionList list{job.draft.decisions, job.matching};
   if (!job.noise) return simulate(setup, settings, list, observers);
   return simulate(setup, settings, list, {.seed = *job.noise, .only_latencies = true}, observers);
 }

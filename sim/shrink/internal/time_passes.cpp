@@ -19,7 +19,7 @@ std::uint64_t run_length(const Shrinker& shrinker) {
 }
 
 bool shapes_the_world(const Decision& decision) {
-  return is_parameter(decision) || role_of(decision) == Role::clock;
+  return is_parameter(decision) || category_of(decision) == Category::clock;
 }
 
 /// Cuts a recording into parts with equal numbers of operations and faults.

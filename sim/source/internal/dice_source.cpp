@@ -72,7 +72,8 @@ Duration LatencyGrid::long_tail(Dice& dice) const {
 DiceSource::DiceSource(const Plan& plan)
     : seed_(combine(plan.seed, hash_name("seed"))), plan_(plan) {
   for (const KindInfo& info : all_kinds) {
-    if (!plan.only_latencies || info.role == Role::latency) rolls_[place(info.kind)] = info.roll;
+    if (!plan.only_latencies || info.category == Category::latency)
+      rolls_[place(info.kind)] = info.roll;
   }
 }
 

@@ -26,16 +26,16 @@ class Layer : public Source {
 
  protected:
   /// When a stream made a draw: the time, and how many it had already made at that time.
-  struct Moment {
+  struct DrawTime {
     Time time = Time::min();
     std::uint32_t draws_before = 0;
 
-    auto operator<=>(const Moment&) const = default;
+    auto operator<=>(const DrawTime&) const = default;
   };
 
   [[nodiscard]] Time now() const { return run_ != nullptr ? run_->now : Time{}; }
   /// The moment of a draw that is made now, by a stream whose last was at `last`.
-  [[nodiscard]] Moment moment_after(Moment last) const {
+  [[nodiscard]] DrawTime draw_time_after(DrawTime last) const {
     return {now(), last.time == now() ? last.draws_before + 1 : 0};
   }
 

@@ -58,7 +58,7 @@ std::string allowed_by(const Draw& draw) {
 
 }  // namespace
 
-ListSource::ListSource(const Script& list, Source& rest)
+ListSource::ListSource(const DecisionList& list, Source& rest)
     : Layer(rest), list_(list), uses_(list.decisions.size()) {
   const auto by_time = [&](std::size_t position) {
     return list.matching == Matching::by_time && !list.decisions[position].outcome.at;
@@ -66,7 +66,7 @@ ListSource::ListSource(const Script& list, Source& rest)
   std::vector<std::size_t> order(list.decisions.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](std::size_t position) {
-    return by_time(position) ? listed_moment(position) : Moment{{}, list.decisions[position].index};
+    return by_time(position) ? listed_time(position) : DrawTime{{}, list.decisions[position].index};
   });
   for (const std::size_t position : order) {
     const Decision& decision = list.decisions[position];
@@ -86,7 +86,7 @@ Answer ListSource::decide(const Draw& draw) {
   const Answer unlisted = Layer::decide(draw);
   const auto stream = kinds_[place(draw.kind)] ? streams_.find(draw.key()) : streams_.end();
   if (stream == streams_.end()) return unlisted;
-  stream->second.last = moment_after(stream->second.last);
+  stream->second.last = draw_time_after(stream->second.last);
   const auto position = match(stream->second, draw.index);
   if (!position) return unlisted;
   const auto listed = answer_of(draw, list_.decisions[*position].outcome);
@@ -98,7 +98,7 @@ Answer ListSource::decide(const Draw& draw) {
   return listed.value_or(unlisted);
 }
 
-Layer::Moment ListSource::listed_moment(std::size_t position) const {
+Layer::DrawTime ListSource::listed_time(std::size_t position) const {
   return {list_.decisions[position].taken_at, list_.decisions[position].draws_before};
 }
 
@@ -108,13 +108,13 @@ std::optional<std::size_t> ListSource::match(Stream& stream, std::uint32_t index
   }
   const auto waiting = std::span(stream.listed).subspan(stream.next_by_time);
   if (list_.matching == Matching::by_index || waiting.empty() ||
-      stream.last < listed_moment(waiting.front())) {
+      stream.last < listed_time(waiting.front())) {
     return std::nullopt;
   }
   // Entries before one for this very moment belonged to draws that are gone.
   const auto exact = std::ranges::lower_bound(waiting, stream.last, {},
-                                              [&](std::size_t at) { return listed_moment(at); });
-  if (exact != waiting.end() && listed_moment(*exact) == stream.last) {
+                                              [&](std::size_t at) { return listed_time(at); });
+  if (exact != waiting.end() && listed_time(*exact) == stream.last) {
     stream.next_by_time += exact - waiting.begin();
   }
   return stream.by_index[index] = stream.listed[stream.next_by_time++];

@@ -9,7 +9,7 @@ namespace derail::detail {
 /// Answers from a list of decisions, and leaves all that it does not list to the source below.
 class ListSource final : public Layer {
  public:
-  ListSource(const Script& list, Source& rest);
+  ListSource(const DecisionList& list, Source& rest);
 
   [[nodiscard]] bool may_differ(Kind kind) const override;
   Answer decide(const Draw& draw) override;
@@ -31,13 +31,13 @@ class ListSource final : public Layer {
     std::vector<std::size_t> listed;  ///< Positions in the list, in the order of matching.
     std::size_t next_by_time = 0;
     std::unordered_map<std::uint32_t, std::size_t> by_index;
-    Moment last;
+    DrawTime last;
   };
 
-  [[nodiscard]] Moment listed_moment(std::size_t position) const;
+  [[nodiscard]] DrawTime listed_time(std::size_t position) const;
   std::optional<std::size_t> match(Stream& stream, std::uint32_t index) const;
 
-  const Script& list_;
+  const DecisionList& list_;
   Kinds kinds_;
   std::unordered_map<std::uint64_t, Stream> streams_;  // These are never iterated.
   std::vector<Use> uses_;

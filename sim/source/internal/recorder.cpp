@@ -16,17 +16,18 @@ Outcome outcome_of(const Draw& draw, Answer answer) {
 }  // namespace
 
 bool Recorder::may_differ(Kind kind) const {
-  return Layer::may_differ(kind) || (observers_.on_fault_site && info_of(kind).role == Role::fault);
+  return Layer::may_differ(kind) ||
+         (observers_.on_fault_site && info_of(kind).category == Category::fault);
 }
 
 Answer Recorder::decide(const Draw& draw) {
   const Answer answer = Layer::decide(draw);
-  if (observers_.on_fault_site && info_of(draw.kind).role == Role::fault) {
+  if (observers_.on_fault_site && info_of(draw.kind).category == Category::fault) {
     observers_.on_fault_site({draw.stream(), draw.index, {}, now()});
   }
   if (!observers_.on_decision) return answer;
   Stream& stream = streams_[draw.site.key + info_of(draw.kind).aspect_hash];
-  stream.last = moment_after(stream.last);
+  stream.last = draw_time_after(stream.last);
   // A held or duplicated message can meet one decision twice.
   if (answer.value != draw.range.simplest && stream.recorded.insert(draw.index).second) {
     observers_.on_decision(

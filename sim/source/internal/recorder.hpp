@@ -19,7 +19,7 @@ class Recorder final : public Layer {
 
  private:
   struct Stream {
-    Moment last;
+    DrawTime last;
     std::unordered_set<std::uint32_t> recorded;
   };
 

@@ -21,7 +21,7 @@ struct KeptState {
   std::unique_ptr<T> value;
   std::unique_ptr<T> decoy;
   Scheduler* scheduler;
-  const bool* muted;
+  const bool* halted;
 };
 
 }  // namespace detail
@@ -35,7 +35,7 @@ template <class T>
 class Kept {
  public:
   T& operator*() const {
-    if (*state_->muted) [[unlikely]]
+    if (*state_->halted) [[unlikely]]
       return decoy();
     return *state_->value;
   }

@@ -66,7 +66,7 @@ ClockReading Node::clock() const { return Process::of(*this).wall_clock(now()); 
   event->payload.words[0] = first;
   event->payload.words[1] = second;
   event->payload.words[2] = third;
-  if (!sim.scheduler.muted()) [[likely]]
+  if (!sim.scheduler.halted()) [[likely]]
     return sim.network.send(Process::of(*this), to, event);
   sim.scheduler.discard(event);
   sim.scheduler.unwind_if_possible();
@@ -105,7 +105,7 @@ Timer Node::every(Label name, Duration period, std::function<void()> action) {
 
 void Node::cancel(Timer timer) {
   detail::Scheduler& scheduler = sim_of(*this).scheduler;
-  if (!scheduler.muted()) scheduler.cancel(timer);
+  if (!scheduler.halted()) scheduler.cancel(timer);
 }
 
 void Node::restart(Duration delay) {

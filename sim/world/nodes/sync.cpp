@@ -23,7 +23,7 @@ bool Signal::wait(Duration timeout) {
   scheduler.sleep_until(
       timeout == Duration::max() ? Time::max() : scheduler.after(process, timeout),
       detail::Alarm::Kind::sleep, task.name, "a signal or a lock");
-  const bool notified = task.queue == nullptr && !scheduler.muted();
+  const bool notified = task.queue == nullptr && !scheduler.halted();
   task.leave_queue();
   return notified;
 }
@@ -34,7 +34,7 @@ void Signal::notify_one() { wake(std::min<std::size_t>(waiting_.size(), 1)); }
 
 void Signal::wake(std::size_t count) {
   detail::Scheduler& scheduler = Process::of(node_).scheduler;
-  if (scheduler.muted()) return;
+  if (scheduler.halted()) return;
   for (detail::Task* task : std::span(waiting_).first(count)) {
     task->queue = nullptr;
     scheduler.wake(*task);

@@ -29,15 +29,15 @@ TEST(Disk, LosesTheUnsyncedFileAsShown) {
   const auto build = [](World& world) {
     world.add_node("app", save, world.keep<int>(0), world.always("a saved state survives"));
   };
-  const Script script =
-      staging::script_of({"op/app/save#0 = at 0s", "fault/crash/app#0 = crash app at 1ms",
-                          "disk/app/app/crash#0 = power cut loses unsynced"});
+  const DecisionList listed =
+      staging::list_of({"op/app/save#0 = at 0s", "fault/crash/app#0 = crash app at 1ms",
+                        "disk/app/app/crash#0 = power cut loses unsynced"});
   std::string steps;
   const auto print = [&](const Step& step) {
     if (step.time > Time(1ms)) return;
     steps += fmt::format("{:>7} {} {}\n", to_string(step.time), step.node, step.text);
   };
-  const RunResult run = simulate(build, {}, script, {.on_step = print});
+  const RunResult run = simulate(build, {}, listed, {.on_step = print});
   EXPECT_EQ(staging::broken_law(run), "a saved state survives");
   EXPECT_TRUE(shows("disk.md", steps));
 }

@@ -49,7 +49,7 @@ inline std::string first_failure(const Setup& setup, std::uint64_t seeds,
 /// A search, a traced search and a replay of its decisions, through their text, must be one run.
 inline void expect_replays(const Setup& setup, std::uint64_t seeds) {
   for (std::uint64_t seed = 0; seed < seeds; ++seed) {
-    Script script;
+    DecisionList listed;
     std::vector<std::string> steps;
     std::size_t next = 0;
     const auto line = [](const Step& step) {
@@ -57,7 +57,7 @@ inline void expect_replays(const Setup& setup, std::uint64_t seeds) {
     };
     const auto record = [&](const Decision& taken) {
       const Outcome outcome = parse_outcome(to_string(taken.outcome));
-      script.decisions.push_back({taken.stream, taken.index, outcome});
+      listed.decisions.push_back({taken.stream, taken.index, outcome});
     };
     const auto keep = [&](const Step& step) { steps.push_back(line(step)); };
     const auto compare = [&](const Step& step) {
@@ -66,7 +66,7 @@ inline void expect_replays(const Setup& setup, std::uint64_t seeds) {
     };
     const std::uint64_t digest = run_seed(setup, {}, find_strategy(), seed).digest;
     ASSERT_EQ(run_seed(setup, {}, find_strategy(), seed, {record, keep}).digest, digest) << seed;
-    const RunResult replayed = simulate(setup, {}, script, {.on_step = compare});
+    const RunResult replayed = simulate(setup, {}, listed, {.on_step = compare});
     ASSERT_EQ(replayed.digest, digest) << "seed " << seed;
     ASSERT_EQ(replayed.unused.size(), 0) << "seed " << seed;
   }
@@ -80,12 +80,12 @@ struct Listed {
 /// Replays just these decisions, expects all to be taken and all laws to hold, and gives the trace.
 inline std::vector<std::string> replay(const Setup& setup, const std::vector<Listed>& listed = {},
                                        const Settings& settings = {}) {
-  Script script;
+  DecisionList listed;
   for (const auto& [stream, outcome, index] : listed) {
-    script.decisions.push_back({stream, index, parse_outcome(outcome)});
+    listed.decisions.push_back({stream, index, parse_outcome(outcome)});
   }
   std::vector<std::string> trace;
-  const RunResult result = simulate(setup, settings, script, {.on_step = [&](const Step& step) {
+  const RunResult result = simulate(setup, settings, listed, {.on_step = [&](const Step& step) {
                                       trace.push_back(step.node + ' ' + step.text);
                                     }});
   EXPECT_EQ(failure_text(result), "");

@@ -170,7 +170,7 @@ TEST(Entropy, RepeatsInAReplayAndDiffersOtherwise) {
       });
     }
   };
-  Script recorded;
+  DecisionList recorded;
   simulate(setup, {}, Plan{.seed = 1},
            {.on_decision = [&](const Decision& taken) { recorded.decisions.push_back(taken); }});
   const std::vector<std::uint64_t> first = drawn;
@@ -180,7 +180,7 @@ TEST(Entropy, RepeatsInAReplayAndDiffersOtherwise) {
   std::set<std::uint64_t> distinct(first.begin(), first.end());
   simulate(setup, {}, Plan{.seed = 2});
   distinct.insert(drawn.begin(), drawn.end());
-  simulate(setup, {}, Script{});
+  simulate(setup, {}, DecisionList{});
   distinct.insert(drawn.begin(), drawn.end());
   EXPECT_EQ(distinct.size(), 3 * first.size());
 }

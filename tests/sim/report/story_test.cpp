@@ -40,7 +40,8 @@ Decision decide(std::string stream, std::uint32_t index, std::string_view outcom
 Told replay(const Setup& setup, std::vector<Decision> decisions, const Settings& settings = {},
             std::size_t window = TraceLog::usual_window) {
   Told told{TraceLog(window)};
-  told.failure = simulate(setup, settings, Script{std::move(decisions)}, told.observers()).failure;
+  told.failure =
+      simulate(setup, settings, DecisionList{std::move(decisions)}, told.observers()).failure;
   return told;
 }
 

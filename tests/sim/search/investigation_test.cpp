@@ -198,7 +198,7 @@ TEST(Cases, SurviveAnAddedDrawMessageAndNode) {
     const std::uint64_t digest = replay(where, found).digest;
     for (const Edits edits :
          {Edits{.draw = true}, {.message = true}, {.node = true}, {true, true, true}}) {
-      const RunResult edited = simulate(edited_retry(edits), found.settings, found.script());
+      const RunResult edited = simulate(edited_retry(edits), found.settings, found.list());
       EXPECT_TRUE(edited.failure && found.is_about(*edited.failure)) << to_toml(found);
       EXPECT_TRUE(edited.unused.empty());
       if (!edits.node) {  // The run ends before that node's first message.

@@ -35,7 +35,7 @@ TEST(Assertions, PrintTheStoryAndACaseThatReplays) {
   EXPECT_THAT(report, AllOf(HasSubstr("fails at seed"), HasSubstr("begins put 0")));
   const Case found = parse_case(report.substr(report.find("case_version")));
   EXPECT_EQ(found.decisions.size(), 2U);
-  EXPECT_TRUE(simulate(edited_retry({}), found.settings, found.script()).failure);
+  EXPECT_TRUE(simulate(edited_retry({}), found.settings, found.list()).failure);
 }
 
 TEST(Assertions, CatchCrashesNondeterminismAndBadInput) {

@@ -295,7 +295,7 @@ Finding first_finding(const Target& target, std::uint64_t from) {
 }
 
 RunResult replay(const Target& target, const Case& found) {
-  return simulate(target.setup(), found.settings, found.script());
+  return simulate(target.setup(), found.settings, found.list());
 }
 
 Scratch::Scratch() : path(std::filesystem::temp_directory_path() / "derail-XXXXXX") {

@@ -126,15 +126,15 @@ TEST(Search, IsNotChangedByWatchingAndIsReplayedByItsDecisions) {
   for (const Strategy& strategy : strategies()) {
     for (std::uint64_t seed = 0; seed < 150; ++seed) {
       const RunResult plain = run_seed(chatter, {}, strategy, seed);
-      Script script;
+      DecisionList listed;
       const RunResult watched =
           run_seed(chatter, {}, strategy, seed,
-                   {[&](const Decision& decision) { script.decisions.push_back(decision); },
+                   {[&](const Decision& decision) { listed.decisions.push_back(decision); },
                     [](const Step&) {}});
       ASSERT_EQ(watched.digest, plain.digest) << seed;
       for (const Matching matching : {Matching::by_index, Matching::by_time}) {
         script.matching = matching;
-        const RunResult replayed = simulate(chatter, {}, script);
+        const RunResult replayed = simulate(chatter, {}, listed);
         ASSERT_EQ(replayed.digest, plain.digest) << seed;
         ASSERT_EQ(replayed.events, plain.events) << seed;
         ASSERT_EQ(replayed.faults, plain.faults) << seed;

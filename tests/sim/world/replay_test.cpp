@@ -9,14 +9,14 @@ namespace {
 int expect_replays(const Build& build, std::uint64_t seeds = 50) {
   int failures = 0;
   for (std::uint64_t seed = 0; seed < seeds && !testing::Test::HasFailure(); ++seed) {
-    Script script;
+    DecisionList listed;
     const auto record = [&](const Decision& taken) {
-      script.decisions.push_back({taken.stream, taken.index, taken.outcome});
+      listed.decisions.push_back({taken.stream, taken.index, taken.outcome});
     };
     const RunResult run = run_seed(build, {}, find_strategy(), seed, {.on_decision = record});
-    for (Decision& taken : script.decisions)
+    for (Decision& taken : listed.decisions)
       taken.outcome = parse_outcome(to_string(taken.outcome));
-    const RunResult replayed = simulate(build, {}, script);
+    const RunResult replayed = simulate(build, {}, listed);
     EXPECT_EQ(replayed.digest, run.digest) << "seed " << seed;
     EXPECT_EQ(replayed.unused.size(), 0) << "seed " << seed;
     failures += run.failure ? 1 : 0;
@@ -46,9 +46,9 @@ TEST(Replay, KeepsAnOperationThatWasDueInTheInstantOfAFailure) {
       self.after("alarm", 5ms, [=] { law.fail("rang", "", ""); });
     });
   };
-  Script recorded;
+  DecisionList recorded;
   const RunResult run = simulate(
-      build, {}, script_of({"op/a/put#0 = at 5ms", "order/a/alarm#0 = -1"}),
+      build, {}, list_of({"op/a/put#0 = at 5ms", "order/a/alarm#0 = -1"}),
       {.on_decision = [&](const Decision& taken) { recorded.decisions.push_back(taken); }});
   EXPECT_EQ(simulate(build, {}, recorded).digest, run.digest);
 }
@@ -77,11 +77,11 @@ TEST(Replay, StopsAFloodOfMessagesAtTheSameSend) {
     });
   };
   for (std::uint64_t seed = 0; seed < 10; ++seed) {
-    Script script;
-    const auto record = [&](const Decision& decision) { script.decisions.push_back(decision); };
+    DecisionList listed;
+    const auto record = [&](const Decision& decision) { listed.decisions.push_back(decision); };
     const RunResult run = run_seed(flood, {}, find_strategy(), seed, {.on_decision = record});
     EXPECT_EQ(broken_law(run), step_budget_law);
-    EXPECT_EQ(simulate(flood, {}, script).digest, run.digest) << seed;
+    EXPECT_EQ(simulate(flood, {}, listed).digest, run.digest) << seed;
   }
 }
 

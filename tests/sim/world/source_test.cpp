@@ -41,7 +41,7 @@ TEST(Sources, GiveOneRunWhetherOrNotTheyAreWatched) {
     EXPECT_EQ(
         simulate(busy_pair, {}, plan, {.on_decision = ignore, .on_fault_site = ignore}).digest,
         digest);
-    EXPECT_EQ(simulate(busy_pair, {}, Script{}, plan).digest, digest);
+    EXPECT_EQ(simulate(busy_pair, {}, DecisionList{}, plan).digest, digest);
   }
 }
 
@@ -53,7 +53,7 @@ TEST(Sources, AListOverDiceChangesOnlyWhatItLists) {
   });
   ASSERT_NE(rolled, expected.end());
   *rolled = "net/server>client/Pong/drop#0 = dropped";
-  Lines actual = recording(script_of({*rolled}), calm);
+  Lines actual = recording(list_of({*rolled}), calm);
   EXPECT_NE(actual.back(), expected.back());
   actual.back() = expected.back();
   EXPECT_EQ(actual, expected);
@@ -62,10 +62,10 @@ TEST(Sources, AListOverDiceChangesOnlyWhatItLists) {
 TEST(Sources, NoiseUnderAListIsOnlyLatencies) {
   Plan noise = find_strategy("uniform").plan(1);
   noise.only_latencies = true;
-  Lines lines = recording(script_of({"op/client/put#0 = at 0s"}), noise);
+  Lines lines = recording(list_of({"op/client/put#0 = at 0s"}), noise);
   const std::string digest = lines.back();
   lines.pop_back();
-  EXPECT_EQ(recording(script_of(lines)).back(), digest);
+  EXPECT_EQ(recording(list_of(lines)).back(), digest);
   EXPECT_EQ(std::erase_if(lines,
                           [](const std::string& line) {
                             return line.find("/latency#") != std::string::npos;

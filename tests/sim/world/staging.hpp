@@ -29,15 +29,15 @@ struct Staged : RunResult {
 };
 
 /// Each entry reads "stream#index = outcome".
-inline Script script_of(const Lines& entries) {
-  Script script;
+inline DecisionList list_of(const Lines& entries) {
+  DecisionList listed;
   for (const std::string& entry : entries) {
     const auto hash = entry.find('#');
-    script.decisions.push_back({entry.substr(0, hash),
+    listed.decisions.push_back({entry.substr(0, hash),
                                 static_cast<std::uint32_t>(std::stoul(entry.substr(hash + 1))),
                                 parse_outcome(entry.substr(entry.find('=') + 1))});
   }
-  return script;
+  return listed;
 }
 
 inline Staged stage(const Build& build, const Lines& entries = {}, const Settings& settings = {}) {
@@ -46,8 +46,7 @@ inline Staged stage(const Build& build, const Lines& entries = {}, const Setting
     staged.trace.push_back(to_string(step.time) + " " + step.node + " " + step.text);
     if (step.kind == StepKind::note) staged.notes.push_back(staged.trace.back());
   };
-  static_cast<RunResult&>(staged) =
-      simulate(build, settings, script_of(entries), {.on_step = keep});
+  static_cast<RunResult&>(staged) = simulate(build, settings, list_of(entries), {.on_step = keep});
   return staged;
 }
 

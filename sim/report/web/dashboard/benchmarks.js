@@ -31,7 +31,7 @@ const times = (ratio) => `${rough(ratio)}×`;
 
 /** @param {Benchmark} benchmark */
 function timeOf(benchmark) {
-  const unit = html("small", "muted", benchmark.perItem ? " / item" : " / iteration");
+  const unit = html("small", "halted", benchmark.perItem ? " / item" : " / iteration");
   return html("span", {}, duration(latestOf(benchmark)[1]), unit);
 }
 
@@ -46,10 +46,10 @@ function spreadOf(benchmark) {
 function changeOf(benchmark) {
   const [run, , , , slower, noise] = latestOf(benchmark);
   if (!benchmark.current)
-    return html("span", "muted", `last timed ${dateOf(data.benchmarkRuns[run])}`);
+    return html("span", "halted", `last timed ${dateOf(data.benchmarkRuns[run])}`);
   if (slower === null) return null;
   const faster = 1 / (1 + slower) - 1;
-  let change = html("span", "muted", `${slower < 0 ? "−" : "+"}${percent(slower)}`);
+  let change = html("span", "halted", `${slower < 0 ? "−" : "+"}${percent(slower)}`);
   if (benchmark.regressed) change = badge("bad", `Regression: ${percent(slower)} slower`);
   if (faster > noise && !benchmark.isPeer) change = badge("good", `${percent(faster)} faster`);
   change.title = `Against the runs before it, whose noise is ${percent(noise)}`;

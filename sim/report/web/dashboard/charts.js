@@ -104,7 +104,7 @@ function configurationOf(plot) {
   const stamps = plot.stamps.slice(-pointsShown);
   const stacked = plot.shape === "counts";
   const asBars = stamps.length <= (stacked ? MOST_BARS : 1);
-  const color = resolved("muted");
+  const color = resolved("halted");
   const font = { family: getComputedStyle(document.body).fontFamily, size: 11 };
   /** @type {(value: string | number, index: number, all: unknown[]) => string | null} */
   const tick = (value, _index, all) => {

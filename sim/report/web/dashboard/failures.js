@@ -62,7 +62,7 @@ function entry(failure) {
     "h3",
     {},
     failure.law,
-    failure.cause && html("span", "muted", `: ${failure.cause}`),
+    failure.cause && html("span", "halted", `: ${failure.cause}`),
     failure.knownUntil && badge("neutral", `Known until ${failure.knownUntil}`),
   );
   const values = facts([
@@ -77,7 +77,7 @@ function entry(failure) {
       "div",
       "about",
       title,
-      html("p", "muted", context.filter(Boolean).join(" · ")),
+      html("p", "halted", context.filter(Boolean).join(" · ")),
       present && values,
       failure.replay && commandLine(failure.replay),
     ),

@@ -77,7 +77,7 @@ export function showScores() {
   const scale =
     logs.length > 0 ? `${cpuTime(10 ** least)} to ${cpuTime(10 ** most)}, log scale` : "";
   const sources = [...latest].map(([strategy, score]) =>
-    html("li", "muted", `${strategy}: ${titleOf(score)}`),
+    html("li", "halted", `${strategy}: ${titleOf(score)}`),
   );
   fillSection(
     "scores",
@@ -85,8 +85,8 @@ export function showScores() {
     tableOf(
       [
         ["Bug", "name", (bug) => firsts.has(bug) && bug.name],
-        ["Scenario", "muted", (bug) => firsts.has(bug) && bug.scenario],
-        ["Strategy", "muted", ({ strategy }) => strategy],
+        ["Scenario", "halted", (bug) => firsts.has(bug) && bug.scenario],
+        ["Strategy", "halted", ({ strategy }) => strategy],
         ["Found", "figures", found],
         ["Decisions", "figures", ({ decisions }) => (decisions === null ? "–" : rough(decisions))],
         ["CPU time", "figures", ({ seconds }) => (seconds === null ? "–" : cpuTime(seconds))],

@@ -96,7 +96,7 @@ export function showTrends() {
   const faults = data.faultNames.map((name, kind) =>
     html(
       "li",
-      night.faults[kind] > 0 ? "" : "muted",
+      night.faults[kind] > 0 ? "" : "halted",
       `${name} `,
       html("b", {}, compact(night.faults[kind])),
     ),
@@ -115,6 +115,6 @@ export function showTrends() {
       ],
       data.scenarios,
     ),
-    html("ul", "tallies", html("li", "muted", "Faults fired:"), ...faults),
+    html("ul", "tallies", html("li", "halted", "Faults fired:"), ...faults),
   );
 }

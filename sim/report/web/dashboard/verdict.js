@@ -93,7 +93,7 @@ export function showVerdict() {
       html("h1", {}, headline),
       judgement?.reason ? html("p", "reason", judgement.reason) : null,
       latest ? html("p", {}, titleOf(latest)) : null,
-      night ? html("p", "muted", extentOf(night)) : null,
+      night ? html("p", "halted", extentOf(night)) : null,
     ),
     html("nav", {}, ...links),
   );

@@ -36,10 +36,10 @@ export function showVerdict({ failure, title, command, steps, total, lanes, whyN
   ].join(" · ");
   const cut =
     steps.length < total &&
-    html("p", "muted", `This page holds the ${whole(steps.length)} latest or most notable steps.`);
+    html("p", "halted", `This page holds the ${whole(steps.length)} latest or most notable steps.`);
   byId("verdict").append(
     html("div", {}, html("h1", {}, badge, html("span", {}, law)), findings),
-    html("div", {}, command && commandLine(command), html("p", "muted", extent), cut),
+    html("div", {}, command && commandLine(command), html("p", "halted", extent), cut),
   );
 }
 
@@ -59,7 +59,7 @@ export function showNotes(run, choose) {
   for (const { place, tone, actor, text, aside } of lines) {
     const step = run.steps[place];
     const when = html("span", "when", duration(step.time));
-    const note = aside && html("span", "muted", ` (${aside})`);
+    const note = aside && html("span", "halted", ` (${aside})`);
     const what = html("span", {}, html("b", {}, actor), ` ${text}`, note);
     const line = button({ class: tone, "data-place": place }, () => choose(step), when, what);
     byId("story").append(html("li", {}, line));

@@ -52,7 +52,7 @@ enum class Kind : std::uint8_t {
 enum class Shape : std::uint8_t { number, duration, named, time, fault_step };
 
 /// What a kind is to a shrinker.
-enum class Role : std::uint8_t {
+enum class Category : std::uint8_t {
   parameter,    ///< It sizes the world, and is taken once.
   clock,        ///< It sets a node's clock, and is taken once.
   operation,    ///< It names its own time.
@@ -179,7 +179,7 @@ struct KindInfo {
   std::string_view family;
   std::string_view aspect;  ///< Empty if the scenario names the last part.
   Shape shape;
-  Role role;
+  Category category;
   Roll roll;
   std::span<const NamedOutcome> outcomes = {};  ///< A parameter brings its own.
 
@@ -189,39 +189,39 @@ struct KindInfo {
 
 // clang-format off
 inline constexpr auto all_kinds = std::to_array<KindInfo>({
-  {Kind::fault_phase,        "world",  "duration",   Shape::duration,   Role::parameter,   Roll::fault_phase},
-  {Kind::parameter_number,   "world",  "",           Shape::number,     Role::parameter,   Roll::parameter},
-  {Kind::parameter_duration, "world",  "",           Shape::duration,   Role::parameter,   Roll::parameter},
-  {Kind::parameter_choice,   "world",  "",           Shape::named,      Role::parameter,   Roll::weighted},
-  {Kind::operation,          "op",     "",           Shape::time,       Role::operation,   Roll::timeline},
-  {Kind::timed_fault,        "fault",  "",           Shape::fault_step, Role::timed_fault, Roll::timeline},
-  {Kind::message_drop,       "net",    "drop",       Shape::named,      Role::fault,       Roll::message,      drops},
-  {Kind::message_latency,    "net",    "latency",    Shape::duration,   Role::latency,     Roll::message},
-  {Kind::message_duplicate,  "net",    "duplicate",  Shape::named,      Role::fault,       Roll::message,      duplicates},
-  {Kind::message_order,      "net",    "order",      Shape::number,     Role::order,       Roll::order},
-  {Kind::message_receiver,   "net",    "receiver",   Shape::named,      Role::fault,       Roll::never,        node_strikes},
-  {Kind::timer_order,        "order",  "",           Shape::number,     Role::order,       Roll::order},
-  {Kind::store_fault,        "store",  "fault",      Shape::named,      Role::fault,       Roll::call_fault,   std::span(call_fates).first<8>()},
-  {Kind::store_latency,      "store",  "latency",    Shape::duration,   Role::latency,     Roll::call_latency},
-  {Kind::disk_fault,         "disk",   "fault",      Shape::named,      Role::fault,       Roll::call_fault,   call_fates},
-  {Kind::disk_latency,       "disk",   "latency",    Shape::duration,   Role::latency,     Roll::call_latency},
-  {Kind::bytes_done,         "disk",   "bytes done", Shape::number,     Role::detail,      Roll::near_ends},
-  {Kind::failed_sync,        "disk",   "failed sync", Shape::named,     Role::detail,      Roll::weighted,     sync_losses},
-  {Kind::power_cut,          "disk",   "crash",      Shape::named,      Role::detail,      Roll::power_cut,    power_losses},
-  {Kind::write_remains,      "disk",   "write",      Shape::named,      Role::detail,      Roll::exception,    all_remains},
-  {Kind::tear,               "disk",   "tear",       Shape::number,     Role::detail,      Roll::near_ends},
-  {Kind::truncation_remains, "disk",   "truncation", Shape::named,      Role::detail,      Roll::exception,    lost_or_kept},
-  {Kind::creation_remains,   "disk",   "creation",   Shape::named,      Role::detail,      Roll::exception,    lost_or_kept},
-  {Kind::renaming_remains,   "disk",   "renaming",   Shape::named,      Role::detail,      Roll::exception,    lost_or_kept},
-  {Kind::removal_remains,    "disk",   "removal",    Shape::named,      Role::detail,      Roll::exception,    lost_or_kept},
-  {Kind::sqlite_randomness,  "sqlite", "randomness", Shape::number,     Role::detail,      Roll::uniform},
-  {Kind::entropy,            "random", "seed",       Shape::number,     Role::detail,      Roll::uniform},
-  {Kind::probe,              "probe",  "",           Shape::named,      Role::fault,       Roll::probe,        node_strikes},
-  {Kind::clock_skew,         "clock",  "skew",       Shape::duration,   Role::clock,       Roll::clock},
-  {Kind::clock_drift,        "clock",  "drift ppm",  Shape::number,     Role::clock,       Roll::clock},
-  {Kind::chosen_number,      "choice", "",           Shape::number,     Role::detail,      Roll::uniform},
-  {Kind::chosen_duration,    "choice", "",           Shape::duration,   Role::detail,      Roll::on_tick},
-  {Kind::rare_branch,        "rare",   "",           Shape::named,      Role::fault,       Roll::rare_branch,  rare_branches},
+  {Kind::fault_phase,        "world",  "duration",   Shape::duration,   Category::parameter,   Roll::fault_phase},
+  {Kind::parameter_number,   "world",  "",           Shape::number,     Category::parameter,   Roll::parameter},
+  {Kind::parameter_duration, "world",  "",           Shape::duration,   Category::parameter,   Roll::parameter},
+  {Kind::parameter_choice,   "world",  "",           Shape::named,      Category::parameter,   Roll::weighted},
+  {Kind::operation,          "op",     "",           Shape::time,       Category::operation,   Roll::timeline},
+  {Kind::timed_fault,        "fault",  "",           Shape::fault_step, Category::timed_fault, Roll::timeline},
+  {Kind::message_drop,       "net",    "drop",       Shape::named,      Category::fault,       Roll::message,      drops},
+  {Kind::message_latency,    "net",    "latency",    Shape::duration,   Category::latency,     Roll::message},
+  {Kind::message_duplicate,  "net",    "duplicate",  Shape::named,      Category::fault,       Roll::message,      duplicates},
+  {Kind::message_order,      "net",    "order",      Shape::number,     Category::order,       Roll::order},
+  {Kind::message_receiver,   "net",    "receiver",   Shape::named,      Category::fault,       Roll::never,        node_strikes},
+  {Kind::timer_order,        "order",  "",           Shape::number,     Category::order,       Roll::order},
+  {Kind::store_fault,        "store",  "fault",      Shape::named,      Category::fault,       Roll::call_fault,   std::span(call_fates).first<8>()},
+  {Kind::store_latency,      "store",  "latency",    Shape::duration,   Category::latency,     Roll::call_latency},
+  {Kind::disk_fault,         "disk",   "fault",      Shape::named,      Category::fault,       Roll::call_fault,   call_fates},
+  {Kind::disk_latency,       "disk",   "latency",    Shape::duration,   Category::latency,     Roll::call_latency},
+  {Kind::bytes_done,         "disk",   "bytes done", Shape::number,     Category::detail,      Roll::near_ends},
+  {Kind::failed_sync,        "disk",   "failed sync", Shape::named,     Category::detail,      Roll::weighted,     sync_losses},
+  {Kind::power_cut,          "disk",   "crash",      Shape::named,      Category::detail,      Roll::power_cut,    power_losses},
+  {Kind::write_remains,      "disk",   "write",      Shape::named,      Category::detail,      Roll::exception,    all_remains},
+  {Kind::tear,               "disk",   "tear",       Shape::number,     Category::detail,      Roll::near_ends},
+  {Kind::truncation_remains, "disk",   "truncation", Shape::named,      Category::detail,      Roll::exception,    lost_or_kept},
+  {Kind::creation_remains,   "disk",   "creation",   Shape::named,      Category::detail,      Roll::exception,    lost_or_kept},
+  {Kind::renaming_remains,   "disk",   "renaming",   Shape::named,      Category::detail,      Roll::exception,    lost_or_kept},
+  {Kind::removal_remains,    "disk",   "removal",    Shape::named,      Category::detail,      Roll::exception,    lost_or_kept},
+  {Kind::sqlite_randomness,  "sqlite", "randomness", Shape::number,     Category::detail,      Roll::uniform},
+  {Kind::entropy,            "random", "seed",       Shape::number,     Category::detail,      Roll::uniform},
+  {Kind::probe,              "probe",  "",           Shape::named,      Category::fault,       Roll::probe,        node_strikes},
+  {Kind::clock_skew,         "clock",  "skew",       Shape::duration,   Category::clock,       Roll::clock},
+  {Kind::clock_drift,        "clock",  "drift ppm",  Shape::number,     Category::clock,       Roll::clock},
+  {Kind::chosen_number,      "choice", "",           Shape::number,     Category::detail,      Roll::uniform},
+  {Kind::chosen_duration,    "choice", "",           Shape::duration,   Category::detail,      Roll::on_tick},
+  {Kind::rare_branch,        "rare",   "",           Shape::named,      Category::fault,       Roll::rare_branch,  rare_branches},
 });
 // clang-format on
 

@@ -33,13 +33,13 @@ auto Drive::call(const CallSite& site, CallShape shape, Inode* file, Arguments a
                  Effect effect) {
   using Result = std::invoke_result_t<Effect&, bool>;
   Process* const caller = device.scheduler.current();
-  if (is_scratch_ || (caller == nullptr && !device.scheduler.muted())) {
+  if (is_scratch_ || (caller == nullptr && !device.scheduler.halted())) {
     Result result = effect(false);
     if (shape.writes) file != nullptr ? file->sync(options.sector_size) : tree.sync_all_names();
     return result;
   }
 
-  if (caller != nullptr && !device.scheduler.muted()) add_user(*caller);
+  if (caller != nullptr && !device.scheduler.halted()) add_user(*caller);
   shape.thinning = site.thinning;
   Call call(device, site.label, shape);
   Result result = disk_error(std::errc::io_error);
@@ -173,7 +173,7 @@ DiskResult<void> Drive::sync(const CallSite& site, OpenFile& file) {
     if (file.take_sync_error()) return disk_error(std::errc::io_error);
     return {};
   });
-  return is_refused && !device.scheduler.muted() ? fail_sync(file) : result;
+  return is_refused && !device.scheduler.halted() ? fail_sync(file) : result;
 }
 
 bool Drive::orders_names() const { return device.rules.disk_names == DiskNames::ext4; }

@@ -233,7 +233,7 @@ SqliteVfs::~SqliteVfs() {
   count_runs(-1);
 }
 
-bool SqliteVfs::is_cut_off() const { return ended_ || scheduler.muted(); }
+bool SqliteVfs::is_cut_off() const { return ended_ || scheduler.halted(); }
 
 template <class Condition>
 void SqliteVfs::cut_off_if(Condition condition) {

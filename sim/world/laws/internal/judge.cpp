@@ -57,7 +57,7 @@ void Judge::watch(Probe probe, std::function<bool()> condition) {
 
 // This may run on the stack of a task that is blocking, which must not see a law's exception.
 void Judge::check_step() {
-  if (scheduler_.muted()) return;
+  if (scheduler_.halted()) return;
   try {
     for (const auto& [name, check] : invariants_) {
       run_.evidence.checked = true;
@@ -145,7 +145,7 @@ void Judge::report(Failure found) {
 }
 
 void Judge::observe(std::uint64_t word) {
-  if (!scheduler_.muted()) run_.digest.add(word);
+  if (!scheduler_.halted()) run_.digest.add(word);
 }
 
 void Judge::reach(std::size_t probe) {

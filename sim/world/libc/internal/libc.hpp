@@ -97,7 +97,7 @@ class Libc {
   // Blocking.
 
   /// Whether the node has crashed or the run has ended.
-  [[nodiscard]] bool halted() const { return scheduler_.muted(); }
+  [[nodiscard]] bool halted() const { return scheduler_.halted(); }
   /// Blocks the running task until it is woken, or for `timeout` unless that is Duration::max().
   /// It never unwinds, because the caller may hold that this call cannot throw.
   void block(Duration timeout, std::string_view waits_for);

@@ -12,7 +12,7 @@
 namespace derail::detail {
 namespace {
 
-// Muted code that keeps calling from behind a catch (...) or a destructor is thrown at anyway.
+// Halted code that keeps calling from behind a catch (...) or a destructor is thrown at anyway.
 constexpr int attempts_before_forcing = 1000;
 // A task that catches this many and goes on will never end.
 constexpr int throws_before_abandoning = 100;
@@ -38,7 +38,7 @@ void Scheduler::fail(Failure found) {
 }
 
 void Scheduler::fail_with_exception() {
-  if (muted_) return;
+  if (halted_) return;
   Failure found{.kind = Failure::Kind::exception, .law = std::string(no_exception_law)};
   const std::type_info* const type = abi::__cxa_current_exception_type();
   found.violation = {boost::core::demangle(type->name()), "no exception", "an exception"};
@@ -52,7 +52,7 @@ void Scheduler::fail_with_exception() {
 }
 
 void Scheduler::interrupt() {
-  interrupted_ = muted_ = true;
+  interrupted_ = halted_ = true;
   if (task_ != nullptr && current_ != nullptr) {
     // Newer tasks may use this one's variables, so it waits for its turn to be unwound.
     jump(switcher_.leave(task_->fiber->context, main_context_));
@@ -81,7 +81,7 @@ void Scheduler::interrupt() {
 }
 
 void Scheduler::drop_frames() {
-  DERAIL_ASSERT(muted_ && acting() != nullptr);
+  DERAIL_ASSERT(halted_ && acting() != nullptr);
   if (void* const exception = std::exchange(unwinding().exception, nullptr)) {
     abi::__cxa_free_exception(exception);
   }

@@ -54,7 +54,7 @@ int OperationQueue::take() {
 }
 
 void OperationQueue::complete() {
-  if (!process.scheduler.muted()) ++run_.evidence.operations_completed;
+  if (!process.scheduler.halted()) ++run_.evidence.operations_completed;
 }
 
 std::optional<int> OperationQueue::await_next() {

@@ -43,7 +43,7 @@ Scheduler::~Scheduler() {
 void Scheduler::run() {
   while (!finished_) {
     try {
-      interrupted_ = muted_ = false;
+      interrupted_ = halted_ = false;
       if (outside_) std::exchange(outside_, nullptr)();
       main_unwinding_.unwinder.run(run_until_interrupted, this);
     } catch (...) {
@@ -64,7 +64,7 @@ void Scheduler::run_until_interrupted(void* scheduler) {
 
 void Scheduler::finish() {
   if (!finished_) final_digest_ = run_.digest.value();
-  finished_ = interrupted_ = muted_ = true;
+  finished_ = interrupted_ = halted_ = true;
   run_.decider.close();
   run_.tracer.close();
 }
@@ -216,7 +216,7 @@ void Scheduler::grow_pool() {
 
 // This returns, so that the engine's own work is never cut short. The node stops at its next call.
 void Scheduler::exceed_budget() {
-  if (muted_) return;
+  if (halted_) return;
   fail({.kind = Failure::Kind::out_of_budget,
         .law = std::string(step_budget_law),
         .violation = {"too many steps", fmt::format("at most {} steps", step_budget_),
@@ -238,7 +238,7 @@ DERAIL_INLINE Jump Scheduler::suspend(Task& task) {
 }
 
 Jump Scheduler::await_mail(std::span<const MessageKind* const> wanted, Duration timeout) {
-  if (muted_) [[unlikely]]
+  if (halted_) [[unlikely]]
     return {};
   Task& task = task_ != nullptr ? *task_ : blocking_task();
   if (task.process.unread > 0 && take_unread(task, wanted)) return {};
@@ -254,7 +254,7 @@ Jump Scheduler::await_mail(std::span<const MessageKind* const> wanted, Duration 
 
 Mail Scheduler::take_mail(bool must_have_one) {
   switcher_.arrive();
-  if (muted_) [[unlikely]] {
+  if (halted_) [[unlikely]] {
     if (must_have_one) unwind();
     unwind_if_possible();
     return {};

@@ -110,10 +110,10 @@ class Scheduler {
 
   // Code that must not go on: that of a crashed node, or of any once the run has ended.
 
-  [[nodiscard]] const bool& muted() const { return muted_; }
-  /// Every call from a node asks this first. Muted code is unwound here, or told false.
+  [[nodiscard]] const bool& halted() const { return halted_; }
+  /// Every call from a node asks this first. Halted code is unwound here, or told false.
   bool alive() {
-    if (!muted_) [[likely]]
+    if (!halted_) [[likely]]
       return true;
     unwind_if_possible();
     return false;
@@ -191,7 +191,7 @@ class Scheduler {
   std::uint64_t step_budget_ = 0;
   Pulse pulse_{[this] { return position(); }};
   bool interrupted_ = false;  // The loop must return to run().
-  bool muted_ = false;
+  bool halted_ = false;
   bool finished_ = false;
   std::function<void()> check_step_;
   ByMessageAndNode<Port> ports_;

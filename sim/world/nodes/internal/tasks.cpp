@@ -76,7 +76,7 @@ void Scheduler::handle_unread(Process& process, const MessageKind& kind) {
       current->handle(event->payload, Address(event->from));
       current_ = nullptr;
       end_step();
-      if (muted_) return;
+      if (halted_) return;
       if (process.state == Process::State::paused) return handle_unread(process, kind);
     }
   });
@@ -131,7 +131,7 @@ Task& Scheduler::blocking_task() {
 
 void Scheduler::kill(Process& process) {
   DERAIL_ASSERT(current_ == nullptr && task_ == nullptr);
-  const bool was_muted = std::exchange(muted_, true);
+  const bool was_halted = std::exchange(halted_, true);
   const int was_forbidden = main_unwinding_.forbidden++;
   process.state = Process::State::down;
   process.receivers.clear();
@@ -141,7 +141,7 @@ void Scheduler::kill(Process& process) {
   for (victim_ = &process; victim_ != nullptr;) victim_unwinder_.run(destroy_victim, this);
   around_kill(process);
   main_unwinding_.forbidden = was_forbidden;
-  muted_ = was_muted || finished_;
+  halted_ = was_halted || finished_;
 }
 
 void Scheduler::destroy_victim(void* scheduler) {

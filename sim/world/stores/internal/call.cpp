@@ -79,7 +79,7 @@ Call::Call(Device& device, const Label& label, CallShape shape)
   }
   if (fate_ == CallFate::crash_before) device.outages.crash_running(*caller, how_long_);
   if (fate_ == CallFate::pause_before) pause_running(device, *caller, label, how_long_);
-  if (scheduler.muted()) return;
+  if (scheduler.halted()) return;
 
   began_ = true;
   traced_ = run.tracer.on();
@@ -100,7 +100,7 @@ bool Call::finish() {
     device_.outages.crash_running(caller, how_long_);
   }
   if (fate_ == CallFate::pause_after) pause_running(device_, caller, label_, how_long_);
-  return outcome_ == CallOutcome::done && !device_.scheduler.muted();
+  return outcome_ == CallOutcome::done && !device_.scheduler.halted();
 }
 
 // The step waits for the call's result, unless the run ends, or another call begins, inside it.

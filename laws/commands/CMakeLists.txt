@@ -1,1 +1,0 @@
-target_sources(derail_laws PRIVATE commands.cpp)

@@ -1,1 +1,0 @@
-target_sources(derail_model PRIVATE database.cpp internal/durable_vfs.cpp)

@@ -1,1 +1,0 @@
-target_sources(derail_sim PRIVATE checks.cpp)
