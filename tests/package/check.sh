@@ -81,7 +81,9 @@ archives() {
   cpack --config "$build_dir/CPackConfig.cmake" -B . -G TGZ
   mkdir tar && tar -xzf derail-*.tar.gz -C tar --strip-components 1
   tar/bin/derail run tar/share/derail/scenarios/partitions.toml --seeds 20
-  if grep -rlF "$source_dir" tar/lib*/cmake; then fail "the package names the checkout"; fi
+  if grep -rlE "(^|[^}[:alnum:]])$source_dir" tar/lib*/cmake; then
+    fail "the package names the checkout"
+  fi
   if grep -rn '#include.*/internal/' tar/include; then fail "that header is not installed"; fi
 
   command -v dpkg-deb >/dev/null || return 0

@@ -3,6 +3,7 @@
 #include <derail/scenarios/sinks/sinks.hpp>
 #include <derail/sim/testing/gtest.hpp>
 
+#include <algorithm>
 #include <map>
 
 using namespace derail;

@@ -1,11 +1,10 @@
 #include <derail/laws/broker/internal/harness.hpp>
 #include <derail/model/broker/posix_files.hpp>
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
+#include <filesystem>
 #include <system_error>
 #include <utility>
 
@@ -136,10 +135,9 @@ class ScratchFiles final : public ForwardingFiles {
       : ForwardingFiles(*files), files_(std::move(files)), directory_(std::move(directory)) {}
 
   ~ScratchFiles() override {
-    for (const FileInfo& file : files_->list().value_or(std::vector<FileInfo>{})) {
-      if (!files_->remove(file.name)) return;
-    }
-    ::rmdir(directory_.c_str());
+    files_.reset();
+    std::error_code ignored;
+    std::filesystem::remove_all(directory_, ignored);
   }
 
  private:

@@ -126,7 +126,7 @@ TEST(Check, StartsItsClockAtTheFirstReply) {
   Tampered slow_start(Component::coverage, [started = false](const Json&, Json&) mutable {
     if (!std::exchange(started, true)) std::this_thread::sleep_for(1s);
   });
-  EXPECT_GT(check(Component::coverage, slow_start, {.requests = 100, .time = 1s}).cases, 1);
+  EXPECT_GT(check(Component::coverage, slow_start, {.requests = 2000, .time = 1s}).cases, 1);
 }
 
 TEST(CheckProgram, ProvesNothingIfItNeverStarts) {

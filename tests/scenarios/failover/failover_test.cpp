@@ -72,14 +72,14 @@ TEST(Failover, TakesOtherSourcesAndEffects) {
       effects.push_back(fmt::format("{} p{} {}", self.name(), observer, event.payload.bytes()));
       return router::Status();
     };
-    const Deployment& deployment = deploy(world,
-                                          {.prefix = "east.",
-                                           .sources = {world.address("app")},
-                                           .observers = {{type}},
-                                           .types = {type}},
-                                          parts);
-    world.add_node("app", [&deployment](Node& self) {
-      Feeder(self, deployment, 0)
+    const Deployment* const deployment = &deploy(world,
+                                                 {.prefix = "east.",
+                                                  .sources = {world.address("app")},
+                                                  .observers = {{type}},
+                                                  .types = {type}},
+                                                 parts);
+    world.add_node("app", [deployment](Node& self) {
+      Feeder(self, *deployment, 0)
           .emit(0, {{type, router::Payload("x")}, {type, router::Payload("y")}});
     });
   };
