@@ -7,6 +7,7 @@
 #include <array>
 #include <atomic>
 #include <exception>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -171,9 +172,12 @@ _Unwind_Reason_Code Unwinder::visit(int /*version*/, _Unwind_Action /*actions*/,
 // and it shows itself only by calling std::terminate. The frames from there on can only be dropped.
 void Unwinder::on_terminate() {
   const auto [caught, uncaught] = exceptions_of_thread();
-  const bool no_other_exception = unwinding_now != nullptr && uncaught == 1 &&
-                                  (caught == nullptr || caught == unwinding_now->progress_.caught);
-  if (no_other_exception) unwinding_now->finish();
+  if (Unwinder* const self = unwinding_now; self != nullptr && uncaught == 1) {
+    // g++ 14 first catches our own exception, and takes the bytes just before it for its header.
+    const std::less<const void*> before;
+    const bool is_ours = before(self, caught) && before(caught, &self->exception_);
+    if (caught == nullptr || caught == self->progress_.caught || is_ours) self->finish();
+  }
   if (const auto other = other_terminate_handler.exchange(nullptr)) other();
 }
 
