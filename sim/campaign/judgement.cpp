@@ -65,10 +65,15 @@ Judgement judge(const ScenarioResults& scenario, bool fail_unreached) {
 
 Judgement judge(const Case& found, const Replayed& replayed) {
   if (replayed.failure) return {Kind::failed, "a law broke"};
-  if (replayed.unused.size() <= found.allow_unreached) return {Kind::held};
-  return {Kind::proved_nothing,
-          fmt::format("the run used only {} of the case's {} decisions",
-                      found.decisions.size() - replayed.unused.size(), found.decisions.size())};
+  if (replayed.unused.size() > found.allow_unreached) {
+    return {Kind::proved_nothing,
+            fmt::format("the run used only {} of the case's {} decisions",
+                        found.decisions.size() - replayed.unused.size(), found.decisions.size())};
+  }
+  // The crash of a case may well cut its one operation short, so only a stuck one tells against it.
+  Totals totals = totals_of({.events = replayed.events, .evidence = replayed.evidence});
+  totals.operations_awaited = replayed.evidence.operations_stuck;
+  return judge({.totals = totals});
 }
 
 void judge(Results& results) {

@@ -72,6 +72,8 @@ Target target_of(const Catalog& catalog, const Case& found, const TargetRequest&
 struct Replayed {
   std::optional<Failure> failure;
   std::vector<UnusedDecision> unused;  ///< It is empty if the process did not survive.
+  Evidence evidence;
+  std::uint64_t events = 0;
 };
 
 /// Throws InputError, naming the line and what is allowed, if a replay went otherwise than its case

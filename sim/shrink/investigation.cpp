@@ -280,7 +280,8 @@ Replayed replay_isolated(const Target& target, const Case& found, const Limits& 
   if (found.law == determinism_law) {
     if (auto difference = work.find_difference(job)) trial.failure = std::move(difference);
   }
-  Replayed replayed{std::move(trial.failure), std::move(trial.unused)};
+  Replayed replayed{std::move(trial.failure), std::move(trial.unused), trial.evidence,
+                    trial.events};
   check_names(target, found, replayed);
   return replayed;
 }

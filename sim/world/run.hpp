@@ -59,6 +59,8 @@ struct Evidence {
   std::uint64_t operations_awaited = 0;
   /// Those that a node began and then got past, whatever came of them.
   std::uint64_t operations_completed = 0;
+  /// Those that a task was still inside when the run ended.
+  std::uint64_t operations_stuck = 0;
 };
 
 struct RunResult {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <ranges>
 
 namespace derail::broker::internal {
 namespace {
@@ -16,8 +17,8 @@ auto first_ending_above(const std::vector<Stretch>& stretches, Cursor sequence) 
 }  // namespace
 
 Cursor JournalIndex::last_visible() const {
-  for (auto segment = segments_.rbegin(); segment != segments_.rend(); ++segment) {
-    for (Cursor at = segment->last; at >= segment->first(); --at.value) {
+  for (const Segment& segment : std::views::reverse(segments_)) {
+    for (Cursor at = segment.last; at >= segment.first(); --at.value) {
       if (!is_hidden(at)) return at;
     }
   }

@@ -150,9 +150,13 @@ void excuse_places_of_bug(const Catalog& catalog, Subject& subject, std::size_t 
   if (failure && found.is_about(*failure)) found.allow_unreached = unreached;
 }
 
+Replayed replayed(const RunResult& result) {
+  return {result.failure, result.unused, result.evidence, result.events};
+}
+
 // A seed is judged as a campaign of that one run would be.
 campaign::Judgement judge(const Subject& subject, const RunResult& result) {
-  if (subject.found) return campaign::judge(*subject.found, {result.failure, result.unused});
+  if (subject.found) return campaign::judge(*subject.found, replayed(result));
   campaign::ScenarioResults one{.totals = campaign::totals_of(result)};
   if (result.failure) one.causes.push_back({.law = result.failure->law});
   return campaign::judge(one);
@@ -201,7 +205,7 @@ std::string account(const Subject& subject, const RunResult& result,
   if (subject.moved) {
     text += detail::moved_case_offer(*subject.found);
   } else if (subject.found) {
-    text += detail::case_outcome(*subject.found, {result.failure, result.unused});
+    text += detail::case_outcome(*subject.found, replayed(result));
   } else if (!result.failure) {
     text += judgement.passes() ? "Every law held.\n"
                                : "This proved nothing: " + judgement.reason + ".\n";

@@ -185,8 +185,8 @@ void Unwinder::on_terminate() {
   if (__lsan_ignore_object != nullptr) {
     __builtin_unwind_init();  // This puts the pointers that are in registers on the stack.
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the base is kept as a number
-    ignore_leaks_from(static_cast<void**>(alloca(sizeof(void*))),
-                      reinterpret_cast<void**>(base_frame_), true);
+    auto* const base = reinterpret_cast<void**>(base_frame_);
+    ignore_leaks_from(static_cast<void**>(alloca(sizeof(void*))), base, true);
   }
 }
 

@@ -32,9 +32,12 @@ std::string list(const Case& found, const Replayed& result, bool misfits) {
 std::string case_outcome(const Case& found, const Replayed& result) {
   std::string unused = list(found, result, false) + list(found, result, true);
   if (!result.failure) {
-    if (unused.empty()) return "The case holds, and every decision was used.\n";
     const campaign::Judgement judgement = campaign::judge(found, result);
+    if (judgement.passes() && unused.empty())
+      return "The case holds, and every decision was used.\n";
     if (judgement.passes()) return unused + "The case holds, and needs none of those now.\n";
+    if (result.unused.size() <= found.allow_unreached)
+      return "This proved nothing: " + judgement.reason + ".\n";
     return fmt::format(
         "This proved nothing: {}.\n{}If a name has changed, edit the case. If the fix itself took "
         "those places away, add `allow_unreached = {}` above its decisions.\n",

@@ -31,24 +31,20 @@ std::vector<Decision> sites_near(std::vector<Decision> sites, Time time, const a
 // The crash or pause of one node, at a call, a probe or a delivery.
 std::vector<Decision> strikes_instead(const FaultStep& step, const Survey& survey) {
   const Strike strike = step.verb == FaultStep::Verb::crash ? Strike::crash : Strike::pause;
-  const auto does_it = [&](const NamedOutcome& outcome) { return outcome.strike == strike; };
   const auto fits = [&](const Decision& site) {
-    return std::ranges::any_of(kind_of_stream(site.stream).outcomes, does_it) &&
-           normalized(node_of(site)) == step.left.phrase;
+    return !strikes_at(site, strike, {}).empty() && normalized(node_of(site)) == step.left.phrase;
   };
   std::vector<Decision> faults;
-  for (Decision& site : sites_near(survey.fault_sites, step.at, fits)) {
-    const std::size_t first = faults.size();
-    for (const NamedOutcome& outcome :
-         kind_of_stream(site.stream).outcomes | std::views::filter(does_it)) {
-      site.outcome = {.what = std::string(outcome.name), .length = step.length};
-      faults.push_back(site);
-      if (!step.length || site.taken_at >= step.at + *step.length) continue;
-      site.outcome.length = step.at + *step.length - site.taken_at;
-      faults.push_back(site);
-    }
+  for (const Decision& site : sites_near(survey.fault_sites, step.at, fits)) {
+    std::vector<Decision> here = strikes_at(site, strike, step.length);
     // Of a call that was over before the fault came, "after" is nearer than "before".
-    if (site.taken_at < step.at) std::ranges::reverse(std::span(faults).subspan(first));
+    if (site.taken_at < step.at) std::ranges::reverse(here);
+    for (Decision& fault : here) {
+      faults.push_back(fault);
+      if (!step.length || site.taken_at >= step.at + *step.length) continue;
+      fault.outcome.length = step.at + *step.length - site.taken_at;
+      faults.push_back(std::move(fault));
+    }
   }
   return faults;
 }

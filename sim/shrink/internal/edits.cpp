@@ -27,6 +27,16 @@ std::string_view node_of(const Decision& site) {
   return split(site.stream, name_separators).at(kind_of_stream(site.stream).aspect.empty() ? 1 : 2);
 }
 
+std::vector<Decision> strikes_at(const Decision& site, Strike strike,
+                                 std::optional<Duration> length) {
+  std::vector<Decision> faults;
+  for (const NamedOutcome& outcome : kind_of_stream(site.stream).outcomes) {
+    if (outcome.strike != strike) continue;
+    faults.emplace_back(site).outcome = {.what = std::string(outcome.name), .length = length};
+  }
+  return faults;
+}
+
 std::uint64_t owner_of(const Decision& site) {
   auto names = split(site.stream, name_separators);
   names.resize(kind_of_stream(site.stream).aspect.empty() ? 2 : 3);

@@ -18,6 +18,9 @@ inline Category category_of(const Decision& decision) {
 }
 /// The node that a fault at this call, probe or delivery strikes.
 std::string_view node_of(const Decision& site);
+/// The ways in which `site` can crash or pause that node, earliest first. There may be none.
+std::vector<Decision> strikes_at(const Decision& site, Strike strike,
+                                 std::optional<Duration> length);
 /// Equal for the sites of one node on one store, and for those of one link.
 std::uint64_t owner_of(const Decision& site);
 

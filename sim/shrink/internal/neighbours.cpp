@@ -12,7 +12,7 @@ namespace {
 // This is about a third of a second. A case whose runs are long still gets its fewest runs.
 constexpr std::uint64_t effort_of_a_search = 300'000;
 constexpr std::uint64_t fewest_runs = 60;
-constexpr std::size_t most_decisions_moved = 24;
+constexpr std::size_t most_lists_of_moves = 60;
 constexpr std::size_t furthest_move = 200;
 constexpr std::uint64_t noise_seeds = 12;
 
@@ -57,28 +57,48 @@ std::vector<Move> moves_in_time(const Draft& draft, std::size_t position,
   return moves;
 }
 
-// A fault keeps its kind and its node or link, and may strike any call or message there.
+// Gives null if the kind has no such outcome.
+const NamedOutcome* named_outcome(const Decision& decision) {
+  const auto outcomes = kind_of_stream(decision.stream).outcomes;
+  const auto found =
+      std::ranges::find(outcomes, normalized(decision.outcome.what), &NamedOutcome::name);
+  return found == outcomes.end() ? nullptr : &*found;
+}
+
+// A crash or pause may strike any call, probe or delivery of its node. Another fault keeps its
+// kind, and its store or link.
+std::vector<Decision> faults_at(const Decision& site, const Decision& fault) {
+  const NamedOutcome* const outcome = named_outcome(fault);
+  if (outcome != nullptr &&
+      (outcome->strike == Strike::crash || outcome->strike == Strike::pause)) {
+    if (normalized(node_of(site)) != normalized(node_of(fault))) return {};
+    return strikes_at(site, outcome->strike, fault.outcome.length);
+  }
+  const bool alike = kind_of_stream(site.stream).kind == kind_of_stream(fault.stream).kind &&
+                     owner_of(site) == owner_of(fault);
+  return alike ? std::vector<Decision>{{site.stream, site.index, fault.outcome}}
+               : std::vector<Decision>{};
+}
+
 std::vector<Move> moves_over_sites(const Decision& fault, std::size_t position,
                                    const Survey& without_it) {
-  const Kind kind = kind_of_stream(fault.stream).kind;
-  const std::uint64_t stream = stream_key(fault.stream), owner = owner_of(fault);
-  std::vector<const Decision*> sites;
+  const std::uint64_t stream = stream_key(fault.stream);
+  const auto is_own = [&](const Decision& other) { return stream_key(other.stream) == stream; };
+  // Its name may be mistyped, which no move should hide.
+  if (std::ranges::none_of(without_it.fault_sites, is_own)) return {};
+  std::vector<Decision> faults;
   std::size_t middle = 0;
   for (const Decision& site : without_it.fault_sites) {
-    if (kind_of_stream(site.stream).kind != kind || owner_of(site) != owner) continue;
-    if (stream_key(site.stream) == stream && site.index <= fault.index) middle = sites.size();
-    sites.push_back(&site);
+    if (is_own(site) && site.index <= fault.index) middle = faults.size();
+    std::ranges::move(faults_at(site, fault), std::back_inserter(faults));
   }
   std::vector<Move> own_stream, any_stream;
-  for (const std::size_t near : outwards_from(middle, sites.size())) {
-    (stream_key(sites[near]->stream) == stream ? own_stream : any_stream)
-        .emplace_back([position, site = *sites[near]](Draft& moved) {
-          moved.decisions[position].stream = site.stream;
-          moved.decisions[position].index = site.index;
-        });
+  for (const std::size_t near : outwards_from(middle, faults.size())) {
+    (is_own(faults[near]) ? own_stream : any_stream)
+        .emplace_back(
+            [position, other = faults[near]](Draft& moved) { moved.decisions[position] = other; });
   }
   std::vector<Move> moves;
-  if (own_stream.empty()) return moves;  // Its name may be mistyped, which no move should hide.
   for (std::size_t rank = 0; rank < std::max(own_stream.size(), any_stream.size()); ++rank) {
     if (rank < own_stream.size()) moves.push_back(std::move(own_stream[rank]));
     if (rank < any_stream.size()) moves.push_back(std::move(any_stream[rank]));
@@ -100,6 +120,35 @@ std::vector<Move> moves_of_index(const Decision& decision) {
         }
       });
     }
+  }
+  return moves;
+}
+
+// The most that a search could have made of a decision's delay, outage or error of a clock.
+Duration longest_size(const Decision& decision, const WorldFacts& world) {
+  const KindInfo& kind = kind_of_stream(decision.stream);
+  const NamedOutcome* const outcome = named_outcome(decision);
+  if (kind.category == Category::latency ||
+      (outcome != nullptr && outcome->takes == Takes::a_delay)) {
+    return kind.family == "net" ? world.longest_latency : world.longest_call_latency;
+  }
+  const bool has_size = decision.outcome.amount || decision.outcome.length;
+  return has_size && kind.category != Category::parameter ? 10s : 0s;
+}
+
+// Shrinking left each size as small as would do, so one added sleep can make it too small.
+std::vector<Move> moves_of_size(const Decision& decision, std::size_t position,
+                                const WorldFacts& world) {
+  const auto part = decision.outcome.length ? &Outcome::length : &Outcome::amount;
+  const Duration size = (decision.outcome.*part).value_or(0ns);
+  const Duration room = longest_size(decision, world) - std::chrono::abs(size);
+  std::vector<Move> moves;
+  const auto resize = [&](Duration to) {
+    moves.emplace_back([=](Draft& moved) { moved.decisions[position].outcome.*part = to; });
+  };
+  for (Duration more = 250us; more / 2 < room; more *= 2) {
+    resize(size + std::min(more, room) * (size < 0ns ? -1 : 1));
+    if (more < size) resize(size - more);
   }
   return moves;
 }
@@ -143,13 +192,15 @@ class Neighbourhood {
 
   // Faults come before operations and delays, and late ones before early ones.
   void list_moves() {
+    const WorldFacts world = run({draft_}).world;
     for (const bool faults : {true, false}) {
       for (std::size_t position = draft_.decisions.size();
-           position-- > 0 && moves_.size() < most_decisions_moved;) {
+           position-- > 0 && moves_.size() < most_lists_of_moves;) {
         const Decision& decision = draft_.decisions[position];
         const bool struck = category_of(decision) == Category::fault;
         if ((struck || is_timed_fault(decision)) != faults) continue;
         if (is_drawn(decision)) add(moves_of_index(decision));
+        add(moves_of_size(decision, position, world));
         if (!struck && !is_timed(decision)) continue;
         // An operation's own steps are where it might have to be, as after a slower start.
         const Draft rest = faults ? without(draft_, position) : draft_;

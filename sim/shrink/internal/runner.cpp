@@ -30,7 +30,7 @@ struct Runner::Request {
 
 // The rest of a trial is in the shared logs.
 static void fields(auto& archive, Trial& trial) {
-  archive(trial.failure, trial.unused, trial.events, trial.refusal);
+  archive(trial.failure, trial.unused, trial.events, trial.evidence, trial.refusal);
 }
 
 namespace {
@@ -38,8 +38,13 @@ namespace {
 WorldFacts facts_of(const Simulation& sim) {
   Rules rules = sim.rules;
   apply_controls(rules, sim.settings);
+  const auto longest = [&](Span usual) {
+    return over_hops(usual.most, rules.allows(Fault::delay) ? longest_delay : 1);
+  };
   WorldFacts world{.least_latency = rules.latency.least,
-                   .least_call_latency = rules.call_latency.least};
+                   .least_call_latency = rules.call_latency.least,
+                   .longest_latency = longest(rules.latency),
+                   .longest_call_latency = longest(rules.call_latency)};
   for (const FaultInfo& info : all_faults) world.allowed[info.fault] = rules.allows(info.fault);
   for (const auto& process : sim.nodes.all) {
     world.nodes.push_back({std::string(process->label.text()), process->spared});
@@ -146,7 +151,8 @@ Trial Runner::run_here(const Job& job) {
   RunResult result = run_job(target_, watched, job, observers);
   return {.failure = std::move(result.failure),
           .unused = std::move(result.unused),
-          .events = result.events};
+          .events = result.events,
+          .evidence = result.evidence};
 }
 
 RunResult run_job(const Target& target, const Setup& setup, const Job& job,

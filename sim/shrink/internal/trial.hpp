@@ -39,6 +39,8 @@ struct WorldFacts {
   std::vector<NodeFacts> nodes;
   PerFault<bool> allowed;
   Duration least_latency{}, least_call_latency{};
+  /// A search rolls no longer time for a message, and none for a call.
+  Duration longest_latency{}, longest_call_latency{};
 };
 
 /// The places in a run at which a decision could be aimed, in order of time.
@@ -55,6 +57,7 @@ struct Trial {
   WorldFacts world;
   Survey survey;  ///< Empty unless the job asked for it.
   std::uint64_t events = 0;
+  Evidence evidence;
   std::string refusal;  ///< Why the world would not run with these settings, if so.
 };
 

@@ -63,9 +63,8 @@ LatencyGrid::LatencyGrid(Span span, Duration tick)
 }
 
 Duration LatencyGrid::long_tail(Dice& dice) const {
-  constexpr std::int64_t times_usual = 256;
   const Duration usual = std::max(most_, tick_);
-  const Duration longest = std::min(usual * times_usual, longest_duration / 8);
+  const Duration longest = std::min(usual * longest_delay, longest_duration / 8);
   return (dice.spread(usual, std::max(usual, longest)) / tick_ + 1) * tick_;
 }
 

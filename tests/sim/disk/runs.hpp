@@ -80,12 +80,12 @@ struct Listed {
 /// Replays just these decisions, expects all to be taken and all laws to hold, and gives the trace.
 inline std::vector<std::string> replay(const Setup& setup, const std::vector<Listed>& listed = {},
                                        const Settings& settings = {}) {
-  DecisionList listed;
+  DecisionList list;
   for (const auto& [stream, outcome, index] : listed) {
-    listed.decisions.push_back({stream, index, parse_outcome(outcome)});
+    list.decisions.push_back({stream, index, parse_outcome(outcome)});
   }
   std::vector<std::string> trace;
-  const RunResult result = simulate(setup, settings, listed, {.on_step = [&](const Step& step) {
+  const RunResult result = simulate(setup, settings, list, {.on_step = [&](const Step& step) {
                                       trace.push_back(step.node + ' ' + step.text);
                                     }});
   EXPECT_EQ(failure_text(result), "");

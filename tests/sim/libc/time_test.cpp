@@ -101,6 +101,21 @@ TEST(Sleeps, BlockOnlyTheirTask) {
   });
 }
 
+TEST(Sleeps, NeverReturnToATaskThatHasCrashed) {
+  bool went_on = false;
+  const auto sleeper = [&](Node& self) {
+    if (self.restarts() > 0) return;
+    try {
+      std::this_thread::sleep_for(1s);
+      went_on = true;
+    } catch (...) {
+      throw;
+    }
+  };
+  EXPECT_EQ(complaint_of(run_app(sleeper, "at 5ms crash app")), "");
+  EXPECT_FALSE(went_on);
+}
+
 TEST(Sleeps, InAHandlerOnlyMoveItsClocks) {
   in_app([](Node& self) {
     const auto start = steady_clock::now();

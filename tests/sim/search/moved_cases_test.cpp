@@ -22,6 +22,7 @@ struct Bank {
   bool atomic = false;
   int reads_at_start = 0, reads_each_time = 0, empty_debits = 0;
   Duration warm_up{};
+  bool reaches_probe_late = false, hangs = false;
 };
 
 // Money is lost if the teller crashes between its two writes, on its second start or later.
@@ -29,6 +30,7 @@ Catalog bank(Bank code, int crashes_needed = 1) {
   const auto setup = [=](World& world) {
     const Law balanced = world.always("the books balance");
     const auto ledger = world.store<Ledger>("ledger");
+    const Probe debited = world.sometimes("debited");
     const auto gap = [=] { return ledger.peek().debits - ledger.peek().credits; };
     const auto read = [=](int count) {
       while (count-- > 0)
@@ -42,12 +44,15 @@ Catalog bank(Bank code, int crashes_needed = 1) {
       self.sleep(code.warm_up);
       read(code.reads_at_start);
       for ([[maybe_unused]] const int id : self.operations("transfer", 5)) {
+        if (code.hangs) self.receive<Transfer>();
         read(code.reads_each_time);
         for (int i = 0; i < code.empty_debits; ++i)
           std::ignore = ledger.write("debit", debit, 0, 0);
         std::ignore = ledger.write("debit", debit, 1, code.atomic ? 1 : 0);
+        debited.reach_if(!code.reaches_probe_late);
         std::ignore =
             ledger.write("credit", [](Ledger& l, int n) { l.credits += n; }, code.atomic ? 0 : 1);
+        debited.reach_if(code.reaches_probe_late);
       }
     });
   };
@@ -68,6 +73,7 @@ std::vector<std::string> shrunk_lines(const Catalog& scenarios, const std::strin
   const Case start = parse_case(text);
   std::vector<std::string> lines;
   const Finding finding = shrink(target_of(scenarios, start), start, {.budget = 5min}).value();
+  lines.reserve(finding.smallest.decisions.size());
   for (const Decision& decision : finding.smallest.decisions) lines.push_back(to_string(decision));
   return lines;
 }
@@ -150,6 +156,24 @@ TEST_F(MovedCases, StillFailWhenTwoFaultsHaveMovedByDifferentAmounts) {
   const Catalog unchanged = bank({}, 2);
   ASSERT_TRUE(replay(target_of(unchanged, stored), stored).failure);
   expect_found_nearby(twice, bank({.reads_each_time = 1}, 2));
+}
+
+TEST_F(MovedCases, StillFailWhenTheProbeOfACrashHasMoved) {
+  expect_found_nearby(bank_case("'op/teller/transfer: at 0s', 'probe/teller/debited: crash'"),
+                      bank({.reaches_probe_late = true}));
+}
+
+TEST_F(MovedCases, StillFailWhenADelayHasBecomeTooShort) {
+  const std::string overtaken = bank_case("'net/client>server/Prepare/latency: 2ms'");
+  expect_found_nearby(overtaken, forgetful);
+  EXPECT_TRUE(check(overtaken + "settings = {'faults.delay' = 'off'}", forgetful).passed)
+      << "no search could delay it so";
+}
+
+TEST_F(MovedCases, ProveNothingIfTheirOperationsGetStuck) {
+  EXPECT_THAT(check(bank_case("'op/teller/transfer: at 0s'"), bank({.hangs = true})).report,
+              ::testing::HasSubstr("never got going"));
+  EXPECT_EQ(command("replay", bank({.hangs = true})), 4);
 }
 
 TEST_F(MovedCases, PassOnceTheBugIsFixed) {

@@ -133,7 +133,7 @@ TEST(Search, IsNotChangedByWatchingAndIsReplayedByItsDecisions) {
                     [](const Step&) {}});
       ASSERT_EQ(watched.digest, plain.digest) << seed;
       for (const Matching matching : {Matching::by_index, Matching::by_time}) {
-        script.matching = matching;
+        listed.matching = matching;
         const RunResult replayed = simulate(chatter, {}, listed);
         ASSERT_EQ(replayed.digest, plain.digest) << seed;
         ASSERT_EQ(replayed.events, plain.events) << seed;

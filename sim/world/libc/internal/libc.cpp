@@ -122,6 +122,8 @@ void Libc::sleep(Duration duration) {
     pass_time(duration);
   } else {
     block(duration, "its sleep to end");
+    // A task that crashed in its sleep must not wake, even where it cannot be unwound.
+    if (halted() && scheduler_.unwinding().forbidden == 0) stop();
   }
   if (!scheduler_.alive()) count_halted_wait();
 }

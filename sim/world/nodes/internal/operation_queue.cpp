@@ -55,6 +55,7 @@ int OperationQueue::take() {
 
 void OperationQueue::complete() {
   if (!process.scheduler.halted()) ++run_.evidence.operations_completed;
+  if (process.scheduler.finished()) ++run_.evidence.operations_stuck;
 }
 
 std::optional<int> OperationQueue::await_next() {

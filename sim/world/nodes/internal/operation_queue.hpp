@@ -24,7 +24,7 @@ class OperationQueue {
   std::optional<int> await_next();
   /// Calls `action` for each operation, from a timer.
   void drive(std::function<void(int)> action);
-  /// Counts an operation that the node has got past, unless a crash is unwinding it.
+  /// Counts an operation that the node has left: as completed, or as stuck if the run is over.
   void complete();
 
   Process& process;

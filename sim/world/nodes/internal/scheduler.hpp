@@ -32,6 +32,7 @@ class Scheduler {
   void fail(Failure found);
   /// Fails with the exception that is being handled, unless that is unwinding halted code.
   void fail_with_exception();
+  [[nodiscard]] bool finished() const { return finished_; }
   [[nodiscard]] std::uint64_t final_digest() const { return final_digest_; }
   void set_step_budget(std::uint64_t steps) { step_budget_ = steps; }
   [[nodiscard]] bool idle() const { return due_ == nullptr && queue_.size() == cancelled_; }

@@ -29,6 +29,9 @@ inline Duration over_hops(Duration latency, std::int64_t hops) {
                                                                        : longest_duration;
 }
 
+/// A message or call that is delayed takes up to this many times the longest usual latency.
+inline constexpr std::int64_t longest_delay = 256;
+
 /// How long the fault phase goes on after the last step that a case or a script names.
 inline constexpr Duration after_last_step = 1s;
 
