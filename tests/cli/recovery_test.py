@@ -102,7 +102,8 @@ class Recovery(ProgramTest):
     def test_a_hang_is_waited_for_past_the_time(self) -> None:
         self.dawdle.unlink()
         seed = self.json("run --bug abort --seeds 99 --fail-fast", 1)["failures"][0]["seed"]
-        process = self.start(f"run --bug loop --seed {seed} --time 1ms --hang-limit 2500ms")
+        # A second job could have news of another seed first.
+        process = self.start(f"run --bug loop --seed {seed} --time 1ms --jobs 1 --hang-limit 2.5s")
         assert process.stderr is not None
         self.assertIn("(hang)", process.stderr.readline() + process.stderr.readline())
 
