@@ -153,6 +153,12 @@ std::vector<Move> moves_of_size(const Decision& decision, std::size_t position,
   return moves;
 }
 
+// The moves of one decision in one respect, ever further.
+struct MoveList {
+  std::vector<Move> moves;
+  bool places_a_fault;
+};
+
 class Neighbourhood {
  public:
   Neighbourhood(const Draft& draft, const Oracle& oracle,
@@ -206,24 +212,25 @@ class Neighbourhood {
         const Draft rest = faults ? without(draft_, position) : draft_;
         const Survey survey = run({.draft = rest, .surveyed = true}).survey;
         add(struck ? moves_over_sites(decision, position, survey)
-                   : moves_in_time(draft_, position, survey));
+                   : moves_in_time(draft_, position, survey),
+            faults);
       }
     }
   }
 
-  void add(std::vector<Move> moves) {
-    if (!moves.empty()) moves_.push_back(std::move(moves));
+  void add(std::vector<Move> moves, bool places_a_fault = false) {
+    if (!moves.empty()) moves_.push_back({std::move(moves), places_a_fault});
   }
 
   void move_each(std::uint64_t most_effort) {
     std::size_t longest = 0;
-    for (const auto& moves : moves_) longest = std::max(longest, moves.size());
+    for (const MoveList& list : moves_) longest = std::max(longest, list.moves.size());
     for (std::size_t rank = 0; rank < longest; ++rank) {
-      for (const auto& moves : moves_) {
+      for (const MoveList& list : moves_) {
         if (!goes_on(most_effort)) return;
-        if (rank >= moves.size()) continue;
+        if (rank >= list.moves.size()) continue;
         Draft moved = draft_;
-        moves[rank](moved);
+        list.moves[rank](moved);
         attempt(moved);
       }
     }
@@ -236,9 +243,12 @@ class Neighbourhood {
     for (int tries = 0; tries < most_tries && moves_.size() > 1 && goes_on(effort_of_a_search);
          ++tries) {
       Draft moved = draft_;
-      for (const auto& moves : moves_) {
-        if (dice.below(moves_.size()) < 2 || dice.below(3) == 0)
-          moves[dice.spread(0, std::ssize(moves) - 1)](moved);
+      // An added step tends to displace most faults, and nothing else.
+      const bool only_faults = tries % 2 == 0;
+      for (const auto& [moves, places_a_fault] : moves_) {
+        const bool chosen = only_faults ? places_a_fault && dice.below(4) != 0
+                                        : dice.below(moves_.size()) < 2 || dice.below(3) == 0;
+        if (chosen) moves[dice.spread(0, std::ssize(moves) - 1)](moved);
       }
       attempt(moved);
     }
@@ -248,7 +258,7 @@ class Neighbourhood {
   const Oracle& oracle_;
   const std::function<bool(const Trial&)>& is_it_;
   std::unordered_set<std::uint64_t> tried_;
-  std::vector<std::vector<Move>> moves_;  // Each list moves one decision, ever further.
+  std::vector<MoveList> moves_;
   std::uint64_t effort_ = 0, runs_ = 0;
   bool found_ = false;
 };

@@ -22,7 +22,7 @@ struct Bank {
   bool atomic = false;
   int reads_at_start = 0, reads_each_time = 0, empty_debits = 0;
   Duration warm_up{};
-  bool reaches_probe_late = false, hangs = false;
+  bool reaches_probe = false, hangs = false;
 };
 
 // Money is lost if the teller crashes between its two writes, on its second start or later.
@@ -49,10 +49,9 @@ Catalog bank(Bank code, int crashes_needed = 1) {
         for (int i = 0; i < code.empty_debits; ++i)
           std::ignore = ledger.write("debit", debit, 0, 0);
         std::ignore = ledger.write("debit", debit, 1, code.atomic ? 1 : 0);
-        debited.reach_if(!code.reaches_probe_late);
         std::ignore =
             ledger.write("credit", [](Ledger& l, int n) { l.credits += n; }, code.atomic ? 0 : 1);
-        debited.reach_if(code.reaches_probe_late);
+        debited.reach_if(code.reaches_probe);
       }
     });
   };
@@ -159,8 +158,9 @@ TEST_F(MovedCases, StillFailWhenTwoFaultsHaveMovedByDifferentAmounts) {
 }
 
 TEST_F(MovedCases, StillFailWhenTheProbeOfACrashHasMoved) {
+  // The case is from when the probe stood between the two writes.
   expect_found_nearby(bank_case("'op/teller/transfer: at 0s', 'probe/teller/debited: crash'"),
-                      bank({.reaches_probe_late = true}));
+                      bank({.reaches_probe = true}));
 }
 
 TEST_F(MovedCases, StillFailWhenADelayHasBecomeTooShort) {
