@@ -46,7 +46,8 @@ void build(World& world, const OnRepeat& on_repeat) {
   const Probe repeated = world.sometimes("a put comes twice");
   const Address server = world.add_node("server", [=](Node& self) {
     if (std::getenv("NOISY") != nullptr) std::puts("noise from a node");
-    if (std::getenv("BROKEN") != nullptr) law.fail("broken from outside", "1", "2");
+    // Every run checks this, so that even a campaign of one run with no puts proves something.
+    law.check_equal("broken from outside", false, std::getenv("BROKEN") != nullptr);
     std::set<int> seen;
     while (true) {
       const auto [put, from] = self.receive<Put>();
