@@ -29,6 +29,23 @@ Simulation& sim_of(const Node& node) { return Process::of(node).sim; }
                               .fault = true});
 }
 
+DERAIL_INLINE void send_message(Process& from, const detail::MessageKind& kind, Address to,
+                                std::uint64_t first, std::uint64_t second, std::uint64_t third) {
+  Simulation& sim = from.sim;
+  detail::Event* const event = sim.scheduler.new_event();
+  event->kind = &kind;
+  event->payload.words[0] = first;
+  event->payload.words[1] = second;
+  event->payload.words[2] = third;
+  if (!sim.scheduler.halted()) return sim.network.send(from, to, event);
+  sim.scheduler.discard(event);
+  sim.scheduler.unwind_if_possible();
+}
+
+[[gnu::noinline]] void send_with_care(Process& from, auto... message) {
+  send_message(from, message...);
+}
+
 }  // namespace
 
 Address Node::address() const { return Address(Process::of(*this).index); }
@@ -58,18 +75,13 @@ std::span<const Address> Node::neighbours() const {
 
 ClockReading Node::clock() const { return Process::of(*this).wall_clock(now()); }
 
+// The usual send is compiled apart from the others, so that it saves no registers for them.
 [[gnu::flatten]] void Node::post(const detail::MessageKind& kind, Address to, std::uint64_t first,
                                  std::uint64_t second, std::uint64_t third) {
-  Simulation& sim = sim_of(*this);
-  detail::Event* const event = sim.scheduler.new_event();
-  event->kind = &kind;
-  event->payload.words[0] = first;
-  event->payload.words[1] = second;
-  event->payload.words[2] = third;
-  if (!sim.scheduler.halted()) [[likely]]
-    return sim.network.send(Process::of(*this), to, event);
-  sim.scheduler.discard(event);
-  sim.scheduler.unwind_if_possible();
+  Process& from = Process::of(*this);
+  if (!from.sim.scheduler.has_spare_event() || from.sim.scheduler.halted()) [[unlikely]]
+    return send_with_care(from, std::cref(kind), to, first, second, third);
+  send_message(from, kind, to, first, second, third);
 }
 
 void Node::listen(const detail::MessageKind& kind, std::unique_ptr<detail::Handler> handler) {

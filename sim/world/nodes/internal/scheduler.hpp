@@ -61,6 +61,7 @@ class Scheduler {
   std::function<bool(Event*)> admit;
   bool screens_all = false;
 
+  [[nodiscard]] bool has_spare_event() const { return !pool_.exhausted(); }
   Event* new_event() {
     if (pool_.exhausted()) [[unlikely]]
       grow_pool();
