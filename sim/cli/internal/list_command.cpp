@@ -3,6 +3,8 @@
 #include <derail/sim/search/strategy.hpp>
 #include <derail/sim/world/settings/outline.hpp>
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <memory>
 #include <utility>

@@ -1,4 +1,5 @@
 #include <derail/sim/campaign/internal/folder.hpp>
+#include <derail/sim/cli/internal/announcement.hpp>
 #include <derail/sim/cli/internal/commands.hpp>
 #include <derail/sim/cli/internal/json_text.hpp>
 #include <derail/sim/engine/input_error.hpp>
@@ -7,6 +8,8 @@
 #include <derail/sim/report/story.hpp>
 #include <derail/sim/shrink/internal/simplicity.hpp>
 #include <derail/sim/shrink/investigation.hpp>
+
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <memory>
