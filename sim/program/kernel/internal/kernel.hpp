@@ -1,0 +1,161 @@
+#pragma once
+
+#include <derail/sim/engine/dice.hpp>
+#include <derail/sim/program/kernel/internal/clock.hpp>
+#include <derail/sim/program/kernel/internal/process.hpp>
+
+#include <array>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace derail {
+class World;
+}
+namespace derail::detail {
+class Scheduler;
+}
+
+namespace derail::kernel {
+
+class FileSystem;
+class Futexes;
+class HostFiles;
+class SocketTable;
+
+/// A node can have this many threads and unreaped processes together. Past it, clone gives EAGAIN.
+inline constexpr std::size_t most_threads = 1000;
+/// A node's processes can hold this much resident memory together.
+inline constexpr std::uint64_t most_memory = std::uint64_t{2} << 30;
+/// A thread can compute for this much real time between two system calls.
+inline constexpr Duration longest_computation = 10s;
+/// A thread can spin for this much virtual time on memory that nobody changes.
+inline constexpr Duration longest_spin = 3s;
+
+/// What every guest is told of its machine.
+inline constexpr int guest_cores = 2;
+inline constexpr std::uint64_t guest_memory = std::uint64_t{8} << 30;
+inline constexpr std::string_view guest_release = "6.1.0";
+
+/// Gives the IPv4 address of a node, in the host's byte order. The first is 10.0.0.1.
+std::uint32_t ip_of(Address node);
+
+/// What the kernels of one run share. It must outlive them.
+struct Platform {
+  explicit Platform(World& its_world) : world(its_world) {}
+
+  World& world;
+  Host host;
+  std::shared_ptr<HostFiles> host_files;  ///< The first file system makes it.
+};
+
+/// Makes a node one whose code is a kernel: its calls of the C library are real, and the order of
+/// its tasks is no decision. Call it while the world is built.
+void reserve_for_program(World& world, Address node);
+
+/// Whoever runs a kernel. Its functions are called from the node's tasks and timers, and may break
+/// a law or restart the node. A thread that is passed is stopped, and its real registers are the
+/// guest's, so its stack can be unwound.
+class Owner {
+ public:
+  enum class Trouble : std::uint8_t {
+    hang,       ///< The thread loops, and nothing can end that.
+    busy_wait,  ///< It loops, perhaps for another thread, and counts, so it cannot be preempted.
+    memory,     ///< The node has passed `most_memory`.
+  };
+
+  virtual ~Owner() = default;
+
+  /// The first process has ended, with a status as `wait` gives it. The others still live.
+  virtual void ended(int status) = 0;
+  /// A process is about to die of a signal other than SIGKILL. The thread is null if the real
+  /// kernel has already taken it, as it does when a handler cannot be entered.
+  virtual void dying(Process& process, Thread* thread, int signal) = 0;
+  /// The run cannot go on. If this returns, the process is killed.
+  virtual void troubled(Thread& thread, Trouble trouble) = 0;
+  /// A guest has asked for something that derail lacks, such as "io_uring_setup".
+  virtual void lacks(std::string_view feature) = 0;
+};
+
+/// What a node's file system shows besides the usual.
+struct Mounts {
+  /// Folders of the host that stay visible even under /tmp.
+  std::vector<std::string> visible_folders;
+  /// Paths at which `open` gives one of the owner's files, with any flags.
+  std::map<std::string, OpenFilePtr> devices;
+};
+
+/// The first process of a node.
+struct Command {
+  std::string path;  ///< As the guest would give it to exec.
+  std::vector<std::string> arguments, environment;
+  std::array<OpenFilePtr, 3> streams;  ///< Standard input, output and error.
+};
+
+/// The operating system of one life of a node. Its destructor kills all the node's processes.
+class Kernel {
+ public:
+  /// Must be called as code of the node, as must `start`.
+  Kernel(Platform& its_platform, Node& self, Owner& its_owner, const Mounts& mounts);
+  Kernel(const Kernel&) = delete;
+  Kernel& operator=(const Kernel&) = delete;
+  ~Kernel();
+
+  /// Starts the first process, and gives 0 or the error of its exec. Throws InputError, saying what
+  /// to do, if this machine cannot trace programs.
+  Result start(const Command& command);
+
+  /// Fills the bytes from the node's random stream.
+  void fill_randomly(void* bytes, std::size_t size);
+  /// Adds what a guest has said to the run's digest.
+  void observe(std::string_view bytes);
+  /// Gives a number that no other pipe or socket of this life has as its inode.
+  std::uint64_t new_inode() { return ++last_inode_; }
+
+  /// Gives null for an id that is not in use. A process that has ended keeps its id until reaped.
+  [[nodiscard]] Process* find_process(Pid id) const;
+  [[nodiscard]] Thread* find_thread(Pid id) const;
+  [[nodiscard]] std::size_t thread_count() const;
+  Pid new_id() { return Pid(++last_id_); }
+  Process& add_process(std::unique_ptr<TracedProcess> real);
+  /// Gives true, after many ticks of real time, if the node has passed `most_memory`.
+  bool is_out_of_memory();
+  /// Decides whether a thread is preempted after a call, and gives for how long.
+  std::optional<Duration> preemption();
+
+  Platform& platform;
+  detail::Process& node;
+  detail::RunState& run;
+  detail::Scheduler& scheduler;
+  Owner& owner;
+  Clock clock;
+  /// The file system sets this once a fault has made a disk call fail.
+  bool met_disk_error = false;
+
+  WaitQueue progress;      ///< A thread has run, so one that spins may be able to go on.
+  WaitQueue signals_sent;  ///< For signalfd.
+  std::unique_ptr<Futexes> futexes;
+  std::unique_ptr<FileSystem> files;
+  std::shared_ptr<SocketTable> sockets;  ///< The first socket makes it.
+  std::map<Pid, std::shared_ptr<Process>> processes;
+  Process* first_process = nullptr;
+
+ private:
+  /// How the threads of this life interleave. It all follows from one decision.
+  struct Schedule {
+    Dice dice{0};
+    Rate preemptions;
+    Duration longest_delay{};
+  };
+
+  Schedule decide_schedule();
+
+  Schedule schedule_;
+  int last_id_ = 99;
+  std::uint64_t last_inode_ = 1000;
+  std::uint64_t tick_of_memory_check_ = 0;
+};
+
+}  // namespace derail::kernel

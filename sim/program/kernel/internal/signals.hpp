@@ -1,0 +1,60 @@
+#pragma once
+
+#include <derail/sim/program/tracing/internal/abi.hpp>
+
+#include <csignal>
+#include <optional>
+#include <vector>
+
+// Signals are derail's own until the moment that a handler must run. Only masks are left to the
+// real kernel.
+namespace derail::kernel {
+
+class Process;
+class Thread;
+
+/// The `sigaction` of the system call, which is not the C library's.
+struct SignalAction {
+  static constexpr std::uint64_t by_default = 0, ignore = 1;
+
+  std::uint64_t handler = by_default;
+  std::uint64_t flags = 0;
+  std::uint64_t restorer = 0;
+  SignalSet mask = 0;
+};
+
+/// The signals that wait for one thread, or for any thread of a process.
+class PendingSignals {
+ public:
+  [[nodiscard]] SignalSet set() const { return set_; }
+  /// Real-time signals queue, up to a limit. The others are pending once at most.
+  void add(const siginfo_t& signal);
+  /// Takes the lowest of those wanted.
+  std::optional<siginfo_t> take(SignalSet wanted);
+  void discard(SignalSet unwanted);
+
+ private:
+  std::vector<siginfo_t> queue_;
+  SignalSet set_ = 0;
+};
+
+/// Describes a signal. `code` is its `si_code`, and `sender` a guest's process id.
+siginfo_t signal_info(int signal, int code, int sender = 0);
+
+/// These may end the process at once, but return even if it is the caller's.
+void send_signal(Process& process, const siginfo_t& signal);
+void send_signal(Thread& thread, const siginfo_t& signal);
+/// Sends SIGPIPE, and gives the error that goes with it.
+Result broken_pipe(Thread& thread);
+
+/// Tells whether a signal should end the thread's wait.
+bool has_deliverable_signal(const Thread& thread);
+/// Takes a signal that is pending for the thread or its process.
+std::optional<siginfo_t> take_signal(Thread& thread, SignalSet wanted);
+/// Acts on pending signals, up to the first with a handler. `interrupted_call` is the number of a
+/// call that has just given `interrupted`.
+void deliver_signals(Thread& thread, std::optional<long> interrupted_call);
+/// Acts on a signal that the thread's own instruction has raised.
+void deliver_fault(Thread& thread, const siginfo_t& signal);
+
+}  // namespace derail::kernel

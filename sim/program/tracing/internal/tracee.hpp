@@ -1,0 +1,144 @@
+#pragma once
+
+#include <derail/sim/engine/time.hpp>
+#include <derail/sim/program/tracing/internal/host.hpp>
+#include <derail/sim/program/tracing/internal/memory.hpp>
+
+#include <sys/user.h>
+
+#include <csignal>
+#include <memory>
+#include <optional>
+#include <vector>
+
+// Real processes and threads under ptrace. All are stopped, except inside the functions here.
+namespace derail::kernel {
+
+/// A real file that a guest can map or execute: one of the host's, or a memfd.
+using RealFile = std::shared_ptr<const detail::Descriptor>;
+
+/// A real process. Whatever the guest believes, it is derail's own child. Its destructor kills it.
+class TracedProcess {
+ public:
+  TracedProcess(Host& its_host, pid_t real_pid, pid_t real_group)
+      : host(its_host), pid(real_pid), group(real_group), memory(real_pid), tids_{real_pid} {}
+  TracedProcess(const TracedProcess&) = delete;
+  TracedProcess& operator=(const TracedProcess&) = delete;
+  ~TracedProcess() { kill(); }
+
+  /// Kills and reaps all its threads.
+  void kill();
+  [[nodiscard]] bool is_alive() const { return !tids_.empty(); }
+
+  struct Footprint {
+    std::uint64_t own = 0, shared = 0;
+  };
+  /// Gives its resident bytes.
+  [[nodiscard]] Footprint footprint() const;
+  /// Gives the real time for which its threads have run.
+  [[nodiscard]] Duration cpu_time() const;
+
+  Host& host;
+  const pid_t pid;
+  const pid_t group;  ///< All real processes of one life of a node are in one process group.
+  Memory memory;
+
+ private:
+  friend class Tracee;
+
+  std::vector<pid_t> tids_;  ///< Those that are still to be reaped, the leader first.
+  Pointer stub_ = guest_code;
+  std::optional<std::weak_ptr<const detail::Descriptor>> loan_;  ///< What `loan_descriptor` is.
+};
+
+/// Why a thread has stopped.
+struct Stop {
+  enum class Reason : std::uint8_t {
+    call,      ///< It asks for a system call.
+    returned,  ///< A call has returned. Only `resume(true)` stops there.
+    fault,     ///< Its own instruction raised `signal`.
+    overdue,   ///< It has run for a while without a call.
+    stepped,
+  };
+
+  Reason reason;
+  int signal = 0;
+};
+
+/// Thrown when a real process has died of this signal without stopping first.
+struct Vanished {
+  int signal;
+};
+
+/// A real thread.
+class Tracee {
+ public:
+  Tracee(TracedProcess& process, pid_t real_tid) : process_(&process), tid_(real_tid) {}
+
+  [[nodiscard]] pid_t tid() const { return tid_; }
+  [[nodiscard]] TracedProcess& process() const { return *process_; }
+
+  /// The registers as the guest sees them, whatever derail has made it do meanwhile.
+  [[nodiscard]] const user_regs_struct& registers() const { return registers_; }
+  user_regs_struct& change_registers();
+  [[nodiscard]] long call_number() const { return static_cast<long>(registers_.orig_rax); }
+  [[nodiscard]] Arguments call_arguments() const;
+  /// Ends the call at which it has stopped. The real kernel skips it.
+  void answer(Result result);
+  /// Makes it ask for that call again when it next runs.
+  void repeat_call(long number);
+
+  /// Runs the guest's code. It is stopped as overdue after about `patience` of CPU time.
+  Stop resume(bool stop_at_returns, Duration patience);
+  /// Runs one instruction.
+  Stop step();
+  [[nodiscard]] siginfo_t fault() const;
+  [[nodiscard]] SignalSet signal_mask() const;
+  void set_signal_mask(SignalSet mask) const;
+  /// Sets the real registers to the guest's, for a debugger or an unwinder to read.
+  void flush_registers();
+
+  // These make the real kernel do something in the guest's name.
+
+  Result call(long number, const Arguments& arguments = {});
+  /// Copies a value to where the guest can read it, until the next use of the scratch memory.
+  template <class T>
+  Pointer stage(const T& value, std::size_t offset = 0) const {
+    return stage_bytes(&value, sizeof value, offset);
+  }
+  Pointer stage_bytes(const void* bytes, std::size_t size, std::size_t offset) const;
+  /// Has the thread enter its handler of that signal when it next runs, with `mask` and the
+  /// handler's own signals blocked. Its present mask returns when the handler does.
+  void enter_handler(const siginfo_t& signal, SignalSet mask);
+  /// Does `mmap` with that file in place of the descriptor argument.
+  Result map_file(const RealFile& file, Arguments arguments);
+  /// Gives the real id of a new thread or process, or an error. `adopt` must follow.
+  Result clone(std::uint64_t flags, Pointer stack, Pointer thread_storage);
+  /// Takes over what `parent` has just cloned, which returns 0 from the same call.
+  void adopt(const Tracee& parent, Pointer stack);
+  /// Replaces the program, and ends all other threads. `begin_program` must follow a success.
+  Result exec(const RealFile& file, const std::vector<std::string>& arguments,
+              const std::vector<std::string>& environment);
+  /// Prepares a program that has just been loaded, before its first instruction.
+  void begin_program(std::string_view name, std::span<const char, 16> random_bytes);
+  /// Ends this thread. A leader stays, stopped, since the process is known by its id.
+  void exit();
+  /// Lets go of the thread, stopped, for a debugger to attach. It cannot be resumed afterwards.
+  void detach();
+
+ private:
+  void begin_call(long number, const Arguments& arguments);
+  Result finish_call();
+  void lend(const RealFile& file);
+  Stop stop_of(int status);
+  int wait();
+
+  TracedProcess* process_;
+  pid_t tid_;
+  user_regs_struct registers_{};
+  bool registers_changed_ = false;
+  bool at_call_ = false;  ///< It is at a seccomp stop, where the call can still be replaced.
+  int signal_to_deliver_ = 0;
+};
+
+}  // namespace derail::kernel
