@@ -2,6 +2,7 @@
 
 // Everything that a scenario needs.
 
+#include <derail/sim/program/program.hpp>
 #include <derail/sim/source/simulate.hpp>
 #include <derail/sim/world/nodes/sync.hpp>
 #include <derail/sim/world/scenario.hpp>

@@ -42,6 +42,8 @@ struct Failure {
   std::vector<std::string> waits;  ///< If the run did not settle, these say who waits for what.
   /// For a crash, a hang or an escape: the calls that led to it, innermost first.
   std::vector<std::string> backtrace;
+  /// The run's programs had made these system calls, which derail lacks.
+  std::vector<std::string> missing_calls;
 };
 
 struct ProbeResult {
@@ -72,6 +74,9 @@ struct RunResult {
   PerFault<std::uint64_t> faults;
   std::vector<ProbeResult> probes;
   std::vector<UnusedDecision> unused;  ///< These were listed, and not taken.
+  std::uint64_t system_calls = 0;      ///< Those of programs that derail answered.
+  /// Programs made these system calls, which derail lacks.
+  std::vector<std::string> missing_calls;
 };
 
 namespace detail {

@@ -20,6 +20,8 @@
 
 namespace derail {
 
+struct ProgramOptions;
+
 /// What a scenario builds, afresh for each run: nodes, stores, laws and limits. The function
 /// that builds it returns before the run starts, so its lambdas capture handles by value.
 class World {
@@ -52,6 +54,10 @@ class World {
           return std::make_shared<Logic>(self, Arguments(arguments)...);
         });
   }
+
+  /// Adds a node that runs an unmodified program, or several if the options have a count. Throws
+  /// InputError for bad options. The first call gives the world defaults that suit programs.
+  std::vector<Address> add_program(std::string_view name, const ProgramOptions& options);
 
   /// Gives the address of a node that may be added later, so that nodes can know of each other.
   Address address(std::string_view name);

@@ -5,6 +5,7 @@
 #include <derail/sim/world/trace/internal/tracer.hpp>
 
 #include <algorithm>
+#include <exception>
 #include <memory_resource>
 
 namespace derail::detail {
@@ -35,6 +36,9 @@ struct RunState {
   PerFault<std::uint64_t> fired;
   Evidence evidence;
   std::optional<Failure> failure;
+  std::exception_ptr error;  ///< If this is set, the run has no result, and throws it.
+  std::uint64_t system_calls = 0;
+  std::vector<std::string> missing_calls;  ///< Each is there once.
   Tracer tracer;
   std::pmr::monotonic_buffer_resource arena;  ///< For plain data that lasts as long as the run.
 };

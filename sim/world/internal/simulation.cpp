@@ -24,13 +24,16 @@ RunResult Simulation::simulate(const Setup& setup) {
   build(setup);
   if (!run.failure) begin();
   scheduler.run();
+  if (run.error) std::rethrow_exception(run.error);
   return {.digest = scheduler.final_digest(),
           .events = run.events,
           .simulated = run.now.time_since_epoch(),
           .evidence = run.evidence,
           .failure = std::move(run.failure),
           .faults = run.fired,
-          .probes = judge.take_probes()};
+          .probes = judge.take_probes(),
+          .system_calls = run.system_calls,
+          .missing_calls = std::move(run.missing_calls)};
 }
 
 void Simulation::build(const Setup& setup) {

@@ -13,6 +13,8 @@
 
 namespace derail::detail {
 
+class Programs;
+
 /// The engine's side of a world. It owns the parts of one run, gives each the others that it uses,
 /// and takes the run through its phases. Only the code behind World and Node includes this.
 struct Simulation final : World {
@@ -45,6 +47,7 @@ struct Simulation final : World {
   Disks disks{calls, nodes, sqlite};
   std::vector<std::function<void()>> heal_actions;
   std::vector<std::shared_ptr<void>> owned;  ///< The scenario's stores and kept state.
+  Programs* programs = nullptr;              ///< If the world has any, `owned` holds this.
 
  private:
   Duration decide_duration();

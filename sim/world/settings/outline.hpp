@@ -17,6 +17,8 @@ struct Outline {
   std::vector<std::string> always, eventually, probes;
   std::vector<std::string> nodes, roles;
   std::vector<std::string> constant_nodes;  ///< Every world has these.
+  /// These are the executables of its programs, and the files that their options name.
+  std::vector<std::string> program_files;
   /// For each setting that has a part in passing a SettingLimit, this is the text that refuses it.
   std::map<std::string, std::string, std::less<>> refusals;
 

@@ -25,6 +25,7 @@ void Scheduler::fail(Failure found) {
   DERAIL_ASSERT(!run_.failure);
   found.time = run_.now;
   if (current_ != nullptr) found.node = current_->label.text();
+  found.missing_calls = run_.missing_calls;
   run_.digest.add(hash_name(found.law));
   if (run_.tracer.on()) {
     run_.tracer.end_call();
@@ -49,6 +50,13 @@ void Scheduler::fail_with_exception() {
   } catch (...) {  // NOLINT(bugprone-empty-catch): its type is all that can be said of it
   }
   fail(std::move(found));
+}
+
+void Scheduler::give_up(std::exception_ptr error) {
+  if (finished_) return;
+  run_.error = std::move(error);
+  finish();
+  interrupt();
 }
 
 void Scheduler::interrupt() {

@@ -32,6 +32,9 @@ class Scheduler {
   void fail(Failure found);
   /// Fails with the exception that is being handled, unless that is unwinding halted code.
   void fail_with_exception();
+  /// Ends the run for bad input or an error of derail's own, which breaks no law: the caller of the
+  /// run gets that exception. It stops the running node's code, as interrupt() does.
+  void give_up(std::exception_ptr error);
   [[nodiscard]] bool finished() const { return finished_; }
   [[nodiscard]] std::uint64_t final_digest() const { return final_digest_; }
   void set_step_budget(std::uint64_t steps) { step_budget_ = steps; }

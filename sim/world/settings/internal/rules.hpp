@@ -59,6 +59,8 @@ struct Rules {
   std::vector<Outcome> script;
   FailedSyncs failed_syncs = FailedSyncs::decided;
   DiskNames disk_names = DiskNames::posix;
+  /// Programs make many calls for each step of their work, so a search strikes each less often.
+  bool has_programs = false;
   /// How many times the usual budgets this run gets, unless a setting fixes them.
   std::int64_t stretched = 1;
 
