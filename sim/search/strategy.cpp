@@ -94,6 +94,7 @@ void crash_often(Plan& plan, Dials& dials) {
 // For the bugs that no theme suits: each kind of fault, in most runs, at any rate.
 void stir_everything(Plan& plan, Dials& dials) {
   for (const FaultInfo& info : all_faults) {
+    if (info.fault == Fault::split || info.fault == Fault::reset) continue;
     plan.rates[info.fault] =
         info.timed ? dials.maybe(70, times(1), times(6)) : dials.maybe(70, percent(2), percent(30));
   }
@@ -103,12 +104,19 @@ void stir_everything(Plan& plan, Dials& dials) {
   plan.longest_outage = dials.within(percent(2), percent(100));
 }
 
+// A split costs a sound system nothing. A reset costs it a new connection, so those stay rare.
+void trouble_connections(Plan& plan, Dials& dials) {
+  plan.rates[Fault::split] = dials.maybe(70, percent(2), percent(40));
+  plan.rates[Fault::reset] = dials.maybe(35, {2000}, percent(5));
+}
+
 Plan swarm_plan(std::uint64_t seed) {
   constexpr std::array themes{fail_calls, crash_often, stir_everything};
   constexpr std::array<std::uint64_t, themes.size()> shares{2, 2, 1};
   Dials dials(seed);
   Plan plan = calm_plan(seed, dials);
   themes[dials.dice.weighted(shares)](plan, dials);
+  trouble_connections(plan, dials);
   return plan;
 }
 

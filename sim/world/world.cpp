@@ -161,6 +161,13 @@ void World::latency(Duration least, Duration most) {
   Simulation::of(*this).rules.latency = checked_span(least, most);
 }
 
+void World::ordered_links() { Simulation::of(*this).rules.link_order = detail::LinkOrder::fifo; }
+
+void World::tcp_timeout(Duration timeout) {
+  require(timeout >= 1ms, "tcp_timeout is at least 1ms");
+  Simulation::of(*this).rules.tcp_timeout = checked_span(timeout, timeout).most;
+}
+
 void World::call_latency(Duration least, Duration most) {
   Simulation::of(*this).rules.call_latency = checked_span(least, most);
 }

@@ -142,6 +142,12 @@ class World {
   void without(std::initializer_list<Fault> faults);
   /// Sets the usual latency of one hop, which is otherwise 1ms to 10ms.
   void latency(Duration least, Duration most);
+  /// Makes the messages of each link arrive in the order of their sending. They can still be lost,
+  /// and one that is delayed or duplicated holds up those behind it.
+  void ordered_links();
+  /// Sets how long a connection's bytes wait for a cut link or a silent peer before it breaks,
+  /// which is otherwise 30s.
+  void tcp_timeout(Duration timeout);
   /// Sets the usual time of a store or disk call, which is otherwise 50us to 2ms.
   void call_latency(Duration least, Duration most);
   /// Sets how long faults and operations go on, which is otherwise 100ms to 5s.

@@ -134,6 +134,7 @@ class Slicer {
             arrival == nowhere ? journeys_.is_overdue(place) : steps_[arrival].fault) {
           lane(step.peer).missed.push_back(place);
         }
+        tie_to_cuts_that_hold(place);
         break;
       case StepKind::deliver:
         if (unclogged_ != nowhere && steps_[unclogged_].time == step.time) {
@@ -154,6 +155,17 @@ class Slicer {
     if (step.kind == StepKind::call) own.last_call = place;
     if (step.kind == StepKind::crash) own.outage = place;
     if (step.kind == StepKind::start) own.outage = nowhere;
+  }
+
+  // A cut loses a message, but makes the bytes of a connection wait.
+  void tie_to_cuts_that_hold(Place send) {
+    const Place arrival = journeys_.arrival_of(send);
+    if (arrival != nowhere && steps_[arrival].kind == StepKind::loss) return;
+    for (const Place cut : standing_) {
+      if (steps_[cut].subject != "clog" && separates(steps_[cut], envelope_of(steps_[send]))) {
+        tie(send, cut, direct);
+      }
+    }
   }
 
   void add_loss(Place place, Place send) {

@@ -142,6 +142,14 @@ Answer DiceSource::decide(const Draw& draw) {
       if (draw.kind == Kind::message_drop) return {latency == no_duration ? 1 : 0};
       return {copy_latency != no_duration ? 1 : 0, copy_latency};
     }
+    case Roll::jitter:
+      return {std::chrono::floor<std::chrono::microseconds>(Duration(dice.between(least, most))) /
+              1ns};
+    case Roll::split: {
+      const bool splits = most > 0 && dice.chance(rate(Fault::split, draw.site.names[2]->hash()));
+      return {splits ? roll_near_ends({simplest, 1, most}, dice) : simplest};
+    }
+    case Roll::write_fault: return roll_write_fault(draw, dice);
     case Roll::power_cut: {
       constexpr std::array shares{Rate{}, percent(10), percent(50), percent(90)};
       exceptions_ = shares[dice.below(shares.size())];
@@ -184,6 +192,13 @@ MessageFate DiceSource::decide_message(const Draw& latency) {
   if (fault == Fault::delay) return {usual + message_grid_.long_tail(dice)};
   return {usual,
           dice.below(2) == 0 ? message_grid_.usual(dice.bits()) : message_grid_.long_tail(dice)};
+}
+
+Answer DiceSource::roll_write_fault(const Draw& draw, Dice& dice) const {
+  const std::uint64_t port = draw.site.names[2]->hash();
+  if (dice.chance(rate(Fault::reset, port))) return {place(WriteFate::reset)};
+  if (!dice.chance(rate(Fault::delay, port))) return {};
+  return {place(WriteFate::stalls), message_grid_.long_tail(dice)};
 }
 
 [[gnu::noinline]] Answer DiceSource::roll_order(const Draw& draw) const {

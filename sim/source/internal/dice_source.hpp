@@ -50,6 +50,7 @@ class DiceSource final : public Source {
 
   Answer roll_seldom(const Draw& draw);
   [[nodiscard]] MessageFate roll_message_fault(const Draw& draw, std::uint64_t bits) const;
+  Answer roll_write_fault(const Draw& draw, Dice& dice) const;
   Answer roll_call_fault(const Draw& draw);
   Answer roll_harm(const Draw& draw, Harms harms, Dice dice);
   [[nodiscard]] Answer roll_call_latency(const Draw& draw) const;

@@ -19,6 +19,8 @@ enum class Fault {
   store,
   disk,
   rare,
+  split,
+  reset,
 };
 
 struct FaultInfo {
@@ -32,7 +34,7 @@ struct FaultInfo {
 inline constexpr std::array all_faults{
     FaultInfo{Fault::loss, "loss", false, "a message is dropped"},
     FaultInfo{Fault::duplicate, "duplicate", false, "a message arrives twice"},
-    FaultInfo{Fault::delay, "delay", false, "a message or call takes far longer than usual"},
+    FaultInfo{Fault::delay, "delay", false, "a message, write or call takes far longer than usual"},
     FaultInfo{Fault::reorder, "reorder", false, "an event changes place among those of its tick"},
     FaultInfo{Fault::partition, "partition", true, "links are cut"},
     FaultInfo{Fault::clog, "clog", true, "a link holds its messages back"},
@@ -42,6 +44,8 @@ inline constexpr std::array all_faults{
     FaultInfo{Fault::store, "store", false, "a store call fails, whether or not it took effect"},
     FaultInfo{Fault::disk, "disk", false, "a disk call fails"},
     FaultInfo{Fault::rare, "rare", false, "a branch behind Node::rarely is taken"},
+    FaultInfo{Fault::split, "split", false, "a write to a connection arrives in two pieces"},
+    FaultInfo{Fault::reset, "reset", false, "a connection is reset at a write"},
 };
 
 /// One value for each kind of fault.

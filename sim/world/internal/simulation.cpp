@@ -11,7 +11,14 @@ Simulation::Simulation(const Settings& given, Source& source, const StepReader& 
     : settings(given), run(source, on_step) {
   outages.after_crash = [this](Process& process, std::optional<Duration> length, bool by_fault) {
     disks.after_crash(process, length, by_fault);
+    transport.after_crash(process, by_fault);
+    network.after_pause();
   };
+  outages.after_recovery = [this](Process& process) {
+    transport.after_recovery(process);
+    network.after_pause();
+  };
+  network.after_change = [this] { transport.review(); };
 }
 
 // Later objects may use earlier ones, and any of them may still call the world.

@@ -4,6 +4,7 @@
 #include <derail/sim/world/disk/internal/sqlite_vfs.hpp>
 #include <derail/sim/world/faults/internal/timed_faults.hpp>
 #include <derail/sim/world/libc/internal/libc.hpp>
+#include <derail/sim/world/network/internal/transport.hpp>
 #include <derail/sim/world/settings/internal/outliner.hpp>
 #include <derail/sim/world/stores/internal/device.hpp>
 #include <derail/sim/world/world.hpp>
@@ -39,6 +40,7 @@ struct Simulation final : World {
   Libc libc{run, scheduler};
   Outages outages{run, scheduler};
   Network network{run, nodes, scheduler, outages};
+  Transport transport{run, nodes, rules, network, outages};
   Judge judge{run, nodes, scheduler, outages};
   TimedFaults timed_faults{run, nodes, scheduler, network, outages};
   const CallServices calls{run, scheduler, outages, rules};

@@ -3,6 +3,7 @@
 #include <derail/sim/engine/jump.hpp>
 #include <derail/sim/engine/label.hpp>
 #include <derail/sim/engine/time.hpp>
+#include <derail/sim/world/network/connection.hpp>
 #include <derail/sim/world/nodes/address.hpp>
 #include <derail/sim/world/nodes/message.hpp>
 #include <derail/sim/world/nodes/operations.hpp>
@@ -141,6 +142,14 @@ class Node {
     if (mail.payload == nullptr) return std::nullopt;
     return open<M, Others...>(mail);
   }
+
+  /// Takes connections at a port above zero, or fails with `address_in_use`. It does not block.
+  [[nodiscard]] NetResult<Listener> listen(std::uint16_t port);
+  /// Blocks until a connection to that port of a node or a program is made. It fails with
+  /// `connection_refused` if nothing listens there, and with `timed_out` if no answer comes within
+  /// `timeout` or the world's `tcp_timeout`.
+  [[nodiscard]] NetResult<Connection> connect(Address to, std::uint16_t port,
+                                              Duration timeout = no_timeout);
 
   /// Blocks until `duration` has passed on this node's clock, which may drift.
   void sleep(Duration duration);

@@ -22,7 +22,7 @@ bool Signal::wait(Duration timeout) {
   waiting_.push_back(&task);
   scheduler.sleep_until(
       timeout == Duration::max() ? Time::max() : scheduler.after(process, timeout),
-      detail::Alarm::Kind::sleep, task.name, "a signal or a lock");
+      detail::Alarm::Kind::sleep, task.name, what_.text());
   const bool notified = task.queue == nullptr && !scheduler.halted();
   task.leave_queue();
   return notified;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <derail/sim/engine/label.hpp>
 #include <derail/sim/engine/time.hpp>
 
 #include <cstddef>
@@ -18,7 +19,8 @@ struct Task;
 /// Lets tasks wait for something that another task, a handler or a timer of their node does.
 class Signal {
  public:
-  explicit Signal(Node& node) : node_(node) {}
+  /// A run that is stuck says that a task "waits for" `what`.
+  explicit Signal(Node& node, Label what = "a signal or a lock") : node_(node), what_(what) {}
   Signal(const Signal&) = delete;
   Signal& operator=(const Signal&) = delete;
   ~Signal();
@@ -37,6 +39,7 @@ class Signal {
   void wake(std::size_t count);
 
   Node& node_;
+  Label what_;
   std::vector<detail::Task*> waiting_;
 };
 

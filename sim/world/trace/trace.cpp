@@ -13,8 +13,9 @@ std::string_view name_of(StepKind kind) {
 }
 
 std::string_view reason_of(Loss loss) {
-  static constexpr auto reasons = std::to_array<std::string_view>(
-      {"", "the network drops it", "the link is cut", "it is down"});
+  static constexpr auto reasons =
+      std::to_array<std::string_view>({"", "the network drops it", "the link is cut", "it is down",
+                                       "the link is clogged", "the connection is reset"});
   return reasons[static_cast<std::size_t>(loss)];
 }
 

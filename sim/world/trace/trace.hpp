@@ -38,12 +38,13 @@ enum class StepKind {
 
 std::string_view name_of(StepKind kind);
 
-enum class Loss : std::uint8_t { none, dropped, link_cut, node_down };
+enum class Loss : std::uint8_t { none, dropped, link_cut, node_down, link_clogged, reset };
 
 /// Gives a clause such as "the link is cut".
 std::string_view reason_of(Loss loss);
 
-/// What the step of a send, delivery, loss or duplicate knows of its message.
+/// What the step of a send, delivery, loss or duplicate knows of its message. The bytes of a
+/// connection, and its opening and closing, are traced as messages too.
 struct Passage {
   std::string message;       ///< It reads like "Put{3}".
   bool at_receiver = false;  ///< If this is false, the step's node is the sender.

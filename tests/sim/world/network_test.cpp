@@ -61,6 +61,51 @@ TEST(Network, LosesMessagesToANodeThatIsDown) {
   EXPECT_TRUE(has_line(run, "11ms a misses Ping{0} from b: it is down"));
 }
 
+// The sender sends one Ping each millisecond, and the receiver checks that their ids never fall.
+void numbered_pings(World& world) {
+  const Law in_order = world.always("pings arrive in order");
+  const Address to = world.add_node("b", [=](Node& self) {
+    for (int last = 0;;) {
+      const int id = self.receive<Ping>().message.id;
+      self.note("{}", id);
+      if (id < std::exchange(last, id)) in_order.fail("overtaken", "", "");
+    }
+  });
+  world.spare(world.add_node("a", [=](Node& self) {
+    for (int id = 0; id < 40; ++id, self.sleep(1ms)) self.send(to, Ping{id});
+  }));
+}
+
+TEST(OrderedLinks, HoldMessagesBehindALateOneButNotBehindALostOne) {
+  const Lines notes = stage(numbered_pings,
+                            {"net/a>b/Ping/latency#0 = 5ms", "net/a>b/Ping/drop#1 = dropped",
+                             "net/a>b/Ping/order#2 = -1"},
+                            {{"link_order", "fifo"}})
+                          .notes;
+  EXPECT_EQ(Lines(notes.begin(), notes.begin() + 3), (Lines{"5ms b 0", "5ms b 2", "5ms b 3"}));
+  EXPECT_EQ(notes.size(), 39);
+}
+
+TEST(OrderedLinks, GoOnAfterAPausedReceiverCrashes) {
+  const Staged run =
+      stage(numbered_pings, {},
+            {{"link_order", "fifo"}, {"script", "at 1.5ms pause b; at 9.5ms crash b for 1ms"}});
+  EXPECT_EQ(run.notes.at(1), "11ms b 10");
+  EXPECT_EQ(run.notes.back(), "40ms b 39");
+}
+
+TEST(OrderedLinks, KeepTheirOrderUnderEveryFault) {
+  const auto ordered = [](World& world) {
+    world.ordered_links();
+    world.fault_phase(40ms, 40ms);
+    numbered_pings(world);
+  };
+  EXPECT_TRUE(run_seed(ordered, {{"link_order", "any"}}, find_strategy(), 0).failure);
+  for (std::uint64_t seed = 0; seed < 200; ++seed) {
+    ASSERT_EQ(broken_law(run_seed(ordered, {}, find_strategy(), seed)), "") << seed;
+  }
+}
+
 TEST(Topologies, AddALatencyForEachHop) {
   EXPECT_EQ(heard_by("a", {}, {{"topology", "line"}}),
             (Lines{"11ms a from b", "12ms a from c", "13ms a from d"}));
@@ -117,7 +162,9 @@ TEST(Search, FiresEveryKindOfFaultButNoneThatIsOff) {
   const auto usual = totals({});
   const auto only_loss = totals({{"faults", "off"}, {"faults.loss", "50%"}});
   for (const FaultInfo& info : all_faults) {
-    EXPECT_EQ(usual[info.fault] > 0, info.fault != Fault::disk) << info.name;
+    const bool has_no_place =
+        info.fault == Fault::disk || info.fault == Fault::split || info.fault == Fault::reset;
+    EXPECT_EQ(usual[info.fault] > 0, !has_no_place) << info.name;
     EXPECT_EQ(only_loss[info.fault] > 0, info.fault == Fault::loss) << info.name;
   }
 }

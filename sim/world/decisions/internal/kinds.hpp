@@ -24,6 +24,10 @@ enum class Kind : std::uint8_t {
   message_duplicate,
   message_order,
   message_receiver,
+  link_jitter,
+  write_split,
+  write_fault,
+  machine_crash,
   timer_order,
   store_fault,
   store_latency,
@@ -74,6 +78,9 @@ enum class Roll : std::uint8_t {
   fault_phase,
   timeline,
   message,
+  jitter,
+  split,
+  write_fault,
   order,
   call_fault,
   call_latency,
@@ -163,6 +170,15 @@ inline constexpr auto all_remains = std::to_array<NamedOutcome>({{"as the rest"}
                                                                  {"holed", 1}});
 inline constexpr auto lost_or_kept = std::span(all_remains).first<3>();
 
+/// What can come of a write to a connection.
+enum class WriteFate : std::uint8_t { sent, stalls, reset };
+inline constexpr auto write_fates = std::to_array<NamedOutcome>(
+    {{"sent"}, {.name = "stalls", .takes = Takes::a_length}, {"reset"}});
+
+/// Whether a crash cut the power of a node with connections, if no disk has decided that.
+inline constexpr auto machine_crashes =
+    std::to_array<NamedOutcome>({{"process only", 1}, {"power cut", 1}});
+
 inline constexpr auto node_strikes = std::to_array<NamedOutcome>({
     {"nothing"},
     {"crash", 1, Strike::crash, Takes::a_length},
@@ -200,6 +216,10 @@ inline constexpr auto all_kinds = std::to_array<KindInfo>({
   {Kind::message_duplicate,  "net",    "duplicate",  Shape::named,      Category::fault,       Roll::message,      duplicates},
   {Kind::message_order,      "net",    "order",      Shape::number,     Category::order,       Roll::order},
   {Kind::message_receiver,   "net",    "receiver",   Shape::named,      Category::fault,       Roll::never,        node_strikes},
+  {Kind::link_jitter,        "net",    "jitter",     Shape::duration,   Category::latency,     Roll::jitter},
+  {Kind::write_split,        "net",    "split",      Shape::number,     Category::fault,       Roll::split},
+  {Kind::write_fault,        "net",    "fault",      Shape::named,      Category::fault,       Roll::write_fault,  write_fates},
+  {Kind::machine_crash,      "net",    "crash",      Shape::named,      Category::detail,      Roll::weighted,     machine_crashes},
   {Kind::timer_order,        "order",  "",           Shape::number,     Category::order,       Roll::order},
   {Kind::store_fault,        "store",  "fault",      Shape::named,      Category::fault,       Roll::call_fault,   std::span(call_fates).first<8>()},
   {Kind::store_latency,      "store",  "latency",    Shape::duration,   Category::latency,     Roll::call_latency},

@@ -189,10 +189,12 @@ class PowerCut {
 bool Drive::loses_power(Process& process, std::optional<Duration> length) {
   const auto stays_up = [&](const Process* user) { return user != &process && user->spared; };
   if (options.power_cuts == PowerCuts::never || std::ranges::count(users_, &process) == 0 ||
-      std::ranges::any_of(users_, stays_up) || tree.all_synced()) {
+      std::ranges::any_of(users_, stays_up)) {
     return false;
   }
   const bool certain = options.power_cuts == PowerCuts::all;
+  if (certain) process.lost_power = true;
+  if (tree.all_synced()) return false;
   const PowerLoss simplest = certain ? PowerLoss::loses : PowerLoss::none;
   Draw draw = next_draw(Kind::power_cut, site_of(Kind::power_cut, device.name, process.label),
                         {static_cast<std::int64_t>(simplest)});
@@ -200,10 +202,14 @@ bool Drive::loses_power(Process& process, std::optional<Duration> length) {
   // With random crashes off, a scripted one takes no other node with it.
   draw.spared = !certain && users_.size() > 1 && !device.rules.allows(Fault::crash);
   const auto loss = static_cast<PowerLoss>(device.run.decider.named(draw).value);
+  process.lost_power = process.lost_power.value_or(false) || loss != PowerLoss::none;
   if (loss == PowerLoss::none) return false;
 
   PowerCut(*this, process, loss == PowerLoss::keeps ? Remains::kept : Remains::lost).strike();
-  for (Process* user : std::vector(users_)) device.outages.crash(*user, length);
+  for (Process* user : std::vector(users_)) {
+    if (user->state != Process::State::down) user->lost_power = true;
+    device.outages.crash(*user, length);
+  }
   return true;
 }
 

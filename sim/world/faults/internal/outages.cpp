@@ -54,6 +54,7 @@ void Outages::recover(Process& process) {
     }
     scheduler_.requeue(process.held);
   }
+  after_recovery(process);
 }
 
 bool Outages::strike_after_step(Process& process, Kind kind, const Site& site,

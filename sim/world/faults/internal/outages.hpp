@@ -26,6 +26,8 @@ class Outages {
 
   /// Called once a crashed node's code has ended.
   std::function<void(Process&, std::optional<Duration> length, bool by_fault)> after_crash;
+  /// Called once a crash or a pause has ended.
+  std::function<void(Process&)> after_recovery;
 
  private:
   void begin(Process& process, StepKind kind, std::optional<Duration> length, bool by_fault);

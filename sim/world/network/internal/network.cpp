@@ -2,6 +2,7 @@
 #include <derail/sim/world/network/internal/network.hpp>
 
 #include <stdexcept>
+#include <utility>
 
 namespace derail::detail {
 namespace {
@@ -38,11 +39,14 @@ Draw draw_about(const Event& message, Kind kind, const Roster& nodes) {
 }  // namespace
 
 Network::~Network() {
+  clogged_.append(held_for_pauses_);
+  for (auto& [ends, link] : ordered_links_) clogged_.append(link.behind);
   while (Event* event = clogged_.pop()) scheduler_.discard(event);
 }
 
 void Network::open(const Rules& rules) {
   hop_latency_ = rules.latency;
+  orders_links_ = rules.link_order == LinkOrder::fifo;
   set_hops(1);
   routes_ = choose_routes(rules, nodes_, run_.decider);
   strikes_receivers_ = run_.decider.source().may_differ(Kind::message_receiver);
@@ -51,8 +55,8 @@ void Network::open(const Rules& rules) {
 }
 
 void Network::review_screening() {
-  scheduler_.screens_all =
-      run_.tracer.on() || strikes_receivers_ || blocks_[0].total > 0 || blocks_[1].total > 0;
+  scheduler_.screens_all = run_.tracer.on() || strikes_receivers_ || orders_links_ ||
+                           blocks_[0].total > 0 || blocks_[1].total > 0;
   all_depart_alike_ = !scheduler_.screens_all && routes_->is_mesh();
 }
 
@@ -109,8 +113,11 @@ void Network::send(Process& from, Address to, Event* event) {
     run_.tracer.origin(event).step =
         run_.tracer.add_passage(*event, nodes_[event->from], StepKind::send);
   }
-  if (blocked(Block::cut, *event)) return lose(event, nodes_[event->from], Loss::link_cut);
-  if (!routes_->is_mesh()) set_hops(routes_->ways_to(event->to)[event->from].hops);
+  if (blocked(Block::cut, event->from, event->to)) {
+    return lose(event, nodes_[event->from], Loss::link_cut);
+  }
+  if (!routes_->is_mesh()) set_hops(hops(event->from, event->to));
+  if (orders_links_) return suffer(event, run_.decider.source().decide_message(latency_draw_));
   dispatch(event);
 }
 
@@ -145,20 +152,37 @@ void Network::launch(Event* event, Duration latency) {
     run_.expect_activity_until(event->time);
     if (run_.tracer.on()) run_.tracer.origin(event).fault = true;
   }
+  if (orders_links_) {
+    OrderedLink& link = ordered_links_[{event->from, event->to}];
+    if (std::exchange(link.is_busy, true)) return link.behind.push(event);
+  }
   scheduler_.push(event);
+}
+
+void Network::make_way(const Event& arrived) {
+  if (!orders_links_) return;
+  OrderedLink& link = ordered_links_[{arrived.from, arrived.to}];
+  Event* const next = link.behind.pop();
+  link.is_busy = next != nullptr;
+  if (next == nullptr) return;
+  next->time = std::max(next->time, run_.now);
+  scheduler_.push(next);
 }
 
 bool Network::admit(Event* event) {
   Process& to = nodes_[event->to];
-  if (blocked(Block::cut, *event)) {
+  if (blocked(Block::cut, event->from, event->to)) {
+    make_way(*event);
     lose(event, to, Loss::link_cut);
-  } else if (blocked(Block::clog, *event)) {
+  } else if (blocked(Block::clog, event->from, event->to)) {
     clogged_.push(event);
   } else if (to.state == Process::State::down) {
+    make_way(*event);
     lose(event, to, Loss::node_down);
   } else if (to.state == Process::State::paused) {
-    to.held.push(event);
+    (orders_links_ ? held_for_pauses_ : to.held).push(event);
   } else {
+    make_way(*event);
     if (run_.tracer.on()) run_.tracer.add_passage(*event, to, StepKind::deliver);
     if (strikes_receivers_) {
       const Draw draw = draw_about(*event, Kind::message_receiver, nodes_);
@@ -174,17 +198,16 @@ void Network::lose(Event* event, const Process& where, Loss why) {
   scheduler_.discard(event);
 }
 
-// A block between the two ends counts as well as one on the way.
-bool Network::blocked(Block block, const Event& event) {
+bool Network::blocked(Block block, std::size_t from, std::size_t to) {
   const Blocks& blocks = blocks_[place(block)];
   if (blocks.total == 0) return false;
-  const auto on_link = [&](std::size_t from, std::size_t to) {
-    return blocks.by_link[from * nodes_.size() + to] != 0;
+  const auto on_link = [&](std::size_t one, std::size_t other) {
+    return blocks.by_link[one * nodes_.size() + other] != 0;
   };
-  if (on_link(event.from, event.to)) return true;
+  if (on_link(from, to)) return true;
   if (routes_->is_mesh()) return false;
-  const auto& ways = routes_->ways_to(event.to);
-  for (std::size_t node = event.from; node != event.to; node = ways[node].next) {
+  const auto& ways = routes_->ways_to(to);
+  for (std::size_t node = from; node != to; node = ways[node].next) {
     if (on_link(node, ways[node].next)) return true;
   }
   return false;
@@ -205,6 +228,7 @@ void Network::change(Block block, std::span<const Address> from, std::span<const
   }
   if (block == Block::clog && delta < 0) scheduler_.requeue(clogged_);
   review_screening();
+  after_change();
 }
 
 }  // namespace derail::detail

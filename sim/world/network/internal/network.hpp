@@ -5,6 +5,8 @@
 #include <derail/sim/world/nodes/internal/by_message_and_node.hpp>
 #include <derail/sim/world/settings/internal/rules.hpp>
 
+#include <functional>
+#include <map>
 #include <optional>
 #include <span>
 #include <vector>
@@ -34,6 +36,16 @@ class Network {
 
   /// Adds (+1) or lifts (-1) a block on every link from one group to the other.
   void change(Block block, std::span<const Address> from, std::span<const Address> to, int delta);
+  /// Is called after each such change.
+  std::function<void()> after_change;
+  /// Tells whether such a block lies between two nodes, or on the way from one to the other.
+  [[nodiscard]] bool blocked(Block block, std::size_t from, std::size_t to);
+  [[nodiscard]] std::uint16_t hops(std::size_t from, std::size_t to) {
+    return routes_->is_mesh() ? 1 : routes_->ways_to(to)[from].hops;
+  }
+
+  /// Must be called when a node that may have been paused resumes or crashes.
+  void after_pause() { scheduler_.requeue(held_for_pauses_); }
 
  private:
   /// What a node has sent under one message name.
@@ -47,6 +59,12 @@ class Network {
     std::int64_t total = 0;
   };
 
+  /// Only the first message of an ordered link is under way, so none can overtake it.
+  struct OrderedLink {
+    bool is_busy = false;
+    EventList behind;
+  };
+
   void open_lane(Process& from, Address to, Event* message);
   /// Traces a message that is being sent, and finds its path. It may be lost at once, to a cut.
   void depart(Event* event);
@@ -56,7 +74,8 @@ class Network {
   /// False if a message that is due does not reach its node now. It is then held or lost here.
   bool admit(Event* event);
   void lose(Event* event, const Process& where, Loss why);
-  [[nodiscard]] bool blocked(Block block, const Event& event);
+  /// Sets the message behind this one going, if links are ordered.
+  void make_way(const Event& arrived);
   void set_hops(std::uint16_t hops);
   void review_screening();
 
@@ -70,10 +89,13 @@ class Network {
   Span hop_latency_{};
   bool all_depart_alike_ = false;  // There is no trace, no cut, and only one hop.
   bool strikes_receivers_ = false;
+  bool orders_links_ = false;
   ByMessageAndNode<Lane> lanes_;
   std::optional<Routes> routes_;
   std::array<Blocks, 2> blocks_;
   EventList clogged_;
+  std::map<std::pair<std::uint16_t, std::uint16_t>, OrderedLink> ordered_links_;
+  EventList held_for_pauses_;  // Only of ordered links, which must learn what becomes of them.
 };
 
 }  // namespace derail::detail

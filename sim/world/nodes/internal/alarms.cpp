@@ -81,10 +81,12 @@ void Scheduler::drop_cancelled() {
   }
 }
 
-void Scheduler::at(Time time, std::function<void()>&& action) {
+Timer Scheduler::at(Time time, std::function<void()>&& action) {
   DERAIL_ASSERT(time >= run_.now);
   ++world_alarms_;
-  arm(new_alarm(Alarm::Kind::world, nullptr, "world", std::move(action)), time);
+  Alarm& alarm = new_alarm(Alarm::Kind::world, nullptr, "world", std::move(action));
+  arm(alarm, time);
+  return alarm.id;
 }
 
 void Scheduler::run_as(Process& owner, const Label& label, Time time,
@@ -103,6 +105,7 @@ Timer Scheduler::set_timer(Process& owner, const Label& label, Duration delay, D
 
 void Scheduler::cancel(Timer timer) {
   if (timer.slot < alarms_.size() && alarms_[timer.slot].id.generation == timer.generation) {
+    if (alarms_[timer.slot].kind == Alarm::Kind::world) --world_alarms_;
     retire(alarms_[timer.slot]);
   }
 }

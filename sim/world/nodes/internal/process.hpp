@@ -14,6 +14,7 @@
 #include <functional>
 #include <list>
 #include <memory>
+#include <optional>
 #include <vector>
 
 namespace derail::detail {
@@ -125,6 +126,7 @@ struct alignas(64) Process final : Node {
   int starts = 0;
   std::uint32_t outages = 0;  ///< Tells the end of this crash or pause from an earlier one's.
   StepNumber outage_step = no_step;
+  std::optional<bool> lost_power;  ///< As a disk has decided of the crash that is under way.
   mutable StepNumber last_step = no_step;
 
   // A crash ends these.

@@ -88,7 +88,7 @@ class Scheduler {
     return run_.now + (process.drift_ppm == 0 ? delay : with_drift(process, delay));
   }
   /// Runs `action` outside any node.
-  void at(Time time, std::function<void()>&& action);
+  Timer at(Time time, std::function<void()>&& action);
   /// Runs `action` as code of `owner`, unless that crashes first. It does not show in the trace.
   void run_as(Process& owner, const Label& label, Time time, std::function<void()>&& action);
   Timer set_timer(Process& owner, const Label& label, Duration delay, Duration period,

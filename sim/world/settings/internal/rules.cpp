@@ -132,6 +132,14 @@ Control span_control(const char* name, const char* help, Span Rules::* member,
           }};
 }
 
+Control wait_control(const char* name, const char* help, Duration Rules::* member) {
+  return {name, help, single_text(phase_limits),
+          [=](const Rules& rules) { return to_string(rules.*member); },
+          [=](Rules& rules, std::string_view key, std::string_view text) {
+            rules.*member = parse_single(key, text, phase_limits, parse_duration);
+          }};
+}
+
 // `words` are in the order of the enumeration's values.
 template <class Enum>
 Control word_control(const char* name, const char* help, Enum Rules::* member,
@@ -162,11 +170,7 @@ std::vector<Control> make_controls() {
   std::vector<Control> all{
       span_control("duration", "how long faults and operations go on", &Rules::fault_phase,
                    phase_limits),
-      {"settle", "how long the healed world has to settle", single_text(phase_limits),
-       [](const Rules& rules) { return to_string(rules.settle); },
-       [](Rules& rules, std::string_view key, std::string_view text) {
-         rules.settle = parse_single(key, text, phase_limits, parse_duration);
-       }},
+      wait_control("settle", "how long the healed world has to settle", &Rules::settle),
       {"steps", "the step budget of a run", single_text(step_limits),
        [](const Rules& rules) { return std::to_string(rules.steps); },
        [](Rules& rules, std::string_view key, std::string_view text) {
@@ -182,6 +186,10 @@ std::vector<Control> make_controls() {
        }},
       {"topology", "how nodes are linked", std::string(topology_forms), usual_topology,
        set_topology},
+      word_control("link_order", "the order in which the messages of one link arrive",
+                   &Rules::link_order, {"any", "fifo"}),
+      wait_control("tcp_timeout", "how long a connection's bytes wait before it breaks",
+                   &Rules::tcp_timeout),
       {"script", "exact faults, on top of the random ones",
        "steps such as \"at 2s cut a from b; at 3s crash c for 1s\"",
        [](const Rules&) { return "none"; }, set_script},

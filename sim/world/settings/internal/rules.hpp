@@ -41,9 +41,14 @@ enum class FailedSyncs { decided, keep, drop, may_be_late };
 /// The values of the setting `disk.names`.
 enum class DiskNames { posix, ext4 };
 
+/// The values of the setting `link_order`.
+enum class LinkOrder { any, fifo };
+
 /// The limits and defaults of a world: the scenario's, with the settings laid over them.
 struct Rules {
   Span latency{1ms, 10ms};
+  LinkOrder link_order = LinkOrder::any;
+  Duration tcp_timeout = 30s;
   Span call_latency{50us, 2ms};
   Span fault_phase{100ms, 5s};
   /// A longer run than the scenario's longest gets larger budgets in proportion.

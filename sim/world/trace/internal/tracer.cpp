@@ -59,6 +59,10 @@ StepNumber Tracer::add_passage(const Event& message, const Process& where, StepK
             .cause = origin(&message).step,
             .fault = origin(&message).fault,
             .passage = {message_text(message), at_receiver, loss}};
+  return add_passage(where, std::move(step));
+}
+
+StepNumber Tracer::add_passage(const Process& where, Step step) {
   step.text = phrase_of(step);
   return add(&where, std::move(step));
 }

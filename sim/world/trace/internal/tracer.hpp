@@ -30,6 +30,8 @@ class Tracer {
   /// A send, delivery, loss or duplicate at that node.
   StepNumber add_passage(const Event& message, const Process& where, StepKind kind,
                          Loss loss = Loss::none);
+  /// Adds such a step, and makes its text from its passage.
+  StepNumber add_passage(const Process& where, Step step);
 
   /// A store or disk call whose step waits for its result.
   struct OpenCall {
