@@ -19,9 +19,17 @@ void raise_to(Judgement& judgement, Kind kind, const std::string& reason) {
 }
 
 // A law that only calls `fail` is never counted as checked, so it is enough that things happened.
-std::string_view why_nothing_is_proved(const ScenarioResults& scenario) {
+std::string why_nothing_is_proved(const ScenarioResults& scenario) {
   const Totals& totals = scenario.totals;
   if (totals.runs == 0) return "it had no runs, for want of seeds in its shard or of time";
+  if (totals.inconclusive_runs > 0) {
+    return fmt::format("a check gave up on {} of its {} runs", totals.inconclusive_runs,
+                       totals.runs);
+  }
+  // A run in which anything happened is active, unless it missed an essential probe.
+  if (totals.active_runs == 0 && totals.events + totals.operations_completed > 0) {
+    return "no run reached its essential probes, such as a workload's first successful write";
+  }
   if (totals.active_runs == 0) {
     std::uint64_t failed = 0;
     for (const Cause& cause : scenario.causes) failed += cause.count;
@@ -53,8 +61,8 @@ Judgement judge(const ScenarioResults& scenario, bool fail_unreached) {
   for (const Cause& cause : scenario.causes) {
     if (!cause.known_until) return {Kind::failed, fmt::format("\"{}\" broke", cause.law)};
   }
-  if (const std::string_view why = why_nothing_is_proved(scenario); !why.empty()) {
-    return {Kind::proved_nothing, std::string(why)};
+  if (std::string why = why_nothing_is_proved(scenario); !why.empty()) {
+    return {Kind::proved_nothing, std::move(why)};
   }
   const auto unreached = std::ranges::find(scenario.probes, 0U, &ProbeCount::runs);
   if (fail_unreached && unreached != scenario.probes.end()) {
@@ -71,7 +79,9 @@ Judgement judge(const Case& found, const Replayed& replayed) {
                         found.decisions.size() - replayed.unused.size(), found.decisions.size())};
   }
   // The crash of a case may well cut its one operation short, so only a stuck one tells against it.
-  Totals totals = totals_of({.events = replayed.events, .evidence = replayed.evidence});
+  Evidence evidence = replayed.evidence;
+  evidence.missed_essential = false;
+  Totals totals = totals_of({.events = replayed.events, .evidence = evidence});
   totals.operations_awaited = replayed.evidence.operations_stuck;
   return judge({.totals = totals});
 }

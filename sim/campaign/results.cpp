@@ -42,7 +42,9 @@ std::vector<std::string> missing_shards(std::span<const Share> present) {
 Totals totals_of(const RunResult& run) {
   const Evidence& evidence = run.evidence;
   const bool moved = run.events > 0 || evidence.operations_completed > 0;
-  const bool active = moved || (!run.failure && (evidence.checked || evidence.chose));
+  const bool active =
+      run.failure ? moved
+                  : !evidence.missed_essential && (moved || evidence.checked || evidence.chose);
   return {.runs = 1,
           .events = run.events,
           .digest = run.digest,
@@ -50,7 +52,8 @@ Totals totals_of(const RunResult& run) {
           .faults = run.faults,
           .active_runs = active ? 1U : 0U,
           .operations_awaited = evidence.operations_awaited,
-          .operations_completed = evidence.operations_completed};
+          .operations_completed = evidence.operations_completed,
+          .inconclusive_runs = evidence.inconclusive && !run.failure ? 1U : 0U};
 }
 
 Totals& Totals::operator+=(const Totals& other) {
@@ -62,6 +65,7 @@ Totals& Totals::operator+=(const Totals& other) {
   active_runs += other.active_runs;
   operations_awaited += other.operations_awaited;
   operations_completed += other.operations_completed;
+  inconclusive_runs += other.inconclusive_runs;
   for (const FaultInfo& info : all_faults) faults[info.fault] += other.faults[info.fault];
   return *this;
 }

@@ -25,9 +25,10 @@ struct Totals {
   Seconds simulated{};
   PerFault<std::uint64_t> faults;  ///< How often each kind fired.
   /// A run is active if something happened or was checked in it. One that failed at step 0, or
-  /// that ended its process, is not.
+  /// that ended its process, is not. Nor is one that held without reaching an essential probe.
   std::uint64_t active_runs = 0;
   std::uint64_t operations_awaited = 0, operations_completed = 0;
+  std::uint64_t inconclusive_runs = 0;  ///< These broke no law, but a check could not decide them.
 
   Totals& operator+=(const Totals& other);
 };

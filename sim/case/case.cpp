@@ -124,6 +124,7 @@ void check_law(const Target& target, const Case& found) {
   const auto declares_it = [&](const Outline& world) {
     laws.insert(world.always.begin(), world.always.end());
     laws.insert(world.eventually.begin(), world.eventually.end());
+    laws.insert(world.finally.begin(), world.finally.end());
     return std::ranges::count(laws, law, normalized) > 0;
   };
   if (declares_it(outline_of(target, found, target.setup()))) return;

@@ -1,10 +1,25 @@
 #pragma once
 
+#include <derail/sim/engine/time.hpp>
+
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace derail {
+
+/// An operation that has a part in a violation. The story lists it, and the failure page draws it
+/// as a bar on its node's lane.
+struct CitedOperation {
+  std::string node;
+  Time begin{};
+  std::optional<Time> end;  ///< It is empty if the operation is in doubt.
+  std::string text;         ///< It reads like "get x gives 7".
+
+  bool operator==(const CitedOperation&) const = default;
+};
 
 /// What a check found wrong.
 struct Violation {
@@ -21,16 +36,24 @@ struct Violation {
 class [[nodiscard]] Verdict {
  public:
   Verdict() = default;
-  explicit Verdict(Violation violation)
-      : violation_(std::make_unique<Violation>(std::move(violation))) {}
+  /// `operations` are the few that contradict each other, if the check knows of any.
+  explicit Verdict(Violation violation, std::vector<CitedOperation> operations = {})
+      : finding_(std::make_unique<Finding>(Finding{std::move(violation), std::move(operations)})) {}
 
-  [[nodiscard]] bool holds() const { return violation_ == nullptr; }
+  [[nodiscard]] bool holds() const { return finding_ == nullptr; }
 
-  /// May be called only if the check does not hold.
-  [[nodiscard]] const Violation& violation() const { return *violation_; }
+  /// These may be called only if the check does not hold.
+  [[nodiscard]] const Violation& violation() const { return finding_->violation; }
+  [[nodiscard]] const std::vector<CitedOperation>& operations() const {
+    return finding_->operations;
+  }
 
  private:
-  std::unique_ptr<Violation> violation_;
+  struct Finding {
+    Violation violation;
+    std::vector<CitedOperation> operations;
+  };
+  std::unique_ptr<Finding> finding_;
 };
 
 inline Verdict broken(std::string cause, std::string expected, std::string actual) {

@@ -44,6 +44,7 @@ struct Failure {
   std::vector<std::string> backtrace;
   /// The run's programs had made these system calls, which derail lacks.
   std::vector<std::string> missing_calls;
+  std::vector<CitedOperation> operations;  ///< The law's verdict cites these.
 };
 
 struct ProbeResult {
@@ -57,6 +58,10 @@ struct Evidence {
   bool checked = false;
   /// Some node took a choice, a rare branch or a probe.
   bool chose = false;
+  /// A probe from World::essential was not reached.
+  bool missed_essential = false;
+  /// A check could not decide the run, and said so through World::inconclusive.
+  bool inconclusive = false;
   /// The operations that nodes waited for.
   std::uint64_t operations_awaited = 0;
   /// Those that a node began and then got past, whatever came of them.

@@ -131,6 +131,22 @@ void World::add_goal(std::string_view name, std::function<Verdict()> check) {
   sim.judge.add_goal(sim.run.keep_text(name), std::move(check));
 }
 
+void World::add_final_check(std::string_view name, std::function<Verdict()> check) {
+  Simulation& sim = Simulation::of(*this);
+  list_once(sim, &Outline::finally, name);
+  sim.judge.add_final_check(sim.run.keep_text(name), std::move(check));
+}
+
+void World::inconclusive(std::string_view why) {
+  Simulation::of(*this).judge.mark_inconclusive(why);
+}
+
+Probe World::essential(std::string_view name) {
+  const Probe probe = sometimes(name);
+  Simulation::of(*this).judge.make_essential(probe);
+  return probe;
+}
+
 Probe World::sometimes(std::string_view name) {
   Simulation& sim = Simulation::of(*this);
   const Label probe = label(name);
@@ -202,6 +218,11 @@ void World::topology(std::vector<Link> links) {
 
 Time World::now() const { return Simulation::of(*this).run.now; }
 bool World::healed() const { return Simulation::of(*this).run.healed; }
+
+Time World::settle_by() const {
+  const Simulation& sim = Simulation::of(*this);
+  return sim.run.heal_at + sim.rules.settle;
+}
 
 void World::on_heal(std::function<void()> action) {
   Simulation::of(*this).heal_actions.push_back(std::move(action));

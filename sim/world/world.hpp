@@ -116,10 +116,24 @@ class World {
     add_goal(name, with_verdict(std::move(check)));
   }
 
+  /// Declares a law that is checked once, as a run ends with no other law broken. Use it for a
+  /// check of the whole history. It does not keep the run going.
+  void finally(std::string_view name, Check auto check) {
+    add_final_check(name, with_verdict(std::move(check)));
+  }
+
+  /// Says that a check could not decide this run, as when it ran out of budget. Unless a law
+  /// breaks, the run and its campaign have then proved nothing.
+  void inconclusive(std::string_view why);
+
   /// Declares a probe. Do so whether or not this run can reach it, so that it is always known.
   Probe sometimes(std::string_view name);
   /// Declares a probe that is reached if `condition` holds after any step.
   void sometimes(std::string_view name, std::function<bool()> condition);
+
+  /// Declares a probe without which a run has tested nothing. A campaign has proved nothing unless
+  /// some run reaches all such probes.
+  Probe essential(std::string_view name);
 
   /// Rules out probes that the world's parts declare but cannot reach here. They are no longer
   /// reported, and reaching one is a failure.
@@ -171,6 +185,8 @@ class World {
 
   [[nodiscard]] Time now() const;
   [[nodiscard]] bool healed() const;
+  /// Gives the time by which the healed world must have settled. Call it once the run has begun.
+  [[nodiscard]] Time settle_by() const;
   /// Calls `action` as the fault phase ends, to undo faults that the scenario makes itself.
   void on_heal(std::function<void()> action);
 
@@ -205,6 +221,7 @@ class World {
   detail::Device& add_store(std::string_view name);
   void add_invariant(std::string_view name, std::function<Verdict()> check);
   void add_goal(std::string_view name, std::function<Verdict()> check);
+  void add_final_check(std::string_view name, std::function<Verdict()> check);
   void hold(std::shared_ptr<void> object);
   detail::Scheduler& scheduler();
   [[nodiscard]] const bool& halted() const;

@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::string_view file_name = "results.sqlite";
 constexpr std::uint64_t application_id = 0x6472616c;  // "dral"
-constexpr std::uint64_t format_version = 2;
+constexpr std::uint64_t format_version = 3;
 
 // A new store is made in version 1 and then migrated, so that every store has one shape.
 constexpr std::string_view version_1 = R"(
@@ -49,7 +49,11 @@ ALTER TABLE causes ADD fails_without_bug INTEGER DEFAULT 0;
 UPDATE targets SET active_runs = runs;
 CREATE TABLE verdicts(campaign REFERENCES campaigns ON DELETE CASCADE, place INTEGER,
   scenario TEXT, verdict TEXT, reason TEXT, PRIMARY KEY(campaign, place)) WITHOUT ROWID;
-PRAGMA user_version = 2;
+)";
+
+constexpr std::string_view to_version_3 = R"(
+ALTER TABLE targets ADD inconclusive_runs INTEGER DEFAULT 0;
+PRAGMA user_version = 3;
 )";
 
 [[noreturn]] void refuse_empty(const std::string& folder) {
@@ -116,7 +120,9 @@ void Store::check_format(const std::string& folder, Access access) {
     refuse_empty(folder);
   }
   if (version == format_version) return;
-  database_.execute_all(std::string(to_version_2));
+  if (version < 2) database_.execute_all(std::string(to_version_2));
+  database_.execute_all(std::string(to_version_3));
+  if (version == 2) return;
   for (CampaignRecord& campaign : load_all()) keep_judgement(campaign);
 }
 
@@ -170,7 +176,8 @@ CampaignRecord Store::load(std::int64_t number) {
     if (!shard.share.is_valid()) throw damaged();
     database_.query(
         "SELECT target, fingerprint, name, scenario, bug, runs, events, digest, cpu_seconds, "
-        "simulated_seconds, active_runs, operations_awaited, operations_completed "
+        "simulated_seconds, active_runs, operations_awaited, operations_completed, "
+        "inconclusive_runs "
         "FROM targets WHERE shard = ? ORDER BY target",
         [&](Row target) { shard.targets.push_back(load_target(target, shard.share)); }, key);
     campaign.shards.push_back(std::move(shard));
@@ -206,7 +213,8 @@ TargetRecord Store::load_target(Row row, Share share) {
                                              .simulated = Seconds(row.real()),
                                              .active_runs = row.number(),
                                              .operations_awaited = row.number(),
-                                             .operations_completed = row.number()}}};
+                                             .operations_completed = row.number(),
+                                             .inconclusive_runs = row.number()}}};
   ScenarioResults& results = target.results;
   database_.query(
       "SELECT first, last FROM seeds WHERE target = ?",
@@ -264,10 +272,10 @@ void Store::save_target(std::int64_t shard, Share share, const TargetRecord& tar
   const ScenarioResults& results = target.results;
   const Totals& totals = results.totals;
   const std::int64_t key = database_.execute(
-      "INSERT INTO targets VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", shard,
+      "INSERT INTO targets VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", shard,
       target.fingerprint, results.name, results.scenario, results.bug, totals.runs, totals.events,
       totals.digest, totals.cpu.count(), totals.simulated.count(), totals.active_runs,
-      totals.operations_awaited, totals.operations_completed);
+      totals.operations_awaited, totals.operations_completed, totals.inconclusive_runs);
   for (const Span& span : target.done.spans()) {
     database_.execute("INSERT INTO seeds VALUES(?, ?, ?)", key, share.seed_at(span.begin),
                       share.seed_at(span.end - 1));

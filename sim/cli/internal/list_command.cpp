@@ -37,6 +37,7 @@ Json to_json(const std::vector<Listed>& listed) {
     for (const auto& law : outline.eventually) {
       laws.push_back({{"name", law}, {"kind", "eventually"}});
     }
+    for (const auto& law : outline.finally) laws.push_back({{"name", law}, {"kind", "finally"}});
     scenarios.push_back({{"name", scenario->name},
                          {"summary", scenario->summary},
                          {"parameters", to_json(outline.parameters)},
@@ -84,6 +85,7 @@ void print_scenario(const Scenario& scenario, const Outline& outline, bool in_fu
   Rows laws, probes, bugs;
   for (const std::string& law : outline.always) laws.emplace_back("always", law);
   for (const std::string& law : outline.eventually) laws.emplace_back("eventually", law);
+  for (const std::string& law : outline.finally) laws.emplace_back("finally", law);
   for (const std::string& probe : outline.probes) probes.emplace_back(probe, "");
   for (const Bug& bug : scenario.bugs) bugs.emplace_back(bug.name, bug.summary);
   print_section("laws", laws);

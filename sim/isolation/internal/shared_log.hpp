@@ -11,7 +11,7 @@ namespace derail::detail {
 
 void fields(auto& archive, Failure& failure) {
   archive(failure.kind, failure.law, failure.violation, failure.time, failure.node, failure.waits,
-          failure.backtrace, failure.missing_calls);
+          failure.backtrace, failure.missing_calls, failure.operations);
 }
 
 /// A list in shared memory. A child adds to it as it goes, and its parent can read it even if the

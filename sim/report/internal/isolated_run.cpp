@@ -11,7 +11,8 @@ namespace detail {
 
 static void fields(auto& archive, Step& step) {
   archive(step.number, step.time, step.kind, step.node, step.peer, step.subject, step.text,
-          step.cause, step.fault, step.side, step.other_side, step.digest, step.passage);
+          step.cause, step.fault, step.side, step.other_side, step.digest, step.passage,
+          step.recorded);
 }
 
 static void fields(auto& archive, RunResult& result) {

@@ -32,6 +32,7 @@ RunResult Simulation::simulate(const Setup& setup) {
   if (!run.failure) begin();
   scheduler.run();
   if (run.error) std::rethrow_exception(run.error);
+  run.evidence.missed_essential = judge.has_missed_essential();
   return {.digest = scheduler.final_digest(),
           .events = run.events,
           .simulated = run.now.time_since_epoch(),

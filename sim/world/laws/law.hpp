@@ -30,7 +30,7 @@ class Law {
   void check(const Verdict& verdict) const {
     *checked_ = true;
     if (!verdict.holds()) [[unlikely]]
-      report(verdict.violation());
+      report(verdict);
   }
 
   /// Breaks the law if the two differ. `cause` is a few stable words, such as "event skipped".
@@ -44,7 +44,7 @@ class Law {
 
   /// Breaks the law.
   void fail(std::string cause, std::string expected, std::string actual) const {
-    report({std::move(cause), std::move(expected), std::move(actual)});
+    report(broken(std::move(cause), std::move(expected), std::move(actual)));
   }
 
   /// Adds values to the run's digest, so that two runs which differ in them are told apart.
@@ -61,7 +61,7 @@ class Law {
                                       const auto& actual) const {
     fail(std::string(cause), describe(expected), describe(actual));
   }
-  void report(const Violation& violation) const;
+  void report(const Verdict& verdict) const;
   void observe_word(std::uint64_t word) const;
 
   detail::Judge* judge_;

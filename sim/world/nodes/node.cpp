@@ -186,4 +186,12 @@ void Node::add_note(std::string text) {
                                {.kind = StepKind::note, .text = std::move(text)});
 }
 
+void Node::add_record(std::string_view workload,
+                      std::pair<std::string, std::string> note_and_line) {
+  sim_of(*this).run.tracer.add(&Process::of(*this), {.kind = StepKind::note,
+                                                     .subject = std::string(workload),
+                                                     .text = std::move(note_and_line.first),
+                                                     .recorded = std::move(note_and_line.second)});
+}
+
 }  // namespace derail

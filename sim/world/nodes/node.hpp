@@ -200,6 +200,13 @@ class Node {
     if (begin_note(0)) add_note(write());
   }
 
+  /// Adds a note of a request or a reply, which `replay --history` writes into the recording of
+  /// that workload. `write` gives the note and the recording's line. `word` reaches the digest.
+  template <std::invocable F>
+  void record(std::string_view workload, std::uint64_t word, F write) {
+    if (begin_note(word)) add_record(workload, write());
+  }
+
  protected:
   Node() = default;
   ~Node() = default;
@@ -241,6 +248,7 @@ class Node {
   detail::Mail take_mail(bool must_have_one);
   bool begin_note(std::uint64_t word);
   void add_note(std::string text);
+  void add_record(std::string_view workload, std::pair<std::string, std::string> note_and_line);
 };
 
 }  // namespace derail

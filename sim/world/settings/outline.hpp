@@ -14,7 +14,7 @@ namespace derail {
 struct Outline {
   std::vector<ParameterInfo> parameters;  ///< These are the scenario's own.
   std::vector<ParameterInfo> controls;    ///< Every scenario has these.
-  std::vector<std::string> always, eventually, probes;
+  std::vector<std::string> always, eventually, finally, probes;
   std::vector<std::string> nodes, roles;
   std::vector<std::string> constant_nodes;  ///< Every world has these.
   /// These are the executables of its programs, and the files that their options name.

@@ -71,6 +71,9 @@ struct Step {
   /// The run's digest so far. Runs first differ at the first step whose digests or texts do.
   std::uint64_t digest = 0;
   Passage passage;
+  /// If a note tells of a workload's request or reply, this is its line in a recording, and
+  /// `subject` names the workload.
+  std::string recorded;
 };
 
 using StepReader = std::function<void(const Step&)>;

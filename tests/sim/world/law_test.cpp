@@ -1,3 +1,5 @@
+#include <derail/sim/campaign/results.hpp>
+
 #include "staging.hpp"
 
 #include <stdexcept>
@@ -60,6 +62,72 @@ TEST(Eventually, KeepsTheRunGoingUntilItHolds) {
   EXPECT_EQ(broken_law(run), "");
   EXPECT_GE(run.simulated, 5s);
   EXPECT_LT(run.simulated, 7s);
+}
+
+TEST(Finally, IsCheckedOnceWhenTheRunHasSettled) {
+  std::vector<int> seen;
+  const Staged run = stage([&](World& world) {
+    const auto count = world.keep<int>(0);
+    world.add_node("a", count_every_10ms, count);
+    world.finally("looks", [&seen, count] {
+      seen.push_back(*count);
+      return true;
+    });
+    world.eventually("counts to 500", [=] { return *count >= 500; });
+  });
+  EXPECT_EQ(broken_law(run), "");
+  EXPECT_EQ(seen, std::vector{static_cast<int>(run.simulated / 10ms)});
+  EXPECT_GE(run.simulated, 5s);
+}
+
+TEST(Finally, BreaksAtOnceAndIsNotCalledStuck) {
+  const Staged run = stage([](World& world) {
+    world.add_node("a", count_every_10ms, world.keep<int>(0));
+    world.finally("first", [] { return broken("odd history", "even", "odd"); });
+    world.finally("second", [] { return false; });
+  });
+  ASSERT_EQ(broken_law(run), "first");
+  EXPECT_EQ(run.failure->kind, Failure::Kind::violated);
+  EXPECT_EQ(run.failure->violation.cause, "odd history");
+  EXPECT_LT(run.simulated, 2s);
+}
+
+TEST(Finally, IsLeftOutOnceAnotherLawHasBroken) {
+  const Staged run = stage([](World& world) {
+    world.finally("whole", []() -> bool { throw std::logic_error("checked"); });
+    world.eventually("never", [] { return false; });
+  });
+  EXPECT_EQ(broken_law(run), "never");
+}
+
+campaign::Judgement judgement_of(std::initializer_list<Build> worlds) {
+  campaign::ScenarioResults results;
+  for (const Build& build : worlds) results.totals += campaign::totals_of(stage(build));
+  return campaign::judge(results);
+}
+
+Build reaching_essential(bool reaches, bool gives_up = false) {
+  return [=](World& world) {
+    const Probe probe = world.essential("it works");
+    world.add_node("a", [=](Node& self) {
+      self.sleep(1ms);
+      probe.reach_if(reaches);
+    });
+    world.finally("whole", [&world, gives_up] {
+      if (gives_up) world.inconclusive("the history is too long");
+      return true;
+    });
+  };
+}
+
+TEST(Essential, ProbeMustBeReachedBySomeRun) {
+  EXPECT_EQ(judgement_of({reaching_essential(false)}).name(), "proved_nothing");
+  EXPECT_EQ(judgement_of({reaching_essential(false), reaching_essential(true)}).name(), "held");
+}
+
+TEST(Inconclusive, RunKeepsItsCampaignFromPassing) {
+  EXPECT_EQ(judgement_of({reaching_essential(true), reaching_essential(true, true)}).reason,
+            "a check gave up on 1 of its 2 runs");
 }
 
 TEST(Eventually, NamesWhoWaitsForWhatWhenStuck) {

@@ -25,6 +25,10 @@ void Judge::add_goal(std::string_view name, std::function<Verdict()> check) {
   goals_.push_back({name, std::move(check)});
 }
 
+void Judge::add_final_check(std::string_view name, std::function<Verdict()> check) {
+  final_checks_.push_back({name, std::move(check)});
+}
+
 Probe Judge::add_probe(const Label& name) {
   const auto known = std::ranges::find(probes_, name.hash(),
                                        [](const ProbeState& probe) { return probe.name.hash(); });
@@ -44,10 +48,16 @@ void Judge::rule_out(const Label& probe) {
 std::vector<ProbeResult> Judge::take_probes() {
   std::vector<ProbeResult> results;
   results.reserve(probes_.size());
-  for (const auto& [name, reached, ruled_out] : probes_) {
-    if (!ruled_out) results.push_back({std::string(name.text()), reached});
+  for (const ProbeState& probe : probes_) {
+    if (!probe.ruled_out) results.push_back({std::string(probe.name.text()), probe.reached});
   }
   return results;
+}
+
+bool Judge::has_missed_essential() const {
+  return std::ranges::any_of(probes_, [](const ProbeState& probe) {
+    return probe.essential && !probe.reached && !probe.ruled_out;
+  });
 }
 
 void Judge::watch(Probe probe, std::function<bool()> condition) {
@@ -62,7 +72,7 @@ void Judge::check_step() {
     for (const auto& [name, check] : invariants_) {
       run_.evidence.checked = true;
       if (const Verdict verdict = check(); !verdict.holds()) [[unlikely]] {
-        report({.law = std::string(name), .violation = verdict.violation()});
+        report(name, verdict);
         return;
       }
     }
@@ -97,7 +107,7 @@ void Judge::check_goals(Duration interval) {
   const auto is_working = [](const auto& process) { return process->open_loops > 0; };
   const bool quiet = run_.now > run_.quiet_at && std::ranges::none_of(nodes_.all, is_working);
   if (unmet_goal == nullptr && (last || quiet)) {
-    scheduler_.finish();
+    end_run();
   } else if (last) {
     // Nodes that poll never fall idle. They are stuck if the law has long said the same thing.
     const bool says_why = unmet_ != plain_failure().violation();
@@ -114,6 +124,17 @@ void Judge::check_goals(Duration interval) {
     scheduler_.at(run_.now + std::chrono::floor<std::chrono::milliseconds>(next),
                   [this, next] { check_goals(next); });
   }
+}
+
+// The nodes are still there, so a check may look at what they hold.
+void Judge::end_run() {
+  for (const auto& [name, check] : final_checks_) {
+    run_.evidence.checked = true;
+    const Verdict verdict = check();
+    if (!verdict.holds()) report(name, verdict);
+    if (scheduler_.finished()) return;
+  }
+  scheduler_.finish();
 }
 
 std::vector<std::string> Judge::waits() const {
@@ -142,6 +163,20 @@ void Judge::report(Failure found) {
   if (!scheduler_.alive()) return;
   scheduler_.fail(std::move(found));
   scheduler_.interrupt();
+}
+
+void Judge::report(std::string_view law, const Verdict& verdict) {
+  report({.law = std::string(law),
+          .violation = verdict.violation(),
+          .operations = verdict.operations()});
+}
+
+void Judge::mark_inconclusive(std::string_view why) {
+  if (scheduler_.halted()) return;
+  run_.evidence.inconclusive = true;
+  if (run_.tracer.on()) {
+    run_.tracer.add(scheduler_.current(), {.text = fmt::format("proves nothing: {}", why)});
+  }
 }
 
 void Judge::observe(std::uint64_t word) {
@@ -177,9 +212,7 @@ void Judge::reach(std::size_t probe) {
 
 }  // namespace detail
 
-void Law::report(const Violation& violation) const {
-  judge_->report({.law = std::string(name_), .violation = violation});
-}
+void Law::report(const Verdict& verdict) const { judge_->report(name_, verdict); }
 
 void Law::observe_word(std::uint64_t word) const { judge_->observe(word); }
 

@@ -17,7 +17,10 @@ class Judge {
   Law law(std::string_view name) { return {*this, run_.evidence.checked, name}; }
   void add_invariant(std::string_view name, std::function<Verdict()> check);
   void add_goal(std::string_view name, std::function<Verdict()> check);
+  void add_final_check(std::string_view name, std::function<Verdict()> check);
   Probe add_probe(const Label& name);
+  void make_essential(Probe probe) { probes_[probe.index_].essential = true; }
+  [[nodiscard]] bool has_missed_essential() const;
   void watch(Probe probe, std::function<bool()> condition);
 
   void rule_out(const Label& probe);
@@ -29,6 +32,9 @@ class Judge {
 
   /// Ends the run with that failure, and stops the running node's code.
   void report(Failure found);
+  void report(std::string_view law, const Verdict& verdict);
+  /// Marks the run as one that could not be decided. It goes on.
+  void mark_inconclusive(std::string_view why);
   void observe(std::uint64_t word);
   void reach(std::size_t probe);
 
@@ -46,18 +52,20 @@ class Judge {
   void trace_probe(const Label& probe);
   void check_step();
   void check_goals(Duration interval);
+  void end_run();
   [[nodiscard]] std::vector<std::string> waits() const;
 
   RunState& run_;
   const Roster& nodes_;
   Scheduler& scheduler_;
   Outages& outages_;
-  std::vector<NamedCheck> invariants_, goals_;
+  std::vector<NamedCheck> invariants_, goals_, final_checks_;
   std::vector<WatchedProbe> watched_probes_;
   struct ProbeState {
     Label name;
     bool reached = false;
     bool ruled_out = false;
+    bool essential = false;
   };
   std::vector<ProbeState> probes_;
   Time deadline_{};
