@@ -56,11 +56,7 @@ class BrokerMachine final : public Machine {
   }
 
   Requests closing() const override {
-    Requests requests;
-    const std::vector<std::string>& open = view_.subscriptions;
-    for (std::size_t i = 0; i < std::min<std::size_t>(open.size(), 3); ++i) {
-      requests.push_back(op("poll", "sub", open[open.size() - 1 - i]));
-    }
+    Requests requests = latest_polls();
     for (const std::string_view what : record_kinds) {
       // The metrics would show any rows in the kinds that this case should have left empty.
       if (profile_.flaw_rate == 0 && (what == "evidence" || what == "quarantine")) continue;
@@ -71,6 +67,20 @@ class BrokerMachine final : public Machine {
     return requests;
   }
 
+  Requests inspection(std::size_t round) const override {
+    // The second round polls what the first subscribed to, and the third what a restart kept.
+    Requests requests = round < (view_.durable ? 3U : 2U) ? latest_polls() : Requests();
+    if (round == 0) {
+      for (const char* what : record_kinds) requests.push_back(op("inspect", "what", what));
+    } else if (round == 1 && view_.durable) {
+      requests.insert(requests.end(), {op("publish", "id", "last"), op("restart")});
+    } else {
+      return requests;
+    }
+    requests.insert(requests.end(), {op("subscribe", "from", "1"), op("subscribe")});
+    return requests;
+  }
+
   bool allows(const Json& request) const override {
     return !(view_.durable && request.contains("consumer")) && request.value("last", 1) != 0;
   }
@@ -78,6 +88,15 @@ class BrokerMachine final : public Machine {
   void observe(const Json& request, const Json& reply) override { view_.observe(request, reply); }
 
  private:
+  Requests latest_polls() const {
+    Requests requests;
+    const std::vector<std::string>& open = view_.subscriptions;
+    for (std::size_t i = 0; i < std::min<std::size_t>(open.size(), 3); ++i) {
+      requests.push_back(op("poll", "sub", open[open.size() - 1 - i]));
+    }
+    return requests;
+  }
+
   // A second restart shows whether the overrides of the first persist.
   Requests restarts(Chooser& draw) const {
     Requests requests = just(make_.restart(draw));

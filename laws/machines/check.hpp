@@ -10,6 +10,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace derail::laws {
 
@@ -23,14 +24,26 @@ struct CheckOptions {
   /// first reply.
   std::uint64_t requests = 20'000;
   std::optional<Duration> time;
-  /// Shrinking gives the best that it has found by then.
+  /// The shrinking of one wrong reply gives the best that it has found by then.
   Duration shrink_time = 10s;
-  /// This is called after each case that passes, with the requests answered so far.
+  /// This is called after each case, with the requests sent so far.
   std::function<void(std::uint64_t)> on_progress;
+  /// No request uses these features, such as "journal" or "inspect". A name that the component does
+  /// not have is an InputError, which lists the names that it has.
+  std::vector<std::string> without;
+  /// If this is true, the search ends at the first cause that is not known.
+  bool fail_fast = false;
+  /// If this is set and returns a day for a cause, that cause is known and does not fail the check.
+  std::function<std::optional<std::string>(const std::string& cause)> known_until;
 };
 
 /// A counterexample is a history in which only the last reply is wrong.
 struct Counterexample {
+  /// Says how the reply is wrong and what that takes, as in "poll: too few events, with max_queue".
+  std::string cause;
+  /// Holds such words for the other wrong replies that seem to come from the same fault.
+  std::vector<std::string> also_seen_as;
+  std::optional<std::string> known_until;
   /// Holds the requests with the subject's replies, as the text of a history file.
   std::string history;
   wire::Difference difference;
@@ -46,16 +59,20 @@ struct CheckResult {
   /// Both count the search, and not the reruns that shrink a failure.
   std::uint64_t requests = 0;
   std::uint64_t cases = 0;
+  /// Holds one counterexample for each cause, known or not, with the simplest first.
+  std::vector<Counterexample> causes;
+  /// If the check failed, this is the first of the causes that is not known.
   std::optional<Counterexample> failure;
-  /// If no reply was wrong and yet the check proved nothing, this says why.
+  /// If there is no failure and yet the check proved nothing, this says why.
   std::optional<std::string> inconclusive;
 };
 
-/// Runs the component's state machine on `subject` and on the reference model, until their replies
-/// first differ, and shrinks that case. An exception from `subject` counts as a wrong reply.
+/// Runs the component's state machine on `subject` and on the reference model. It goes on after a
+/// wrong reply, and gives a shrunk history for each cause. An exception from `subject` counts as a
+/// wrong reply.
 CheckResult check(Component component, wire::Subject& subject, const CheckOptions& options = {});
 
-/// Does the same for a program, with each case's requests pipelined and the failure confirmed in a
+/// Does the same for a program, with each case's requests pipelined and each history confirmed in a
 /// new process.
 CheckResult check(Component component, wire::Program& program, const CheckOptions& options = {});
 

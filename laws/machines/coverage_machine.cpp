@@ -14,6 +14,8 @@ struct Key {
   std::string sink = "s";
   std::string topic = "t";
   std::int32_t partition = 0;
+
+  bool operator==(const Key&) const = default;
 };
 
 // Two keys that a careless store would take for one.
@@ -120,8 +122,19 @@ class CoverageMachine final : public Machine {
     return requests;
   }
 
+  Requests inspection(std::size_t round) const override {
+    Requests requests;
+    if (round > 0) return requests;
+    for (const Key& key : recorded_keys_) {
+      requests.insert(requests.end(), {about("covered", key), gaps(key, i64_max)});
+    }
+    return requests;
+  }
+
   void observe(const Json& request, const Json& reply) override {
     if (op_of(request) != "record" || !succeeded(reply)) return;
+    Key key{request["sink"], request["topic"], request["partition"]};
+    if (std::ranges::count(recorded_keys_, key) == 0) recorded_keys_.push_back(std::move(key));
     ends_.push_back(request["start"]);
     ends_.push_back(request["end"]);
   }
@@ -173,6 +186,7 @@ class CoverageMachine final : public Machine {
   std::vector<Key> keys_;
   std::vector<std::int64_t> bases_;
   std::vector<std::int64_t> ends_;
+  std::vector<Key> recorded_keys_;
 };
 
 }  // namespace

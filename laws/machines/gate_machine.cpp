@@ -313,6 +313,20 @@ std::vector<Requests> with_plainer_parts(const Transcript& original) {
   return simpler;
 }
 
+// The case with a quorum gate that holds back no event, or every event. If that fails too, the
+// fault is not in a gate's rule.
+std::vector<Requests> with_quorum(const Transcript& original) {
+  std::vector<Requests> simpler;
+  if (original.requests[0]["gate"] == "quorum") return simpler;
+  for (const int stations_needed : {0, 9}) {
+    for (Json& request : simpler.emplace_back(original.requests)) {
+      if (request.contains("gate")) request["gate"] = "quorum";
+      if (request.contains("dep")) request["dep"] = stations_needed;
+    }
+  }
+  return simpler;
+}
+
 // Dropping a release lowers its sender's count in the deps of later events.
 void lower_count(Json& dep, const Json& rule, const Json& station, bool from_station) {
   if (rule.is_array()) {
@@ -357,7 +371,7 @@ Grammar gate_grammar() {
         return std::make_unique<GateMachine>(draw);
       },
       .tallies = {{"insert", "capacity"}, {"try_insert", "capacity"}},
-      .variants = {without_each_release, with_plainer_parts}};
+      .variants = {without_each_release, with_plainer_parts, with_quorum}};
 }
 
 }  // namespace derail::laws::machines

@@ -8,7 +8,7 @@
 
 namespace derail::laws {
 
-/// Runs `check` as a GoogleTest assertion, whose failure prints the shrunk history:
+/// Runs `check` as a GoogleTest assertion, whose failure prints a shrunk history for each cause:
 ///
 ///     EXPECT_TRUE(matches_reference(Component::coverage, *subject));
 template <std::derived_from<wire::Subject> Subject>
@@ -19,10 +19,13 @@ testing::AssertionResult matches_reference(Component component, Subject& subject
     return testing::AssertionFailure() << "this proved nothing: " << *result.inconclusive;
   }
   if (!result.failure) return testing::AssertionSuccess() << result.requests << " replies match";
-  return testing::AssertionFailure()
-         << "the " << to_string(component) << " differs from its reference model (seed "
-         << options.seed << ")\n"
-         << to_string(*result.failure);
+  testing::AssertionResult failed = testing::AssertionFailure();
+  failed << "the " << to_string(component) << " differs from its reference model (seed "
+         << options.seed << ")\n";
+  for (const Counterexample& cause : result.causes) {
+    if (!cause.known_until) failed << "\n" << cause.cause << "\n\n" << to_string(cause);
+  }
+  return failed;
 }
 
 }  // namespace derail::laws

@@ -7,21 +7,34 @@
 
 namespace derail::laws::machines {
 
-std::optional<Mismatch> Runner::compare(const Transcript& tried,
-                                        const std::function<Json(std::size_t)>& reply_to) {
+Mismatch cut_at(const Transcript& tried, const WrongReply& wrong) {
+  const auto size = static_cast<std::ptrdiff_t>(wrong.index + 1);
+  return {{Requests(tried.requests.begin(), tried.requests.begin() + size),
+           std::vector<Json>(tried.replies.begin(), tried.replies.begin() + size)},
+          wrong.got};
+}
+
+std::vector<WrongReply> Runner::compare(const Transcript& tried, const ReplyTo& reply_to) {
+  std::vector<WrongReply> wrong;
   for (std::size_t i = 0; i < tried.requests.size(); ++i) {
-    Json got = reply_to(i);
+    Json got = reply_to(i, !wrong.empty());
     if (!first_reply_) first_reply_ = std::chrono::steady_clock::now();
     if (wire::same(tried.replies[i], got)) {
       wire::discard(got);
       continue;
     }
-    Mismatch failure{tried, std::move(got)};
-    failure.cut.requests.resize(i + 1);
-    failure.cut.replies.resize(i + 1);
-    return failure;
+    const bool is_last =
+        !wire::no_reply_cause(got).empty() || wire::ends_case(tried.requests[i], got);
+    wrong.push_back({i, std::move(got)});
+    if (is_last) break;
   }
-  return std::nullopt;
+  return wrong;
+}
+
+std::optional<Mismatch> Runner::first_of(const Transcript& tried,
+                                         const std::vector<WrongReply>& wrong) {
+  if (wrong.empty()) return std::nullopt;
+  return cut_at(tried, wrong.front());
 }
 
 namespace {
@@ -32,8 +45,8 @@ class SubjectRunner final : public Runner {
  public:
   explicit SubjectRunner(wire::Subject& subject) : subject_(subject) {}
 
-  std::optional<Mismatch> search(const Transcript& tried) override {
-    return compare(tried, [&](std::size_t i) {
+  std::vector<WrongReply> search(const Transcript& tried) override {
+    return compare(tried, [&](std::size_t i, bool /*diverged*/) {
       try {
         return subject_.answer(tried.requests[i]);
       } catch (const std::exception& error) {
@@ -50,29 +63,31 @@ class ProgramRunner final : public Runner {
  public:
   explicit ProgramRunner(Program& program) : program_(program) {}
 
-  std::optional<Mismatch> search(const Transcript& tried) override {
-    auto failure = pipelined(tried);
-    if (failure) program_.stop();
-    return failure;
+  std::vector<WrongReply> search(const Transcript& tried) override {
+    std::vector<WrongReply> wrong = pipelined(tried);
+    if (wrong.empty() || wire::no_reply_cause(wrong[0].got) != "exit" || wrong[0].index == 0) {
+      return wrong;
+    }
+    // A program that dies may take unflushed replies with it, and so blame the wrong request.
+    std::vector<WrongReply> again = in_lockstep(tried, patience_);
+    return again.empty() ? wrong : again;
   }
 
   std::optional<Mismatch> rerun(const Transcript& tried, const Json& original) override {
     const std::string cause = wire::no_reply_cause(original);
-    // A program that dies may take unflushed replies with it, and so blame the wrong request.
-    auto failure = cause.empty()
-                       ? pipelined(tried)
-                       : in_lockstep(tried, cause == "timeout" ? Patience::brief : Patience::full);
-    if (failure && wire::no_reply_cause(failure->got) != cause) return {};
-    return failure;
+    if (cause.empty()) return first_of(tried, pipelined(tried));
+    return first_of(tried, in_lockstep(tried, cause == "timeout" ? Patience::brief : patience_));
   }
 
   std::optional<Mismatch> confirm(const Transcript& tried) override {
     program_.stop();
-    auto failure = in_lockstep(tried, Patience::full);
+    auto failure = first_of(tried, in_lockstep(tried, Patience::full));
+    if (failure && wire::no_reply_cause(failure->got) == "timeout") patience_ = Patience::brief;
     program_.stop();
     return failure;
   }
 
+  bool is_hasty() const override { return patience_ == Patience::brief; }
   void start_afresh() override { program_.stop(); }
   std::string error_output() override { return program_.error_output(); }
 
@@ -80,29 +95,31 @@ class ProgramRunner final : public Runner {
   using Patience = Program::Patience;
 
   // Requests follow from the reference's replies alone, so none has to wait for the program.
-  std::optional<Mismatch> pipelined(const Transcript& tried) {
+  std::vector<WrongReply> pipelined(const Transcript& tried) {
     std::size_t sent = 0;
-    auto failure = compare(tried, [&](std::size_t /*index*/) {
+    std::size_t received = 0;
+    std::vector<WrongReply> wrong = compare(tried, [&](std::size_t /*index*/, bool diverged) {
       // A new process gets one request alone, so that a failure to start is plain.
       const std::size_t due = program_.running() ? tried.requests.size() : 1;
       while (sent < due) program_.send(tried.requests[sent++]);
-      return program_.receive();
+      ++received;
+      // After a wrong reply the requests may make no sense to the program, and it may hang.
+      return program_.receive(diverged ? Patience::brief : patience_);
     });
-    // Replies after a wrong one must not be taken for the next case's.
-    for (std::size_t got = failure ? failure->cut.requests.size() : sent;
-         got < sent && program_.running(); ++got) {
-      program_.receive(Patience::brief);
-    }
-    return failure;
+    // Replies that are still on their way must not be taken for the next case's.
+    for (; received < sent && program_.running(); ++received) program_.receive(Patience::brief);
+    return wrong;
   }
 
-  std::optional<Mismatch> in_lockstep(const Transcript& tried, Patience patience) {
-    return compare(tried, [&](std::size_t i) {
+  std::vector<WrongReply> in_lockstep(const Transcript& tried, Patience patience) {
+    return compare(tried, [&](std::size_t i, bool diverged) {
       program_.send(tried.requests[i]);
-      return program_.receive(patience);
+      return program_.receive(diverged ? Patience::brief : patience);
     });
   }
 
+  // The search waits this long for a reply.
+  Patience patience_ = Patience::full;
   Program& program_;
 };
 

@@ -126,13 +126,7 @@ class Shrinker {
     if (out_of_budget_()) return false;
     std::vector<bool> dropped(size());
     for (std::size_t i = 0; i + 1 < size(); ++i) dropped[i] = drops(i);
-    Transcript mended = best_.cut;
-    if (grammar_.renumber != nullptr) grammar_.renumber(mended, dropped);
-    Requests kept;
-    for (std::size_t i = 0; i < size(); ++i) {
-      if (!dropped[i]) kept.push_back(std::move(mended.requests[i]));
-    }
-    return attempt(std::move(kept));
+    return attempt(machine_.remaining(best_.cut, std::move(dropped)));
   }
 
   void drop_by_kind() {

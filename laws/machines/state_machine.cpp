@@ -1,5 +1,6 @@
 #include <derail/laws/machines/internal/state_machine.hpp>
 #include <derail/laws/wire/internal/message.hpp>
+#include <derail/sim/engine/input_error.hpp>
 
 #include <rapidcheck/Assertions.h>
 #include <rapidcheck/Gen.h>
@@ -16,6 +17,7 @@ namespace {
 struct Progress {
   std::function<std::unique_ptr<Machine>()> new_machine;
   wire::Subject* reference = nullptr;
+  const Omissions* omissions = nullptr;
   std::unique_ptr<Machine> machine = new_machine();
   std::size_t steps = 0;
   bool open = false;
@@ -67,6 +69,7 @@ rc::Gen<SharedStep> next_step(const Model& model) {
     Requests requests;
     if (model->steps == 0) requests = model->machine->opening(draw);
     if (model->open) requests = model->machine->next(draw, model->steps);
+    requests = model->omissions->filter(std::move(requests));
     return rc::shrinkable::just(SharedStep(std::make_shared<const Step>(std::move(requests))));
   };
 }
@@ -89,10 +92,21 @@ Grammar grammar_of(Component component) {
 
 }  // namespace
 
-StateMachine::StateMachine(Component component)
-    : grammar_(grammar_of(component)), reference_(reference_subject(component)) {}
+StateMachine::StateMachine(Component component, const std::vector<std::string>& without)
+    : grammar_(grammar_of(component)),
+      omissions_(component, without),
+      reference_(reference_subject(component)) {}
 
-Transcript StateMachine::generate(std::uint64_t seed, std::uint64_t case_number) {
+Transcript StateMachine::generate(std::uint64_t seed, std::uint64_t& case_number) {
+  constexpr int most_tries = 1'000;
+  for (int tries = 0; tries < most_tries; ++tries) {
+    Transcript drawn = draw_case(seed, case_number++);
+    if (!drawn.requests.empty()) return drawn;
+  }
+  throw InputError("so many features are left out that there is nothing to check");
+}
+
+Transcript StateMachine::draw_case(std::uint64_t seed, std::uint64_t case_number) {
   rc::Random random({seed, case_number, 0, 0});
   const rc::Random profile = random.split();
   const auto new_machine = [&] {
@@ -101,7 +115,7 @@ Transcript StateMachine::generate(std::uint64_t seed, std::uint64_t case_number)
   };
   Model model;
   const auto new_model = [&] {
-    return model = std::make_shared<Progress>(Progress{new_machine, reference_.get()});
+    return model = std::make_shared<Progress>(Progress{new_machine, reference_.get(), &omissions_});
   };
   // RapidCheck takes a number of steps up to this size.
   const int size = Chooser(random.split()).pick({12, 25, 40, 40, 60, 60, 100, 200});
@@ -109,16 +123,17 @@ Transcript StateMachine::generate(std::uint64_t seed, std::uint64_t case_number)
 
   Requests requests;
   for (const auto& step : steps) step->run(model, requests);
-  if (model->open) perform(Step(model->machine->closing()), model, requests);
+  if (model->open) perform(Step(omissions_.filter(model->machine->closing())), model, requests);
   return {std::move(requests), std::move(model->replies)};
 }
 
-std::optional<Transcript> StateMachine::replay(Requests requests) {
+std::optional<Transcript> StateMachine::replay(Requests requests, bool inspect) {
+  if (omissions_.are_used_by(requests)) return std::nullopt;
   const auto new_machine = [&] {
     Chooser draw{rc::Random()};
     return grammar_.make_machine(draw, 0);
   };
-  Model model = std::make_shared<Progress>(Progress{new_machine, reference_.get()});
+  Model model = std::make_shared<Progress>(Progress{new_machine, reference_.get(), &omissions_});
   Requests sent;
   try {
     for (Json& request : requests) {
@@ -129,7 +144,22 @@ std::optional<Transcript> StateMachine::replay(Requests requests) {
   } catch (const wire::MalformedRequest&) {
     return std::nullopt;
   }
+  if (inspect && !model->open) return std::nullopt;
+  for (std::size_t round = 0; inspect && model->open; ++round) {
+    Requests more = model->machine->inspection(round);
+    if (more.empty()) break;
+    perform(Step(omissions_.filter(std::move(more))), model, sent);
+  }
   return Transcript{std::move(sent), std::move(model->replies)};
+}
+
+Requests StateMachine::remaining(Transcript original, std::vector<bool> dropped) const {
+  if (grammar_.renumber != nullptr) grammar_.renumber(original, dropped);
+  Requests kept;
+  for (std::size_t i = 0; i < dropped.size(); ++i) {
+    if (!dropped[i]) kept.push_back(std::move(original.requests[i]));
+  }
+  return kept;
 }
 
 }  // namespace derail::laws::machines

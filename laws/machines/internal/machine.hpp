@@ -38,6 +38,12 @@ class Machine {
   /// Requests that bring all hidden state into view.
   virtual Requests closing() const = 0;
 
+  /// Does the same more thoroughly, for a case that has failed. Each round may use what the replies
+  /// to the last one showed, and an empty round is the end.
+  virtual Requests inspection(std::size_t round) const {
+    return round == 0 ? closing() : Requests();
+  }
+
   /// The precondition: false where the contract leaves a request undefined and the reference
   /// model would answer it all the same.
   virtual bool allows(const Json& /*request*/) const { return true; }

@@ -8,22 +8,36 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace derail::laws::machines {
 
-/// The ways of running a case. Each gives its first wrong reply, if it has one.
+struct WrongReply {
+  /// This is the place of the request in its case.
+  std::size_t index;
+  Json got;
+};
+
+Mismatch cut_at(const Transcript& tried, const WrongReply& wrong);
+
+/// The ways of running a case.
 class Runner {
  public:
   virtual ~Runner() = default;
 
-  /// As fast as may be.
-  virtual std::optional<Mismatch> search(const Transcript& tried) = 0;
-  /// For a case that is likely to fail as `original` did.
+  /// Runs it as fast as may be, and gives every wrong reply until the subject cannot go on.
+  virtual std::vector<WrongReply> search(const Transcript& tried) = 0;
+  /// Gives the first wrong reply of a case that is likely to fail as `original` did.
   virtual std::optional<Mismatch> rerun(const Transcript& tried, const Json& /*original*/) {
-    return search(tried);
+    return first_of(tried, search(tried));
   }
-  /// As a user would who has only this case.
-  virtual std::optional<Mismatch> confirm(const Transcript& tried) { return search(tried); }
+  /// Gives the first wrong reply that a user would see who has only this case.
+  virtual std::optional<Mismatch> confirm(const Transcript& tried) {
+    return first_of(tried, search(tried));
+  }
+  /// Tells whether the search has stopped waiting the whole timeout, as it does once a hang has
+  /// been confirmed. It may then take a slow reply for another hang.
+  [[nodiscard]] virtual bool is_hasty() const { return false; }
   /// Gets rid of anything that earlier cases left behind.
   virtual void start_afresh() {}
   virtual std::string error_output() { return {}; }
@@ -34,9 +48,14 @@ class Runner {
   }
 
  protected:
-  /// Asks for each reply in turn, by the request's index, and cuts the case at the first wrong one.
-  std::optional<Mismatch> compare(const Transcript& tried,
-                                  const std::function<Json(std::size_t)>& reply_to);
+  /// Gives the reply to the request at `index`. `diverged` says that an earlier reply was wrong.
+  using ReplyTo = std::function<Json(std::size_t index, bool diverged)>;
+
+  /// Asks for each reply in turn, until the subject cannot go on.
+  std::vector<WrongReply> compare(const Transcript& tried, const ReplyTo& reply_to);
+
+  static std::optional<Mismatch> first_of(const Transcript& tried,
+                                          const std::vector<WrongReply>& wrong);
 
  private:
   std::optional<std::chrono::steady_clock::time_point> first_reply_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <derail/laws/machines/internal/state_machine.hpp>
+#include <derail/laws/machines/internal/symptom.hpp>
 
 #include <functional>
 #include <optional>
@@ -11,9 +12,13 @@ namespace derail::laws::machines {
 struct Mismatch {
   Transcript cut;
   Json got;
+
+  [[nodiscard]] Symptom symptom() const {
+    return symptom_of(cut.requests.back(), cut.replies.back(), got);
+  }
 };
 
-/// Runs a case on the subject.
+/// Runs a case on the subject, and gives its first wrong reply if that is of the kind being shrunk.
 using Rerun = std::function<std::optional<Mismatch>(const Transcript&)>;
 
 /// Makes a failure simpler until nothing simpler fails or `out_of_budget` says so. Simpler means

@@ -74,7 +74,7 @@ TEST(NeverCancels, DiffersFromTheReference) {
       return std::make_unique<NeverCancels>(std::move(inner));
     });
   });
-  EXPECT_FALSE(matches_reference(Component::broker, *subject));
+  EXPECT_FALSE(matches_reference(Component::broker, *subject, {.fail_fast = true}));
 }
 
 using YourFeed = projector::InMemoryFeed;

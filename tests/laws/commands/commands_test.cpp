@@ -12,6 +12,9 @@ namespace {
 using nlohmann::json;
 using testing::HasSubstr;
 
+const std::string check_broken =
+    "./derail check coverage --exec 'python3 broken.py' --requests 300";
+
 std::string contents(const std::filesystem::path& path) {
   std::ostringstream text;
   text << std::ifstream(path).rdbuf();
@@ -63,7 +66,7 @@ TEST_F(Commands, TheExamplePassesAndLeavesNoFiles) {
 }
 
 TEST_F(Commands, AFailureIsWrittenAsAHistoryThatFailsTheSameWay) {
-  const Outcome found = run("./derail check coverage --exec 'python3 broken.py' --out a/b --json");
+  const Outcome found = run(check_broken + " --out a/b --json");
   EXPECT_EQ(found.status, 1) << found.errors;
   const json failure = json::parse(found.output)["failures"].at(0);
   EXPECT_EQ(failure["line"], 4);
@@ -74,18 +77,21 @@ TEST_F(Commands, AFailureIsWrittenAsAHistoryThatFailsTheSameWay) {
   EXPECT_THAT(history, testing::StartsWith("a/b/coverage-"));
   const Outcome judged = run("./derail check --json --history " + history);
   EXPECT_EQ(judged.status, 1);
-  EXPECT_EQ(json::parse(judged.output)["failures"], json::array({failure}));
+  const json again = json::parse(judged.output)["failures"];
+  ASSERT_EQ(again.size(), 1);
+  for (const char* field : {"line", "request", "expected", "got", "history"}) {
+    EXPECT_EQ(again[0].at(field), failure.at(field));
+  }
   EXPECT_THAT(run("./derail check --history - <" + history).output, HasSubstr("-:4: {\"op\":"));
 }
 
 TEST_F(Commands, AFailureThatCannotBeSavedIsStillShown) {
-  const Outcome outcome = run("./derail check coverage --exec 'python3 broken.py' --out broken.py");
+  const Outcome outcome = run(check_broken + " --out broken.py");
   EXPECT_EQ(outcome.status, 1);
   EXPECT_THAT(outcome.errors, HasSubstr("cannot write broken.py/"));
   EXPECT_THAT(outcome.output, AllOf(HasSubstr("not saved"), HasSubstr("line 4: ")));
 
-  const Outcome as_json =
-      run("./derail check coverage --exec 'python3 broken.py' --out broken.py --json");
+  const Outcome as_json = run(check_broken + " --out broken.py --json");
   EXPECT_EQ(as_json.status, 1);
   EXPECT_EQ(json::parse(as_json.output)["failures"].at(0).at("history"), nullptr);
 }

@@ -36,7 +36,7 @@ class Tampered final : public wire::Subject {
 
 Counterexample failure_of(Component component, Tampered::Tamper tamper) {
   Tampered subject(component, std::move(tamper));
-  return check(component, subject, {.shrink_time = 60s}).failure.value();
+  return check(component, subject, {.shrink_time = 60s, .fail_fast = true}).failure.value();
 }
 
 // A coverage store in Python, from the docs, with one piece of its source replaced.
@@ -44,7 +44,8 @@ Counterexample failure_of_example(const std::string& sed_script, Duration timeou
   wire::Program program("python3 -S -c \"$(sed '" + sed_script +
                             "' '" PEER_FOLDER "/../../../docs/examples/coverage_store.py')\"",
                         timeout);
-  return check(Component::coverage, program, {.shrink_time = 60s}).failure.value();
+  return check(Component::coverage, program, {.shrink_time = 60s, .fail_fast = true})
+      .failure.value();
 }
 
 class EachComponent : public testing::TestWithParam<Component> {};
@@ -99,7 +100,8 @@ TEST(Check, TakesAnExceptionForAWrongReply) {
   Tampered subject(Component::projector, [](const Json& request, Json&) {
     if (request["op"] == "prune") throw std::out_of_range("no such row");
   });
-  const testing::AssertionResult result = matches_reference(Component::projector, subject);
+  const testing::AssertionResult result =
+      matches_reference(Component::projector, subject, {.requests = 500});
   EXPECT_FALSE(result);
   EXPECT_THAT(result.message(), HasSubstr(R"(line 2: {"op":"prune"})"));
   EXPECT_THAT(result.message(), HasSubstr("it threw: no such row"));

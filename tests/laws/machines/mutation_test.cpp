@@ -56,8 +56,8 @@ TEST_P(Peer, FailsWithEachMutation) {
   std::vector<std::uint64_t> lengths;
   for (std::size_t i = 0; i < names.size(); i += MUTATION_STRIDE) {
     wire::Program mutant(peer_command(names[i]) + note_undefined, 60s);
-    const CheckResult result =
-        check(GetParam(), mutant, {.requests = request_budget, .shrink_time = 60s});
+    const CheckResult result = check(
+        GetParam(), mutant, {.requests = request_budget, .shrink_time = 60s, .fail_fast = true});
     EXPECT_NE(std::remove(undefined.c_str()), 0) << names[i] << " was sent an undefined request";
     if (!result.failure) {
       ADD_FAILURE() << names[i] << " was not found";

@@ -1,4 +1,4 @@
-"""Speaks the wire protocol: `python3 -m peer [MUTATION]`, or `--list` to name the mutations."""
+"""Speaks the wire protocol: `python3 -m peer [MUTATION...]`, or `--list` to name them all."""
 
 import json
 import sys
@@ -26,14 +26,18 @@ def read_mutations() -> dict[str, Mutation]:
     return mutations
 
 
-def install(mutation: Mutation) -> None:
-    """Loads the changed module, so that every import of it finds the change."""
-    name, old, new = mutation
-    source = (HERE / f"{name}.py").read_text()
-    if source.count(old) != 1:
-        sys.exit(f"{name}.py holds {old!r} {source.count(old)} times, not once")
-    module = sys.modules[f"peer.{name}"] = ModuleType(f"peer.{name}")
-    exec(compile(source.replace(old, new), f"{name}.py", "exec"), module.__dict__)
+def install(mutations: list[Mutation]) -> None:
+    """Loads the changed modules, so that every import of them finds the changes."""
+    sources: dict[str, str] = {}
+    for name, old, new in mutations:
+        source = sources.get(name) or (HERE / f"{name}.py").read_text()
+        if source.count(old) != 1:
+            sys.exit(f"{name}.py holds {old!r} {source.count(old)} times, not once")
+        sources[name] = source.replace(old, new)
+    # A component imports its helper modules, so those come first.
+    for name in sorted(sources, key=lambda name: (name in COMPONENTS, name)):
+        module = sys.modules[f"peer.{name}"] = ModuleType(f"peer.{name}")
+        exec(compile(sources[name], f"{name}.py", "exec"), module.__dict__)
 
 
 def start(reset: Request) -> object:
@@ -65,11 +69,12 @@ def serve() -> None:
 def main(arguments: list[str]) -> None:
     if arguments == ["--list"]:
         for name, mutation in read_mutations().items():
-            install(mutation)
+            install([mutation])
             print(name)
         return
     if arguments:
-        install(read_mutations()[arguments[0]])
+        mutations = read_mutations()
+        install([mutations[name] for name in arguments])
     serve()
 
 
