@@ -32,7 +32,8 @@ Plan uniform_plan(std::uint64_t seed) {
 /// Draws the settings of one run.
 class Dials {
  public:
-  explicit Dials(std::uint64_t seed) : dice(hash_name("swarm"), seed) {}
+  explicit Dials(std::uint64_t seed, std::string_view purpose = "swarm")
+      : dice(hash_name(purpose), seed) {}
 
   Rate within(Rate least, Rate most) {
     return {static_cast<std::uint64_t>(dice.spread(least.millionths, most.millionths))};
@@ -110,6 +111,33 @@ void trouble_connections(Plan& plan, Dials& dials) {
   plan.rates[Fault::reset] = dials.maybe(35, {2000}, percent(5));
 }
 
+void keep_disks_sound(Plan& plan) {
+  plan.rates[Fault::disk] = plan.aim_at_first = plan.aim_at_aftermath = {};
+}
+
+// Real servers notice a silent peer only after a second or more, and most stop at a disk error.
+// Their runs are also few, so most have one kind of trouble, and have it for certain.
+void suit_programs(Plan& plan, std::size_t exposed) {
+  enum class Focus { crashes, network, as_planned };
+  Dials dials(plan.seed, "programs");
+  const std::array<std::uint64_t, 3> shares{2, exposed > 1 ? 2U : 1U, 2};
+  const auto focus = static_cast<Focus>(dials.dice.weighted(shares));
+  plan.long_outages = percent(focus == Focus::network ? 70 : 20);
+  plan.partitions_around_spared = percent(70);
+  if (focus == Focus::as_planned) return;
+
+  keep_disks_sound(plan);
+  if (focus == Focus::crashes) {
+    plan.rates[Fault::crash] = dials.within(times(1), times(5));
+    plan.crash_at_call = dials.maybe(70, {5000}, percent(5));
+    return;
+  }
+  plan.crash_at_call = plan.crash_at_probe = {};
+  plan.rates[Fault::crash] = dials.maybe(20, times(1), times(2));
+  plan.rates[Fault::partition] = dials.within(times(2), times(4));
+  plan.length = dials.within(percent(50), percent(100));
+}
+
 Plan swarm_plan(std::uint64_t seed) {
   constexpr std::array themes{fail_calls, crash_often, stir_everything};
   constexpr std::array<std::uint64_t, themes.size()> shares{2, 2, 1};
@@ -117,6 +145,7 @@ Plan swarm_plan(std::uint64_t seed) {
   Plan plan = calm_plan(seed, dials);
   themes[dials.dice.weighted(shares)](plan, dials);
   trouble_connections(plan, dials);
+  plan.suit_programs = suit_programs;
   return plan;
 }
 

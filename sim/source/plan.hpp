@@ -4,6 +4,7 @@
 #include <derail/sim/engine/time.hpp>
 #include <derail/sim/world/faults/fault.hpp>
 
+#include <cstddef>
 #include <cstdint>
 
 namespace derail {
@@ -34,10 +35,19 @@ struct Plan {
   Rate length = percent(50);
   /// The longest that a crash, a pause or a partition lasts, as a share of the fault phase.
   Rate longest_outage = percent(100);
+  /// The share of timed pauses, partitions and clogs that last a good part of the fault phase,
+  /// whatever `longest_outage` says. Half as many timed crashes do.
+  Rate long_outages;
+  /// The share of partitions that leave spared nodes, such as clients, in touch with both sides.
+  Rate partitions_around_spared;
   /// Rolled times are multiples of this. A coarse tick makes same-tick collisions common.
   Duration tick = 1us;
   /// Rolls the usual latencies, and leaves all else at its simplest: noise to lay under a case.
   bool only_latencies = false;
+
+  /// If this is set, it adjusts the plan once the world has turned out to have programs.
+  /// `exposed` is the number of nodes that are not spared.
+  void (*suit_programs)(Plan& plan, std::size_t exposed) = nullptr;
 };
 
 }  // namespace derail

@@ -81,6 +81,9 @@ void DiceSource::begin(const WorldView& world) {
   run_ = &world.run;
   rules_ = &world.rules;
   nodes_ = &world.nodes;
+  if (rules_->has_programs && plan_.suit_programs != nullptr) {
+    plan_.suit_programs(plan_, exposed_nodes());
+  }
   for (const FaultInfo& info : all_faults) {
     Rate& planned = plan_.rates[info.fault];
     planned = plan_.only_latencies ? Rate{} : rules_->rates[info.fault].value_or(planned);

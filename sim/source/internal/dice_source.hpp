@@ -58,6 +58,8 @@ class DiceSource final : public Source {
   [[nodiscard]] Answer roll_order(const Draw& draw) const;
   [[nodiscard]] std::int64_t roll_clock(Shape shape, Dice& dice) const;
 
+  /// Counts the nodes that are not spared.
+  [[nodiscard]] std::size_t exposed_nodes() const;
   /// Whether the plan's chances apply to `family`: the sites that one line of code makes.
   [[nodiscard]] bool covers(std::uint64_t family) const;
   /// The chance of `fault` at one site of that family.

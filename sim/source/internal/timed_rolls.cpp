@@ -67,10 +67,14 @@ std::vector<TimedOperation> DiceSource::operations(const Site& site, const Load&
   return all;
 }
 
+std::size_t DiceSource::exposed_nodes() const {
+  return std::ranges::count(nodes_->all, false, &Process::spared);
+}
+
 std::vector<TimedFault> DiceSource::timed_faults(const Routes& routes) {
   std::vector<TimedFault> all;
   const std::size_t nodes = nodes_->size();
-  const std::size_t exposed = std::ranges::count(nodes_->all, false, &Process::spared);
+  const std::size_t exposed = exposed_nodes();
   for (std::size_t node = 0; node < nodes; ++node) {
     if (!(*nodes_)[node].spared) {
       roll_for_node(all, node, exposed, Fault::crash, Verb::crash);
@@ -88,6 +92,10 @@ std::vector<TimedFault> DiceSource::timed_faults(const Routes& routes) {
 FaultStep DiceSource::roll_step(Verb verb, Dice& dice, Duration shortest) const {
   FaultStep step{.verb = verb, .at = Time(on_tick(dice.between(0ns, phase() - 1ns)))};
   step.length = outage_length(dice, shortest);
+  const Rate long_ones{plan_.long_outages.millionths / (verb == Verb::crash ? 2 : 1)};
+  if (long_ones && dice.chance(long_ones)) {
+    step.length = round_length(dice.between(phase() / 8, phase() / 3 * 2));
+  }
   return step;
 }
 
@@ -124,6 +132,10 @@ void DiceSource::roll_partitions(std::vector<TimedFault>& all, const Routes& rou
     const auto form = static_cast<Form>(dice.below(4));
     FaultStep step = roll_step(form == Form::one_way ? Verb::cut_one_way : Verb::cut, dice, 10ms);
     std::vector<Address> order = split_order(routes, nodes_->size(), dice);
+    if (plan_.partitions_around_spared && exposed_nodes() > 1 &&
+        dice.chance(plan_.partitions_around_spared)) {
+      std::erase_if(order, [&](Address node) { return (*nodes_)[node].spared; });
+    }
     const auto middle = order.begin() + dice.spread(1, std::ssize(order) - 1);
     step.left.nodes.assign(order.begin(), middle);
     step.right.nodes.assign(middle, order.end());
