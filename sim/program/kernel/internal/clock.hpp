@@ -18,6 +18,8 @@ namespace derail::kernel {
 
 /// The deadline of a wait that has none.
 inline constexpr Time never = Time::max();
+/// No wait is shorter, as with the timer slack of Linux.
+inline constexpr Duration shortest_wait = 50us;
 
 /// The clocks of one node. Its calls take time, so it may be a little ahead of the world.
 class Clock {
@@ -38,6 +40,8 @@ class Clock {
   [[nodiscard]] Duration wall() const;
   /// Gives the true time at which `delay` will have passed by this clock, or `never`.
   [[nodiscard]] Time after(Duration delay) const;
+  /// Does the same for a wait, which takes no time or at least `shortest_wait`.
+  [[nodiscard]] Time deadline(Duration timeout) const;
   /// Gives how long it is until `time` by this clock, and at least zero.
   [[nodiscard]] Duration until(Time time) const;
 
@@ -67,6 +71,9 @@ class Alarm {
 /// These two throw EINVAL for a value that Linux refuses. One too far away is Duration::max().
 Duration checked_duration(const timespec& time);
 Duration checked_duration(const timeval& time);
+/// These two give Duration::max() for a null pointer or a negative number, which mean no timeout.
+Duration timeout_at(const Memory& memory, Pointer timeout);
+Duration timeout_of_milliseconds(int milliseconds);
 timespec as_timespec(Duration duration);
 timeval as_timeval(Duration duration);
 

@@ -23,7 +23,11 @@ class DescriptorTable {
   /// They are indexed by number.
   [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
 
-  /// Gives the file the lowest free number from `least` on. Throws EMFILE if there is none.
+  /// Every number is below this.
+  [[nodiscard]] int limit() const;
+  /// Gives the lowest free number from `least` on. Throws EMFILE if there is none.
+  int lowest_free(int least = 0);
+  /// Gives the file that number.
   int add(OpenFilePtr file, bool close_on_exec, int least = 0);
   /// Gives the file that number, and closes what had it. Throws EBADF past the process's limit.
   void put(int number, OpenFilePtr file, bool close_on_exec);

@@ -3,6 +3,7 @@
 #include <derail/sim/engine/dice.hpp>
 #include <derail/sim/program/kernel/internal/clock.hpp>
 #include <derail/sim/program/kernel/internal/process.hpp>
+#include <derail/sim/world/network/internal/socket_address.hpp>
 
 #include <array>
 #include <map>
@@ -27,20 +28,19 @@ class SocketTable;
 
 /// A node can have this many threads and unreaped processes together. Past it, clone gives EAGAIN.
 inline constexpr std::size_t most_threads = 1000;
+/// A process can raise its limit of open descriptors to this.
+inline constexpr std::size_t most_descriptors = 65'536;
 /// A node's processes can hold this much resident memory together.
 inline constexpr std::uint64_t most_memory = std::uint64_t{2} << 30;
-/// A thread can compute for this much real time between two system calls.
-inline constexpr Duration longest_computation = 10s;
-/// A thread can spin for this much virtual time on memory that nobody changes.
-inline constexpr Duration longest_spin = 3s;
+/// A spin that has lasted for this much virtual time is a hang, once the world has healed.
+inline constexpr Duration longest_spin = 10s;
 
 /// What every guest is told of its machine.
 inline constexpr int guest_cores = 2;
 inline constexpr std::uint64_t guest_memory = std::uint64_t{8} << 30;
 inline constexpr std::string_view guest_release = "6.1.0";
 
-/// Gives the IPv4 address of a node, in the host's byte order. The first is 10.0.0.1.
-std::uint32_t ip_of(Address node);
+using detail::ip_of;
 
 /// What the kernels of one run share. It must outlive them.
 struct Platform {
@@ -48,6 +48,8 @@ struct Platform {
 
   World& world;
   Host host;
+  /// A thread can compute for this much real time between two system calls.
+  Duration longest_computation = 10s;
   std::shared_ptr<HostFiles> host_files;  ///< The first file system makes it.
 };
 
@@ -120,10 +122,10 @@ class Kernel {
   [[nodiscard]] std::size_t thread_count() const;
   Pid new_id() { return Pid(++last_id_); }
   Process& add_process(std::unique_ptr<TracedProcess> real);
-  /// Gives true, after many ticks of real time, if the node has passed `most_memory`.
+  /// Tells whether the node has passed `most_memory`. It looks only every so often in real time.
   bool is_out_of_memory();
-  /// Decides whether a thread is preempted after a call, and gives for how long.
-  std::optional<Duration> preemption();
+  /// Decides whether a thread is preempted after its nth call, and gives for how long.
+  std::optional<Duration> preemption(Pid thread, std::uint64_t call);
 
   Platform& platform;
   detail::Process& node;
@@ -133,6 +135,8 @@ class Kernel {
   Clock clock;
   /// The file system sets this once a fault has made a disk call fail.
   bool met_disk_error = false;
+  /// A socket sets this when it listens.
+  bool has_listened = false;
 
   WaitQueue progress;      ///< A thread has run, so one that spins may be able to go on.
   WaitQueue signals_sent;  ///< For signalfd.
@@ -145,17 +149,17 @@ class Kernel {
  private:
   /// How the threads of this life interleave. It all follows from one decision.
   struct Schedule {
-    Dice dice{0};
+    std::uint64_t key = 0;
     Rate preemptions;
     Duration longest_delay{};
   };
 
   Schedule decide_schedule();
 
-  Schedule schedule_;
+  std::optional<Schedule> schedule_;
   int last_id_ = 99;
   std::uint64_t last_inode_ = 1000;
-  std::uint64_t tick_of_memory_check_ = 0;
+  Duration memory_checked_at_{};
 };
 
 }  // namespace derail::kernel

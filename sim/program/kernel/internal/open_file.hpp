@@ -1,7 +1,7 @@
 #pragma once
 
 #include <derail/sim/program/kernel/internal/wait_queue.hpp>
-#include <derail/sim/program/tracing/internal/memory.hpp>
+#include <derail/sim/program/tracing/internal/tracee.hpp>
 
 #include <fcntl.h>
 #include <sys/epoll.h>
@@ -20,9 +20,6 @@ class Thread;
 /// A call gives this when a signal has ended its wait. It is then made again if the handler has
 /// SA_RESTART, and otherwise fails with EINTR.
 inline constexpr Result interrupted = -512;
-
-/// The user and group of every guest.
-inline constexpr unsigned guest_user = 1000;
 
 /// What a descriptor refers to: a file, pipe, socket, timer and so on. Its destructor is the last
 /// close, which may come while the node crashes, and must not block.

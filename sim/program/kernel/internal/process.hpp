@@ -19,6 +19,8 @@ class ProcessTimers;
 /// The id that a guest sees of a process or a thread. The real ones are `pid_t`.
 enum class Pid : int {};
 constexpr int number_of(Pid id) { return static_cast<int>(id); }
+/// It is the parent of the first process and of orphans, though no such process exists.
+inline constexpr Pid init_pid{1};
 
 /// What a child inherits from its parent, and keeps through exec unless that sets it.
 struct Heritage {
@@ -46,6 +48,8 @@ class Process : public Heritage, public std::enable_shared_from_this<Process> {
   [[nodiscard]] bool has_ended() const { return ending.has_value(); }
   /// Ends all its threads and tells its parent. `status` is as `wait` gives it.
   void end(int status);
+  /// Kills the real process, and closes all that it had open. It tells nobody.
+  void release_resources();
   /// Stops it for a signal, or with SIGCONT lets it go on.
   void control_job(int signal);
   /// Lets go of all its threads, and gives the real id at which a debugger can attach. The run
@@ -74,9 +78,13 @@ class Process : public Heritage, public std::enable_shared_from_this<Process> {
   WaitQueue child_changes;        ///< One of its children has stopped, continued or ended.
 
  private:
+  void report_end();
   void hand_over_children();
   void tell_parent(int signal, int status);
 };
+
+/// Gives the process that a call names, where 0 is the caller's. Throws ESRCH if there is none.
+Process& process_named(const Thread& caller, int id);
 
 /// Describes a child's change of state, as SIGCHLD and waitid do.
 siginfo_t child_info(const Process& child, int status);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <derail/sim/program/kernel/internal/kernel.hpp>
+#include <derail/sim/program/tracing/internal/spin.hpp>
 
 #include <concepts>
 #include <memory>
@@ -13,7 +14,7 @@ struct Task;
 
 namespace derail::kernel {
 
-struct Spin;
+inline constexpr std::size_t longest_thread_name = 15;
 
 /// A guest thread. It is a task of its node, which runs the real thread up to each system call and
 /// answers that. So the code of a call may block, in a wait here or in a call of the world's disk.
@@ -28,7 +29,7 @@ class Thread {
   Thread& operator=(const Thread&) = delete;
   ~Thread();
 
-  [[nodiscard]] const Memory& memory() const { return process.memory(); }
+  [[nodiscard]] const Memory& memory() const { return memory_; }
   /// Gives what a descriptor refers to, or throws EBADF.
   [[nodiscard]] OpenFilePtr file(int descriptor) const {
     return process.descriptors.at(descriptor).file;
@@ -56,24 +57,49 @@ class Thread {
   /// The same, for a caller that sees to `wake` itself.
   template <std::predicate Ready>
   Result wait(Ready ready, Time deadline) {
+    bool has_blocked = false;
     while (!ready()) {
       if (has_deliverable_signal(*this)) return interrupted;
-      if (kernel.clock.now() >= deadline) return -ETIMEDOUT;
+      if (kernel.clock.now() >= deadline) {
+        is_idle_ = !has_blocked;
+        return -ETIMEDOUT;
+      }
       block(deadline);
+      has_blocked = true;
+      idleness_ = 0;
     }
     return 0;
+  }
+  /// Waits on the file's own queue, but gives -EAGAIN if the file must not block.
+  template <std::predicate Ready>
+  Result wait_for_file(OpenFile& file, Ready ready) {
+    if (file.is_nonblocking()) return ready() ? 0 : -EAGAIN;
+    return wait(file.waiters(), ready);
+  }
+  /// Blocks until `ready()` holds, whatever signals are pending.
+  template <std::predicate Ready>
+  void wait_regardless(WaitQueue& queue, Ready ready) {
+    while (!ready()) {
+      const Watch watch(queue, [this](Events /*events*/) { wake(); });
+      block();
+    }
   }
   /// Blocks until `wake` or the deadline, whatever signals are pending.
   void block(Time deadline = never);
   /// Does nothing unless the thread is in `block`.
   void wake();
 
-  /// Has the thread give way to the others after its present call.
-  void yield() { yields_ = true; }
+  /// Says that its present call has found nothing to do, so that it gives way to the others.
+  void mark_idle() { is_idle_ = true; }
   /// Takes the thread out of its process. Its task ends when it next runs.
   void retire();
+  [[nodiscard]] bool is_retired() const { return retired_; }
+  /// Tells whether its task is the one that is running.
+  [[nodiscard]] bool is_current() const;
   /// Gives the signals that it has blocked at this moment.
   [[nodiscard]] SignalSet blocked_signals() const;
+  /// Gives those that it would take now, by a handler or by a call that waits for them.
+  [[nodiscard]] SignalSet wanted_signals() const { return ~blocked_signals() | awaited_signals; }
 
   Kernel& kernel;
   Process& process;
@@ -90,22 +116,36 @@ class Thread {
  private:
   void live();
   void take_turn();
-  void run_guest();
-  Stop resume(Duration patience);
-  void answer_call();
-  bool emulate_instruction();
-  void park(const Spin& spin);
-  void charge(bool idle);
   void sleep_until(Time time, bool is_event);
-  void leave_if_retired() const;
+  void leave_if_ended() const;
+
+  void run_guest();
+  Stop run_to_stop();
+  void answer_call();
+  void handle_fault();
+  void park();
+  /// Lets the time of one call pass.
+  void charge();
+  /// Tells whether nothing else on the node could end a loop of this thread.
+  [[nodiscard]] bool is_alone() const;
+  void give_up_on_process(Owner::Trouble trouble);
 
   std::shared_ptr<Process> process_life_;
+  Memory memory_;  ///< It is the process's until the thread retires.
   detail::Task* task_ = nullptr;
   bool retired_ = false;
   bool blocked_ = false;
-  bool yields_ = false;
-  std::uint32_t idle_calls_ = 0;  ///< How many calls in a row have found nothing to do.
-  std::optional<long> interrupted_call_;
+  std::uint64_t calls_ = 0;
+  bool is_idle_ = false;        ///< Its present call has found nothing to do.
+  std::uint32_t idleness_ = 0;  ///< It grows while its calls achieve nothing.
+
+  // What its last stop has left for its next turn.
+  std::optional<Duration> preemption_;
+  bool was_interrupted_ = false;
+  std::optional<long> interrupted_call_;  ///< If it may restart.
+  std::optional<siginfo_t> fault_;
+  std::optional<Spin> spin_;
+  Time spinning_since_{};
 };
 
 }  // namespace derail::kernel

@@ -5,6 +5,7 @@
 #include <sys/types.h>
 #include <sys/uio.h>
 
+#include <cerrno>
 #include <span>
 #include <string>
 #include <string_view>
@@ -36,6 +37,8 @@ class Memory {
   void write(Pointer to, const void* from, std::size_t size) const;
   /// Reads up to the first byte that cannot be read, and gives how many bytes came before it.
   std::size_t read_some(Pointer from, void* into, std::size_t size) const;
+  /// Does the same for a write.
+  std::size_t write_some(Pointer to, const void* from, std::size_t size) const;
 
   template <class T>
     requires std::is_trivially_copyable_v<T>
@@ -52,8 +55,8 @@ class Memory {
     return values;
   }
   [[nodiscard]] std::string read_bytes(Pointer from, std::size_t size) const;
-  /// Reads up to a zero byte. Throws ENAMETOOLONG if none is among the first `limit` bytes.
-  [[nodiscard]] std::string read_text(Pointer from, std::size_t limit = 4096) const;
+  /// Reads up to a zero byte. Throws `too_long` if none is among the first `limit` bytes.
+  [[nodiscard]] std::string read_text(Pointer from, std::size_t limit = 4096, int too_long = ENAMETOOLONG) const;
 
   /// The padding of `value` reaches the guest too, so make it with `T value{}`.
   template <class T>

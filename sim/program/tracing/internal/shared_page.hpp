@@ -1,10 +1,13 @@
 #pragma once
 
 #include <derail/descriptor.hpp>
+#include <derail/sim/engine/time.hpp>
 #include <derail/sim/program/tracing/internal/abi.hpp>
 
 #include <cstddef>
 #include <string>
+#include <string_view>
+#include <vector>
 
 // The little code and data that derail puts into every guest.
 namespace derail::kernel {
@@ -14,13 +17,12 @@ namespace derail::kernel {
 inline constexpr Pointer guest_code{0x7ffff8100000};
 inline constexpr Pointer guest_page{guest_code.address + page_size};
 
-/// What each reading of a clock through the vDSO adds to it, in nanoseconds.
-inline constexpr std::int64_t clock_reading_cost = 50;
+inline constexpr Duration time_of_reading = 50ns;
 
 /// Memory that derail shares with all guests of a run. One is enough, as only one thread runs at a
 /// time. The assembly in shared_page.cpp knows the places of the first three fields.
 struct SharedPage {
-  std::int64_t monotonic;      ///< The running node's clock, in nanoseconds.
+  std::int64_t monotonic;      ///< The running node's clock, in nanoseconds. Each reading adds to it.
   std::int64_t wall_offset;    ///< What its wall clock shows more than that.
   std::int64_t readings_left;  ///< After these a reading is a real call, which derail sees.
   /// The arguments of the calls that derail makes a guest do, among them those of exec.
@@ -50,7 +52,13 @@ std::string_view call_stub();
 inline constexpr long stub_end_call = 0xde7a;
 inline constexpr std::uint64_t syscall_length = 2;
 
-/// Gives the host's vDSO as it should read at `address`: each function jumps to derail's.
-std::string redirected_vdso(Pointer address);
+/// New bytes for a guest's code.
+struct Patch {
+  Pointer address;
+  std::string bytes;
+};
+
+/// Gives what makes each function of the vDSO at that address jump to derail's.
+std::vector<Patch> vdso_patches(Pointer vdso);
 
 }  // namespace derail::kernel

@@ -4,6 +4,7 @@
 #include <derail/sim/program/tracing/internal/host.hpp>
 #include <derail/sim/program/tracing/internal/memory.hpp>
 
+#include <sys/ptrace.h>
 #include <sys/user.h>
 
 #include <csignal>
@@ -17,6 +18,27 @@ namespace derail::kernel {
 /// A real file that a guest can map or execute: one of the host's, or a memfd.
 using RealFile = std::shared_ptr<const detail::Descriptor>;
 
+/// The user and group of every guest.
+inline constexpr unsigned guest_user = 1000;
+/// The size of every first thread's stack, which decides where everything else is mapped.
+inline constexpr std::uint64_t stack_limit = 8 << 20;
+
+/// What exec loads, and what it puts on the new stack.
+struct Image {
+  RealFile file;  ///< An ELF executable.
+  std::string name;  ///< The path that the guest gave.
+  std::vector<std::string> arguments, environment;
+  std::array<char, 16> random_bytes{};
+};
+
+/// Where exec finds the arguments and the environment of an image.
+struct StagedImage {
+  Pointer empty_path, arguments, environment;
+};
+/// Lays them out in the scratch memory, which the caller of exec sees at `scratch`. Throws E2BIG if
+/// they do not fit.
+StagedImage stage_image(const Image& image, SharedPage& page, Pointer scratch);
+
 /// A real process. Whatever the guest believes, it is derail's own child. Its destructor kills it.
 class TracedProcess {
  public:
@@ -28,6 +50,8 @@ class TracedProcess {
 
   /// Kills and reaps all its threads.
   void kill();
+  /// Leaves the process to whoever has its id.
+  void disown() { tids_.clear(); }
   [[nodiscard]] bool is_alive() const { return !tids_.empty(); }
 
   struct Footprint {
@@ -52,17 +76,11 @@ class TracedProcess {
 };
 
 /// Why a thread has stopped.
-struct Stop {
-  enum class Reason : std::uint8_t {
-    call,      ///< It asks for a system call.
-    returned,  ///< A call has returned. Only `resume(true)` stops there.
-    fault,     ///< Its own instruction raised `signal`.
-    overdue,   ///< It has run for a while without a call.
-    stepped,
-  };
-
-  Reason reason;
-  int signal = 0;
+enum class Stop : std::uint8_t {
+  call,      ///< It asks for a system call.
+  returned,  ///< A call has returned. Only `resume(true)` stops there.
+  fault,     ///< Its own instruction has raised a signal.
+  overdue,   ///< It has run for a while without a call.
 };
 
 /// Thrown when a real process has died of this signal without stopping first.
@@ -90,9 +108,10 @@ class Tracee {
 
   /// Runs the guest's code. It is stopped as overdue after about `patience` of CPU time.
   Stop resume(bool stop_at_returns, Duration patience);
-  /// Runs one instruction.
-  Stop step();
+  /// Runs one instruction, and gives false if that faults. It then faults again when resumed.
+  bool step();
   [[nodiscard]] siginfo_t fault() const;
+  [[nodiscard]] user_fpregs_struct vector_registers() const;
   [[nodiscard]] SignalSet signal_mask() const;
   void set_signal_mask(SignalSet mask) const;
   /// Sets the real registers to the guest's, for a debugger or an unwinder to read.
@@ -117,10 +136,10 @@ class Tracee {
   /// Takes over what `parent` has just cloned, which returns 0 from the same call.
   void adopt(const Tracee& parent, Pointer stack);
   /// Replaces the program, and ends all other threads. `begin_program` must follow a success.
-  Result exec(const RealFile& file, const std::vector<std::string>& arguments,
-              const std::vector<std::string>& environment);
-  /// Prepares a program that has just been loaded, before its first instruction.
-  void begin_program(std::string_view name, std::span<const char, 16> random_bytes);
+  Result exec(const Image& image);
+  /// Prepares a program that has just been loaded, before its first instruction. Only the first
+  /// process of a node needs a filter, as the others inherit it.
+  void begin_program(const Image& image, std::string_view filter = {});
   /// Ends this thread. A leader stays, stopped, since the process is known by its id.
   void exit();
   /// Lets go of the thread, stopped, for a debugger to attach. It cannot be resumed afterwards.
@@ -130,8 +149,12 @@ class Tracee {
   void begin_call(long number, const Arguments& arguments);
   Result finish_call();
   void lend(const RealFile& file);
-  Stop stop_of(int status);
-  int wait();
+  void patch(const Patch& patch) const;
+  void trap_hardware_randomness(const RealFile& file, const Mapping& mapping) const;
+  void fetch_registers();
+  void proceed(__ptrace_request how);
+  int wait(bool for_whole_group = false);
+  std::optional<Stop> stop_of(int status);
 
   TracedProcess* process_;
   pid_t tid_;

@@ -89,9 +89,12 @@ Timer Scheduler::at(Time time, std::function<void()>&& action) {
   return alarm.id;
 }
 
-void Scheduler::run_as(Process& owner, const Label& label, Time time,
+Timer Scheduler::run_as(Process& owner, const Label& label, Time time,
                        std::function<void()>&& action) {
-  if (alive()) arm(new_alarm(Alarm::Kind::hidden, &owner, label, std::move(action)), time);
+  if (!alive()) return {};
+  Alarm& alarm = new_alarm(Alarm::Kind::hidden, &owner, label, std::move(action));
+  arm(alarm, time);
+  return alarm.id;
 }
 
 Timer Scheduler::set_timer(Process& owner, const Label& label, Duration delay, Duration period,

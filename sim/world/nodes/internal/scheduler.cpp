@@ -151,8 +151,11 @@ DERAIL_INLINE Task* Scheduler::hand_to_task(Process& process, Event* event) {
 Event* Scheduler::order_ties(Event* ties) {
   const Source& source = run_.decider.source();
   if (!source.may_differ(Kind::message_order) && !source.may_differ(Kind::timer_order)) return ties;
+  // A program's threads tie thousands of times in a run, so one decision of its kernel orders them.
   const auto of_a_node = [](const Event* event) {
-    return event->kind != nullptr || (event->alarm != nullptr && event->alarm->owner != nullptr);
+    if (event->kind != nullptr) return true;
+    const Process* const owner = event->alarm != nullptr ? event->alarm->owner : nullptr;
+    return owner != nullptr && !owner->runs_program;
   };
   std::size_t tied = 0;
   for (const Event* event = ties; event != nullptr && tied < 2; event = event->next) {

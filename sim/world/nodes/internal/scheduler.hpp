@@ -90,7 +90,7 @@ class Scheduler {
   /// Runs `action` outside any node.
   Timer at(Time time, std::function<void()>&& action);
   /// Runs `action` as code of `owner`, unless that crashes first. It does not show in the trace.
-  void run_as(Process& owner, const Label& label, Time time, std::function<void()>&& action);
+  Timer run_as(Process& owner, const Label& label, Time time, std::function<void()>&& action);
   Timer set_timer(Process& owner, const Label& label, Duration delay, Duration period,
                   std::function<void()>&& action);
   void cancel(Timer timer);
