@@ -68,6 +68,20 @@ TEST(Connections, CarryBytesAndCloseEachHalf) {
   }
 }
 
+TEST(Connections, ShowFewBytesExactlyAndManyByTheirText) {
+  const auto shown = [](const std::string& bytes) {
+    const auto send = [=](Node& self, const Connection& peer) { tell(self, peer.write(bytes)); };
+    return stage(pair_of(send, [](Node&, const Connection&) {})).trace;
+  };
+  const auto sending = [](const std::string& text) {
+    return Contains("2ms a sends " + text + " (connection 1) to b");
+  };
+  const std::string zeros(20, '\0');
+  EXPECT_THAT(shown("\x02\\\r\n"), sending(R"("\x02\\\r\n")"));
+  EXPECT_THAT(shown("Q" + zeros + "select 1" + zeros), sending("49 bytes \"Q·select 1·\""));
+  EXPECT_THAT(shown(std::string(99, 'x')), sending("99 bytes \"" + std::string(60, 'x') + "…\""));
+}
+
 TEST(Connections, TakeTheLatencyOfEachHopAndTheJitterOfTheirLink) {
   const auto with_hub = [](World& world) {
     world.add_node("hub", [](Node&) {});

@@ -16,21 +16,33 @@ namespace {
 /// Linux asks again after this long when a listener's backlog was full.
 constexpr Duration connect_retry = 1s;
 
+constexpr std::size_t longest_excerpt = 60;
+
+/// Gives nothing for a byte that is not text.
+std::string text_of_byte(char byte) {
+  constexpr std::string_view escaped = "\n\r\t\\", letters = "nrt\\";
+  if (const auto place = escaped.find(byte); place != std::string_view::npos) {
+    return {'\\', letters[place]};
+  }
+  return byte >= ' ' && byte <= '~' ? std::string(1, byte) : "";
+}
+
+// A few bytes are shown exactly. Of many, the text is what a reader knows them by, so each stretch
+// of other bytes shrinks to a dot.
 std::string excerpt_of(std::string_view bytes) {
-  constexpr std::size_t most_shown = 48;
+  std::string exact;
+  for (const char byte : bytes.substr(0, longest_excerpt + 1)) {
+    const std::string text = text_of_byte(byte);
+    exact += text.empty() ? fmt::format("\\x{:02x}", static_cast<unsigned char>(byte)) : text;
+  }
+  if (exact.size() <= longest_excerpt) return fmt::format("\"{}\"", exact);
   std::string shown;
   std::size_t count = 0;
-  for (; count < bytes.size() && shown.size() < most_shown; ++count) {
-    const auto byte = static_cast<unsigned char>(bytes[count]);
-    if (byte == '\n' || byte == '\r') {
-      shown += byte == '\n' ? "\\n" : "\\r";
-    } else {
-      shown += byte >= ' ' && byte <= '~' ? std::string(1, bytes[count])
-                                          : fmt::format("\\x{:02x}", byte);
-    }
+  for (; count < bytes.size() && shown.size() < longest_excerpt; ++count) {
+    const std::string text = text_of_byte(bytes[count]);
+    shown += text.empty() && !shown.ends_with("·") ? "·" : text;
   }
-  return count == bytes.size() ? fmt::format("\"{}\"", shown)
-                               : fmt::format("{} bytes \"{}…\"", bytes.size(), shown);
+  return fmt::format("{} bytes \"{}{}\"", bytes.size(), shown, count < bytes.size() ? "…" : "");
 }
 
 }  // namespace
