@@ -1,6 +1,7 @@
 #include <derail/assert.hpp>
 #include <derail/sim/program/kernel/internal/call_table.hpp>
 #include <derail/sim/program/kernel/internal/calls.hpp>
+#include <derail/sim/program/sockets/internal/calls.hpp>
 #include <derail/sim/program/tracing/internal/launch.hpp>
 
 #include <sys/syscall.h>
@@ -100,6 +101,26 @@ constexpr CallRow call_rows[] = {  // NOLINT(modernize-avoid-c-arrays)
   answered<sys_epoll_wait>(SYS_epoll_wait),
   answered<sys_epoll_pwait>(SYS_epoll_pwait),
   answered<sys_epoll_pwait2>(SYS_epoll_pwait2),
+
+  // Sockets.
+  answered<sys_socket>(SYS_socket),
+  answered<sys_socketpair>(SYS_socketpair),
+  answered<sys_bind>(SYS_bind),
+  answered<sys_connect>(SYS_connect),
+  answered<sys_listen>(SYS_listen),
+  answered<sys_accept>(SYS_accept),
+  answered<sys_accept4>(SYS_accept4),
+  answered<sys_shutdown>(SYS_shutdown),
+  answered<sys_getsockname>(SYS_getsockname),
+  answered<sys_getpeername>(SYS_getpeername),
+  answered<sys_getsockopt>(SYS_getsockopt),
+  answered<sys_setsockopt>(SYS_setsockopt),
+  answered<sys_sendto>(SYS_sendto),
+  answered<sys_recvfrom>(SYS_recvfrom),
+  answered<sys_sendmsg>(SYS_sendmsg),
+  answered<sys_recvmsg>(SYS_recvmsg),
+  answered<sys_sendmmsg>(SYS_sendmmsg),
+  answered<sys_recvmmsg>(SYS_recvmmsg),
 
   // Threads and processes.
   answered<sys_futex>(SYS_futex),

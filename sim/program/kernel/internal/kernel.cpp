@@ -3,6 +3,7 @@
 #include <derail/sim/program/kernel/internal/call_table.hpp>
 #include <derail/sim/program/kernel/internal/exec.hpp>
 #include <derail/sim/program/kernel/internal/futexes.hpp>
+#include <derail/sim/program/sockets/internal/socket_table.hpp>
 #include <derail/sim/program/tracing/internal/launch.hpp>
 #include <derail/sim/program/tracing/internal/ticker.hpp>
 #include <derail/sim/world/internal/simulation.hpp>
@@ -42,6 +43,7 @@ Kernel::Kernel(Platform& its_platform, Node& self, Owner& its_owner, const Mount
       futexes(std::make_unique<Futexes>()) {
   DERAIL_ASSERT(node.runs_program);
   files = std::make_unique<FileSystem>(*this, mounts);
+  sockets = std::make_unique<SocketTable>(*this);
 }
 
 Kernel::~Kernel() {

@@ -142,7 +142,7 @@ class Kernel {
   WaitQueue signals_sent;  ///< For signalfd.
   std::unique_ptr<Futexes> futexes;
   std::unique_ptr<FileSystem> files;
-  std::shared_ptr<SocketTable> sockets;  ///< The first socket makes it.
+  std::unique_ptr<SocketTable> sockets;
   std::map<Pid, std::shared_ptr<Process>> processes;
   Process* first_process = nullptr;
 
