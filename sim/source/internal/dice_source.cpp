@@ -298,8 +298,8 @@ bool DiceSource::aims_at(const Draw& draw, std::uint64_t family) {
   if (std::exchange(recoveries_, run_->recoveries) != run_->recoveries)
     aftermath_ = plan_.aftermath;
   // The division is in 32 bits, which is several times as fast.
-  std::uint64_t chance =
-      static_cast<std::uint32_t>(plan_.aim_at_first.millionths) / (draw.index + 1);
+  std::uint64_t chance = static_cast<std::uint32_t>(plan_.aim_at_first.millionths) /
+                         ((draw.index + 1) * draw.aim_thinning);
   if (aftermath_ > 0) {
     --aftermath_;
     chance += plan_.aim_at_aftermath.millionths;

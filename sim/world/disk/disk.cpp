@@ -101,7 +101,7 @@ void Disk::put(std::string_view path, std::string_view bytes) const {
     throw std::invalid_argument(
         fmt::format("cannot put {:.80} on the disk {}: {}", path, name(), file.error().message()));
   }
-  (*file)->data = bytes;
+  (*file)->data = detail::SparseBytes(bytes);
   (*file)->write_back((*file)->changes.size());
   tree.forget_claims();
   tree.sync_all_names();
@@ -122,8 +122,8 @@ bool DiskView::exists(std::string_view path) const { return drive_->tree.find(pa
 
 std::optional<std::string_view> DiskView::contents(std::string_view path) const {
   const auto file = drive_->tree.find(path);
-  if (!file || (*file)->is_directory) return std::nullopt;
-  return (*file)->data;
+  if (!file || (*file)->is_directory()) return std::nullopt;
+  return (*file)->data.whole();
 }
 
 std::optional<std::string> DiskView::synced_contents(std::string_view path) const {

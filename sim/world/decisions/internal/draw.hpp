@@ -48,9 +48,10 @@ struct Draw {
   OutcomeSet closed = 0;  ///< The named outcomes that cannot happen here.
 
   // These tell a search how to weigh the outcomes. A case is not bound by them.
-  bool spared = false;         ///< Chance crashes and pauses no node here.
-  std::uint16_t thinning = 1;  ///< Faults are this many times rarer here.
-  std::uint16_t hops = 1;      ///< The length of a message's path.
+  bool spared = false;            ///< Chance crashes and pauses no node here.
+  std::uint8_t aim_thinning = 1;  ///< Aiming at a stream's first calls is this many times rarer.
+  std::uint16_t thinning = 1;     ///< Faults are this many times rarer here.
+  std::uint16_t hops = 1;         ///< The length of a message's path.
 
   /// The outcomes of a parameter, which are the scenario's own.
   const std::span<const NamedOutcome>* choices = nullptr;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 namespace derail::detail {
 namespace {
@@ -46,6 +47,7 @@ auto Drive::call(const CallSite& site, CallShape shape, Inode* file, Arguments a
   if (!call.began()) return result;
   if (call.traced()) call.describe_arguments(arguments());
 
+  if (call.outcome() != CallOutcome::done) ++injected_errors;
   if (call.fate() == CallFate::full) {
     full_until_ =
         call.length() ? std::max(full_until_, device.run.now + *call.length()) : Time::max();
@@ -55,14 +57,24 @@ auto Drive::call(const CallSite& site, CallShape shape, Inode* file, Arguments a
     if (!result && call.traced()) call.describe_result(result.error().message());
   }
   device.run.digest.add(result ? 0 : 1);
-  if (!call.finish() && call.fate() != CallFate::full) result = disk_error(std::errc::io_error);
+  const bool speaks_for_itself =
+      call.fate() == CallFate::full || (call.fate() == CallFate::partial && serves_program_);
+  if (!call.finish() && !speaks_for_itself) result = disk_error(std::errc::io_error);
   return result;
 }
 
 bool Drive::is_full_for_now() const { return !device.run.healed && device.run.now < full_until_; }
 
+bool Drive::refuses_growth() {
+  if (is_full_for_now()) ++injected_errors;
+  return is_full_for_now();
+}
+
+bool Drive::claim_inode() {
+  return !refuses_growth() && claim_room(bytes_of_inode) == bytes_of_inode;
+}
+
 std::uint64_t Drive::claim_room(std::uint64_t wanted) {
-  if (is_full_for_now()) return 0;
   return tree.claim_room(wanted,
                          options.capacity.value_or(std::numeric_limits<std::uint64_t>::max()));
 }
@@ -79,7 +91,7 @@ DiskResult<InodePtr> Drive::open(const CallSite& site, std::string_view path, Op
 DiskResult<void> Drive::create_directory(const CallSite& site, std::string_view path) {
   return call(site, creating, nullptr, just(path), [&](bool) -> DiskResult<void> {
     if (is_full_for_now()) return disk_error(std::errc::no_space_on_device);
-    return tree.create(path, true).map([](const InodePtr&) {});
+    return tree.create(path, InodeType::directory).map([](const InodePtr&) {});
   });
 }
 
@@ -108,11 +120,11 @@ DiskResult<void> Drive::sync_directory(const CallSite& site, std::string_view pa
 DiskResult<void> Drive::read(const CallSite& site, const Inode& file, std::uint64_t offset,
                              std::size_t size, const std::function<void(std::string_view)>& take) {
   const auto arguments = [&] {
-    return fmt::format("{}, {} at {}", file.path, bytes_text(file.slice(offset, size).size()),
+    return fmt::format("{}, {} at {}", file.path, bytes_text(file.data.slice(offset, size).size()),
                        offset);
   };
   return call(site, reading, nullptr, arguments, [&](bool) -> DiskResult<void> {
-    const std::string_view bytes = file.slice(offset, size);
+    const std::string_view bytes = file.data.slice(offset, size);
     if (!is_scratch_) device.run.digest.add(combine(offset, bytes.size()));
     take(bytes);
     return {};
@@ -129,54 +141,95 @@ DiskResult<void> Drive::write(const CallSite& site, Inode& file,
     return fmt::format("{}, {} at {}", file.path, bytes_text(bytes.size()), start());
   };
   return call(site, shape, &file, arguments, [&](bool partly) -> DiskResult<void> {
-    const std::uint64_t at = start();
-    if (at > largest_file || bytes.size() > largest_file - at) {
-      return disk_error(std::errc::file_too_large);
-    }
-    std::uint64_t end = at + bytes.size();
-    if (partly) {
-      const Label& caller = device.scheduler.current()->label;
-      end = at + decide_tear(Kind::bytes_done,
-                             site_of(Kind::bytes_done, device.name, caller, site.label),
-                             bytes.size());
-    }
-    const std::uint64_t size = file.data.size();
-    const std::uint64_t reached = end <= size ? end : size + claim_room(end - size);
-    if (!is_scratch_) device.run.digest.add(combine(at, reached));
-    if (reached > at) file.write(at, bytes.substr(0, reached - at));
-    if (reached < end && !bytes.empty()) return disk_error(std::errc::no_space_on_device);
+    const auto written = apply_write(site, file, start(), bytes, partly);
+    if (!written) return tl::unexpected(written.error());
     return {};
   });
+}
+
+DiskResult<std::size_t> Drive::apply_write(const CallSite& site, Inode& file, std::uint64_t offset,
+                                           std::string_view bytes, bool partly) {
+  const std::uint64_t largest = serves_program_ ? largest_sparse_file : largest_file;
+  if (offset > largest || bytes.size() > largest - offset) {
+    return disk_error(std::errc::file_too_large);
+  }
+  std::uint64_t end = offset + bytes.size();
+  if (partly) {
+    const Label& caller = device.scheduler.current()->label;
+    end = offset + decide_tear(Kind::bytes_done,
+                               site_of(Kind::bytes_done, device.name, caller, site.label),
+                               bytes.size());
+  }
+  const std::uint64_t size = file.data.size();
+  std::uint64_t reached = end;
+  if (serves_program_) {
+    if (end > size && refuses_growth()) reached = std::max(offset, size);
+    std::uint64_t in_holes = reached - offset;
+    file.data.each_extent(offset, reached,
+                          [&](std::size_t, std::string_view held) { in_holes -= held.size(); });
+    reached -= in_holes - claim_room(in_holes);
+  } else if (end > size) {
+    reached = refuses_growth() ? size : size + claim_room(end - size);
+  }
+  if (!is_scratch_) device.run.digest.add(combine(offset, reached));
+  if (reached > offset) file.write(offset, bytes.substr(0, reached - offset), device.run.now);
+  // As on Linux, a program is told of a write that stored something by a short count.
+  if (reached < end && !bytes.empty() && !(serves_program_ && reached > offset)) {
+    return disk_error(std::errc::no_space_on_device);
+  }
+  return std::max(reached, offset) - offset;
 }
 
 DiskResult<void> Drive::truncate(const CallSite& site, Inode& file, std::uint64_t size) {
   const auto arguments = [&] { return fmt::format("{} to {}", file.path, bytes_text(size)); };
-  return call(site, changing, &file, arguments, [&](bool) -> DiskResult<void> {
-    if (size > largest_file) return disk_error(std::errc::file_too_large);
-    if (size > file.data.size() && file.data.size() + claim_room(size - file.data.size()) < size) {
-      return disk_error(std::errc::no_space_on_device);
-    }
-    if (!is_scratch_) device.run.digest.add(size);
-    file.truncate(size);
-    return {};
-  });
+  return call(site, changing, &file, arguments, [&](bool) { return apply_truncation(file, size); });
 }
 
-DiskResult<void> Drive::sync(const CallSite& site, OpenFile& file) {
+DiskResult<void> Drive::apply_truncation(Inode& file, std::uint64_t size) {
+  if (size > (serves_program_ ? largest_sparse_file : largest_file)) {
+    return disk_error(std::errc::file_too_large);
+  }
+  const std::uint64_t growth = size - std::min<std::uint64_t>(size, file.data.size());
+  if (growth > 0 && (refuses_growth() || (!serves_program_ && claim_room(growth) < growth))) {
+    return disk_error(std::errc::no_space_on_device);
+  }
+  if (!is_scratch_) device.run.digest.add(size);
+  file.truncate(size, device.run.now);
+  return {};
+}
+
+DiskResult<void> Drive::sync(const CallSite& site, OpenFile& file, std::optional<ByteRange> range) {
   Inode& inode = *file.inode;
-  const auto arguments = [&] { return inode.path; };
+  const auto arguments = [&] {
+    if (!range) return shown(inode.path);
+    return fmt::format("{}, {} at {}", shown(inode.path), bytes_text(range->to - range->from),
+                       range->from);
+  };
   bool is_refused = true;
   auto result = call(site, changing, &inode, arguments, [&](bool) -> DiskResult<void> {
     is_refused = false;
-    inode.sync(options.sector_size);
-    if (orders_names()) tree.sync_all_names();
+    range ? inode.sync_range(range->from, range->to) : inode.sync(options.sector_size);
+    if (orders_names()) {
+      tree.sync_all_names();
+    } else if (inode.is_directory()) {
+      tree.sync_names(inode);
+    }
     if (file.take_sync_error()) return disk_error(std::errc::io_error);
     return {};
   });
   return is_refused && !device.scheduler.halted() ? fail_sync(file) : result;
 }
 
-bool Drive::orders_names() const { return device.rules.disk_names == DiskNames::ext4; }
+DiskResult<void> Drive::perform(const CallSite& site, CallShape shape, Inode* file,
+                                const std::function<std::string()>& arguments,
+                                const std::function<DiskResult<void>(bool)>& effect) {
+  return call(site, shape, file, std::cref(arguments), std::cref(effect));
+}
+
+bool Drive::orders_names() const {
+  const DiskNames names = device.rules.disk_names;
+  return names == DiskNames::by_user ? serves_program_ : names == DiskNames::ext4;
+}
 
 void Drive::trace_harm(Process& process, std::string subject, std::string text) {
   device.last_write = device.run.tracer.add(&process, {.kind = StepKind::call,

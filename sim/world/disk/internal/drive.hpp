@@ -4,6 +4,9 @@
 #include <derail/sim/world/stores/internal/device.hpp>
 #include <derail/sim/world/stores/store.hpp>
 
+#include <functional>
+#include <map>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -24,6 +27,13 @@ struct CallSite {
   std::uint16_t thinning = 1;
 };
 
+struct ByteRange {
+  std::uint64_t from, to;
+};
+
+/// No file of a program can grow past this. Stores that map their files make them huge and sparse.
+inline constexpr std::uint64_t largest_sparse_file = std::uint64_t{1} << 44;
+
 /// The engine's side of a disk: a file tree behind calls that take time and can fail.
 class Drive {
  public:
@@ -43,7 +53,37 @@ class Drive {
   DiskResult<void> write(const CallSite& site, Inode& file, std::optional<std::uint64_t> offset,
                          std::string_view bytes);
   DiskResult<void> truncate(const CallSite& site, Inode& file, std::uint64_t size);
-  DiskResult<void> sync(const CallSite& site, OpenFile& file);
+  /// With a range, it saves only the file's size and the writes that touch that range.
+  DiskResult<void> sync(const CallSite& site, OpenFile& file, std::optional<ByteRange> range = {});
+
+  // The rest of this group is for programs, whose kernel walks paths and keeps offsets by itself.
+
+  /// Makes this a program's disk. It then writes changes back as they age, orders names as ext4
+  /// does unless `disk.names` is set, and counts only what takes memory against its capacity.
+  void serve_program();
+  /// Gives a new, empty disk for a program, whose calls take no time and meet no faults.
+  [[nodiscard]] std::unique_ptr<Drive> make_memory_disk(const Label& name);
+  /// Makes a call of any shape. `effect` runs once the call's time has passed, unless the
+  /// call is refused, and is told whether to stop part-way. An error means that it did not run, or
+  /// failed. `file` is the one whose bytes change, if any.
+  DiskResult<void> perform(const CallSite& site, CallShape shape, Inode* file,
+                           const std::function<std::string()>& arguments,
+                           const std::function<DiskResult<void>(bool partly)>& effect);
+  /// Gives the site of a program's call, such as `sync member-snap-db`. Each file has its own, so
+  /// that a fault stays at the nth sync of that file whatever else changes. `rarity` is how many
+  /// times less often than a C++ node's call a search should strike it.
+  [[nodiscard]] CallSite site_for(std::string_view verb, std::string_view path, unsigned rarity);
+  /// The effect of a write. It gives how many bytes it wrote, which is fewer than all if it stops
+  /// part-way or the disk fills up.
+  DiskResult<std::size_t> apply_write(const CallSite& site, Inode& file, std::uint64_t offset,
+                                      std::string_view bytes, bool partly);
+  DiskResult<void> apply_truncation(Inode& file, std::uint64_t size);
+  /// Tells whether the disk has room for one more file.
+  [[nodiscard]] bool claim_inode();
+  /// Gives a path in a form that is fit for the trace, and for the name of a stream.
+  [[nodiscard]] std::string shown(std::string_view path) const;
+  /// Whether calls take no time and meet no faults.
+  [[nodiscard]] bool is_scratch() const { return is_scratch_; }
 
   /// Tells whether names reach the disk in their order, and with any sync, as on ext4.
   [[nodiscard]] bool orders_names() const;
@@ -70,7 +110,9 @@ class Drive {
   Disks& disks;
   Device device;
   DiskOptions options;
-  FileTree tree;
+  FileTree tree{device.run.now};
+  /// How many calls a fault has failed or cut short, or has left without room.
+  std::uint64_t injected_errors = 0;
 
  private:
   template <class Arguments, class Effect>
@@ -78,13 +120,24 @@ class Drive {
   /// By how many of `wanted` bytes a file may grow.
   [[nodiscard]] std::uint64_t claim_room(std::uint64_t wanted);
   [[nodiscard]] bool is_full_for_now() const;
+  /// Tells whether a fault keeps files from growing now, and counts that as an injected error.
+  bool refuses_growth();
+  /// Saves what a kernel would have written back by now. Only a power cut or a failed sync can
+  /// tell, so this is done just before those.
+  void write_back_by_age();
   /// Decides what a refused sync does with the file's writes, and gives what its caller is told.
   DiskResult<void> fail_sync(OpenFile& file);
 
+  struct FileSite {
+    Label label;
+    std::uint32_t calls = 0;
+  };
+
   std::vector<Process*> users_;
+  std::map<std::string, FileSite> file_sites_;
   DrawCounts draws_;
   Time full_until_{};
-  bool is_scratch_ = false;
+  bool is_scratch_ = false, serves_program_ = false;
   std::unique_ptr<Drive> copy_;
 };
 

@@ -21,6 +21,7 @@ std::string sync_loss_text(SyncLoss loss, std::string_view path) {
 DiskResult<void> Drive::fail_sync(OpenFile& file) {
   Inode& inode = *file.inode;
   const bool owed_an_error = file.take_sync_error();
+  write_back_by_age();
   FailedSyncs mode = device.rules.failed_syncs;
   if (mode == FailedSyncs::decided && options.failed_sync_drops_writes) mode = FailedSyncs::drop;
   if (mode == FailedSyncs::keep || !inode.has_unsynced_writes()) {
@@ -28,7 +29,7 @@ DiskResult<void> Drive::fail_sync(OpenFile& file) {
   }
 
   const SyncLoss simplest = mode == FailedSyncs::drop ? SyncLoss::drops : SyncLoss::keeps;
-  const Label path = device.run.label(inode.path);
+  const Label path = device.run.label(shown(inode.path));
   Draw draw = next_draw(Kind::failed_sync, site_of(Kind::failed_sync, device.name, path),
                         {static_cast<std::int64_t>(simplest)});
   if (mode == FailedSyncs::drop) draw.closed |= set_of(SyncLoss::keeps);
@@ -44,7 +45,7 @@ DiskResult<void> Drive::fail_sync(OpenFile& file) {
   }
   ++inode.sync_errors;
   if (device.run.tracer.on()) {
-    trace_harm(*device.scheduler.current(), "failed sync", sync_loss_text(loss, inode.path));
+    trace_harm(*device.scheduler.current(), "failed sync", sync_loss_text(loss, shown(inode.path)));
   }
   if (loss == SyncLoss::hides) return {};
   file.take_sync_error();

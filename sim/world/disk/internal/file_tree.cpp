@@ -4,6 +4,7 @@
 #include <boost/container/small_vector.hpp>
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -34,7 +35,7 @@ DiskResult<Names> names_in_path(std::string_view path) {
 DiskResult<InodePtr> descend(const InodePtr& root, const Names& names) {
   const InodePtr* at = &root;
   for (const std::string_view name : names) {
-    if (!(*at)->is_directory) return disk_error(std::errc::not_a_directory);
+    if (!(*at)->is_directory()) return disk_error(std::errc::not_a_directory);
     const auto found = (*at)->entries.find(name);
     if (found == (*at)->entries.end()) return disk_error(std::errc::no_such_file_or_directory);
     at = &found->second;
@@ -43,20 +44,20 @@ DiskResult<InodePtr> descend(const InodePtr& root, const Names& names) {
 }
 
 DiskResult<InodePtr> as_directory(InodePtr inode) {
-  if (!inode->is_directory) return disk_error(std::errc::not_a_directory);
+  if (!inode->is_directory()) return disk_error(std::errc::not_a_directory);
   return inode;
 }
 
 bool holds(const Inode& outer, const Inode& inner) {
-  return &outer == &inner || std::ranges::any_of(outer.entries, [&](const auto& entry) {
-    return holds(*entry.second, inner);
-  });
+  const Inode* at = &inner;
+  while (at != nullptr && at != &outer) at = at->parent.lock().get();
+  return at != nullptr;
 }
 
 void walk(const Inode& directory, const std::string& prefix,
           const std::function<void(Inode&, const std::string&)>& visit) {
   for (const auto& [name, inode] : directory.entries) {
-    if (inode->is_directory) {
+    if (inode->is_directory()) {
       walk(*inode, prefix + name + '/', visit);
     } else if (!inode->changes.empty()) {
       visit(*inode, prefix + name);
@@ -71,15 +72,16 @@ std::uint64_t bytes_below(const Inode& inode) {
 }
 
 InodePtr clone(const Inode& inode) {
-  auto twin = std::make_shared<Inode>(Inode{inode.is_directory, inode.path, inode.data});
-  for (const auto& [name, child] : inode.entries) twin->entries.emplace(name, clone(*child));
+  auto twin = std::make_shared<Inode>(Inode{inode.type, inode.path, inode.data});
+  for (const auto& [name, child] : inode.entries) NameSlot{twin, name}.set(clone(*child));
   return twin;
 }
 
 // Such a rename could otherwise outlast the directory that it leads into.
 bool rests_on_all_before(const NameChange& change) {
   return change.from.directory && change.to.directory &&
-         (change.inode->is_directory || change.from.directory != change.to.directory);
+         (change.exchanges || change.inode->is_directory() ||
+          change.from.directory != change.to.directory);
 }
 
 }  // namespace
@@ -90,10 +92,14 @@ InodePtr NameSlot::get() const {
 }
 
 void NameSlot::set(InodePtr inode) const {
+  const auto entry = directory->entries.try_emplace(name).first;
+  if (entry->second) --entry->second->links;
   if (inode) {
-    directory->entries[name] = std::move(inode);
+    ++inode->links;
+    inode->parent = directory;
+    entry->second = std::move(inode);
   } else {
-    directory->entries.erase(name);
+    directory->entries.erase(entry);
   }
 }
 
@@ -121,7 +127,7 @@ DiskResult<std::vector<DirectoryEntry>> FileTree::list(std::string_view path) co
     std::vector<DirectoryEntry> listed;
     listed.reserve(directory->entries.size());
     for (const auto& [name, inode] : directory->entries) {
-      listed.push_back({name, inode->data.size(), inode->is_directory});
+      listed.push_back({name, inode->data.size(), inode->is_directory()});
     }
     return listed;
   });
@@ -129,25 +135,46 @@ DiskResult<std::vector<DirectoryEntry>> FileTree::list(std::string_view path) co
 
 DiskResult<InodePtr> FileTree::open(std::string_view path, OpenMode mode) {
   auto found = find(path);
-  if (mode == OpenMode::fresh || (mode == OpenMode::either && !found)) return create(path, false);
-  if (found && (*found)->is_directory) return disk_error(std::errc::is_a_directory);
+  if (mode == OpenMode::fresh || (mode == OpenMode::either && !found))
+    return create(path, InodeType::file);
+  if (found && (*found)->is_directory()) return disk_error(std::errc::is_a_directory);
   return found;
 }
 
-DiskResult<InodePtr> FileTree::create(std::string_view path, bool is_directory) {
+DiskResult<InodePtr> FileTree::create(std::string_view path, InodeType type) {
   auto slot = slot_of(path);
   if (!slot) return tl::unexpected(slot.error());
-  if (slot->get()) return disk_error(std::errc::file_exists);
-  auto inode = std::make_shared<Inode>(Inode{is_directory, std::string(path)});
-  slot->set(inode);
-  remember({.to = std::move(*slot), .inode = inode, .new_path = inode->path});
+  InodePtr inode = make(type);
+  return link(std::move(*slot), inode, path).map([&] { return std::move(inode); });
+}
+
+InodePtr FileTree::make(InodeType type) {
+  auto inode = std::make_shared<Inode>();
+  inode->type = type;
+  inode->attributes.number = ++last_number_;
+  inode->attributes.mode = type == InodeType::directory ? 0700 : 0644;
+  if (counts_memory_) {
+    if (counted_.size() == counted_.capacity()) {
+      std::erase_if(counted_, [](const auto& file) { return file.expired(); });
+      counted_.reserve(2 * counted_.size());
+    }
+    counted_.push_back(inode);
+  }
   return inode;
+}
+
+DiskResult<void> FileTree::link(NameSlot slot, const InodePtr& inode, std::string_view path) {
+  if (slot.get()) return disk_error(std::errc::file_exists);
+  slot.set(inode);
+  inode->path = path;
+  remember({.to = std::move(slot), .inode = inode, .new_path = inode->path});
+  return {};
 }
 
 void FileTree::create_parents(std::string_view path) {
   if (path.size() > longest_path) return;
   for (auto end = path.find('/'); end != std::string_view::npos; end = path.find('/', end + 1)) {
-    if (create(path.substr(0, end), true)) sync_all_names();
+    if (create(path.substr(0, end), InodeType::directory)) sync_all_names();
   }
 }
 
@@ -155,31 +182,45 @@ DiskResult<void> FileTree::rename(std::string_view from, std::string_view to) {
   auto source = slot_of(from);
   auto target = slot_of(to);
   if (!source || !target) return tl::unexpected(source ? target.error() : source.error());
-  const InodePtr inode = source->get();
-  const InodePtr replaced = target->get();
-  if (!inode) return disk_error(std::errc::no_such_file_or_directory);
+  return rename(std::move(*source), std::move(*target), from, to);
+}
+
+DiskResult<void> FileTree::rename(NameSlot source, NameSlot target, std::string_view from,
+                                  std::string_view to, bool exchanges) {
+  const InodePtr inode = source.get();
+  const InodePtr replaced = target.get();
+  if (!inode || (exchanges && !replaced)) return disk_error(std::errc::no_such_file_or_directory);
   if (inode == replaced) return {};
-  if (holds(*inode, *target->directory)) return disk_error(std::errc::invalid_argument);
-  if (replaced && replaced->is_directory != inode->is_directory) {
-    return disk_error(inode->is_directory ? std::errc::not_a_directory : std::errc::is_a_directory);
+  if (holds(*inode, *target.directory) || (exchanges && holds(*replaced, *source.directory))) {
+    return disk_error(std::errc::invalid_argument);
   }
-  if (replaced && !replaced->entries.empty()) return disk_error(std::errc::directory_not_empty);
-  source->set(nullptr);
-  target->set(inode);
+  const bool removes = replaced && !exchanges;
+  if (removes && replaced->is_directory() != inode->is_directory()) {
+    return disk_error(inode->is_directory() ? std::errc::not_a_directory
+                                            : std::errc::is_a_directory);
+  }
+  if (removes && !replaced->entries.empty()) return disk_error(std::errc::directory_not_empty);
+  source.set(exchanges ? replaced : nullptr);
+  target.set(inode);
+  if (exchanges) replaced->path = from;
   inode->path = to;
-  remember(
-      {std::move(*source), std::move(*target), inode, replaced, std::string(from), inode->path});
+  remember({std::move(source), std::move(target), inode, replaced, std::string(from), inode->path,
+            exchanges});
   return {};
 }
 
 DiskResult<void> FileTree::remove(std::string_view path) {
   auto slot = slot_of(path);
   if (!slot) return tl::unexpected(slot.error());
-  const InodePtr inode = slot->get();
+  return remove(std::move(*slot), path);
+}
+
+DiskResult<void> FileTree::remove(NameSlot slot, std::string_view path) {
+  const InodePtr inode = slot.get();
   if (!inode) return disk_error(std::errc::no_such_file_or_directory);
   if (!inode->entries.empty()) return disk_error(std::errc::directory_not_empty);
-  slot->set(nullptr);
-  remember({.from = std::move(*slot), .inode = inode, .old_path = std::string(path)});
+  slot.set(nullptr);
+  remember({.from = std::move(slot), .inode = inode, .old_path = std::string(path)});
   return {};
 }
 
@@ -187,7 +228,13 @@ void FileTree::remember(NameChange change) {
   if (name_changes_.size() == most_name_changes) {
     name_changes_.erase(name_changes_.begin(), name_changes_.begin() + most_name_changes / 2);
   }
+  change.made = *now_;
   name_changes_.push_back(std::move(change));
+}
+
+void FileTree::sync_names_older_than(Time time) {
+  name_changes_.erase(name_changes_.begin(),
+                      std::ranges::lower_bound(name_changes_, time, {}, &NameChange::made));
 }
 
 // Changes to one name reach the disk in their order. So those that are left out can be undone,
@@ -229,11 +276,13 @@ void FileTree::lose_names(std::vector<bool>& kept, bool in_order) {
     const NameChange& change = name_changes_[i];
     // Every later change to these names has been undone, so they are as this one left them.
     DERAIL_ASSERT(!change.to.directory || change.to.get() == change.inode);
-    DERAIL_ASSERT(!change.from.directory || !change.from.get());
+    DERAIL_ASSERT(!change.from.directory ||
+                  change.from.get() == (change.exchanges ? change.replaced : nullptr));
     if (change.to.directory) change.to.set(change.replaced);
     if (!change.from.directory) continue;
     change.from.set(change.inode);
     change.inode->path = change.old_path;
+    if (change.exchanges) change.replaced->path = change.new_path;
   }
   name_changes_.clear();
   forget_claims();
@@ -251,7 +300,7 @@ InodePtr FileTree::find_synced(std::string_view path) const {
                                       : first->inode;
     if (!at) return nullptr;
   }
-  return at->is_directory ? nullptr : at;
+  return at->is_directory() ? nullptr : at;
 }
 
 void FileTree::each_changed_file(
@@ -259,7 +308,23 @@ void FileTree::each_changed_file(
   walk(*root_, "", visit);
 }
 
-std::uint64_t FileTree::used_bytes() const { return bytes_below(*root_); }
+std::uint64_t FileTree::used_bytes() const {
+  if (!counts_memory_) return bytes_below(*root_);
+  // A removed file that is held only so that a power cut can bring it back takes no room.
+  std::map<const Inode*, long> held_for_undoing;  // Looked up, never iterated.
+  for (const NameChange& change : name_changes_) {
+    ++held_for_undoing[change.inode.get()];
+    ++held_for_undoing[change.replaced.get()];
+  }
+  std::uint64_t bytes = 0;
+  for (const auto& counted : counted_) {
+    const InodePtr file = counted.lock();
+    if (file && file.use_count() > 1 + held_for_undoing[file.get()]) {
+      bytes += bytes_of_inode + file->data.stored();
+    }
+  }
+  return bytes;
+}
 
 std::uint64_t FileTree::claim_room(std::uint64_t wanted, std::uint64_t capacity) {
   if (!most_used_ || *most_used_ + wanted > capacity) most_used_ = used_bytes();
@@ -275,7 +340,7 @@ bool FileTree::all_synced() const {
 }
 
 FileTree FileTree::copy() const {
-  FileTree twin;
+  FileTree twin(*now_);
   twin.root_ = clone(*root_);
   return twin;
 }

@@ -27,28 +27,49 @@ struct NameSlot {
   auto operator<=>(const NameSlot&) const = default;
 };
 
-/// An unsynced creation (no `from`), removal (no `to`) or rename.
+/// An unsynced creation or link (no `from`), removal (no `to`) or rename.
 struct NameChange {
   NameSlot from, to;
   InodePtr inode, replaced;
   std::string old_path, new_path;
+  bool exchanges = false;  ///< The rename gave `replaced` the name that `inode` had.
+  Time made{};
 };
+
+/// What each file takes besides its bytes, in a tree that counts memory.
+inline constexpr std::uint64_t bytes_of_inode = 1024;
 
 enum class OpenMode { existing, fresh, either };
 
 class FileTree {
  public:
+  /// Changes to names are stamped with `now`.
+  explicit FileTree(const Time& now) : now_(&now) {}
+
+  [[nodiscard]] const InodePtr& root() const { return root_; }
   [[nodiscard]] DiskResult<InodePtr> find(std::string_view path) const;
   [[nodiscard]] DiskResult<InodePtr> find_directory(std::string_view path) const;
   [[nodiscard]] DiskResult<std::vector<DirectoryEntry>> list(std::string_view path) const;
 
   [[nodiscard]] DiskResult<InodePtr> open(std::string_view path, OpenMode mode);
-  [[nodiscard]] DiskResult<InodePtr> create(std::string_view path, bool is_directory);
+  [[nodiscard]] DiskResult<InodePtr> create(std::string_view path, InodeType type);
   /// Makes and syncs those directories above `path` that are missing and can be made.
   void create_parents(std::string_view path);
   [[nodiscard]] DiskResult<void> rename(std::string_view from, std::string_view to);
   [[nodiscard]] DiskResult<void> remove(std::string_view path);
+
+  // These are for callers that have walked the path themselves, and give it only for the trace.
+
+  /// Makes a file that has no name yet.
+  [[nodiscard]] InodePtr make(InodeType type);
+  /// Gives a file its first name, or another one.
+  [[nodiscard]] DiskResult<void> link(NameSlot slot, const InodePtr& inode, std::string_view path);
+  [[nodiscard]] DiskResult<void> rename(NameSlot source, NameSlot target, std::string_view from,
+                                        std::string_view to, bool exchanges = false);
+  [[nodiscard]] DiskResult<void> remove(NameSlot slot, std::string_view path);
+
   void sync_names(const Inode& directory);
+  void sync_names_older_than(Time time);
   void sync_all_names() { name_changes_.clear(); }
 
   [[nodiscard]] const std::vector<NameChange>& name_changes() const { return name_changes_; }
@@ -58,6 +79,9 @@ class FileTree {
 
   /// Visits the files that have changes to undo, in the order of their paths.
   void each_changed_file(const std::function<void(Inode&, const std::string& path)>& visit) const;
+  /// From now on, used_bytes() tells what the files take in memory: it leaves out holes, and takes
+  /// in files that are open but have no name.
+  void count_memory() { counts_memory_ = true; }
   [[nodiscard]] std::uint64_t used_bytes() const;
   /// How many of `wanted` more bytes fit. The caller may then add that many to a file.
   [[nodiscard]] std::uint64_t claim_room(std::uint64_t wanted, std::uint64_t capacity);
@@ -74,7 +98,11 @@ class FileTree {
   void remember(NameChange change);
   void add_prerequisites(std::vector<bool>& kept) const;
 
-  InodePtr root_ = std::make_shared<Inode>(Inode{.is_directory = true});
+  const Time* now_;
+  bool counts_memory_ = false;
+  std::vector<std::weak_ptr<Inode>> counted_;  ///< Every file that was made since count_memory().
+  std::uint64_t last_number_ = 0;
+  InodePtr root_ = make(InodeType::directory);
   std::vector<NameChange> name_changes_;
   std::optional<std::uint64_t> most_used_;  ///< No less than used_bytes(), which walks the tree.
 };

@@ -15,7 +15,11 @@ using State = DataChange::State;
 // memory of a disk, do not grow with the run.
 constexpr std::size_t most_bytes_of_changes = std::size_t{16} << 20;
 
-std::size_t bytes_of(const DataChange& change) { return sizeof change + change.bytes.size(); }
+// The entry counts as a fixed size, so that runs do not depend on the layout of a struct.
+std::size_t bytes_of(const DataChange& change) {
+  constexpr std::size_t entry = 64;
+  return entry + change.bytes.size() + (change.cut_off ? change.cut_off->stored() : 0);
+}
 
 void remember_in(Inode& file, DataChange change) {
   while (file.bytes_of_changes > most_bytes_of_changes)
@@ -37,14 +41,17 @@ auto since_last_synced(Changes& changes) {
   return std::span(last.base(), changes.end());
 }
 
-void overwrite_in(std::string& data, std::size_t offset, std::string_view bytes) {
-  if (offset > data.size()) data.resize(offset);
-  data.replace(offset, bytes.size(), bytes);
+void save_early(Inode& file, const std::function<bool(const DataChange&)>& is_chosen) {
+  for (DataChange& change : since_last_synced(file.changes)) {
+    if (change.state == State::unsynced && is_chosen(change)) change.state = State::early;
+  }
+  file.write_back(std::ranges::find_if_not(file.changes, &DataChange::is_durable) -
+                  file.changes.begin());
 }
 
-void redo_in(std::string& data, const DataChange& change) {
+void redo_in(SparseBytes& data, const DataChange& change) {
   DERAIL_ASSERT(change.bytes.size() == change.length);
-  change.length == 0 ? data.resize(change.offset) : overwrite_in(data, change.offset, change.bytes);
+  change.length == 0 ? data.resize(change.offset) : data.write(change.offset, change.bytes);
 }
 
 void track_dropped_sectors(std::map<std::size_t, std::size_t>& dropped, const DataChange& change,
@@ -70,23 +77,25 @@ void track_dropped_sectors(std::map<std::size_t, std::size_t>& dropped, const Da
 
 }  // namespace
 
-std::string_view Inode::slice(std::uint64_t offset, std::size_t size) const {
-  return std::string_view(data).substr(std::min<std::uint64_t>(offset, data.size()), size);
-}
-
-void Inode::overwrite(std::size_t offset, std::string_view bytes) {
-  overwrite_in(data, offset, bytes);
-}
-
-void Inode::write(std::size_t offset, std::string_view bytes) {
+void Inode::write(std::size_t offset, std::string_view bytes, Time now) {
   if (bytes.empty()) return;
-  remember_in(*this, {offset, bytes.size(), data.size(), std::string(slice(offset, bytes.size()))});
-  overwrite(offset, bytes);
+  remember_in(*this, {.offset = offset,
+                      .length = bytes.size(),
+                      .old_size = data.size(),
+                      .bytes = std::string(data.slice(offset, bytes.size())),
+                      .made = now});
+  data.write(offset, bytes);
 }
 
-void Inode::truncate(std::size_t size) {
+void Inode::truncate(std::size_t size, Time now) {
   if (size == data.size()) return;
-  remember_in(*this, {size, 0, data.size(), std::string(slice(size, data.size()))});
+  std::shared_ptr<SparseBytes> cut_off;
+  if (size < data.size()) {
+    cut_off = std::make_shared<SparseBytes>();
+    cut_off->write_extents(data, size);
+  }
+  remember_in(
+      *this, {.offset = size, .old_size = data.size(), .cut_off = std::move(cut_off), .made = now});
   data.resize(size);
 }
 
@@ -95,9 +104,19 @@ void Inode::sync(std::size_t sector_size) {
   if (changes.empty()) return;
   for (DataChange& change : since_last_synced(changes)) {
     track_dropped_sectors(dropped_sectors, change, sector_size);
-    if (change.state == State::unsynced) change.state = State::synced;
+    if (change.state != State::dropped) change.state = State::synced;
   }
   if (dropped_sectors.empty()) write_back(changes.size());
+}
+
+void Inode::sync_range(std::size_t from, std::size_t to) {
+  save_early(*this, [&](const DataChange& change) {
+    return change.length == 0 || (change.offset < to && from < change.offset + change.length);
+  });
+}
+
+void Inode::sync_older_than(Time time) {
+  save_early(*this, [&](const DataChange& change) { return change.made < time; });
 }
 
 bool Inode::has_unsynced_writes() const {
@@ -114,7 +133,8 @@ void Inode::revert_unsynced_writes() {
   std::map<std::size_t, std::size_t> dropped = std::move(dropped_sectors);
   for (const DataChange& change : roll_back()) {
     if (is_unsynced_write(change) || (change.length == 0 && change.offset == data.size())) continue;
-    change.length == 0 ? truncate(change.offset) : write(change.offset, change.bytes);
+    change.length == 0 ? truncate(change.offset, change.made)
+                       : write(change.offset, change.bytes, change.made);
     changes.back().state = change.state;
   }
   dropped_sectors = std::move(dropped);
@@ -135,8 +155,9 @@ std::vector<DataChange> Inode::roll_back() {
   bytes_of_changes = 0;
   dropped_sectors.clear();
   for (DataChange& change : std::views::reverse(undone)) {
-    std::string written(slice(change.offset, change.length));
-    overwrite(change.offset, change.bytes);
+    std::string written(data.slice(change.offset, change.length));
+    data.write(change.offset, change.bytes);
+    if (change.cut_off) data.write_extents(*change.cut_off, change.offset);
     data.resize(change.old_size);
     change.bytes = std::move(written);
   }
@@ -144,13 +165,12 @@ std::vector<DataChange> Inode::roll_back() {
 }
 
 std::string Inode::synced_data(std::size_t sector_size) const {
-  if (changes.empty()) return data;
   Inode twin{.data = data, .changes = changes};
   Redo redo(twin, sector_size);
   for (const DataChange& change : twin.roll_back()) {
-    change.state == State::synced ? redo.keep(change) : redo.skip(change);
+    change.is_durable() ? redo.keep(change) : redo.skip(change);
   }
-  return std::move(twin.data);
+  return std::string(twin.data.whole());
 }
 
 bool OpenFile::take_sync_error() {
@@ -174,7 +194,7 @@ void Redo::land(std::size_t from, std::size_t to, std::size_t limit) {
   DERAIL_ASSERT(cache_ && from < to && to <= cache_->size() && to <= limit);
   const std::size_t start = from / sector_size_ * sector_size_;
   const std::size_t end = std::min(limit, ((to - 1) / sector_size_ + 1) * sector_size_);
-  file_.overwrite(start, std::string_view(*cache_).substr(start, end - start));
+  file_.data.write(start, cache_->slice(start, end - start));
 }
 
 }  // namespace derail::detail

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <derail/sim/engine/time.hpp>
+#include <derail/sim/world/disk/internal/sparse_bytes.hpp>
+
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -19,24 +22,44 @@ struct DataChange {
     unsynced,
     dropped,  ///< Its sync failed, and no other will save it.
     synced,   ///< Listed only because it follows a dropped one.
+    early,    ///< It has reached the disk, though an earlier change has not.
   };
+
+  [[nodiscard]] bool is_durable() const { return state == State::synced || state == State::early; }
 
   std::size_t offset = 0;  ///< For a truncation, the new size.
   std::size_t length = 0;  ///< Zero for a truncation.
   std::size_t old_size = 0;
-  std::string bytes;  ///< What it replaced; from Inode::roll_back, what it wrote.
+  std::string bytes;  ///< What a write replaced; from Inode::roll_back, what it wrote.
+  std::shared_ptr<const SparseBytes> cut_off;  ///< What a truncation removed, if anything.
+  Time made{};
   State state = State::unsynced;
 };
 
 struct Inode;
 using InodePtr = std::shared_ptr<Inode>;
 
-/// A file or a directory.
+enum class InodeType : std::uint8_t { file, directory, symbolic_link, fifo, socket };
+
+/// What only programs see of a file. A change to it is durable at once.
+struct Attributes {
+  std::uint64_t number = 0;  ///< It is unique in its tree.
+  std::uint32_t mode = 0;    ///< The bits that `chmod` sets.
+  ClockReading accessed, modified, changed;
+};
+
+/// Anything that can have a name in a directory.
 struct Inode {
-  void write(std::size_t offset, std::string_view bytes);
-  void truncate(std::size_t size);
+  [[nodiscard]] bool is_directory() const { return type == InodeType::directory; }
+
+  void write(std::size_t offset, std::string_view bytes, Time now);
+  void truncate(std::size_t size, Time now);
   /// Saves every change but those that were dropped.
   void sync(std::size_t sector_size);
+  /// Saves the file's size, and the writes that touch the range from `from` to `to`.
+  void sync_range(std::size_t from, std::size_t to);
+  /// Saves the changes that were made before `time`, but for those that were dropped.
+  void sync_older_than(Time time);
   [[nodiscard]] bool has_unsynced_writes() const;
   /// Leaves the unsynced writes readable, but keeps any later sync from saving them.
   void drop_unsynced_writes();
@@ -46,15 +69,15 @@ struct Inode {
   void write_back(std::size_t count);
   /// Undoes every listed change, and gives them oldest first.
   std::vector<DataChange> roll_back();
-  /// Writes with no way back.
-  void overwrite(std::size_t offset, std::string_view bytes);
   /// Gives what the file would hold after a power cut that lost everything unsynced.
   [[nodiscard]] std::string synced_data(std::size_t sector_size) const;
-  [[nodiscard]] std::string_view slice(std::uint64_t offset, std::size_t size) const;
 
-  bool is_directory = false;
+  InodeType type = InodeType::file;
   std::string path;  ///< As it was last named, for the trace.
-  std::string data;
+  SparseBytes data;  ///< For a symbolic link, its target.
+  Attributes attributes;
+  std::uint32_t links = 0;      ///< How many names it has.
+  std::weak_ptr<Inode> parent;  ///< The directory in which it was last named.
   std::vector<DataChange> changes;
   std::map<std::string, InodePtr, std::less<>> entries;
   std::size_t bytes_of_changes = 0;
@@ -93,7 +116,7 @@ class Redo {
   Inode& file_;
   std::size_t sector_size_;
   /// The file with every change so far. It is made only once that differs from the disk.
-  std::optional<std::string> cache_;
+  std::optional<SparseBytes> cache_;
 };
 
 }  // namespace derail::detail

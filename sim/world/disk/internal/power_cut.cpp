@@ -14,10 +14,11 @@
 namespace derail::detail {
 namespace {
 
-std::string text_of(const NameChange& change) {
-  if (!change.from.directory) return "the creation of " + change.new_path;
-  if (!change.to.directory) return "the removal of " + change.old_path;
-  return fmt::format("the renaming of {} to {}", change.old_path, change.new_path);
+std::string text_of(const Drive& drive, const NameChange& change) {
+  const std::string from = drive.shown(change.old_path), to = drive.shown(change.new_path);
+  if (!change.from.directory) return "the creation of " + to;
+  if (!change.to.directory) return "the removal of " + from;
+  return fmt::format("the renaming of {} to {}", from, to);
 }
 
 class PowerCut {
@@ -28,7 +29,7 @@ class PowerCut {
   void strike() {
     settle_names();
     drive_.tree.each_changed_file(
-        [&](Inode& file, const std::string& path) { settle_data(file, path); });
+        [&](Inode& file, const std::string& path) { settle_data(file, drive_.shown(path)); });
     DERAIL_SLOW_ASSERT(drive_.tree.all_synced());
     if (run_.tracer.on()) trace();
   }
@@ -58,9 +59,10 @@ class PowerCut {
       const Kind kind = !change.to.directory    ? Kind::removal_remains
                         : change.from.directory ? Kind::renaming_remains
                                                 : Kind::creation_remains;
-      const Label path = run_.label(change.to.directory ? change.new_path : change.old_path);
+      const Label path =
+          run_.label(drive_.shown(change.to.directory ? change.new_path : change.old_path));
       kept.push_back(decide(kind, path) == Remains::kept);
-      if (run_.tracer.on()) texts.push_back(text_of(change));
+      if (run_.tracer.on()) texts.push_back(text_of(drive_, change));
     }
     drive_.tree.lose_names(kept, drive_.orders_names());
     for (std::size_t i = 0; i < texts.size(); ++i) {
@@ -74,11 +76,11 @@ class PowerCut {
     Redo redo(file, drive_.options.sector_size);
     std::vector<Harm> harms;
     // Once the file ends inside one write, later ones that reach further do not go with the rest.
-    std::size_t cut_at = largest_file;
+    std::size_t cut_at = std::string::npos;
     for (const DataChange& change : changes) {
       const bool is_past_the_end = change.offset + change.length > cut_at;
       const Remains remains =
-          change.state == DataChange::State::synced ? Remains::kept
+          change.is_durable() ? Remains::kept
           : change.length == 0
               ? decide(Kind::truncation_remains, name)
               : decide(Kind::write_remains, name, closed_to(file, change), is_past_the_end);
@@ -101,7 +103,7 @@ class PowerCut {
     }
     for (const auto& [change, remains, size_then] : harms) {
       // A later write to its sectors may have saved it after all.
-      if (change->length == 0 || file.slice(change->offset, change->length) != change->bytes) {
+      if (change->length == 0 || file.data.slice(change->offset, change->length) != change->bytes) {
         harms_.push_back(harm_text(path, *change, remains, size_then));
       }
     }
@@ -138,10 +140,10 @@ class PowerCut {
     if (end > file.data.size()) file.data.resize(end);
     if (remains == Remains::zeros) return;
     if (remains == Remains::garbage) {
-      for (std::size_t at = grown_from; at < end; ++at) {
-        file.data[at] = static_cast<char>(scramble(at + 1));
-      }
-      return;
+      std::string garbage;
+      for (std::size_t at = grown_from; at < end; ++at)
+        garbage += static_cast<char>(scramble(at + 1));
+      return file.data.write(grown_from, garbage);
     }
     const std::size_t sector = drive_.options.sector_size;
     const std::size_t parts = sectors_of(write) - (remains == Remains::holed ? 1 : 0);
@@ -187,12 +189,19 @@ class PowerCut {
 }  // namespace
 
 bool Drive::loses_power(Process& process, std::optional<Duration> length) {
+  const PowerCutRule rule = device.rules.power_cuts;
+  if (rule == PowerCutRule::never) {
+    process.lost_power = false;
+    return false;
+  }
+  const PowerCuts cuts = rule == PowerCutRule::all ? PowerCuts::all : options.power_cuts;
+  write_back_by_age();
   const auto stays_up = [&](const Process* user) { return user != &process && user->spared; };
-  if (options.power_cuts == PowerCuts::never || std::ranges::count(users_, &process) == 0 ||
+  if (cuts == PowerCuts::never || std::ranges::count(users_, &process) == 0 ||
       std::ranges::any_of(users_, stays_up)) {
     return false;
   }
-  const bool certain = options.power_cuts == PowerCuts::all;
+  const bool certain = cuts == PowerCuts::all;
   if (certain) process.lost_power = true;
   if (tree.all_synced()) return false;
   const PowerLoss simplest = certain ? PowerLoss::loses : PowerLoss::none;

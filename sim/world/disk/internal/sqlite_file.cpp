@@ -89,7 +89,7 @@ int SqliteFile::read(void* buffer, int size, sqlite3_int64 offset) {
   std::size_t got = 0;
   const auto take = [&](std::string_view found) { got = found.copy(target.data(), size); };
   if (drive_ == nullptr) {
-    take(file_.inode->slice(offset, size));
+    take(file_.inode->data.slice(offset, size));
   } else {
     const BelowSqlite scope(vfs_->scheduler);
     if (!drive_->read({labels_.read, sqlite_thinning}, *file_.inode, offset, size,
@@ -105,7 +105,7 @@ int SqliteFile::write(const void* buffer, int size, sqlite3_int64 offset) {
   if (!usable() || is_read_only_) return SQLITE_IOERR_WRITE;
   const std::string_view written(static_cast<const char*>(buffer), size);
   if (drive_ == nullptr) {
-    file_.inode->overwrite(offset, written);
+    file_.inode->data.write(offset, written);
     return SQLITE_OK;
   }
   const BelowSqlite scope(vfs_->scheduler);

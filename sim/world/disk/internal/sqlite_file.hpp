@@ -70,7 +70,7 @@ class SqliteFile : public sqlite3_file {
   using SharedMemory = std::vector<std::vector<char>>;
 
   [[nodiscard]] bool usable() const { return vfs_ != nullptr && !vfs_->is_cut_off(); }
-  [[nodiscard]] std::string& bytes() const { return file_.inode->data; }
+  [[nodiscard]] SparseBytes& bytes() const { return file_.inode->data; }
   [[nodiscard]] sqlite3_int64 in_whole_chunks(sqlite3_int64 size) const;
   [[nodiscard]] bool has_moved() const;
   /// Another connection's handle on the same file that meets `condition`, or null.

@@ -127,7 +127,7 @@ int access_file(sqlite3_vfs* /*self*/, const char* name, int flags, int* answer)
   if (location->drive == nullptr) return real->xAccess(real, name, flags, answer);
   const auto inode = location->drive->tree.find(location->path);
   // As on Unix, an empty file does not count as existing.
-  const bool is_empty = inode && !(*inode)->is_directory && (*inode)->data.empty();
+  const bool is_empty = inode && !(*inode)->is_directory() && (*inode)->data.empty();
   *answer = inode && !(is_empty && flags == SQLITE_ACCESS_EXISTS) ? 1 : 0;
   return SQLITE_OK;
 }

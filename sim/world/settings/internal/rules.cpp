@@ -196,7 +196,9 @@ std::vector<Control> make_controls() {
       word_control("disk.failed_sync", "what a failed sync does with the writes it was to save",
                    &Rules::failed_syncs, {"auto", "keeps", "drops", "late"}),
       word_control("disk.names", "whether any sync also saves earlier names, as on ext4",
-                   &Rules::disk_names, {"posix", "ext4"}),
+                   &Rules::disk_names, {"auto", "posix", "ext4"}),
+      word_control("disk.power_cuts", "which crashes are also power cuts", &Rules::power_cuts,
+                   {"auto", "all", "never"}),
       {"faults", "every kind of random fault that has no setting of its own", "off or auto",
        [](const Rules&) { return "auto"; },
        [](Rules& rules, std::string_view key, std::string_view text) {

@@ -38,8 +38,11 @@ inline constexpr Duration after_last_step = 1s;
 /// The values of the setting `disk.failed_sync`: `auto`, `keeps`, `drops` and `late`.
 enum class FailedSyncs { decided, keep, drop, may_be_late };
 
-/// The values of the setting `disk.names`.
-enum class DiskNames { posix, ext4 };
+/// The values of the setting `disk.names`. Under `auto`, only a program's disk is like ext4.
+enum class DiskNames { by_user, posix, ext4 };
+
+/// The values of the setting `disk.power_cuts`. Under `auto`, each disk has its own option.
+enum class PowerCutRule { by_disk, all, never };
 
 /// The values of the setting `link_order`.
 enum class LinkOrder { any, fifo };
@@ -63,7 +66,8 @@ struct Rules {
   PerFault<std::optional<Rate>> rates;
   std::vector<Outcome> script;
   FailedSyncs failed_syncs = FailedSyncs::decided;
-  DiskNames disk_names = DiskNames::posix;
+  DiskNames disk_names = DiskNames::by_user;
+  PowerCutRule power_cuts = PowerCutRule::by_disk;
   /// Programs make many calls for each step of their work, so a search strikes each less often.
   bool has_programs = false;
   /// How many times the usual budgets this run gets, unless a setting fixes them.

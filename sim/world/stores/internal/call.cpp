@@ -73,6 +73,7 @@ Call::Call(Device& device, const Label& label, CallShape shape)
                                              .index = draw.index,
                                              .closed = closed_fates(device, shape),
                                              .spared = caller->spared,
+                                             .aim_thinning = device.aim_thinning,
                                              .thinning = shape.thinning});
     fate_ = static_cast<CallFate>(answer.value);
     how_long_ = answer.length();
@@ -107,15 +108,18 @@ bool Call::finish() {
 void Call::describe_arguments(std::string_view arguments) const {
   RunState& run = device_.run;
   const std::string_view store = device_.name.text();
+  // A program's call of a disk is labelled by its file too, which the arguments name already.
+  const std::string_view label = label_.text();
+  const auto verb = device_.fault == Fault::disk ? label.substr(0, label.find(' ')) : label;
   const bool changes = writes_ && fate() != CallFate::refused && fate() != CallFate::late;
   run.tracer.call = {.caller = device_.scheduler.current(),
-                     .text = fmt::format("{}.{}({})", store, label_.text(), arguments),
+                     .text = fmt::format("{}.{}({})", store, verb, arguments),
                      .ending = (slow_ == 0ns ? "" : ", which took " + to_string(slow_)) +
                                ending(fate(), how_long_),
                      .step = {.time = run.now,
                               .kind = StepKind::call,
                               .peer = std::string(store),
-                              .subject = std::string(label_.text()),
+                              .subject = std::string(label),
                               .cause = device_.last_write,
                               .fault = outcome_ != CallOutcome::done || slow_ != 0ns},
                      .last_write = changes ? &device_.last_write : nullptr};

@@ -30,6 +30,7 @@ class Device : public CallServices {
   Kind fault_kind, latency_kind;
   std::uint64_t key;
   OutcomeSet ruled_out = 0;
+  std::uint8_t aim_thinning = 1;  ///< As in Draw. It grows with the number of a program's files.
   StepNumber last_write = no_step;
 };
 
