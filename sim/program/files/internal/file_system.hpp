@@ -4,7 +4,24 @@
 
 #include <tl/expected.hpp>
 
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace derail::detail {
+class Drive;
+}
+
 namespace derail::kernel {
+
+class FileLocks;
+class MadeUpDirectory;
+class SemaphoreSets;
+class SharedSegments;
+class Vnode;
+class Volume;
+using VnodePtr = std::shared_ptr<Vnode>;
 
 /// A file that a guest may execute.
 struct Executable {
@@ -12,7 +29,18 @@ struct Executable {
   RealFile file;     ///< A real file with its bytes, which may be ELF, a script or anything else.
 };
 
-/// The files of one life of a node.
+/// Where a path leads.
+struct Location {
+  VnodePtr directory;  ///< It holds the last name. It is null if the path is the root.
+  std::string name;
+  VnodePtr node;  ///< It is null if nothing has that name.
+  bool ends_with_slash = false;
+};
+
+/// Whether a symbolic link at the end of a path is followed.
+enum class LastLink : std::uint8_t { followed, followed_before_slash, kept };
+
+/// The files of one life of a node. Every path is resolved here, and never by the real kernel.
 class FileSystem {
  public:
   FileSystem(Kernel& kernel, const Mounts& mounts);
@@ -27,16 +55,41 @@ class FileSystem {
   /// not block. `process` is null for the first one, which is in /data and has no descriptors.
   tl::expected<Executable, int> find_executable(Process* process, int directory,
                                                 const std::string& path, int flags);
-
-  /// Tells of a new process, which has its parent's maps.
-  void forked(Process& parent, Process& child);
-  /// Tells that a process has lost its maps, by exec or by ending. It does not block.
-  void unmapped(Process& process);
+  /// Tells that a process has ended. It does not block.
+  void ended(Process& process);
 
   /// Makes the name of a Unix socket. Gives 0 or an error, such as -EADDRINUSE.
   Result bind_socket(Thread& thread, const std::string& path, const OpenFilePtr& socket);
   /// Gives the socket that is bound there, or an error number such as ENOENT or ECONNREFUSED.
   tl::expected<OpenFilePtr, int> find_socket(Thread& thread, const std::string& path);
+
+  // The rest is for the calls of this folder. A relative path starts at the descriptor `directory`,
+  // which may be AT_FDCWD. Errors are positive numbers, and nothing blocks.
+
+  /// Walks a path, whose last name need not exist.
+  tl::expected<Location, int> locate(const Thread* thread, int directory, std::string_view path,
+                                     LastLink last);
+  /// Finds what exists. `flags` may have AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH.
+  tl::expected<VnodePtr, int> find(const Thread* thread, int directory, std::string_view path,
+                                   int flags);
+  /// Gives the directory that ".." leads to, or null if that is gone.
+  VnodePtr parent(const Vnode& directory);
+
+  [[nodiscard]] Volume& data() const { return *volumes_.front(); }
+  [[nodiscard]] Volume& shared_memory() const { return *volumes_.back(); }
+
+  const std::shared_ptr<FileLocks> locks;
+  const std::unique_ptr<SharedSegments> segments;
+  const std::unique_ptr<SemaphoreSets> semaphores;
+
+ private:
+  VnodePtr start_of(const Thread* thread, int directory);
+  void keep_visible(const std::string& host_folder);
+
+  Kernel& kernel_;
+  std::vector<std::unique_ptr<detail::Drive>> memory_drives_;
+  std::vector<std::unique_ptr<Volume>> volumes_;
+  std::shared_ptr<MadeUpDirectory> root_;
 };
 
 }  // namespace derail::kernel

@@ -76,7 +76,6 @@ void forget_old_program(Thread& thread) {
   process.timers->created.clear();
   process.descriptors.close_for_exec();
   process.shares_memory = process.holds_parent = false;
-  process.kernel.files->unmapped(process);
   process.changes.notify();
 }
 

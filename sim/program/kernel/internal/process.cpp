@@ -33,7 +33,7 @@ void Process::end(int status) {
     thread->retire();
   }
   release_resources();
-  kernel.files->unmapped(*this);
+  kernel.files->ended(*this);
   stopped = holds_parent = false;
   job_change.reset();
   changes.notify();

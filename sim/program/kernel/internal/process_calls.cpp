@@ -1,6 +1,5 @@
 // Making and ending threads and processes, and their ids.
 
-#include <derail/sim/program/files/internal/file_system.hpp>
 #include <derail/sim/program/kernel/internal/calls.hpp>
 #include <derail/sim/program/kernel/internal/futexes.hpp>
 #include <derail/sim/program/kernel/internal/process_file.hpp>
@@ -29,7 +28,6 @@ Process& copy_process(Process& parent, pid_t real_pid, std::uint64_t flags) {
   child.parent = (flags & CLONE_PARENT) != 0 ? parent.parent : &parent;
   child.exit_signal = static_cast<int>(flags & CSIGNAL);
   child.holds_parent = (flags & CLONE_VFORK) != 0;
-  kernel.files->forked(parent, child);
   return child;
 }
 

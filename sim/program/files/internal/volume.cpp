@@ -1,0 +1,100 @@
+#include <derail/sim/program/files/internal/volume.hpp>
+
+#include <utility>
+
+namespace derail::kernel {
+
+Volume::Volume(Kernel& its_kernel, detail::Drive& its_drive, Mount its_mount, std::string its_path)
+    : kernel(its_kernel), drive(its_drive), mount(its_mount), path(std::move(its_path)) {}
+
+StoredPtr Volume::vnode(detail::InodePtr inode) {
+  return std::make_shared<StoredVnode>(*this, std::move(inode));
+}
+
+// The path that an inode remembers is out of date once a directory above it has been renamed, but
+// its last name is not.
+std::string Volume::path_of(const detail::Inode& inode) const {
+  const detail::InodePtr parent = inode.parent.lock();
+  return parent == nullptr ? inode.path : path_in(path_of(*parent), last_name_of(inode.path));
+}
+
+detail::InodePtr Volume::make(detail::InodeType type, mode_t mode) {
+  detail::InodePtr inode = drive.tree.make(type);
+  inode->attributes.mode = mode & ALLPERMS;
+  inode->attributes.accessed = now();
+  mark_modified(*inode);
+  return inode;
+}
+
+Result Volume::conclude(const DiskResult<void>& result) {
+  if (drive.injected_errors != errors_before_) kernel.met_disk_error = true;
+  return error_of(result);
+}
+
+Result Volume::call(Thread& thread, const DiskCall& kind, std::string_view subject,
+                    detail::CallShape shape, detail::Inode* file,
+                    const std::function<std::string()>& arguments, const Effect& effect) {
+  const detail::CallSite site = drive.site_for(kind.verb, subject, kind.rarity);
+  Result value = 0;
+  const Result error =
+      conclude(drive.perform(site, shape, file, arguments, [&](bool partly) -> DiskResult<void> {
+        // Others may know by now that the process has ended, and count on its doing nothing more.
+        value = thread.process.has_ended() ? -ECANCELED : effect(site, partly);
+        if (value < 0) return detail::disk_error(static_cast<std::errc>(-value));
+        return {};
+      }));
+  return error != 0 ? error : value;
+}
+
+Result Volume::sync(detail::OpenFile& file, std::optional<detail::ByteRange> range) {
+  detail::Inode& inode = *file.inode;
+  if (drive.is_scratch()) return 0;
+  if (const Mirror* const mirror = mirror_of(inode)) {
+    mirror->collect_stores(drive, range.value_or(detail::ByteRange{0, UINT64_MAX}));
+  }
+  const std::uint32_t losses_before = inode.sync_errors;
+  inode.path = path_of(inode);
+  const Result result = conclude(
+      drive.sync(drive.site_for(sync_call.verb, inode.path, sync_call.rarity), file, range));
+  const Mirror* const mirror = mirror_of(inode);
+  if (mirror != nullptr && inode.sync_errors != losses_before) mirror->refresh();
+  return result;
+}
+
+void Volume::sync_everything(Thread& thread) {
+  collect_all_stores();
+  const auto save = [&](const detail::CallSite& /*site*/, bool /*partly*/) {
+    drive.tree.each_changed_file(
+        [&](detail::Inode& file, const std::string&) { file.sync(drive.options.sector_size); });
+    drive.tree.sync_all_names();
+    return 0;
+  };
+  // The system call cannot fail, so it goes on until it has succeeded.
+  const DiskCall kind{"sync_all", sync_call.rarity};
+  while (call(thread, kind, "", {.writes = true}, nullptr, [] { return ""; }, save) == -EIO) {
+  }
+}
+
+Mirror* Volume::mirror_of(const detail::Inode& inode) {
+  const auto found = mirrors_.find(inode.attributes.number);
+  return found == mirrors_.end() ? nullptr : &found->second;
+}
+
+Mirror& Volume::mirror_for(const StoredVnode& file) {
+  if (Mirror* const known = mirror_of(*file.inode)) return *known;
+  std::erase_if(mirrors_, [](const auto& entry) { return entry.second.original() == nullptr; });
+  return mirrors_.try_emplace(file.inode->attributes.number, file.path(), file.inode).first->second;
+}
+
+detail::InodePtr Volume::file_behind(const Mapping& mapping) const {
+  for (const auto& [number, mirror] : mirrors_) {
+    if (mirror.backs(mapping)) return mirror.original();
+  }
+  return nullptr;
+}
+
+void Volume::collect_all_stores() {
+  for (const auto& [number, mirror] : mirrors_) mirror.collect_stores(drive);
+}
+
+}  // namespace derail::kernel
