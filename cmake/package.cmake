@@ -31,6 +31,6 @@ set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 # What linking derail needs. These bring in the shared libraries that the program needs.
 string(JOIN ", " CPACK_DEBIAN_PACKAGE_DEPENDS libboost-dev libboost-context-dev libexpected-dev
   libfmt-dev librapidcheck-dev libsqlite3-dev libtomlplusplus-dev nlohmann-json3-dev
-  libdw-dev libseccomp-dev libzydis-dev)
+  libdw-dev libglib2.0-dev libseccomp-dev libzydis-dev)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "cmake, g++, libgtest-dev")
 include(CPack)

@@ -25,7 +25,8 @@ env:
   TIME: ${{ inputs.time || '5h' }}
   HISTORY: refs/nights/${{ github.ref_name }}
   # What the program needs at run time.
-  LIBRARIES: libboost-context1.74.0 libfmt9 libsqlite3-0 libtomlplusplus3
+  LIBRARIES: libboost-context1.74.0 libdw1 libfmt9 libglib2.0-0 libseccomp2 libsqlite3-0
+    libtomlplusplus3 libzydis4.0
 
 jobs:
   # Shards merge only if one executable ran them all.

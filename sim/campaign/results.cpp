@@ -73,6 +73,8 @@ Totals& Totals::operator+=(const Totals& other) {
 ScenarioResults& ScenarioResults::operator+=(const ScenarioResults& other) {
   totals += other.totals;
   for (const ProbeCount& probe : other.probes) count_probe(probes, probe.name, probe.runs);
+  for (const ProbeCount& call : other.missing_calls)
+    count_probe(missing_calls, call.name, call.runs);
   const auto size = [](const Cause& c) { return std::tuple(c.case_path.empty(), c.decisions); };
   for (const Cause& cause : other.causes) {
     Cause* const same = find_cause(causes, cause.law, cause.label);

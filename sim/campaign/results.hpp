@@ -73,6 +73,8 @@ struct ScenarioResults {
   std::vector<ProbeCount> probes;  ///< It holds all that are declared, reached or not.
   std::vector<Cause> causes;
   Judgement judgement;
+  /// Its programs made these system calls, which derail lacks. Each has the runs that made it.
+  std::vector<ProbeCount> missing_calls;
 
   /// Tells whether any cause is not excused as known.
   [[nodiscard]] bool failed() const { return judge(*this).kind == Judgement::Kind::failed; }

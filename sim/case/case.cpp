@@ -1,6 +1,8 @@
 #include <derail/sim/case/case.hpp>
 #include <derail/sim/case/internal/atomic_file.hpp>
 #include <derail/sim/case/internal/decision_text.hpp>
+#include <derail/sim/case/internal/program_tables.hpp>
+#include <derail/sim/case/internal/scenario_file.hpp>
 #include <derail/sim/case/internal/typed_settings.hpp>
 #include <derail/sim/engine/text.hpp>
 #include <derail/sim/isolation/process_laws.hpp>
@@ -11,6 +13,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
 #include <set>
 
@@ -22,7 +25,9 @@ using detail::toml_quoted;
 using detail::TomlFile;
 
 constexpr std::string_view version_key = "case_version";
-constexpr std::uint64_t format_version = 1;
+/// Version 2 added `scenario_file`. A case without that is still written as version 1.
+constexpr std::uint64_t format_version = 2;
+constexpr std::string_view scenario_file_key = "scenario_file";
 constexpr std::string_view settings_table = "settings.";
 
 void read_decisions(const TomlFile& file, const TomlFile::Entry& entry, Case& found) {
@@ -41,6 +46,20 @@ void read_decisions(const TomlFile& file, const TomlFile::Entry& entry, Case& fo
   }
 }
 
+// A case that has been copied elsewhere in its project still finds the file, in a folder above it.
+std::string find_scenario_file(const std::string& case_path, std::string_view written) {
+  namespace fs = std::filesystem;
+  std::error_code ignored;
+  const fs::path home = fs::weakly_canonical(fs::absolute(case_path), ignored).parent_path();
+  const fs::path exact = (home / written).lexically_normal();
+  if (fs::exists(exact, ignored)) return exact;
+  while (written.starts_with("../")) written.remove_prefix(3);
+  for (fs::path folder = home; folder.has_relative_path(); folder = folder.parent_path()) {
+    if (fs::exists(folder / written, ignored)) return folder / written;
+  }
+  return exact;
+}
+
 void read_entry(const TomlFile& file, const TomlFile::Entry& entry, Case& found) {
   const std::map<std::string_view, std::string*> texts{{"scenario", &found.scenario},
                                                        {"bug", &found.bug},
@@ -56,6 +75,9 @@ void read_entry(const TomlFile& file, const TomlFile::Entry& entry, Case& found)
     read_decisions(file, entry, found);
   } else if (detail::loose_key(entry.key) == "allow_unreached") {
     found.allow_unreached = file.count(entry);
+  } else if (detail::loose_key(entry.key) == scenario_file_key) {
+    found.scenario_file = find_scenario_file(file.name(), file.single(entry));
+    found.location.key_lines[std::string(scenario_file_key)] = entry.line;
   } else if (entry.key == "origin.seed") {
     found.origin.seed = file.count(entry);
   } else if (entry.key == "origin.decisions") {
@@ -67,7 +89,7 @@ void read_entry(const TomlFile& file, const TomlFile::Entry& entry, Case& found)
   } else if (detail::loose_key(entry.key) != version_key) {
     file.place(entry.line)
         .refuse(fmt::format(
-            "a case has no key `{}`. It has: {}, scenario, bug, law, cause, "
+            "a case has no key `{}`. It has: {}, scenario, scenario_file, bug, law, cause, "
             "expected, actual, decisions, allow_unreached, [settings], and [origin] with seed, "
             "strategy and decisions",
             entry.key, version_key));
@@ -120,6 +142,8 @@ void check_law(const Target& target, const Case& found) {
       law == ruled_out_law || law == no_escape_law || law == no_deadlock_law) {
     return;
   }
+  // A program declares its assertions only as it runs.
+  if (!outline_of(target, found, target.setup()).program_files.empty()) return;
   std::set<std::string> laws;
   const auto declares_it = [&](const Outline& world) {
     laws.insert(world.always.begin(), world.always.end());
@@ -150,6 +174,19 @@ void check_parameter(const Target& target, const Case& found, std::size_t positi
   }
 }
 
+Target bare_target(const Catalog& catalog, const Case& found) {
+  if (found.scenario_file.empty()) {
+    const Scenario* const scenario =
+        place_of(found, "scenario").blame([&] { return &catalog.find(found.scenario); });
+    return {.scenario = scenario, .typed = scenario->name};
+  }
+  const Place place = place_of(found, std::string(scenario_file_key));
+  const TomlFile file = place.blame([&] { return TomlFile::read(found.scenario_file); });
+  detail::check_is_scenario_file(file);
+  if (!detail::has_programs(file)) place.refuse(file.name() + " has no [programs.NAME]");
+  return detail::target_of_programs(file);
+}
+
 std::string assignment(std::string_view key, std::string_view text) {
   return text.empty() ? "" : fmt::format("{} = {}\n", key, toml_quoted(text));
 }
@@ -172,10 +209,15 @@ bool Case::is_about(const Failure& failure) const {
           names_cause(violation.cause, failure.law, failure.violation.cause));
 }
 
-std::string to_toml(const Case& found) {
+std::string to_toml(const Case& found, const std::string& folder) {
   const auto clipped = [](const std::string& text) { return fmt::format("{:.500}", text); };
-  std::string text = fmt::format("{} = {}\n", version_key, format_version);
+  std::string text =
+      fmt::format("{} = {}\n", version_key, found.scenario_file.empty() ? 1 : format_version);
   text += assignment("scenario", found.scenario) + assignment("bug", found.bug);
+  if (const std::filesystem::path file = found.scenario_file; !file.empty()) {
+    const auto home = std::filesystem::weakly_canonical(std::filesystem::absolute(folder));
+    text += assignment(scenario_file_key, file.lexically_relative(home).native());
+  }
   text += fmt::format("\nlaw = {}\n", toml_quoted(found.law));
   text += assignment("cause", found.violation.cause);
   text += assignment("expected", clipped(found.violation.expected));
@@ -205,7 +247,7 @@ Case parse_case(std::string_view text, const std::string& file) { return case_of
 Case read_case(const std::string& path) { return case_of(TomlFile::read(path)); }
 
 void write_case(const std::string& path, const Case& found) {
-  detail::replace_file(path, to_toml(found));
+  detail::replace_file(path, to_toml(found, std::filesystem::absolute(path).parent_path()));
 }
 
 bool detail::is_case(const TomlFile& file) {
@@ -220,10 +262,7 @@ bool is_case_file(const std::string& path) {
 }
 
 Target target_of(const Catalog& catalog, const Case& found, const TargetRequest& overrides) {
-  Target target;
-  target.scenario =
-      place_of(found, "scenario").blame([&] { return &catalog.find(found.scenario); });
-  target.typed = target.scenario->name;
+  Target target = bare_target(catalog, found);
   target.bug = !overrides.bug.empty() ? detail::bug_name(*target.scenario, overrides.bug)
                                       : place_of(found, "bug").blame([&] {
                                           return detail::bug_name(*target.scenario, found.bug);

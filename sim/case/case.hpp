@@ -40,6 +40,9 @@ struct Case {
   std::uint64_t allow_unreached = 0;
   Origin origin;
   Location location;
+  /// If the scenario is a file of programs, this is its absolute path. A case file has a relative
+  /// one.
+  std::string scenario_file;
 
   [[nodiscard]] DecisionList list() const { return {decisions, Matching::by_index}; }
   /// Tells whether `failure` is the one that this case is about. An empty law or cause takes any.
@@ -49,8 +52,8 @@ struct Case {
 /// Writes a decision as a case file holds it: `net/a>b/Put/drop #3: dropped`.
 std::string to_string(const Decision& decision);
 
-/// Gives the text of a case file.
-std::string to_toml(const Case& found);
+/// Gives the text of a case file that is to lie in `folder`.
+std::string to_toml(const Case& found, const std::string& folder = ".");
 
 /// These throw InputError, naming the file, the line and what is allowed.
 Case parse_case(std::string_view text, const std::string& file = "case");

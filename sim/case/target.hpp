@@ -4,11 +4,20 @@
 #include <derail/sim/world/scenario.hpp>
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace derail {
+
+/// The scenario that a file of programs defines. It is in no catalog.
+struct ScenarioOfFile {
+  Scenario scenario;
+  std::string path;        ///< It is absolute.
+  std::string definition;  ///< It differs between files whose programs do, wherever the files lie.
+  std::vector<std::string> files_beside;  ///< Its programs name these, which lie in its folder.
+};
 
 /// One thing to search: with a seed, it fixes a run. It points into its Catalog.
 struct Target {
@@ -25,6 +34,8 @@ struct Target {
   std::string typed_bug;
   const Strategy* typed_strategy = &find_strategy();
   bool typed_names_one = true;
+  /// If the scenario is a file's own, this keeps it alive.
+  std::shared_ptr<const ScenarioOfFile> of_file;
 
   [[nodiscard]] const Setup& setup() const { return scenario->setup_with(bug); }
 };

@@ -1,5 +1,6 @@
 // The data of the failure page. web/failure/run.js describes it.
 
+#include <derail/sim/program/internal/output.hpp>
 #include <derail/sim/report/failure_page.hpp>
 #include <derail/sim/report/internal/page.hpp>
 #include <derail/sim/report/internal/plot.hpp>
@@ -39,13 +40,16 @@ class Names {
 };
 
 Json to_json(const Failure& failure) {
-  return {{"heading", detail::heading_of(failure.kind)},
-          {"law", abridged(failure.law, longest_page_value)},
-          {"cause", abridged(failure.violation.cause, longest_page_value)},
-          {"expected", abridged(failure.violation.expected, longest_page_value)},
-          {"actual", abridged(failure.violation.actual, longest_page_value)},
-          {"waits", failure.waits},
-          {"backtrace", failure.backtrace}};
+  return {
+      {"heading", detail::heading_of(failure.kind)},
+      {"law", abridged(failure.law, longest_page_value)},
+      {"cause", abridged(failure.violation.cause, longest_page_value)},
+      {"expected", abridged(failure.violation.expected, longest_page_value)},
+      {"actual", abridged(failure.violation.actual, longest_page_value)},
+      {"waits", failure.waits},
+      {"beware",
+       failure.missing_calls.empty() ? "" : detail::missing_calls_warning(failure.missing_calls)},
+      {"backtrace", failure.backtrace}};
 }
 
 // Marks the slice and the story in `flags`.

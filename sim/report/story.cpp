@@ -1,4 +1,5 @@
 #include <derail/sim/engine/text.hpp>
+#include <derail/sim/program/internal/output.hpp>
 #include <derail/sim/report/counts.hpp>
 #include <derail/sim/report/internal/colour.hpp>
 #include <derail/sim/report/internal/plot.hpp>
@@ -48,6 +49,9 @@ class Printer {
     }
     std::string_view label = "waiting";
     for (const std::string& wait : failure.waits) field(std::exchange(label, ""), "", wait);
+    if (!failure.missing_calls.empty()) {
+      field("beware", yellow, detail::missing_calls_warning(failure.missing_calls));
+    }
     label = "backtrace";
     for (const std::string& call : failure.backtrace) field(std::exchange(label, ""), "", call);
   }

@@ -1,5 +1,6 @@
 #include <derail/sim/engine/input_error.hpp>
 #include <derail/sim/isolation/internal/usage.hpp>
+#include <derail/sim/program/internal/hooks.hpp>
 #include <derail/sim/shrink/internal/neighbours.hpp>
 #include <derail/sim/shrink/internal/repeat.hpp>
 #include <derail/sim/shrink/internal/runner.hpp>
@@ -31,7 +32,9 @@ bool alike(const std::optional<Failure>& one, const Failure& other) {
 
 // Candidates that hang or eat memory must not use up the budget. The result is then verified
 // under the real limits.
-Limits hasty(Limits limits, const Failure& failure, Duration longest_step) {
+Limits hasty(Limits limits, const Failure& failure, const Trial& sample, Duration longest_step) {
+  // Their kernel has limits of its own, and one of their steps can be long.
+  if (sample.world.has_programs) return limits;
   constexpr std::uint64_t least_memory = std::uint64_t{8} << 20;
   limits.hang =
       std::min(limits.hang, (failure.law == no_hang_law ? 30ms : 100ms) + 4 * longest_step);
@@ -48,8 +51,10 @@ class Investigation {
   Investigation(const Target& target, const ShrinkOptions& options, Case::Origin origin,
                 Draft start, Failure expected)
       : target_(target), options_(options), best_(std::move(start)) {
-    finding_.smallest = {
-        .scenario = target.scenario->name, .bug = target.bug, .origin = std::move(origin)};
+    finding_.smallest = {.scenario = target.scenario->name,
+                         .bug = target.bug,
+                         .origin = std::move(origin),
+                         .scenario_file = target.of_file ? target.of_file->path : ""};
     adopt(std::move(expected));
   }
 
@@ -82,7 +87,7 @@ class Investigation {
     const std::string recording = detail::packed(best_.decisions);
     deadline_ = wall_clock() + options_.budget;
     for (const Limits& limits :
-         {hasty(options_.limits, *first.failure, longest_step_), options_.limits}) {
+         {hasty(options_.limits, *first.failure, first, longest_step_), options_.limits}) {
       shrink_under(limits, first);
       if (verify()) return;
       const bool shrunk = std::exchange(shrunk_, false);
@@ -112,8 +117,8 @@ class Investigation {
       confirmed = run_fresh({.draft = {best_.settings, trial.taken}, .record = Record::on_failure});
       return confirmed->failure && any_cause.is_about(*confirmed->failure);
     };
-    Runner runner(target_, hasty(options_.limits, finding_.failure, longest_step_), checkpoint_,
-                  Runner::Reports::causes_only);
+    Runner runner(target_, hasty(options_.limits, finding_.failure, held, longest_step_),
+                  checkpoint_, Runner::Reports::causes_only);
     finding_.moved =
         search_neighbours(best_, [&](const Job& job) { return runner.run(job); }, is_it);
     if (finding_.moved) pursue(std::move(*confirmed));
@@ -215,6 +220,20 @@ Investigation investigation_of(const Target& target, const Case& found,
 }
 
 }  // namespace
+
+Declarations look_over(const Target& target, const Limits& limits) {
+  Child child([&](const Channel& parent) {
+    const Watchdog watchdog(limits);
+    Outline world = outline(target.setup(), target.settings);
+    const Declarations declared{std::move(world.probes), std::move(world.program_files)};
+    parent.send(detail::packed(declared));
+    if (declared.has_programs()) detail::try_starting_programs(target.setup(), target.settings);
+  });
+  const auto message = child.channel().receive();
+  // If the child has crashed, so will the runs, which report that better.
+  child.wait();
+  return message ? detail::Unpacker(*message).take<Declarations>() : Declarations{};
+}
 
 Finding investigate(const Target& target, std::uint64_t seed, const Failure& seen,
                     const ShrinkOptions& options) {

@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string>
+#include <vector>
 
 // From a failing seed to a small case. The code under test runs only in child processes, so it
 // may crash, hang or eat memory. They are forked from the caller, and are fresh only if the
@@ -37,6 +39,18 @@ struct ShrinkOptions {
   /// the best so far, unverified. Before the first on_progress, that has no decisions yet.
   std::function<bool()> should_stop;
 };
+
+/// What a search must know of a target before its first run.
+struct Declarations {
+  std::vector<std::string> probes;
+  std::vector<std::string> program_files;  ///< They are those of its Outline.
+
+  [[nodiscard]] bool has_programs() const { return !program_files.empty(); }
+};
+
+/// Builds the target's worlds, and starts its programs with no fault. Throws InputError, with its
+/// output, for a program that cannot start. Gives nothing for a world that crashes as it is built.
+Declarations look_over(const Target& target, const Limits& limits = {});
 
 /// Confirms in a fresh process that `seed` fails as `seen`, records it, and shrinks it while the
 /// same law breaks with the same cause. If it does not fail so, the finding is of

@@ -47,6 +47,7 @@ std::string story_of(const Target& target, const Case& found, const Failure& fai
 }
 
 TestResult check_target(const Target& target, const TestOptions& options) {
+  look_over(target, options.limits);
   const Shared<campaign::Totals> totals;
   const auto seen = search(target, options, totals);
   if (!seen) {

@@ -15,19 +15,10 @@
 namespace derail::detail {
 namespace {
 
-constexpr std::size_t most_frames = 24;
 constexpr std::size_t frames_in_a_sentence = 3;
 
 /// Everything above this function is the engine, or the program that called it.
 constexpr std::string_view base_of_node_code = "derail::detail::Unwinder::run";
-
-std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
-
-bool is_runtime_library(std::string_view name) {
-  constexpr std::array runtimes{"libc.so", "libstdc++.", "libc++",    "libgcc_s.", "libasan.",
-                                "libtsan", "libubsan.",  "libboost_", "libgtest",  "ld-linux"};
-  return std::ranges::any_of(runtimes, [&](const char* start) { return name.starts_with(start); });
-}
 
 // A missing symbol or line is no error: the frame then says less.
 void ignore_error(void* /*data*/, const char* /*message*/, int /*error*/) {}
@@ -79,6 +70,14 @@ std::string_view library_at(std::uintptr_t address) {
 }
 
 }  // namespace
+
+std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+bool is_runtime_library(std::string_view name) {
+  constexpr std::array runtimes{"libc.so", "libstdc++.", "libc++",    "libgcc_s.", "libasan.",
+                                "libtsan", "libubsan.",  "libboost_", "libgtest",  "ld-linux"};
+  return std::ranges::any_of(runtimes, [&](const char* start) { return name.starts_with(start); });
+}
 
 void Backtrace::capture(const void* from) {
   struct Walk {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace derail::detail {
@@ -26,6 +27,14 @@ struct Frame {
   std::string function;  ///< It is empty if the program has been stripped of its symbols.
   std::string place;     ///< A file and line, or else a shared library, or else nothing.
 };
+
+/// A list of frames is no longer than this.
+inline constexpr std::size_t most_frames = 24;
+
+/// Gives what follows the last slash.
+std::string_view file_name(std::string_view path);
+/// Tells whether a shared library of this name is the C or C++ runtime's, or a test framework's.
+bool is_runtime_library(std::string_view name);
 
 /// Names the calls, innermost first. It leaves out those of derail, GoogleTest and the standard
 /// libraries, and lists a function that calls itself once. The first use reads the program's

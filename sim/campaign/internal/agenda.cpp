@@ -20,6 +20,12 @@ constexpr int batches_before_audit = 3;
 /// follows it only as far as the time spent searching has paid for.
 constexpr double fewest_audited_steps = 20'000, audited_steps_per_second = 1000;
 
+/// A run of programs takes thousands of times as long as one of C++ nodes, and a case needs a
+/// hundred runs or so to become small. So shrinking takes these times, even past the campaign's.
+constexpr Seconds first_budget_of_programs = 40s, least_budget_of_programs = 5s;
+constexpr Seconds all_budgets_of_programs = 80s;
+constexpr Seconds grace_of_programs = 30s;
+
 }  // namespace
 
 Agenda::Agenda(const Request& request, SeedQueue& seeds, CauseTracker& causes,
@@ -40,7 +46,10 @@ bool Agenda::search_is_over(Seconds elapsed) const {
 
 Seconds Agenda::deadline(const Task& task, Seconds began) const {
   if (!request_.time) return Seconds::max();
-  const Seconds grace = std::clamp<Seconds>(*request_.time / 5, 2s, 10s);
+  const std::size_t target = std::visit([](const auto& any) { return any.target; }, task);
+  const Seconds grace = request_.declared[target].has_programs()
+                            ? grace_of_programs
+                            : std::clamp<Seconds>(*request_.time / 5, 2s, 10s);
   const auto from = [&](Seconds time) { return std::max<Seconds>(*request_.time, time) + grace; };
   const auto hang_time = [&](std::string_view law) -> Seconds {
     return is_process_law(law) ? request_.limits.hang : 0s;
@@ -54,8 +63,12 @@ Seconds Agenda::deadline(const Task& task, Seconds began) const {
 }
 
 // Every cause gets a case. When causes are many or time is up, it is shrunk less.
-Seconds Agenda::first_budget(Seconds elapsed) const {
+Seconds Agenda::first_budget(std::size_t target, Seconds elapsed) const {
   const Seconds earned = searching_ * first_inquiry_share;
+  if (request_.declared[target].has_programs()) {
+    return std::clamp(all_budgets_of_programs + earned - shrinking_, least_budget_of_programs,
+                      std::max(first_budget_of_programs, std::min<Seconds>(earned, 5min)));
+  }
   Seconds budget = std::min<Seconds>(std::clamp<Seconds>(earned, 10s, 60s),
                                      std::max<Seconds>(30s + earned - shrinking_, 250ms));
   if (request_.time) {
@@ -84,7 +97,7 @@ std::optional<Audit> Agenda::next_audit(bool last_chance) {
 
 std::optional<Task> Agenda::next(Seconds elapsed) {
   if (auto inquiry = causes_.open_first_inquiry()) {
-    inquiry->budget = first_budget(elapsed);
+    inquiry->budget = first_budget(inquiry->target, elapsed);
     return *inquiry;
   }
   if (request_.fail_fast && causes_.failed()) return std::nullopt;

@@ -36,7 +36,7 @@ class Agenda {
   };
 
   [[nodiscard]] Seconds time_left(Seconds elapsed) const;
-  [[nodiscard]] Seconds first_budget(Seconds elapsed) const;
+  [[nodiscard]] Seconds first_budget(std::size_t target, Seconds elapsed) const;
   std::optional<Audit> next_audit(bool last_chance);
 
   const Request& request_;

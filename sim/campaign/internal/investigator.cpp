@@ -1,3 +1,4 @@
+#include <derail/sim/campaign/internal/folder.hpp>
 #include <derail/sim/campaign/internal/investigator.hpp>
 #include <derail/sim/case/internal/toml_file.hpp>
 #include <derail/sim/engine/input_error.hpp>
@@ -19,11 +20,11 @@ bool fits_a_file(const Finding& finding) {
   return finding.smallest.decisions.size() <= detail::most_toml_values / 2;
 }
 
-TaskReport report_of(const Finding& finding) {
+TaskReport report_of(const Finding& finding, const std::string& folder) {
   return {.law = finding.failure.law,
           .violation = finding.failure.violation,
           .decisions = finding.smallest.decisions.size(),
-          .case_text = to_toml(finding.smallest)};
+          .case_text = to_toml(finding.smallest, folder)};
 }
 
 bool fails_without_bug(Target target, const Case& found, const Limits& limits) {
@@ -40,16 +41,18 @@ void inquire(const Channel& supervisor, const Request& request, const Inquiry& i
              const Investigator::CommandFor& command_for) {
   const Target& target = request.targets[inquiry.target];
   const FailureGroup& seen = inquiry.group;
+  // The cases of every campaign lie equally deep, so any number gives the same relative paths.
+  const std::string folder = path_in(request.folder, cases_folder(0));
   const Finding finding =
       investigate(target, seen.seed, {.law = seen.law, .violation = seen.violation},
                   {.limits = request.limits,
                    .budget = std::chrono::duration_cast<Duration>(inquiry.budget),
                    .on_progress = [&](const Finding& so_far) {
-                     if (fits_a_file(so_far)) supervisor.send(packed(report_of(so_far)));
+                     if (fits_a_file(so_far)) supervisor.send(packed(report_of(so_far, folder)));
                    }});
   if (!fits_a_file(finding)) return;
 
-  TaskReport report = report_of(finding);
+  TaskReport report = report_of(finding, folder);
   Limits limits = request.limits;
   if (report.law == no_hang_law) limits.hang = std::min(limits.hang, known_hang_limit);
   report.fails_without_bug = fails_without_bug(target, finding.smallest, limits);

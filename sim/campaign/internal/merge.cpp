@@ -1,6 +1,7 @@
 #include <derail/sim/campaign/internal/merge.hpp>
 #include <derail/sim/campaign/internal/signals.hpp>
 #include <derail/sim/campaign/internal/store.hpp>
+#include <derail/sim/case/case.hpp>
 #include <derail/sim/engine/input_error.hpp>
 
 #include <fmt/format.h>
@@ -190,6 +191,15 @@ void forget_larger_cases(std::vector<Part>& parts) {
   }
 }
 
+// A case names its scenario file by a relative path, which must hold in its new folder too.
+void repoint_case(const std::string& from, const std::string& to) {
+  try {
+    const Case found = read_case(from);
+    if (is_file(found.scenario_file)) write_case(to, found);
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the plain copy stands
+  }
+}
+
 void copy_cases(Part& part, const std::string& out, const std::string& subfolder) {
   const auto copy = [&](std::string& path) {
     if (path.empty()) return;
@@ -197,6 +207,7 @@ void copy_cases(Part& part, const std::string& out, const std::string& subfolder
     if (!is_file(from)) return;
     path = subfolder + from.substr(from.rfind('/'));
     copy_file(from, path_in(out, path));
+    if (from.ends_with(".toml")) repoint_case(from, path_in(out, path));
   };
   for (TargetRecord& target : part.shard.targets) {
     for (Cause& cause : target.results.causes) {

@@ -1,3 +1,4 @@
+#include <derail/sim/campaign/internal/folder.hpp>
 #include <derail/sim/campaign/internal/request.hpp>
 #include <derail/sim/engine/input_error.hpp>
 
@@ -6,6 +7,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include <algorithm>
+#include <filesystem>
 #include <fstream>
 #include <random>
 
@@ -32,6 +35,21 @@ class Hash {
     return file.eof();
   }
 
+  /// Adds a file, or all that lies below a folder. Their own place does not count.
+  void add_tree(const std::filesystem::path& top) {
+    std::error_code no_folder;
+    std::vector<std::filesystem::path> paths;
+    std::copy(std::filesystem::recursive_directory_iterator(
+                  top, std::filesystem::directory_options::skip_permission_denied, no_folder),
+              {}, std::back_inserter(paths));
+    if (no_folder) paths.push_back(top);
+    std::ranges::sort(paths);
+    for (const std::filesystem::path& path : paths) {
+      add(path.lexically_relative(top).native());
+      if (is_file(path)) add_file(path.c_str());
+    }
+  }
+
   [[nodiscard]] std::string text() const { return fmt::format("{:016x}", value_); }
 
  private:
@@ -40,7 +58,7 @@ class Hash {
 
 // The code under test may be in a shared library. The system's libraries are left out, so that
 // shards from machines with different updates still merge.
-std::string hash_of_build() {
+std::string hash_of_build(const Request& request) {
   Hash hash;
   if (!hash.add_file("/proc/self/exe")) throw std::runtime_error("cannot read /proc/self/exe");
   const auto add_library = [](dl_phdr_info* library, std::size_t, void* sum) {
@@ -52,6 +70,9 @@ std::string hash_of_build() {
     return 0;
   };
   dl_iterate_phdr(add_library, &hash);
+  for (const Declarations& declared : request.declared) {
+    for (const std::string& path : declared.program_files) hash.add_tree(path);
+  }
   return hash.text();
 }
 
@@ -72,6 +93,11 @@ std::string fingerprint_of(const Target& target) {
   Hash hash;
   hash.add(target.scenario->name).add(target.bug).add(target.strategy->name);
   for (const auto& [key, value] : target.settings) hash.add(key).add(value);
+  if (target.of_file) {
+    // Two folders may hold the same scenario file, beside different scripts.
+    hash.add(target.of_file->definition);
+    for (const std::string& path : target.of_file->files_beside) hash.add_tree(path);
+  }
   return hash.text();
 }
 
@@ -86,7 +112,7 @@ ShardRecord new_shard(const Request& request) {
   ShardRecord shard{
       .id = fmt::format("{:016x}", random_word()),
       .share = request.share,
-      .build = hash_of_build(),
+      .build = hash_of_build(request),
       .strategy = std::string(request.targets.front().strategy->name),
       .program = request.program,
       .first_seed = first_seed,
@@ -99,6 +125,9 @@ ShardRecord new_shard(const Request& request) {
     shard.targets.push_back({.fingerprint = fingerprint_of(target),
                              .results = {name_of(target), target.scenario->name, target.bug}});
     hash.add(shard.targets.back().fingerprint);
+    for (const std::string& probe : request.declared[shard.targets.size() - 1].probes) {
+      count_probe(shard.targets.back().results.probes, probe, 0);
+    }
   }
   shard.request = hash.text();
   return shard;

@@ -25,6 +25,7 @@ using Explainer = std::function<Explanation(const Target&, const Finding&, const
 /// What a campaign is asked to do. It needs `seeds` or `time`, and ends with whichever runs out.
 struct Request {
   std::vector<Target> targets;
+  std::vector<Declarations> declared;       ///< There is one for each target.
   std::optional<std::uint64_t> first_seed;  ///< If not given: fresh with `time`, and 0 without.
   std::optional<std::uint64_t> seeds;       ///< For each target, over all shards.
   std::optional<Duration> time;
@@ -41,7 +42,7 @@ struct Request {
   std::string program;  ///< As it was typed.
 };
 
-/// The hash of a target's scenario, bug, settings and strategy.
+/// The hash of a target's scenario, bug, settings and strategy, and of the programs of its file.
 std::string fingerprint_of(const Target& target);
 
 /// The record of a request that has made no run. Throws InputError for seeds past the limit.

@@ -53,6 +53,8 @@ CREATE TABLE verdicts(campaign REFERENCES campaigns ON DELETE CASCADE, place INT
 
 constexpr std::string_view to_version_3 = R"(
 ALTER TABLE targets ADD inconclusive_runs INTEGER DEFAULT 0;
+CREATE TABLE missing_calls(target REFERENCES targets ON DELETE CASCADE, name TEXT, runs INTEGER,
+  PRIMARY KEY(target, name)) WITHOUT ROWID;
 PRAGMA user_version = 3;
 )";
 
@@ -233,6 +235,9 @@ TargetRecord Store::load_target(Row row, Share share) {
       "SELECT name, runs FROM probes WHERE target = ? ORDER BY place",
       [&](Row probe) { results.probes.push_back({probe.text(), probe.number()}); }, key);
   database_.query(
+      "SELECT name, runs FROM missing_calls WHERE target = ? ORDER BY name",
+      [&](Row call) { results.missing_calls.push_back({call.text(), call.number()}); }, key);
+  database_.query(
       "SELECT law, label, count, seed, expected, actual, decisions, case_path, page_path, "
       "seed_command, story, known_until, fails_without_bug FROM causes "
       "WHERE target = ? ORDER BY rowid",
@@ -288,6 +293,9 @@ void Store::save_target(std::int64_t shard, Share share, const TargetRecord& tar
   for (const ProbeCount& probe : results.probes) {
     database_.execute("INSERT INTO probes VALUES(?, ?, ?, ?)", key, place++, probe.name,
                       probe.runs);
+  }
+  for (const ProbeCount& call : results.missing_calls) {
+    database_.execute("INSERT INTO missing_calls VALUES(?, ?, ?)", key, call.name, call.runs);
   }
   for (const Cause& cause : results.causes) {
     database_.execute("INSERT INTO causes VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", key,

@@ -207,6 +207,9 @@ class Supervisor {
     for (const ProbeCount& probe : tally.probes) {
       count_probe(results(batch.target).probes, probe.name, probe.runs);
     }
+    for (const ProbeCount& call : tally.missing_calls) {
+      count_probe(results(batch.target).missing_calls, call.name, call.runs);
+    }
     for (FailureGroup& group : tally.failures) note(batch.target, std::move(group));
     agenda_.offer(batch.target, tally.sample);
     if (tally.has_grown) job.worker.reset();
@@ -338,10 +341,6 @@ CampaignRecord begin_or_resume(const Request& request, const Listener& listener,
   }
 
   listener.on_start(fresh.first_seed);
-  const auto probes = declared_probes(request);
-  for (std::size_t i = 0; i < probes.size(); ++i) {
-    for (const std::string& name : probes[i]) count_probe(fresh.targets[i].results.probes, name, 0);
-  }
   CampaignRecord campaign{store.next_number(), request.label, request.commit};
   campaign.shards.push_back(std::move(fresh));
   return campaign;

@@ -3,7 +3,6 @@
 #include <derail/sim/isolation/internal/packet.hpp>
 #include <derail/sim/isolation/internal/usage.hpp>
 #include <derail/sim/shrink/internal/repeat.hpp>
-#include <derail/sim/world/settings/outline.hpp>
 
 #include <fmt/format.h>
 
@@ -54,6 +53,7 @@ void add_run(Tally& tally, std::uint64_t seed, RunResult run) {
   }
   tally.totals += totals_of(run);
   add_probes(tally, run.probes);
+  for (const std::string& call : run.missing_calls) count_probe(tally.missing_calls, call, 1);
   if (!run.failure) return;
   add_failure(tally, {.seed = seed,
                       .events = run.events,
@@ -104,7 +104,7 @@ void serve(const Channel& supervisor, const Request& request, const std::atomic<
   while (const auto message = supervisor.receive()) {
     Tally tally =
         run_batch(request, Unpacker(*message).take<Batch>(), stop, marker, seen, has_grown);
-    tally.totals.cpu = usage_of().cpu - reported;
+    tally.totals.cpu = usage_of().cpu + usage_of(RUSAGE_CHILDREN).cpu - reported;
     reported += tally.totals.cpu;
     tally.has_grown = has_grown();
     supervisor.send(packed(tally));
@@ -124,22 +124,6 @@ void Worker::begin(const Batch& batch) {
 std::variant<Tally, Death> Worker::finish() {
   if (const auto message = child_.channel().receive()) return Unpacker(*message).take<Tally>();
   return marker_.death_of(child_);
-}
-
-std::vector<std::vector<std::string>> declared_probes(const Request& request) {
-  Child child([&](const Channel& parent) {
-    const Watchdog watchdog(request.limits);
-    for (const Target& target : request.targets) {
-      parent.send(packed(outline(target.setup(), target.settings).probes));
-    }
-  });
-  std::vector<std::vector<std::string>> probes;
-  while (const auto message = child.channel().receive()) {
-    probes.push_back(Unpacker(*message).take<std::vector<std::string>>());
-  }
-  child.wait();
-  probes.resize(request.targets.size());
-  return probes;
 }
 
 }  // namespace derail::campaign

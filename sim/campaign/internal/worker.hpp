@@ -40,7 +40,7 @@ struct Sample {
 /// What came of the first `totals.runs` seeds of a batch, which is at least one.
 struct Tally {
   Totals totals;
-  std::vector<ProbeCount> probes;
+  std::vector<ProbeCount> probes, missing_calls;
   std::vector<FailureGroup> failures;
   Sample sample;
   /// The process has grown, so runs leak, and it should be replaced.
@@ -68,9 +68,5 @@ class Worker {
   RunMarker marker_;
   Child child_;
 };
-
-/// The probes that each target declares, found in a child process since it runs their set-up.
-/// Gives none from the first target whose set-up crashes: its runs will report that.
-std::vector<std::vector<std::string>> declared_probes(const Request& request);
 
 }  // namespace derail::campaign

@@ -1,3 +1,4 @@
+#include <derail/sim/case/internal/program_tables.hpp>
 #include <derail/sim/case/internal/scenario_file.hpp>
 #include <derail/sim/case/internal/typed_settings.hpp>
 #include <derail/sim/engine/text.hpp>
@@ -13,7 +14,8 @@
 namespace derail::detail {
 namespace {
 
-constexpr std::uint64_t format_version = 1;
+/// Version 2 added programs.
+constexpr std::uint64_t format_version = 2;
 constexpr std::size_t most_entries = 2000;
 constexpr auto own_keys =
     std::to_array<std::string_view>({"version", "scenario", "scenarios", "bug", "strategy"});
@@ -36,10 +38,16 @@ std::vector<Target> listed_targets(const Catalog& catalog, const TomlFile& file)
     file.place(several->line).refuse("give `scenario` or `scenarios`, not both");
   }
   const TomlFile::Entry* const entry = one != nullptr ? one : several;
+  if (has_programs(file)) {
+    if (entry == nullptr) return {target_of_programs(file)};
+    file.place(entry->line)
+        .refuse(
+            "a file with programs is a scenario itself, named after the file: remove this line");
+  }
   if (entry == nullptr || entry->values.empty()) {
     file.place(entry != nullptr ? entry->line : 1)
         .refuse(fmt::format("a scenario file needs `scenario = \"NAME\"` above its first table: "
-                            "one of {}, a list of them, or \"all\"",
+                            "one of {}, a list of them, or \"all\". Or it needs [programs.NAME]",
                             joined(catalog.scenarios | std::views::transform(&Scenario::name))));
   }
   std::vector<Target> targets;
@@ -61,7 +69,9 @@ SettingsByScenario read_settings(const Catalog& catalog, const TomlFile& file,
   SettingsByScenario settings;
   std::set<std::pair<std::string, std::string>> seen;
   for (const TomlFile::Entry& entry : file.entries()) {
-    if (std::ranges::count(own_keys, entry.key) > 0) continue;
+    if (std::ranges::count(own_keys, entry.key) > 0 ||
+        (targets.front().of_file && is_about_programs(entry)))
+      continue;
     const Place place = file.place(entry.line);
     if (seen.size() == most_entries) {
       place.refuse(fmt::format("a scenario file may have at most {} keys", most_entries));
@@ -89,13 +99,18 @@ SettingsByScenario read_settings(const Catalog& catalog, const TomlFile& file,
 
 }  // namespace
 
-std::vector<Target> scenario_file_targets(const Catalog& catalog, const TomlFile& file) {
+void check_is_scenario_file(const TomlFile& file) {
   if (is_case(file)) {
     Place(file.name()).refuse("this is a case, not a scenario file. `replay` and `shrink` take it");
   }
   file.check_version("version", format_version);
+}
+
+std::vector<Target> scenario_file_targets(const Catalog& catalog, const TomlFile& file) {
+  check_is_scenario_file(file);
   std::vector<Target> targets = listed_targets(catalog, file);
-  SettingsByScenario settings = read_settings(catalog, file, targets);
+  SettingsByScenario settings =
+      read_settings(targets.front().of_file ? Catalog() : catalog, file, targets);
 
   if (const auto* bug = file.find("bug")) {
     const std::string& name = file.single(*bug);

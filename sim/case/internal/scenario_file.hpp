@@ -8,6 +8,9 @@
 
 namespace derail::detail {
 
+/// Refuses a case, and a file from a newer derail.
+void check_is_scenario_file(const TomlFile& file);
+
 /// The targets that a scenario file names, checked. docs/scenario-files.md has its format.
 std::vector<Target> scenario_file_targets(const Catalog& catalog, const TomlFile& file);
 

@@ -76,19 +76,22 @@ std::string text_of(const toml::node& node) {
   return out.str();
 }
 
-void flatten(const toml::table& table, const std::string& prefix, std::vector<Entry>& entries) {
+void flatten(const toml::table& table, const Entry& outer, std::vector<Entry>& entries,
+             std::vector<Entry>& tables) {
   for (const auto& [name, node] : table) {
-    const std::string key = prefix + normalized(name.str());
+    const std::string key = outer.key + (outer.path.empty() ? "" : ".") + normalized(name.str());
     constexpr std::size_t longest_key = 200;
     if (key.size() > longest_key) {
       Place(*node.source().path, node.source().begin.line)
           .refuse(fmt::format("a key may have at most {} characters", longest_key));
     }
+    Entry entry{key, node.source().begin.line, {}, node.is_array(), holds_tables(node), outer.path};
+    entry.path.emplace_back(name.str());
     if (const auto* inner = node.as_table()) {
-      flatten(*inner, key + ".", entries);
+      flatten(*inner, entry, entries, tables);
+      tables.push_back(std::move(entry));
       continue;
     }
-    Entry entry{key, node.source().begin.line, {}, node.is_array(), holds_tables(node)};
     if (const auto* list = node.as_array()) {
       for (const toml::node& item : *list) {
         entry.values.push_back({text_of(item), item.source().begin.line, item.source().end.line});
@@ -100,12 +103,18 @@ void flatten(const toml::table& table, const std::string& prefix, std::vector<En
   }
 }
 
+// The names of a program's variables are the only keys whose spelling matters.
+std::string identity_of(const Entry& entry) {
+  const bool is_variable = entry.path.size() > 3 && normalized(entry.path[2]) == "env";
+  return is_variable ? entry.key + "=" + entry.path.back() : loose_key(entry.key);
+}
+
 }  // namespace
 
 TomlFile::TomlFile(std::string_view text, std::string name) : name_(std::move(name)) {
   check_limits(text, name_);
   try {
-    flatten(toml::parse(text, std::string_view(name_)), "", entries_);
+    flatten(toml::parse(text, std::string_view(name_)), {}, entries_, tables_);
   } catch (const toml::parse_error& error) {
     place(error.source().begin.line)
         .refuse(fmt::format("{}. This must be TOML, in UTF-8: `key = value`, with \"straight "
@@ -113,9 +122,10 @@ TomlFile::TomlFile(std::string_view text, std::string name) : name_(std::move(na
                             error.description()));
   }
   std::ranges::stable_sort(entries_, {}, &Entry::line);
+  std::ranges::stable_sort(tables_, {}, &Entry::line);
   std::set<std::string> seen;
   for (const Entry& entry : entries_) {
-    if (!seen.insert(loose_key(entry.key)).second) {
+    if (!seen.insert(identity_of(entry)).second) {
       place(entry.line).refuse(fmt::format("`{}` is set twice", entry.key));
     }
   }

@@ -51,6 +51,7 @@ class TomlFile {
     std::vector<Value> values;
     bool is_list = false;
     bool holds_tables = false;
+    std::vector<std::string> path;  ///< These are the parts of its key, as they were typed.
   };
 
   /// Both throw InputError, with the line, for bad TOML and past the limits.
@@ -60,6 +61,8 @@ class TomlFile {
   [[nodiscard]] const std::string& name() const { return name_; }
   /// In the file's order.
   [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
+  /// These have no values, and are in the file's order too.
+  [[nodiscard]] const std::vector<Entry>& tables() const { return tables_; }
   [[nodiscard]] const Entry* find(std::string_view key) const;
   [[nodiscard]] Place place(std::uint32_t line) const { return {name_, line}; }
 
@@ -73,7 +76,7 @@ class TomlFile {
 
  private:
   std::string name_;
-  std::vector<Entry> entries_;
+  std::vector<Entry> entries_, tables_;
 };
 
 /// As a TOML string on one line.

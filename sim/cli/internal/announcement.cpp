@@ -51,6 +51,8 @@ Json to_json(const Announcement& announcement) {
     }
     Json entry{{"name", scenario.name}, {"probes", Json::object()}};
     for (const ProbeCount& probe : scenario.probes) entry["probes"][probe.name] = probe.runs;
+    for (const ProbeCount& call : scenario.missing_calls)
+      entry["missing_calls"][call.name] = call.runs;
     add_judgement(entry, scenario.judgement);
     add_totals(entry, scenario.totals);
     scenarios.push_back(std::move(entry));

@@ -1,6 +1,13 @@
 #include <derail/sim/cli/internal/debugger.hpp>
+#include <derail/sim/engine/input_error.hpp>
 
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
 #include <csignal>
+#include <cstring>
 #include <fstream>
 #include <string>
 
@@ -19,6 +26,20 @@ void stop_in_debugger() {
   const auto before = std::signal(SIGTRAP, SIG_IGN);
   std::raise(SIGTRAP);
   std::signal(SIGTRAP, before);
+}
+
+void debug_child(pid_t child) {
+  std::string gdb = "gdb", quiet = "-q", attach = "--pid=" + std::to_string(child);
+  const std::array<char*, 4> arguments{gdb.data(), quiet.data(), attach.data()};
+  pid_t debugger = 0;
+  const int error = posix_spawnp(&debugger, "gdb", nullptr, nullptr, arguments.data(), environ);
+  // Ctrl-C is meant for gdb.
+  const auto before = std::signal(SIGINT, SIG_IGN);
+  if (error == 0) TEMP_FAILURE_RETRY(waitpid(debugger, nullptr, 0));
+  std::signal(SIGINT, before);
+  kill(child, SIGKILL);
+  TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
+  if (error != 0) throw InputError(std::string("--break-at needs gdb: ") + std::strerror(error));
 }
 
 }  // namespace derail::detail

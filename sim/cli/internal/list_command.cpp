@@ -1,3 +1,4 @@
+#include <derail/sim/case/target.hpp>
 #include <derail/sim/cli/internal/commands.hpp>
 #include <derail/sim/cli/internal/json_text.hpp>
 #include <derail/sim/search/strategy.hpp>
@@ -102,7 +103,10 @@ ExitStatus list(const Program& program, const ListArguments& arguments) {
   const detail::ReservedOutput reserved{arguments.json};
   std::vector<Listed> listed;
   const auto add = [&](const Scenario& each) { listed.push_back({&each, outline(each.setup)}); };
-  for (const std::string& name : arguments.scenarios) add(program.catalog.find(name));
+  const std::vector<Target> named = arguments.scenarios.empty()
+                                        ? std::vector<Target>()
+                                        : resolve_targets(program.catalog, {arguments.scenarios});
+  for (const Target& target : named) add(*target.scenario);
   const bool all = listed.empty();
   if (all) std::ranges::for_each(program.catalog.scenarios, add);
 
@@ -131,7 +135,8 @@ Command list_command(const Program& program) {
   return {.name = "list",
           .summary = "Show the scenarios, with their parameters, laws and planted bugs",
           .examples = {"list", "list --json"},
-          .options = {{"scenario", "NAME", "Show only these, in full", &arguments->scenarios},
+          .options = {{"scenario", "NAME", "Show only these scenarios or files, in full",
+                       &arguments->scenarios},
                       {"--json", "", "Print one JSON object", &arguments->json}},
           .run = [&program, arguments] { return list(program, *arguments); }};
 }

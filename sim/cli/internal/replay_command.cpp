@@ -6,6 +6,8 @@
 #include <derail/sim/cli/internal/limits.hpp>
 #include <derail/sim/cli/internal/output_file.hpp>
 #include <derail/sim/engine/input_error.hpp>
+#include <derail/sim/program/internal/hooks.hpp>
+#include <derail/sim/program/internal/output.hpp>
 #include <derail/sim/report/counts.hpp>
 #include <derail/sim/report/failure_page.hpp>
 #include <derail/sim/report/internal/case_outcome.hpp>
@@ -18,6 +20,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <tuple>
 
 namespace derail::cli {
 namespace {
@@ -39,10 +42,18 @@ struct Subject {
   std::string command;
   bool moved = false;  ///< The file's case held, so `found` is the one near it that fails.
 
-  [[nodiscard]] RunResult run(const Observers& observers) const {
-    return found ? simulate(target.setup(), target.settings, found->list(), observers)
-                 : run_seed(target.setup(), target.settings, *target.strategy, seed, observers);
+  [[nodiscard]] RunResult run(const Setup& setup, const Observers& observers) const {
+    return found ? simulate(setup, target.settings, found->list(), observers)
+                 : run_seed(setup, target.settings, *target.strategy, seed, observers);
   }
+  [[nodiscard]] RunResult run(const Observers& observers) const {
+    return run(target.setup(), observers);
+  }
+};
+
+/// Thrown once a program has been handed to gdb, after which its run cannot go on.
+struct HandedOver {
+  bool would_have_failed = false;
 };
 
 void check(const ReplayArguments& arguments) {
@@ -96,6 +107,8 @@ void stop_before(const Step& step) {
 std::optional<Failure> rehearse(Subject& subject, const Limits& limits) {
   const auto run = [&](const Observers&) { return subject.run({}); };
   std::optional<Failure> failure = trace_isolated(run, [](const Step&) {}, limits).failure;
+  // A program that cannot start at all makes runs fail in many ways, and is to blame for each.
+  if (failure && !subject.found) look_over(subject.target, limits);
   if (failure || !subject.found) return failure;
   if (subject.found->law == determinism_law)
     return replay_isolated(subject.target, *subject.found, limits).failure;
@@ -118,19 +131,41 @@ RunResult observe_death(const Subject& subject, const Failure& death, Limits lim
   return result;
 }
 
+// This returns only if that step is not one of a running program.
+void hand_over_program(const Subject& subject, std::uint64_t number, bool will_fail) {
+  if (outline(subject.target.setup(), subject.target.settings).program_files.empty()) return;
+  World* running = nullptr;
+  std::optional<pid_t> released;
+  const auto release = [&](const Step& step) {
+    if (step.number != number) return;
+    released = detail::release_for_debugger(*running, step.node);
+    if (!released) return;
+    fmt::print(stderr,
+               "Stopped at step {}: {} {}\nLook at the program in gdb. It cannot go on, since "
+               "derail was its kernel.\n",
+               step.number, step.node, inert(step.text));
+  };
+  const auto setup = [&](World& world) { subject.target.setup()(*(running = &world)); };
+  std::ignore = subject.run(setup, {.on_step = release});
+  if (!released) return;
+  detail::debug_child(*released);
+  throw HandedOver{will_fail};
+}
+
 RunResult observe(Subject& subject, const ReplayArguments& arguments, const StepReader& on_step) {
   const bool debugged = detail::is_being_debugged();
+  const Limits limits = arguments.limits.limits();
+  const std::optional<Failure> rehearsed = debugged ? std::nullopt : rehearse(subject, limits);
+  const bool differs = rehearsed && rehearsed->law == determinism_law;
+  const bool dies = rehearsed && !differs && is_process_law(rehearsed->law);
   if (arguments.break_at && !debugged) {
+    if (!dies) hand_over_program(subject, *arguments.break_at, rehearsed.has_value());
     fmt::print(stderr,
                "No debugger is attached, so this run will not stop. Start one with:\n"
                "  gdb -ex run --args {} --break-at {}\n\n",
                subject.command, *arguments.break_at);
   }
-  const Limits limits = arguments.limits.limits();
-  const std::optional<Failure> rehearsed = debugged ? std::nullopt : rehearse(subject, limits);
-  const bool differs = rehearsed && rehearsed->law == determinism_law;
-  if (rehearsed && !differs && is_process_law(rehearsed->law))
-    return observe_death(subject, *rehearsed, limits, on_step);
+  if (dies) return observe_death(subject, *rehearsed, limits, on_step);
   RunResult result = subject.run({.on_step = [&](const Step& step) {
     on_step(step);
     if (debugged && step.number == arguments.break_at) stop_before(step);
@@ -180,6 +215,7 @@ Json to_json(const Subject& subject, const RunResult& result, const campaign::Ju
             {"unused", unused},
             {"steps", trace.total()},
             {"events", result.events}};
+  if (!result.missing_calls.empty()) json["missing_calls"] = result.missing_calls;
   if (const auto& failure = result.failure) {
     json.update({{"law", failure->law},
                  {"cause", failure->violation.cause},
@@ -209,6 +245,10 @@ std::string account(const Subject& subject, const RunResult& result,
   } else if (!result.failure) {
     text += judgement.passes() ? "Every law held.\n"
                                : "This proved nothing: " + judgement.reason + ".\n";
+  }
+  if (!result.failure && !result.missing_calls.empty()) {
+    text +=
+        fmt::format("Beware: {}.\n", inert(detail::missing_calls_warning(result.missing_calls)));
   }
   return text + fmt::format("{} in {}, digest {}\n", counted(trace.total(), "step"),
                             to_string(result.simulated), digest_text(result));
@@ -284,9 +324,15 @@ Command replay_command(const Program& program) {
             &arguments->json_lines},
            {"--node", "NAME", "Trace only this node or store; may be repeated", &arguments->nodes},
            {"--html", "FILE", "Draw the run on one offline page", &arguments->html},
-           {"--break-at", "STEP", "Under gdb, stop just before this step", &arguments->break_at},
+           {"--break-at", "STEP", "Stop in gdb just before this step", &arguments->break_at},
            {"--json", "", "Print one JSON object", &arguments->json}},
-      .run = [&program, arguments] { return replay(program, *arguments); }};
+      .run = [&program, arguments] {
+        try {
+          return replay(program, *arguments);
+        } catch (const HandedOver& run) {
+          return run.would_have_failed ? ExitStatus::law_broke : ExitStatus::held;
+        }
+      }};
   arguments->limits.add_to(command.options);
   return command;
 }

@@ -25,7 +25,7 @@ namespace {
 
 using campaign::Share;
 
-constexpr Duration usual_time = 5s, usual_time_for_a_bug = 1min;
+constexpr Duration usual_time = 5s, usual_time_for_programs = 20s, usual_time_for_a_bug = 1min;
 /// Linux supports no more CPUs than this.
 constexpr std::uint64_t most_jobs = 8192;
 
@@ -113,13 +113,19 @@ campaign::Request request_of(const Program& program, const RunArguments& argumen
   if (arguments.seeds) request.seeds = within("--seeds", *arguments.seeds, seed_limit);
   if (arguments.time == 0s) throw InputError("--time must be longer than 0");
   request.time = arguments.time;
-  if (!request.seeds && !request.time) {
-    const bool hunts_a_bug = arguments.bug && !request.targets.front().bug.empty();
-    request.time = hunts_a_bug ? usual_time_for_a_bug : usual_time;
-    request.fail_fast = request.fail_fast || hunts_a_bug;
-  }
   check_out_folder(arguments.out);
   request.known = arguments.announcing.prepare().value_or(campaign::KnownCauses());
+  for (const Target& target : request.targets) {
+    request.declared.push_back(look_over(target, request.limits));
+  }
+  if (!request.seeds && !request.time) {
+    const bool has_programs = std::ranges::any_of(request.declared, &Declarations::has_programs);
+    const bool hunts_a_bug = arguments.bug && !request.targets.front().bug.empty();
+    request.time = hunts_a_bug    ? usual_time_for_a_bug
+                   : has_programs ? usual_time_for_programs
+                                  : usual_time;
+    request.fail_fast = request.fail_fast || hunts_a_bug;
+  }
   return request;
 }
 
@@ -158,7 +164,8 @@ std::vector<Option> options_for(RunArguments& arguments) {
   std::vector<Option> options{
       {"scenario", "NAME", "Scenarios or scenario files to search [all]", &arguments.names},
       {"--time", "TIME",
-       fmt::format("How long to search, such as 10m or 8h [{}]", to_string(usual_time)),
+       fmt::format("How long to search, such as 10m or 8h [{}, or {} for programs]",
+                   to_string(usual_time), to_string(usual_time_for_programs)),
        &arguments.time},
       {"--seeds", "N", "How many seeds to run of each scenario", &arguments.seeds},
       {"--seed", "FIRST", "The first seed [0 with --seeds alone, or else a fresh one]",

@@ -2,6 +2,7 @@
 #include <derail/sim/cli/internal/json_text.hpp>
 #include <derail/sim/engine/input_error.hpp>
 #include <derail/sim/search/score/internal/score.hpp>
+#include <derail/sim/shrink/investigation.hpp>
 
 #include <fmt/chrono.h>
 
@@ -50,6 +51,8 @@ std::vector<Target> planted_targets(const Catalog& catalog, const ScoreArguments
   if (!arguments.bugs.empty()) return planted;
 
   for (const Target& target : resolve_targets(catalog, request)) {
+    // A file of programs has no planted bugs, and is scored by whatever fails in it.
+    if (target.of_file) planted.push_back(target);
     for (const Bug& bug : target.scenario->bugs) planted.emplace_back(target).bug = bug.name;
   }
   if (planted.empty()) throw InputError("there are no planted bugs to score: see DERAIL_BUG");
@@ -60,7 +63,7 @@ Json score_json(const Target& target, const SearchScore& score, const ScoreOptio
   const auto of_cases = [&](auto member) {
     return score.cases ? Json(*score.cases.*member) : Json();
   };
-  return {{"name", target.bug},
+  return {{"name", target.of_file ? target.scenario->name : target.bug},
           {"scenario", target.scenario->name},
           {"found", score.found},
           {"trials", options.trials},
@@ -92,6 +95,9 @@ ExitStatus score_all(const Program& program, const ScoreArguments& arguments) {
   const detail::ReservedOutput reserved{arguments.json};
   const ScoreOptions options = score_options(arguments);
   const std::vector<Target> targets = planted_targets(program.catalog, arguments);
+  for (const Target& target : targets) {
+    if (target.of_file) look_over(target);
+  }
   if (!arguments.json) {
     fmt::print(score_row, "scenario", "bug", "found", "CPU time", "runs", "decisions", "most",
                "shrinking", "");

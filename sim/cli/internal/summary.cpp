@@ -148,8 +148,16 @@ std::string reach(const Results& results) {
     if (scenario.judgement.kind != Kind::proved_nothing) continue;
     untested.push_back(title_of(scenario) + ": " + scenario.judgement.reason);
   }
-  return section("Faults fired", flowed(fired)) + section("Never fired", flowed(idle)) +
-         section("Never reached", unreached) + section("Proved nothing", untested);
+  std::vector<std::string> missing;
+  for (const ScenarioResults& scenario : results.scenarios) {
+    for (const ProbeCount& call : scenario.missing_calls) {
+      missing.push_back(fmt::format("{}: {} failed in {}, as derail lacks it", title_of(scenario),
+                                    inert(call.name), counted(call.runs, "run")));
+    }
+  }
+  return section("Unsupported", missing) + section("Faults fired", flowed(fired)) +
+         section("Never fired", flowed(idle)) + section("Never reached", unreached) +
+         section("Proved nothing", untested);
 }
 
 std::string known_causes(const Announcement& announcement) {

@@ -1,6 +1,7 @@
 // Nearly every step of a run happens before its failure. This folds those that repeat, ranks
 // what is left, and keeps the best.
 
+#include <derail/sim/engine/text.hpp>
 #include <derail/sim/report/counts.hpp>
 #include <derail/sim/report/internal/moments.hpp>
 #include <derail/sim/report/internal/plot.hpp>
@@ -40,6 +41,10 @@ constexpr int points_per_doubled_repeats = -9;
 int doublings(std::size_t count) { return static_cast<int>(std::bit_width(count)); }
 
 bool is_digit(char character) { return character >= '0' && character <= '9'; }
+
+bool is_printed(const Step& step) {
+  return step.kind == StepKind::note && (step.subject == "stdout" || step.subject == "stderr");
+}
 
 bool can_fold(const Step& step) {
   return is_message(step) || step.kind == StepKind::timer || step.kind == StepKind::call ||
@@ -101,7 +106,12 @@ class Plotter {
   [[nodiscard]] std::string family_of(const Moment& moment) const {
     const Step& step = steps_[moment.place];
     std::string subject = step.subject;
-    if (step.kind == StepKind::note || step.kind == StepKind::clock) {
+    if (is_printed(step)) {
+      // Its numbers may come anywhere, as in a time stamp at its start.
+      std::vector<std::string_view> words = words_of(step.text);
+      std::erase_if(words, [](auto word) { return std::ranges::any_of(word, is_digit); });
+      subject = joined(words, " ");
+    } else if (step.kind == StepKind::note || step.kind == StepKind::clock) {
       subject = step.text.substr(0, step.text.find_first_of("-0123456789[{(\""));
     }
     return fmt::format("{} {} {} {}", name_of(step.kind), static_cast<int>(moment.weight), subject,

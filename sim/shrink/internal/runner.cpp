@@ -30,7 +30,8 @@ struct Runner::Request {
 
 // The rest of a trial is in the shared logs.
 static void fields(auto& archive, Trial& trial) {
-  archive(trial.failure, trial.unused, trial.events, trial.evidence, trial.refusal);
+  archive(trial.failure, trial.unused, trial.events, trial.system_calls, trial.evidence,
+          trial.refusal);
 }
 
 namespace {
@@ -44,7 +45,8 @@ WorldFacts facts_of(const Simulation& sim) {
   WorldFacts world{.least_latency = rules.latency.least,
                    .least_call_latency = rules.call_latency.least,
                    .longest_latency = longest(rules.latency),
-                   .longest_call_latency = longest(rules.call_latency)};
+                   .longest_call_latency = longest(rules.call_latency),
+                   .has_programs = rules.has_programs};
   for (const FaultInfo& info : all_faults) world.allowed[info.fault] = rules.allows(info.fault);
   for (const auto& process : sim.nodes.all) {
     world.nodes.push_back({std::string(process->label.text()), process->spared});
@@ -152,6 +154,7 @@ Trial Runner::run_here(const Job& job) {
   return {.failure = std::move(result.failure),
           .unused = std::move(result.unused),
           .events = result.events,
+          .system_calls = result.system_calls,
           .evidence = result.evidence};
 }
 

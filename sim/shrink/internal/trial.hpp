@@ -41,7 +41,13 @@ struct WorldFacts {
   Duration least_latency{}, least_call_latency{};
   /// A search rolls no longer time for a message, and none for a call.
   Duration longest_latency{}, longest_call_latency{};
+  bool has_programs = false;
 };
+
+void fields(auto& archive, WorldFacts& world) {
+  archive(world.nodes, world.allowed, world.least_latency, world.least_call_latency,
+          world.longest_latency, world.longest_call_latency, world.has_programs);
+}
 
 /// The places in a run at which a decision could be aimed, in order of time.
 struct Survey {
@@ -57,6 +63,7 @@ struct Trial {
   WorldFacts world;
   Survey survey;  ///< Empty unless the job asked for it.
   std::uint64_t events = 0;
+  std::uint64_t system_calls = 0;
   Evidence evidence;
   std::string refusal;  ///< Why the world would not run with these settings, if so.
 };
@@ -65,8 +72,9 @@ using Oracle = std::function<Trial(const Job&)>;
 
 /// What a trial cost, in events. Bounds on this do not depend on the machine, as time would.
 inline std::uint64_t effort_of(const Job& job, const Trial& trial) {
-  constexpr std::uint64_t of_a_run = 300, of_a_decision = 10;
-  return trial.events + of_a_run + of_a_decision * job.draft.decisions.size();
+  constexpr std::uint64_t of_a_run = 300, of_a_decision = 10, of_a_system_call = 5;
+  return trial.events + of_a_system_call * trial.system_calls + of_a_run +
+         of_a_decision * job.draft.decisions.size();
 }
 
 /// Called before each run and now and then during one. It throws to give the run up.

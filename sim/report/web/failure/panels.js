@@ -26,6 +26,7 @@ export function showVerdict({ failure, title, command, steps, total, lanes, whyN
       ["Expected", failure.expected, "good"],
       ["Actual", failure.actual, "bad"],
       ["Waiting", failure.waits.join("\n")],
+      ["Beware", failure.beware],
       ["Backtrace", failure.backtrace.join("\n")],
     ]);
   const extent = [

@@ -8,6 +8,7 @@
  * @property {string} expected
  * @property {string} actual
  * @property {string[]} waits
+ * @property {string} beware
  * @property {string[]} backtrace
  */
 

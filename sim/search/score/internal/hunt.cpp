@@ -1,4 +1,5 @@
 #include <derail/sim/isolation/internal/packet.hpp>
+#include <derail/sim/isolation/internal/usage.hpp>
 #include <derail/sim/search/score/internal/hunt.hpp>
 #include <derail/sim/search/score/internal/run_marker.hpp>
 #include <derail/sim/shrink/internal/runner.hpp>
@@ -24,13 +25,15 @@ std::optional<Failure> run_seeds(const Target& target, const HuntBounds& bounds,
   const Watchdog watchdog(bounds.limits);
   const Duration start = thread_cpu_time() - progress.cpu_time;
   std::optional<Failure> failure;
+  Duration of_programs{};
   while (!failure && progress.runs < bounds.seeds && progress.cpu_time < bounds.cpu_time) {
     marker.begin(progress.runs);
     const std::uint64_t seed = bounds.first_seed + progress.runs++;
     RunResult run = run_seed(target.setup(), target.settings, *target.strategy, seed);
     if (bounds.on_run) bounds.on_run(run);
     failure = std::move(run.failure);
-    progress.cpu_time = thread_cpu_time() - start;
+    if (run.system_calls > 0) of_programs = detail::usage_of(RUSAGE_CHILDREN).cpu;
+    progress.cpu_time = thread_cpu_time() - start + of_programs;
   }
   return failure;
 }

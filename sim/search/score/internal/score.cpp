@@ -41,7 +41,7 @@ SearchScore score_bug(const Target& target, const ScoreOptions& options) {
     shrink_seconds.push_back(in_seconds(detail::wall_clock() - start));
     decisions.push_back(static_cast<double>(smallest.decisions.size()));
     cases.most_decisions = std::max<std::uint64_t>(cases.most_decisions, smallest.decisions.size());
-    if (replay_isolated(sound, smallest).failure) ++cases.fail_without_bug;
+    if (!target.bug.empty() && replay_isolated(sound, smallest).failure) ++cases.fail_without_bug;
   }
   score.median_cpu_seconds = median(cpu_seconds);
   score.median_runs = median(runs);

@@ -8,8 +8,9 @@ void Outages::begin(Process& process, StepKind kind, std::optional<Duration> len
   if (by_fault) ++run_.fired[kind == StepKind::crash ? Fault::crash : Fault::pause];
   if (run_.tracer.on()) {
     const char* const verb = kind == StepKind::pause ? "pauses" : by_fault ? "crashes" : "exits";
-    process.outage_step = run_.tracer.add(
-        &process, {.kind = kind, .text = verb + lasting(length), .fault = by_fault});
+    std::string text = exit_text_.empty() ? verb + lasting(length) : std::exchange(exit_text_, "");
+    process.outage_step =
+        run_.tracer.add(&process, {.kind = kind, .text = std::move(text), .fault = by_fault});
   }
   const std::uint32_t outage = ++process.outages;
   // Healing ends every outage, but a node may still exit by itself afterwards.
@@ -33,6 +34,13 @@ void Outages::crash_running(Process& process, std::optional<Duration> length, bo
     scheduler_.end_step();
   });
   scheduler_.interrupt();
+}
+
+void Outages::exit_running(Process& process, std::optional<Duration> length, std::string_view how) {
+  run_.digest.add(hash_name(how));
+  if (run_.tracer.on())
+    exit_text_ = std::string(how) + (length ? ", and waits" + lasting(length) : "");
+  crash_running(process, length, false);
 }
 
 void Outages::pause(Process& process, std::optional<Duration> length) {

@@ -17,6 +17,8 @@ class Outages {
   void crash(Process& process, std::optional<Duration> length, bool by_fault = true);
   /// Crashes the node whose code is running.
   void crash_running(Process& process, std::optional<Duration> length, bool by_fault = true);
+  /// Ends the node whose code is running, as its own act. `how` is like "exits with status 1".
+  void exit_running(Process& process, std::optional<Duration> length, std::string_view how);
   void pause(Process& process, std::optional<Duration> length);
   void recover(Process& process);
 
@@ -34,6 +36,7 @@ class Outages {
 
   RunState& run_;
   Scheduler& scheduler_;
+  std::string exit_text_;  ///< If this is set, it tells of the exit that is under way.
 };
 
 }  // namespace derail::detail

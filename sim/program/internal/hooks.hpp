@@ -1,0 +1,22 @@
+#pragma once
+
+#include <derail/sim/world/run.hpp>
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string_view>
+
+// What the rest of derail does with the programs of a world.
+namespace derail::detail {
+
+/// Starts the world's programs with no fault, and ends the run once they are up. Throws InputError,
+/// with its output, for one that cannot start, and if this machine cannot run programs. A law that
+/// breaks meanwhile is left for a search to find.
+void try_starting_programs(const Setup& setup, Settings settings);
+
+/// For an observer of a run. Lets go of a process of that node, stopped, and gives its real id. It
+/// gives nothing if the node is no running program. Otherwise the run ends here.
+std::optional<pid_t> release_for_debugger(World& world, std::string_view node);
+
+}  // namespace derail::detail

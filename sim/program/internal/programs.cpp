@@ -1,0 +1,202 @@
+#include <derail/sim/engine/text.hpp>
+#include <derail/sim/program/internal/life.hpp>
+#include <derail/sim/program/internal/programs.hpp>
+#include <derail/sim/world/internal/simulation.hpp>
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <tuple>
+
+namespace derail::detail {
+namespace {
+
+// Each start costs real time, so a program that keeps exiting waits twice as long each time.
+constexpr Duration first_restart_delay = 100ms;
+constexpr int most_doublings = 5;
+/// One or two exits may be a program's way to recover, or a client that met a server's restart.
+constexpr int exits_that_break_the_law = 3;
+
+bool is_pending_check(const ProgramNode& program) {
+  return program.is_check && !program.has_finished;
+}
+
+InputError cannot_start(const ProgramNode& program, const std::vector<std::string>& missing_calls) {
+  const ProgramExit& exit = program.last_exit;
+  std::string text = fmt::format("{} cannot start, even with no fault: it {} each time",
+                                 program.node.name(), exit.how);
+  if (exit.succeeded && !program.driver) text += ". A server must stay in the foreground";
+  if (exit.succeeded && program.driver) text += ". A client must keep reading its standard input";
+  text += fmt::format(".\nIts command: {}\n", joined(program.launch.arguments, " "));
+  text += exit.last_lines.empty() ? "It printed nothing."
+                                  : "Its output ends:\n  " + joined(exit.last_lines, "\n  ");
+  if (!missing_calls.empty()) text += "\nBeware: " + missing_calls_warning(missing_calls) + ".";
+  return InputError(text);
+}
+
+}  // namespace
+
+Programs::Programs(Simulation& its_simulation)
+    : sim(its_simulation),
+      assertions(its_simulation),
+      compute_limit_(sim.parameter(
+          "compute_limit", between(Duration(10s), 10s).allowing(100ms, 1h),
+          "The real CPU time that a program's thread may use between two system calls")) {
+  for (const std::string_view law :
+       {no_program_crash_law, no_program_hang_law, program_limits_law, programs_stay_up_law}) {
+    sim.always(law);
+  }
+  sim.on_heal([this] { heal(); });
+}
+
+Programs::~Programs() = default;
+
+ProgramNode& Programs::add(ProgramNode program) {
+  if (program.is_check && std::ranges::none_of(programs_, &ProgramNode::is_check)) {
+    // This keeps the run going. A check that is late is reported before the goal can be.
+    sim.eventually(checks_pass_law,
+                   [this] { return std::ranges::none_of(programs_, is_pending_check); });
+  }
+  return programs_.emplace_back(std::move(program));
+}
+
+AddClient& Programs::clients_of(const ProgramWorkload& workload) {
+  AddClient& add_client = workloads_[workload.name];
+  if (!add_client) add_client = workload.begin(sim);
+  return add_client;
+}
+
+// A world that is only being looked at must not touch the machine, so this is made late.
+kernel::Platform& Programs::platform() {
+  if (platform_) return *platform_;
+  platform_ = std::make_unique<kernel::Platform>(sim);
+  platform_->longest_computation = compute_limit_;
+  return *platform_;
+}
+
+Life* Programs::life_of(std::string_view node) const {
+  const auto found =
+      std::ranges::find(programs_, node, [](const ProgramNode& one) { return one.node.name(); });
+  return found == programs_.end() ? nullptr : found->life;
+}
+
+Duration Programs::time_to_start() const { return std::min<Duration>(1s, sim.rules.settle / 4); }
+Duration Programs::time_to_stay() const { return std::min<Duration>(3s, sim.rules.settle / 2); }
+Time Programs::deadline() const { return sim.run.heal_at + sim.rules.settle; }
+
+void Programs::heal() {
+  for (ProgramNode& program : programs_) program.quick_exits = 0;
+  if (!std::ranges::all_of(programs_, &ProgramNode::is_check)) {
+    sim.run.expect_activity_until(sim.run.now + time_to_stay());
+  }
+  if (only_starting_) return end_if_all_started();
+  if (std::ranges::any_of(programs_, is_pending_check)) {
+    sim.scheduler.at(deadline(), [this] { report_late_check(); });
+  }
+}
+
+void Programs::await_turn_of_check() {
+  const RunState& run = sim.run;
+  const auto is_ready = [&](const ProgramNode& other) {
+    return other.is_check || other.has_finished ||
+           (other.life != nullptr && run.now - other.started >= time_to_start());
+  };
+  const auto sleep_until = [&](Time time) {
+    sim.scheduler.sleep_until(time, Alarm::Kind::wake, "check", "the world to heal");
+  };
+  while (!run.healed && sim.scheduler.alive()) sleep_until(std::max(run.heal_at, run.now));
+  const Time latest = run.heal_at + sim.rules.settle / 4;
+  while (run.now < latest && !std::ranges::all_of(programs_, is_ready) && sim.scheduler.alive()) {
+    sleep_until(std::min(latest, run.now + first_restart_delay));
+  }
+}
+
+void Programs::started(ProgramNode& program) {
+  program.started = sim.run.now;
+  if (program.is_check) return;
+  sim.scheduler.at(sim.run.now + time_to_start(), [this, &program, life = program.node.starts] {
+    if (program.life == nullptr || program.node.starts != life) return;
+    program.has_lasted = true;
+    program.quick_exits = 0;
+    sim.run.evidence.checked = true;
+    end_if_all_started();
+  });
+}
+
+void Programs::end_if_all_started() {
+  const auto has_started = [](const ProgramNode& program) {
+    return program.is_check || program.has_lasted || program.has_finished;
+  };
+  if (only_starting_ && std::ranges::all_of(programs_, has_started)) sim.scheduler.finish();
+}
+
+void Programs::finish(ProgramNode& program) {
+  program.has_finished = true;
+  if (only_starting_) sim.scheduler.at(sim.run.now, [this] { end_if_all_started(); });
+  sim.outages.exit_running(program.node, std::nullopt, program.last_exit.how);
+}
+
+void Programs::exited(ProgramNode& program, ProgramExit exit) {
+  RunState& run = sim.run;
+  const ProgramExit& last = program.last_exit = std::move(exit);
+  if (last.succeeded && (program.is_check || (run.healed && !last.was_serving))) {
+    return finish(program);
+  }
+  if (program.is_check) {
+    return sim.judge.report(
+        {.law = std::string(checks_pass_law),
+         .violation = {fmt::format("{} {}", program.kind, last.how), "an exit with status 0",
+                       fmt::format("{} {}{}", program.node.name(), last.how,
+                                   after_printing(last.last_lines))}});
+  }
+
+  const Duration delay =
+      first_restart_delay * (1 << std::min(program.quick_exits++, most_doublings));
+  if (run.healed) {
+    // The next life must outlast this one, or a program that always dies late would pass.
+    const Duration to_stay =
+        std::clamp(2 * (run.now - program.started), time_to_stay(), sim.rules.settle / 2);
+    run.expect_activity_until(run.now + delay + to_stay);
+    if (++program.healed_exits >= exits_that_break_the_law &&
+        run.now + delay + to_stay > deadline()) {
+      sim.scheduler.at(run.now, [this] { report_not_staying_up(); });
+    }
+  }
+  sim.outages.exit_running(program.node, delay, last.how);
+}
+
+// Clients often exit only because their server is down, so a server is blamed first.
+void Programs::report_not_staying_up() {
+  const ProgramNode& program =
+      *std::ranges::min_element(programs_, {}, [&](const ProgramNode& one) {
+        const bool is_up = one.life != nullptr && sim.run.now - one.started >= time_to_stay();
+        return std::tuple(one.healed_exits < exits_that_break_the_law, one.has_finished || is_up,
+                          one.driver != nullptr, one.node.spared);
+      });
+  if (only_starting_ && !program.has_lasted) {
+    return sim.scheduler.give_up(
+        std::make_exception_ptr(cannot_start(program, sim.run.missing_calls)));
+  }
+  const ProgramExit& exit = program.last_exit;
+  sim.judge.report(
+      {.law = std::string(programs_stay_up_law),
+       .violation = {fmt::format("{} {}", program.kind, exit.how),
+                     fmt::format("{} to stay up for {}", program.node.name(),
+                                 to_string(time_to_stay())),
+                     fmt::format("it ended {} times since the world healed{}", program.healed_exits,
+                                 after_printing(exit.last_lines))},
+       .node = std::string(program.node.name())});
+}
+
+void Programs::report_late_check() {
+  const auto late = std::ranges::find_if(programs_, is_pending_check);
+  if (late == programs_.end()) return;
+  DERAIL_ASSERT(late->life != nullptr);
+  late->life->report(checks_pass_law,
+                     {fmt::format("{} does not finish", late->kind),
+                      fmt::format("an exit with status 0 within {}", to_string(sim.rules.settle)),
+                      fmt::format("{} is still running", late->node.name())},
+                     late->life->main_frames());
+}
+
+}  // namespace derail::detail

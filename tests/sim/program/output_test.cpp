@@ -1,0 +1,36 @@
+#include <derail/sim/program/internal/output.hpp>
+
+#include "guest_runs.hpp"
+
+#include <gmock/gmock.h>
+
+namespace derail::guests {
+namespace {
+
+TEST(ProgramOutput, BecomesANoteForEachLine) {
+  const GuestRun run =
+      run_of(as_check(shell(R"(printf 'one\r\nt'; echo err >&2; printf 'wo\nlast')")));
+  EXPECT_THAT(run.notes(), ::testing::ElementsAre("one", "err", "two", "last"));
+}
+
+TEST(ProgramOutput, IsPartOfTheDigest) {
+  EXPECT_EQ(run_of(as_check(shell("echo a"))).digest, run_of(as_check(shell("echo a"))).digest);
+  EXPECT_NE(run_of(as_check(shell("echo a"))).digest, run_of(as_check(shell("echo b"))).digest);
+}
+
+TEST(ProgramOutput, TellsASanitizersReportFromOtherLines) {
+  using detail::sanitizer_finding;
+  EXPECT_EQ(sanitizer_finding("SUMMARY: AddressSanitizer: heap-use-after-free a.c:7 in f"),
+            "heap-use-after-free");
+  EXPECT_EQ(sanitizer_finding("SUMMARY: ThreadSanitizer: data race (/a.out+0x12) in f"),
+            "data race");
+  EXPECT_EQ(sanitizer_finding("SUMMARY: AddressSanitizer: 8 byte(s) leaked in 1 allocation(s)."),
+            "a memory leak");
+  EXPECT_EQ(sanitizer_finding("WARNING: DATA RACE"), "data race");
+  EXPECT_EQ(sanitizer_finding("panic: runtime error: index out of range"), "");
+  EXPECT_EQ(sanitizer_finding("2000/01/01 10:00:00: runtime error: retrying"), "");
+  EXPECT_EQ(sanitizer_finding("SUMMARY: all is well"), "");
+}
+
+}  // namespace
+}  // namespace derail::guests
