@@ -2,10 +2,12 @@
 
 #include <fcntl.h>
 #include <ifaddrs.h>
+#include <net/if.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 
@@ -251,6 +253,97 @@ CHECK(tcp, names_of_loopback) {
   ifaddrs* interfaces = nullptr;
   SHOW(getifaddrs(&interfaces));
   if (interfaces != nullptr) SHOW(interfaces->ifa_name);
+}
+
+CHECK(tcp, interfaces) {
+  const int fd = tcp_socket();
+  ifreq request{{"lo"}};
+  SHOW(ioctl(fd, SIOCGIFFLAGS, &request) == 0 ? request.ifr_flags : -1);
+  SHOW(ioctl(fd, SIOCGIFMTU, &request) == 0 ? request.ifr_mtu : -1);
+  SHOW(ioctl(fd, SIOCGIFNETMASK, &request));
+  SHOW(inet_ntoa(reinterpret_cast<sockaddr_in&>(request.ifr_netmask).sin_addr));
+  SHOW(if_nametoindex("lo"));
+  SHOW(if_indextoname(1, request.ifr_name));
+  request = {{"missing"}};
+  SHOW(ioctl(fd, SIOCGIFINDEX, &request));
+  ifconf first{sizeof request, {reinterpret_cast<char*>(&request)}};
+  SHOW(ioctl(fd, SIOCGIFCONF, &first) == 0 ? request.ifr_name : "");
+  SHOW(isatty(fd));
+}
+
+CHECK(tcp, sharing_a_port) {
+  for (const int name : {SO_REUSEADDR, SO_REUSEPORT}) {
+    const int first = tcp_socket(), second = tcp_socket();
+    for (const int fd : {first, second}) set_option(fd, SOL_SOCKET, name, 1);
+    bind_to(first, any_loopback_port());
+    SHOW(bind_to(second, address_of(first)));
+    SHOW(listen(first, 1));
+    SHOW(listen(second, 1));
+  }
+  const Connected pair;
+  const SocketAddress address = address_of(pair.listener);
+  close(pair.listener);
+  SHOW(bind_to(tcp_socket(), address));
+}
+
+CHECK(tcp, connecting_again) {
+  const int deaf = bound_socket(SOCK_STREAM), client = tcp_socket();
+  SHOW(connect_to(client, address_of(deaf)));
+  SHOW(events(client));
+  SHOW(take(client));
+  set_option(deaf, IPPROTO_TCP, TCP_NODELAY, 1);
+  listen(deaf, 1);
+  SHOW(connect_to(client, address_of(deaf)));
+  const int server = accept(deaf, nullptr, nullptr);
+  SHOW(option(server, IPPROTO_TCP, TCP_NODELAY));
+  SHOW(option(server, IPPROTO_TCP, TCP_INFO) & 0xff);
+  SHOW(connect_to(client, SocketAddress()));
+  SHOW(take(server));
+  SHOW(option(server, IPPROTO_TCP, TCP_INFO) & 0xff);
+  SHOW(shutdown(server, SHUT_RDWR));
+}
+
+CHECK(tcp, bytes_before_a_reset) {
+  const int listener = tcp_listener(), client = tcp_socket();
+  connect_to(client, address_of(listener));
+  put(client, "before");
+  set_option(client, SOL_SOCKET, SO_LINGER, linger{1, 0});
+  close(client);
+  nap();
+  SocketAddress peer;
+  const int server = accept(listener, peer.get(), &peer.size);
+  SHOW(peer.size);
+  SHOW(getpeername(server, peer.get(), &peer.size));
+  SHOW(recv(server, nullptr, 2, MSG_TRUNC));
+  SHOW(take(server));
+  SHOW(take(server));
+}
+
+CHECK(tcp, edges_and_low_water) {
+  const Connected pair;
+  const int epoll = epoll_create1(0);
+  epoll_event event{EPOLLIN | EPOLLRDHUP | EPOLLET, {}};
+  epoll_ctl(epoll, EPOLL_CTL_ADD, pair.server, &event);
+  for (int round = 0; round < 2; ++round) {
+    put(pair.client, "x");
+    SHOW(epoll_wait(epoll, &event, 1, 5000));
+    SHOW(epoll_wait(epoll, &event, 1, 0));
+  }
+  set_option(pair.server, SOL_SOCKET, SO_RCVLOWAT, 3);
+  SHOW(events(pair.server));
+  SHOW(receive(pair.server, MSG_DONTWAIT));
+  shutdown(pair.client, SHUT_WR);
+  SHOW(epoll_wait(epoll, &event, 1, 5000) == 1 ? event.events : 0);
+}
+
+CHECK(tcp, out_of_descriptors) {
+  const int listener = tcp_listener(), client = tcp_socket();
+  connect_to(client, address_of(listener));
+  const rlimit no_more{static_cast<rlim_t>(client) + 1, static_cast<rlim_t>(client) + 1};
+  setrlimit(RLIMIT_NOFILE, &no_more);
+  SHOW(accept(listener, nullptr, nullptr));
+  close(client);
+  SHOW(take(accept(listener, nullptr, nullptr)));
 }
 
 }  // namespace calls

@@ -73,4 +73,23 @@ CHECK(udp, several_in_one_call) {
   SHOW(recvmmsg(fd, messages, 2, 0, nullptr));
 }
 
+CHECK(udp, options_and_control_messages) {
+  const int fd = bound_socket(SOCK_DGRAM);
+  SHOW(set_option(fd, SOL_SOCKET, SO_RCVBUF, 50'000));
+  SHOW(option(fd, SOL_SOCKET, SO_RCVBUF));
+  SHOW(set_option(fd, IPPROTO_TCP, 1, 1));
+  SHOW(option(fd, IPPROTO_IPV6, IPV6_V6ONLY));
+  SHOW(set_option(fd, SOL_SOCKET, SO_RCVTIMEO, timeval{0, 1'000'000}));
+  set_option(fd, IPPROTO_IP, IP_PKTINFO, 1);
+  for (const size_t room : {CMSG_SPACE(sizeof(in_pktinfo)), CMSG_LEN(4), size_t{0}}) {
+    send_to(fd, "", address_of(fd));
+    int control[16] = {};
+    msghdr message{.msg_control = control, .msg_controllen = room};
+    SHOW(recvmsg(fd, &message, 0));
+    SHOW(message.msg_controllen);
+    SHOW(message.msg_flags);
+    SHOW(control[CMSG_LEN(0) / sizeof(int)]);
+  }
+}
+
 }  // namespace calls

@@ -163,4 +163,52 @@ CHECK(unix_sockets, passing_descriptors) {
   SHOW(events(pipe.reader));
 }
 
+CHECK(unix_sockets, full_backlog) {
+  const int listener = local_socket();
+  SHOW(listen(listener, 0));
+  bind_to(listener, named("socket"));
+  listen(listener, 0);
+  const int first = local_socket(), second = local_socket(SOCK_STREAM | SOCK_NONBLOCK);
+  SHOW(events(first));
+  SHOW(take(first));
+  SHOW(connect_to(first, named("socket")));
+  SHOW(connect_to(second, named("socket")));
+  SHOW(accept(listener, nullptr, nullptr));
+  SHOW(connect_to(second, named("socket")));
+  close(listener);
+  SHOW(events(second));
+  SHOW(take(second));
+}
+
+CHECK(unix_sockets, writers_wait_for_room) {
+  for (const int type : {SOCK_STREAM, SOCK_SEQPACKET, SOCK_DGRAM}) {
+    const SocketPair pair(type);
+    const pid_t child = in_child([&] {
+      for (int count = 0; count < 1000; ++count) put(pair.ends[0], std::string(1000, 'x'));
+    });
+    nap();
+    SHOW(drain(pair.ends[1], 1'000'000));
+    SHOW(outcome(child));
+  }
+  SHOW(put(SocketPair(SOCK_DGRAM).ends[0], std::string(10'000'000, 'x')));
+}
+
+CHECK(unix_sockets, descriptors_end_a_read) {
+  const auto [near, far] = SocketPair(SOCK_STREAM).ends;
+  put(near, "a");
+  send_descriptor(near, near);
+  put(near, "b");
+  SHOW(receive(far, MSG_PEEK));
+  SHOW(take(far));
+  SHOW(take(far));
+
+  set_option(far, SOL_SOCKET, SO_PASSCRED, 1);
+  send_descriptor(near, near);
+  Envelope envelope;
+  SHOW(recvmsg(far, &envelope.message, 0));
+  SHOW(envelope.message.msg_flags);
+  SHOW(CMSG_FIRSTHDR(&envelope.message)->cmsg_type);
+  SHOW(set_option(far, IPPROTO_TCP, 1, 1));
+}
+
 }  // namespace calls

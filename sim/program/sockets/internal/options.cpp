@@ -49,6 +49,7 @@ constexpr auto numeric_options = std::to_array<NumericOption>({
 
     {IPPROTO_TCP, TCP_NODELAY},
     {IPPROTO_TCP, TCP_CORK},
+    {IPPROTO_TCP, TCP_FASTOPEN_CONNECT},
     {IPPROTO_TCP, TCP_QUICKACK, NumericOption::Form::flag, 1},
     number_option(IPPROTO_TCP, TCP_KEEPIDLE, 7200, 1, 32767),
     number_option(IPPROTO_TCP, TCP_KEEPINTVL, 75, 1, 32767),
@@ -116,6 +117,8 @@ std::optional<std::string> general_option(Socket& socket, int name) {
     case SO_PROTOCOL: return bytes_of(socket.kind.protocol);
     case SO_ACCEPTCONN: return bytes_of(socket.is_listening() ? 1 : 0);
     case SO_ERROR: return bytes_of(std::exchange(socket.pending_error, 0));
+    case SO_INCOMING_NAPI_ID:
+      return bytes_of(0);
     case SO_SNDLOWAT: return bytes_of(1);
     case SO_LINGER: return bytes_of(socket.options.lingering);
     case SO_RCVTIMEO: return bytes_of(as_timeval(socket.options.receive_timeout));
