@@ -1,0 +1,1 @@
+derail_test(sockets SOURCES sockets_test.cpp LIBRARIES derail::sim)
