@@ -64,6 +64,11 @@ Result sys_mmap(Thread& thread, Pointer hint, std::uint64_t size, int protection
                 int descriptor, std::uint64_t offset);
 Result sys_msync(Thread& thread, Pointer start, std::uint64_t size, int flags);
 
+// Watching (inotify.cpp).
+Result sys_inotify_init1(Thread& thread, int flags);
+Result sys_inotify_add_watch(Thread& thread, int descriptor, Pointer path, std::uint32_t mask);
+Result sys_inotify_rm_watch(Thread& thread, int descriptor, int watch);
+
 // System V (shared_segments.cpp and semaphore_sets.cpp).
 Result sys_shmget(Thread& thread, int key, std::uint64_t size, int flags);
 Result sys_shmat(Thread& thread, int id, Pointer address, int flags);
@@ -134,6 +139,7 @@ inline Result sys_lchown(Thread& thread, Pointer path, uid_t user, gid_t group) 
 inline Result sys_utimes(Thread& thread, Pointer path, Pointer times) {
   return sys_futimesat(thread, AT_FDCWD, path, times);
 }
+inline Result sys_inotify_init(Thread& thread) { return sys_inotify_init1(thread, 0); }
 inline Result sys_semop(Thread& thread, int id, Pointer operations, std::uint64_t count) {
   return sys_semtimedop(thread, id, operations, count, {});
 }

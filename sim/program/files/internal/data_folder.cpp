@@ -35,7 +35,7 @@ void claim(detail::Drive& drive, const fs::path& path, std::uint64_t bytes) {
 void copy_bytes(detail::Drive& drive, const fs::path& path, detail::SparseBytes& data) {
   const detail::Descriptor file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   if (file.get() < 0) refuse_copy(path, std::generic_category().message(errno));
-  const std::string zeros(std::size_t{64} << 10, '\0');
+  static const std::string zeros(std::size_t{16} << 10, '\0');
   std::string buffer = zeros;
   while (const ssize_t got = read(file.get(), buffer.data(), buffer.size())) {
     if (got < 0) refuse_copy(path, std::generic_category().message(errno));
@@ -49,13 +49,14 @@ void copy_bytes(detail::Drive& drive, const fs::path& path, detail::SparseBytes&
   }
 }
 
-// Modes are the same for every checkout of the folder, but for a file that only its owner can read.
-// Servers insist on that for their keys and directories.
+// Modes are the same for every checkout of the folder, except that what others cannot read stays
+// so. Servers insist on that for their keys and directories.
 mode_t mode_for(const fs::file_status& status) {
   const auto has = [&](fs::perms rights) { return (status.permissions() & rights) != fs::perms{}; };
   const mode_t mode = fs::is_directory(status) || has(fs::perms::owner_exec) ? 0755 : 0644;
   if (fs::is_symlink(status)) return ACCESSPERMS;
-  return has(fs::perms::group_read | fs::perms::others_read) ? mode : mode & S_IRWXU;
+  if (has(fs::perms::others_read)) return mode;
+  return mode & (has(fs::perms::group_read) ? S_IRWXU | S_IRWXG : S_IRWXU);
 }
 
 void copy_folder(detail::Drive& drive, const fs::path& folder, const detail::InodePtr& into) {

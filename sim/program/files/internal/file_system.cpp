@@ -2,6 +2,7 @@
 #include <derail/sim/program/files/internal/creation.hpp>
 #include <derail/sim/program/files/internal/file_system.hpp>
 #include <derail/sim/program/files/internal/host_files.hpp>
+#include <derail/sim/program/files/internal/inotify.hpp>
 #include <derail/sim/program/files/internal/open_vnode.hpp>
 #include <derail/sim/program/files/internal/system_v.hpp>
 #include <derail/sim/program/files/internal/volume.hpp>
@@ -14,6 +15,7 @@ namespace derail::kernel {
 
 FileSystem::FileSystem(Kernel& kernel, const Mounts& mounts)
     : locks(std::make_shared<FileLocks>()),
+      watchers(std::make_shared<FileWatchers>()),
       segments(std::make_unique<SharedSegments>()),
       semaphores(std::make_unique<SemaphoreSets>()),
       kernel_(kernel),

@@ -16,6 +16,7 @@ class Drive;
 namespace derail::kernel {
 
 class FileLocks;
+class FileWatchers;
 class MadeUpDirectory;
 class SemaphoreSets;
 class SharedSegments;
@@ -79,6 +80,7 @@ class FileSystem {
   [[nodiscard]] Volume& shared_memory() const { return *volumes_.back(); }
 
   const std::shared_ptr<FileLocks> locks;
+  const std::shared_ptr<FileWatchers> watchers;
   const std::unique_ptr<SharedSegments> segments;
   const std::unique_ptr<SemaphoreSets> semaphores;
 

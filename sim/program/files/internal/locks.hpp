@@ -1,18 +1,14 @@
 #pragma once
 
-#include <derail/sim/program/kernel/internal/thread.hpp>
+#include <derail/sim/program/files/internal/vnode.hpp>
 
 #include <cstdint>
 #include <limits>
 #include <list>
 #include <optional>
-#include <utility>
 #include <vector>
 
 namespace derail::kernel {
-
-/// A file's device and inode number.
-using FileId = std::pair<dev_t, ino_t>;
 
 /// An advisory lock on the bytes from `first` to `last` of a file.
 struct FileLock {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <derail/sim/program/files/internal/locks.hpp>
+#include <derail/sim/program/files/internal/vnode.hpp>
 #include <derail/sim/world/disk/internal/drive.hpp>
 
 #include <string>

@@ -57,20 +57,15 @@ std::string OpenVnode::name() const {
   return node->path() + (status().st_nlink == 0 ? " (deleted)" : "");
 }
 
-FileId OpenVnode::file_id() const {
-  const struct stat about = status();
-  return {about.st_dev, about.st_ino};
-}
-
 void OpenVnode::closed_by(Process& process) {
-  if (!locks_->empty() && (flags & O_PATH) == 0) locks_->release(&process, file_id());
+  if (!locks_->empty() && (flags & O_PATH) == 0) locks_->release(&process, node->id());
 }
 
 Result OpenVnode::flock(Thread& thread, int operation) {
   const int kind = operation & ~LOCK_NB;
   if (kind != LOCK_SH && kind != LOCK_EX && kind != LOCK_UN) return -EINVAL;
   const FileLock lock{
-      .file = file_id(), .is_flock = true, .owner = this, .is_exclusive = kind == LOCK_EX};
+      .file = node->id(), .is_flock = true, .owner = this, .is_exclusive = kind == LOCK_EX};
   // As on Linux, a conversion gives up the old lock first.
   locks_->unlock(lock);
   return kind == LOCK_UN ? 0 : locks_->lock(thread, lock, (operation & LOCK_NB) == 0);
@@ -90,7 +85,7 @@ FileLock OpenVnode::requested_lock(const struct flock& request) const {
     throw CallError{EOVERFLOW};
   }
   if (std::min(start, end) < 0) throw CallError{EINVAL};
-  FileLock lock{.file = file_id(), .is_exclusive = request.l_type == F_WRLCK};
+  FileLock lock{.file = node->id(), .is_exclusive = request.l_type == F_WRLCK};
   lock.first = std::min(start, end);
   if (request.l_len != 0) lock.last = request.l_len > 0 ? end : start - 1;
   return lock;

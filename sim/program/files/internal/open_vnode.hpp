@@ -26,7 +26,6 @@ class OpenVnode : public OpenFile {
   std::uint64_t position_ = 0;
 
  private:
-  [[nodiscard]] FileId file_id() const;
   [[nodiscard]] FileLock requested_lock(const struct flock& request) const;
 
   std::shared_ptr<FileLocks> locks_;

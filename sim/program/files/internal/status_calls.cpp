@@ -91,6 +91,7 @@ Result change_attributes(Vnode& node, Change change) {
   if (stored == nullptr) return S_ISCHR(node.type) ? -EPERM : node.permits(W_OK);
   stored->inode->attributes.changed = stored->volume.now();
   change(stored->inode->attributes);
+  stored->volume.announce(*stored->inode, IN_ATTRIB);
   return 0;
 }
 

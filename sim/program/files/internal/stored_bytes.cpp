@@ -34,13 +34,21 @@ Result store(StoredVnode& file, const detail::CallSite& site, std::uint64_t offs
     mirror->write(offset, bytes.substr(0, *written));
   }
   volume.mark_modified(*file.inode);
+  volume.announce(*file.inode, IN_MODIFY);
   return static_cast<Result>(*written);
 }
 
 class OpenStoredFile final : public OpenRegular {
  public:
   OpenStoredFile(Kernel& kernel, VnodePtr opened, int open_flags)
-      : OpenRegular(kernel, std::move(opened), open_flags) {}
+      : OpenRegular(kernel, std::move(opened), open_flags) {
+    volume_.announce(inode_, IN_OPEN);
+  }
+  ~OpenStoredFile() override {
+    if (!volume_lives_.expired()) {
+      volume_.announce(inode_, is_writable() ? IN_CLOSE_WRITE : IN_CLOSE_NOWRITE);
+    }
+  }
 
   Result read(Thread& thread, const Buffers& into, std::optional<std::uint64_t> offset) override {
     if (into.size() == 0) return 0;
@@ -63,7 +71,9 @@ class OpenStoredFile final : public OpenRegular {
         return -error.number;
       }
     };
-    return volume_.call(thread, read_call, path, {}, nullptr, arguments, effect);
+    const Result got = volume_.call(thread, read_call, path, {}, nullptr, arguments, effect);
+    if (got > 0) volume_.announce(inode_, IN_ACCESS);
+    return got;
   }
 
   Result write(Thread& thread, const Buffers& from, std::optional<std::uint64_t> offset) override {
@@ -100,6 +110,8 @@ class OpenStoredFile final : public OpenRegular {
  private:
   StoredVnode& file_ = static_cast<StoredVnode&>(*node);
   Volume& volume_ = file_.volume;
+  /// An opening that is in flight on a Unix socket may outlast its file system.
+  std::weak_ptr<const void> volume_lives_ = volume_.behind;
   detail::Inode& inode_ = *file_.inode;
   detail::OpenFile opening_{file_.inode};
 };
@@ -120,6 +132,7 @@ RealFile StoredVnode::real_file(bool for_stores) {
 Result StoredVnode::apply_size(std::uint64_t size) {
   if (const Result error = error_of(volume.drive.apply_truncation(*inode, size))) return error;
   if (const Mirror* const mirror = volume.mirror_of(*inode)) mirror->resize(size);
+  volume.announce(*inode, IN_MODIFY);
   volume.mark_modified(*inode);
   return 0;
 }

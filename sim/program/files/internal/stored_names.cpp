@@ -1,5 +1,7 @@
 // What a volume's files show of themselves, and the calls that change its directories.
 
+#include <derail/sim/program/files/internal/file_system.hpp>
+#include <derail/sim/program/files/internal/inotify.hpp>
 #include <derail/sim/program/files/internal/open_vnode.hpp>
 #include <derail/sim/program/files/internal/volume.hpp>
 
@@ -21,6 +23,21 @@ mode_t type_of(const detail::Inode& inode) {
 timespec file_time(ClockReading time) {
   const auto seconds = std::chrono::floor<std::chrono::seconds>(time.time_since_epoch());
   return {seconds.count(), (time.time_since_epoch() - seconds).count()};
+}
+
+void mark_unlinked(const Volume& volume, detail::Inode& file) {
+  file.attributes.changed = volume.now();
+  if (!file.is_directory()) volume.announce_self(file, IN_ATTRIB);
+  if (file.links == 0) volume.announce_self(file, IN_DELETE_SELF);
+}
+
+void mark_moved(const Volume& volume, detail::Inode& file, const detail::NameSlot& from,
+                const detail::NameSlot& to) {
+  const std::uint32_t cookie = ++volume.kernel.files->watchers->last_cookie;
+  file.attributes.changed = volume.now();
+  volume.announce_name(from, file, IN_MOVED_FROM, cookie);
+  volume.announce_name(to, file, IN_MOVED_TO, cookie);
+  volume.announce_self(file, IN_MOVE_SELF);
 }
 
 }  // namespace
@@ -98,6 +115,8 @@ Result StoredVnode::add_name(Thread& thread, const std::string& name,
     if (const Result error = error_of(drive.tree.link({inode, name}, file, path))) return error;
     volume.mark_modified(*inode);
     file->attributes.changed = volume.now();
+    volume.announce_self(*file, IN_ATTRIB);
+    volume.announce_name({inode, name}, *file, IN_CREATE);
     return 0;
   };
   return volume.call(thread, is_new ? create_call : link_call, path,
@@ -116,9 +135,12 @@ Result StoredVnode::remove_name(Thread& thread, const std::string& name, bool of
   const std::string path = path_in(volume.path_of(*inode), name);
   const auto effect = [&](const detail::CallSite& /*site*/, bool /*partly*/) -> Result {
     if (const Result error = refusal()) return error;
-    slot.get()->attributes.changed = volume.now();
+    const detail::InodePtr file = slot.get();
+    if (const Result error = error_of(volume.drive.tree.remove(slot, path))) return error;
     volume.mark_modified(*inode);
-    return error_of(volume.drive.tree.remove(slot, path));
+    mark_unlinked(volume, *file);
+    volume.announce_name(slot, *file, IN_DELETE);
+    return 0;
   };
   const auto arguments = [&] { return volume.drive.shown(path); };
   return volume.call(thread, remove_call, path, {.writes = true}, nullptr, arguments, effect);
@@ -133,11 +155,17 @@ Result StoredVnode::move_name(Thread& thread, const std::string& name, StoredVno
   if (new_path.size() > longest_path) return -ENAMETOOLONG;
   const auto effect = [&](const detail::CallSite& /*site*/, bool /*partly*/) -> Result {
     if (to.is_removed()) return -ENOENT;
-    if ((flags & RENAME_NOREPLACE) != 0 && target.get() != nullptr) return -EEXIST;
-    const auto renamed =
-        drive.tree.rename(source, target, old_path, new_path, (flags & RENAME_EXCHANGE) != 0);
-    if (!renamed) return error_of(renamed);
-    target.get()->attributes.changed = volume.now();
+    const detail::InodePtr moved = source.get(), replaced = target.get();
+    if (flags == RENAME_NOREPLACE && replaced != nullptr) return -EEXIST;
+    const bool exchanges = flags == RENAME_EXCHANGE;
+    const auto renamed = drive.tree.rename(source, target, old_path, new_path, exchanges);
+    if (!renamed || moved == replaced) return error_of(renamed);
+    mark_moved(volume, *moved, source, target);
+    if (exchanges) {
+      mark_moved(volume, *replaced, target, source);
+    } else if (replaced != nullptr) {
+      mark_unlinked(volume, *replaced);
+    }
     volume.mark_modified(*inode);
     volume.mark_modified(*to.inode);
     return 0;

@@ -5,6 +5,11 @@
 
 namespace derail::kernel {
 
+FileId Vnode::id() const {
+  const struct stat about = status();
+  return {about.st_dev, about.st_ino};
+}
+
 Result Vnode::permits(int rights) const {
   if ((rights & W_OK) != 0 && !S_ISCHR(type)) return -EROFS;
   return (rights & X_OK) != 0 && !S_ISDIR(type) && (status().st_mode & S_IXUSR) == 0 ? -EACCES : 0;

@@ -8,6 +8,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace derail::kernel {
@@ -20,6 +21,9 @@ enum class Mount : dev_t { host = 0x801, data = 0x810, made_up = 20, tmp, shm };
 
 /// This is the time of every file that no guest has changed: the start of 2024.
 inline constexpr timespec time_of_old_files{1'704'067'200, 0};
+
+/// A file's device and inode number.
+using FileId = std::pair<dev_t, ino_t>;
 
 /// One name of a directory.
 struct Listed {
@@ -39,6 +43,7 @@ class Vnode : public std::enable_shared_from_this<Vnode> {
   /// Gives its path in the guest, with no links.
   [[nodiscard]] virtual std::string path() const = 0;
   [[nodiscard]] virtual struct stat status() const = 0;
+  [[nodiscard]] FileId id() const;
   /// Gives 0 if the guest has these rights, which are some of R_OK, W_OK and X_OK, or an error.
   [[nodiscard]] virtual Result permits(int rights) const;
   /// Gives a new descriptor or an error, and may block. The caller has checked the rights.

@@ -1,3 +1,5 @@
+#include <derail/sim/program/files/internal/file_system.hpp>
+#include <derail/sim/program/files/internal/inotify.hpp>
 #include <derail/sim/program/files/internal/volume.hpp>
 
 #include <utility>
@@ -24,6 +26,24 @@ detail::InodePtr Volume::make(detail::InodeType type, mode_t mode) {
   inode->attributes.accessed = now();
   mark_modified(*inode);
   return inode;
+}
+
+void Volume::announce(const detail::Inode& file, std::uint32_t event) const {
+  if (kernel.files->watchers->instances.empty()) return;
+  if (const detail::InodePtr parent = file.parent.lock()) {
+    announce_name({parent, std::string(last_name_of(file.path))}, file, event);
+  }
+  announce_self(file, event | (file.is_directory() ? IN_ISDIR : 0));
+}
+
+void Volume::announce_name(const detail::NameSlot& slot, const detail::Inode& file,
+                           std::uint32_t event, std::uint32_t cookie) const {
+  kernel.files->watchers->announce({static_cast<dev_t>(mount), slot.directory->attributes.number},
+                                   event | (file.is_directory() ? IN_ISDIR : 0), slot.name, cookie);
+}
+
+void Volume::announce_self(const detail::Inode& file, std::uint32_t event) const {
+  kernel.files->watchers->announce({static_cast<dev_t>(mount), file.attributes.number}, event);
 }
 
 Result Volume::conclude(const DiskResult<void>& result) {

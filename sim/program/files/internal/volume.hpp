@@ -4,6 +4,8 @@
 #include <derail/sim/program/files/internal/mirror.hpp>
 #include <derail/sim/program/kernel/internal/pipe.hpp>
 
+#include <sys/inotify.h>
+
 #include <functional>
 #include <map>
 #include <set>
@@ -46,6 +48,14 @@ class Volume {
   void mark_modified(detail::Inode& inode) const {
     inode.attributes.modified = inode.attributes.changed = now();
   }
+
+  /// Tells those who watch a file, or its directory, of an event of inotify.
+  void announce(const detail::Inode& file, std::uint32_t event) const;
+  /// Tells those who watch a directory that `file` has got or lost a name there.
+  void announce_name(const detail::NameSlot& slot, const detail::Inode& file, std::uint32_t event,
+                     std::uint32_t cookie = 0) const;
+  /// Tells those who watch a file that it has been moved, or has got or lost a name.
+  void announce_self(const detail::Inode& file, std::uint32_t event) const;
 
   using Effect = std::function<Result(const detail::CallSite& site, bool partly)>;
   /// Makes a call of the drive about the file at `subject`, in which the thread blocks and the node

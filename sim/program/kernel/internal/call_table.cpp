@@ -111,6 +111,10 @@ constexpr CallRow call_rows[] = {  // NOLINT(modernize-avoid-c-arrays)
   answered<sys_advise_file>(SYS_readahead),
   answered<sys_mmap>(SYS_mmap),
   answered<sys_msync>(SYS_msync),
+  answered<sys_inotify_init>(SYS_inotify_init),
+  answered<sys_inotify_init1>(SYS_inotify_init1),
+  answered<sys_inotify_add_watch>(SYS_inotify_add_watch),
+  answered<sys_inotify_rm_watch>(SYS_inotify_rm_watch),
 
   // The names of files.
   answered<sys_mkdir>(SYS_mkdir),
