@@ -287,6 +287,7 @@ constexpr CallRow call_rows[] = {  // NOLINT(modernize-avoid-c-arrays)
   answered<sys_getresuid>(SYS_getresgid),
   answered<sys_getgroups>(SYS_getgroups),
   answered<sys_capget>(SYS_capget),
+  answered<sys_capset>(SYS_capset),
   answered<sys_getrlimit>(SYS_getrlimit),
   answered<sys_setrlimit>(SYS_setrlimit),
   answered<sys_prlimit>(SYS_prlimit64),
@@ -322,7 +323,6 @@ constexpr CallRow call_rows[] = {  // NOLINT(modernize-avoid-c-arrays)
 
   // What only root may do.
   gives(SYS_setgroups, -EPERM),
-  gives(SYS_capset, -EPERM),
   gives(SYS_settimeofday, -EPERM),
   gives(SYS_clock_settime, -EPERM),
   gives(SYS_sethostname, -EPERM),

@@ -139,6 +139,7 @@ Result sys_setresuid(Thread& thread, unsigned real, unsigned effective, unsigned
 Result sys_getresuid(Thread& thread, Pointer real, Pointer effective, Pointer saved);
 Result sys_getgroups(Thread& thread, int room, Pointer groups);
 Result sys_capget(Thread& thread, Pointer header, Pointer capabilities);
+Result sys_capset(Thread& thread, Pointer header, Pointer capabilities);
 Result sys_getrlimit(Thread& thread, unsigned resource, Pointer limit);
 Result sys_setrlimit(Thread& thread, unsigned resource, Pointer limit);
 Result sys_prlimit(Thread& thread, int id, unsigned resource, Pointer limit, Pointer old);

@@ -158,6 +158,7 @@ Result sys_prctl(Thread& thread, int option, std::uint64_t argument) {
     case PR_GET_THP_DISABLE: return 1;
     // A guest has no privileges, and these change nothing that it could notice.
     case PR_CAPBSET_READ: return argument <= 40 ? 0 : -EINVAL;
+    case PR_CAP_AMBIENT: return argument == PR_CAP_AMBIENT_RAISE ? -EPERM : 0;
     case PR_GET_KEEPCAPS:
     case PR_SET_KEEPCAPS:
     case PR_GET_SECCOMP:
