@@ -78,7 +78,7 @@ TEST(Connections, ShowFewBytesExactlyAndManyByTheirText) {
   };
   const std::string zeros(20, '\0');
   EXPECT_THAT(shown("\x02\\\r\n"), sending(R"("\x02\\\r\n")"));
-  EXPECT_THAT(shown("Q" + zeros + "select 1" + zeros), sending("49 bytes \"Q·select 1·\""));
+  EXPECT_THAT(shown("@" + zeros + "select 1" + zeros), sending("49 bytes \"·select 1·\""));
   EXPECT_THAT(shown(std::string(99, 'x')), sending("99 bytes \"" + std::string(60, 'x') + "…\""));
 }
 

@@ -27,6 +27,15 @@ std::string text_of_byte(char byte) {
   return byte >= ' ' && byte <= '~' ? std::string(1, byte) : "";
 }
 
+/// Gives how many of the first bytes are text, or 0 if they only look like it by chance.
+std::size_t leading_text(std::string_view bytes) {
+  std::size_t length = 0, letters = 0;
+  for (; length < bytes.size() && !text_of_byte(bytes[length]).empty(); ++length) {
+    letters += bytes[length] >= '0' ? 1 : 0;
+  }
+  return letters >= 2 || length >= 4 ? length : 0;
+}
+
 // A few bytes are shown exactly. Of many, the text is what a reader knows them by, so each stretch
 // of other bytes shrinks to a dot.
 std::string excerpt_of(std::string_view bytes) {
@@ -38,9 +47,13 @@ std::string excerpt_of(std::string_view bytes) {
   if (exact.size() <= longest_excerpt) return fmt::format("\"{}\"", exact);
   std::string shown;
   std::size_t count = 0;
-  for (; count < bytes.size() && shown.size() < longest_excerpt; ++count) {
-    const std::string text = text_of_byte(bytes[count]);
-    shown += text.empty() && !shown.ends_with("·") ? "·" : text;
+  for (std::size_t text_end = 0; count < bytes.size() && shown.size() < longest_excerpt; ++count) {
+    if (count >= text_end) text_end = count + leading_text(bytes.substr(count, longest_excerpt));
+    if (count < text_end) {
+      shown += text_of_byte(bytes[count]);
+    } else if (!shown.ends_with("·")) {
+      shown += "·";
+    }
   }
   return fmt::format("{} bytes \"{}{}\"", bytes.size(), shown, count < bytes.size() ? "…" : "");
 }
