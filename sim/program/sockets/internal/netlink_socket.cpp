@@ -83,7 +83,11 @@ class NetlinkSocket final : public Socket {
  private:
   [[nodiscard]] std::size_t unread() const override { return inbox_.bytes_of_first(); }
 
-  void answer(const nlmsghdr& request, std::uint8_t family);
+  void answer(const nlmsghdr& request, std::string_view body);
+  void describe_link(const nlmsghdr& request, std::string_view body);
+  void refuse(const nlmsghdr& request, int error) {
+    reply(request, NLMSG_ERROR, bytes_of(nlmsgerr{-error, request}));
+  }
   void reply(const nlmsghdr& request, std::uint16_t type, std::string_view body);
 
   std::uint32_t port_;
@@ -94,24 +98,27 @@ Result NetlinkSocket::send(Thread& /*thread*/, Outgoing& message) {
   const std::size_t capacity = options.number(SOL_SOCKET, SO_RCVBUF);
   if (message.bytes.size() > capacity) return -EMSGSIZE;
   const std::string bytes = message.bytes.gather();
-  for (std::size_t start = 0; start + sizeof(nlmsghdr) < bytes.size();) {
+  for (std::size_t start = 0; start + sizeof(nlmsghdr) <= bytes.size();) {
     const auto request = value_in<nlmsghdr>(std::string_view(bytes).substr(start));
     if (request.nlmsg_len < sizeof request || request.nlmsg_len > bytes.size() - start) break;
     if (inbox_.weight() > capacity) return -ENOBUFS;
-    answer(request, bytes[start + sizeof request]);
+    answer(request, bytes.substr(start + sizeof request, request.nlmsg_len - sizeof request));
     start += NLMSG_ALIGN(request.nlmsg_len);
   }
   return std::ssize(bytes);
 }
 
-void NetlinkSocket::answer(const nlmsghdr& request, std::uint8_t family) {
+void NetlinkSocket::answer(const nlmsghdr& request, std::string_view body) {
   const std::uint16_t type = request.nlmsg_type;
-  const bool is_known = type == RTM_GETLINK || type == RTM_GETADDR || type == RTM_GETROUTE;
-  if (!is_known || (request.nlmsg_flags & NLM_F_DUMP) == 0) {
+  // Types come in fours, of which all but the third change something, as only root may.
+  if (type % 4 != RTM_GETLINK % 4) return refuse(request, EPERM);
+  const bool wants_all = (request.nlmsg_flags & NLM_F_DUMP) != 0;
+  if (type == RTM_GETLINK && !wants_all) return describe_link(request, body);
+  if (!wants_all || (type != RTM_GETLINK && type != RTM_GETADDR && type != RTM_GETROUTE)) {
     kernel.owner.lacks(fmt::format("netlink request {}", type));
-    return reply(request, NLMSG_ERROR, bytes_of(nlmsgerr{-EOPNOTSUPP, request}));
+    return refuse(request, EOPNOTSUPP);
   }
-  const bool wants_ipv4 = family == AF_UNSPEC || family == AF_INET;
+  const bool wants_ipv4 = body.empty() || body[0] == AF_UNSPEC || body[0] == AF_INET;
   for (const Interface& link : interfaces_of(kernel)) {
     if (type == RTM_GETLINK) reply(request, RTM_NEWLINK, link_record(link));
     if (type == RTM_GETADDR && wants_ipv4) reply(request, RTM_NEWADDR, address_record(link));
@@ -122,10 +129,22 @@ void NetlinkSocket::answer(const nlmsghdr& request, std::uint8_t family) {
   reply(request, NLMSG_DONE, bytes_of(0));
 }
 
+// The request gives the link's index, or its name among other attributes.
+void NetlinkSocket::describe_link(const nlmsghdr& request, std::string_view body) {
+  for (const Interface& link : interfaces_of(kernel)) {
+    if (value_in<ifinfomsg>(body).ifi_index == link.index ||
+        body.find(name_attribute(IFLA_IFNAME, link)) != std::string_view::npos) {
+      return reply(request, RTM_NEWLINK, link_record(link));
+    }
+  }
+  refuse(request, ENODEV);
+}
+
 void NetlinkSocket::reply(const nlmsghdr& request, std::uint16_t type, std::string_view body) {
+  const bool is_part = type != NLMSG_ERROR && (request.nlmsg_flags & NLM_F_DUMP) != 0;
   const nlmsghdr header{static_cast<std::uint32_t>(NLMSG_LENGTH(body.size())), type,
-                        static_cast<std::uint16_t>(type == NLMSG_ERROR ? 0 : NLM_F_MULTI),
-                        request.nlmsg_seq, port_};
+                        static_cast<std::uint16_t>(is_part ? NLM_F_MULTI : 0), request.nlmsg_seq,
+                        port_};
   inbox_.push({bytes_of(header).append(body), netlink_name(0)});
   waiters().notify(readable_events);
 }

@@ -117,8 +117,7 @@ std::optional<std::string> general_option(Socket& socket, int name) {
     case SO_PROTOCOL: return bytes_of(socket.kind.protocol);
     case SO_ACCEPTCONN: return bytes_of(socket.is_listening() ? 1 : 0);
     case SO_ERROR: return bytes_of(std::exchange(socket.pending_error, 0));
-    case SO_INCOMING_NAPI_ID:
-      return bytes_of(0);
+    case SO_INCOMING_NAPI_ID: return bytes_of(0);
     case SO_SNDLOWAT: return bytes_of(1);
     case SO_LINGER: return bytes_of(socket.options.lingering);
     case SO_RCVTIMEO: return bytes_of(as_timeval(socket.options.receive_timeout));
