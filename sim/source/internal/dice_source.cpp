@@ -215,7 +215,8 @@ Answer DiceSource::roll_write_fault(const Draw& draw, Dice& dice) const {
   Dice dice = dice_of(draw);
   const Duration usual = call_grid_.usual(dice.bits());
   const bool slow = !run_->healed && dice.chance(plan_.rates[Fault::delay]) &&
-                    rate(Fault::delay, family_of_call(draw));
+                    rate(Fault::delay, family_of_call(draw)) &&
+                    (draw.thinning == 1 || dice.below(draw.thinning) == 0);
   return {(slow ? call_grid_.long_tail(dice) : usual).count()};
 }
 

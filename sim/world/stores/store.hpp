@@ -44,6 +44,8 @@ struct CallShape {
   bool writes = false;
   bool divisible = false;
   bool needs_space = false;
+  /// It only reaches a kernel's cache, so it takes a small part of the usual latency.
+  bool is_cached = false;
   /// The chances of faults are divided by this, except those that a setting fixes.
   std::uint16_t thinning = 1;
 };

@@ -55,6 +55,7 @@ Result Volume::call(Thread& thread, const DiskCall& kind, std::string_view subje
                     detail::CallShape shape, detail::Inode* file,
                     const std::function<std::string()>& arguments, const Effect& effect) {
   const detail::CallSite site = drive.site_for(kind.verb, subject, kind.rarity);
+  shape.is_cached = kind.verb != sync_all_call.verb;
   Result value = 0;
   const Result error =
       conclude(drive.perform(site, shape, file, arguments, [&](bool partly) -> DiskResult<void> {
@@ -90,8 +91,8 @@ void Volume::sync_everything(Thread& thread) {
     return 0;
   };
   // The system call cannot fail, so it goes on until it has succeeded.
-  const DiskCall kind{"sync_all", sync_call.rarity};
-  while (call(thread, kind, "", {.writes = true}, nullptr, [] { return ""; }, save) == -EIO) {
+  while (
+      call(thread, sync_all_call, "", {.writes = true}, nullptr, [] { return ""; }, save) == -EIO) {
   }
 }
 

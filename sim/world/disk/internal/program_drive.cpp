@@ -57,6 +57,7 @@ void Drive::serve_program() {
   if (std::exchange(serves_program_, true)) return;
   // On Linux, a write or a rename that reports an error has had no effect.
   forbid(device, CallOutcome::unconfirmed);
+  device.thins_delays = true;
   tree.count_memory();
 }
 

@@ -6,6 +6,8 @@
 namespace derail::detail {
 namespace {
 
+constexpr int speed_of_cache = 20;
+
 OutcomeSet closed_fates(const Device& device, CallShape shape) {
   OutcomeSet closed = device.ruled_out;
   if (!shape.writes) closed |= set_of(CallFate::unconfirmed, CallFate::late);
@@ -55,11 +57,14 @@ Call::Call(Device& device, const Label& label, CallShape shape)
   draw.index = caller->draws.take(draw.site.key);
   if (scheduler.current_task() != nullptr) {
     draw.range = durations(device.rules.call_latency.least, device.rules.call_latency.least);
-    const Duration latency = run.decider.duration(draw);
+    if (device.thins_delays) draw.thinning = shape.thinning;
+    Duration latency = run.decider.duration(draw);
     if (latency > device.rules.call_latency.most) {
       slow_ = latency;
       ++run.fired[Fault::delay];
       run.expect_activity_until(run.now + latency);
+    } else if (shape.is_cached) {
+      latency /= speed_of_cache;
     }
     scheduler.sleep_until(run.now + latency, Alarm::Kind::wake, label, device.name.text());
   } else {

@@ -31,6 +31,7 @@ class Device : public CallServices {
   std::uint64_t key;
   OutcomeSet ruled_out = 0;
   std::uint8_t aim_thinning = 1;  ///< As in Draw. It grows with the number of a program's files.
+  bool thins_delays = false;      ///< A call's thinning applies to its chance of being slow too.
   StepNumber last_write = no_step;
 };
 
