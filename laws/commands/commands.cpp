@@ -1,9 +1,13 @@
 #include <derail/laws/commands/commands.hpp>
 #include <derail/laws/commands/internal/check_component.hpp>
+#include <derail/laws/commands/internal/check_workload.hpp>
 #include <derail/laws/components/switchboard.hpp>
 #include <derail/laws/wire/internal/message.hpp>
 #include <derail/laws/wire/server.hpp>
+#include <derail/laws/workloads/recording.hpp>
+#include <derail/laws/workloads/workloads.hpp>
 #include <derail/sim/engine/input_error.hpp>
+#include <derail/sim/engine/text.hpp>
 #include <derail/sim/report/counts.hpp>
 
 #include <fmt/format.h>
@@ -51,21 +55,38 @@ ExitStatus judge(std::istream& input, const std::string& name, bool json) {
 }
 
 ExitStatus check_history(const CheckArguments& arguments) {
-  if (arguments.component || arguments.exec || arguments.seed || arguments.time ||
-      arguments.requests || arguments.timeout || arguments.known || !arguments.without.empty() ||
-      arguments.fail_fast) {
+  if (arguments.exec || arguments.seed || arguments.time || arguments.requests ||
+      arguments.timeout || arguments.known || !arguments.without.empty() || arguments.fail_fast) {
     throw InputError(
-        "--history judges a recording of any components, so it takes no COMPONENT, --exec, --seed, "
-        "--time, --requests, --timeout, --without, --known or --fail-fast");
+        "--history judges a recording, so it takes no --exec, --seed, --time, --requests, "
+        "--timeout, --without, --known or --fail-fast");
   }
   const std::string& path = *arguments.history;
+  std::ifstream file;
   if (path == "-") {
     std::ios::sync_with_stdio(false);
-    return judge(std::cin, path, arguments.json);
+  } else {
+    file.open(path, std::ios::binary);
+    if (!file) throw InputError(fmt::format("{}: {}", path, std::strerror(errno)));
   }
-  std::ifstream file(path, std::ios::binary);
-  if (!file) throw InputError(fmt::format("{}: {}", path, std::strerror(errno)));
-  return judge(file, path, arguments.json);
+  std::istream& input = path == "-" ? std::cin : file;
+  return arguments.component ? check_workload(arguments, input)
+                             : judge(input, path, arguments.json);
+}
+
+ExitStatus run_check(const CheckArguments& arguments) {
+  const std::string name = normalized(arguments.component.value_or(""));
+  if (arguments.budget && name != workloads::Kv::name) {
+    throw InputError("--budget bounds the search of `check kv --history`, and nothing else");
+  }
+  if (arguments.history) return check_history(arguments);
+  if (workloads::is_workload(name) && !parse_component(name)) {
+    throw InputError(fmt::format(
+        "{} is a workload: judge a recording with --history FILE, or name it as a program's "
+        "`workload` in a scenario file",
+        name));
+  }
+  return check_component(arguments);
 }
 
 cli::Command check_command() {
@@ -74,15 +95,22 @@ cli::Command check_command() {
       .name = "check",
       .summary = "Compare a component, another program or a recording with the reference model",
       .examples = {"check broker", "check coverage --exec 'python3 store.py'",
-                   "check --history recorded.jsonl"},
+                   "check --history recorded.jsonl", "check kv --history cluster.jsonl"},
       .options =
-          {{"component", "NAME", std::string(component_names), &given->component},
+          {{"component", "NAME",
+            fmt::format("{}; or with --history, a workload: {}", component_names,
+                        workloads::workload_names),
+            &given->component},
            {"--exec", "COMMAND",
             "A shell command that speaks the wire protocol, to check in place of derail's own "
             "component",
             &given->exec},
            {"--history", "FILE", "Judge recorded requests and replies; - is standard input",
             &given->history},
+           {"--budget", "STEPS",
+            "How far `check kv` searches before it has proved nothing [100 million, and 1,000 for "
+            "each operation]",
+            &given->budget},
            {"--seed", "N", "The same seed sends the same requests [0]", &given->seed},
            {"--time", "TIME", "How long to search [10s, or no limit with --requests]",
             &given->time},
@@ -97,7 +125,7 @@ cli::Command check_command() {
            {"--fail-fast", "", "Stop at the first cause that is not known", &given->fail_fast},
            {"--out", "DIR", "Where failing histories are written [derail-out]", &given->out},
            {"--json", "", "Print one JSON object", &given->json}},
-      .run = [given] { return given->history ? check_history(*given) : check_component(*given); }};
+      .run = [given] { return run_check(*given); }};
 }
 
 cli::Command serve_command() {

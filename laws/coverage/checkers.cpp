@@ -1,6 +1,6 @@
 #include <derail/laws/coverage/checkers.hpp>
+#include <derail/laws/coverage/internal/offset_set.hpp>
 
-#include <boost/icl/interval_set.hpp>
 #include <fmt/format.h>
 
 #include <limits>
@@ -19,68 +19,14 @@ using RangeList = std::span<const Range>;
 
 constexpr Offset last_offset = std::numeric_limits<Offset>::max();
 
-/// Boost's sets, so that the checker shares no merging code with the stores that it judges.
-class OffsetSet {
- public:
-  void add(Range range) {
-    if (range.start < range.end) set_.add(Interval(range.start, range.end));
-  }
-
-  /// The first run of `range`'s offsets that the set lacks.
-  [[nodiscard]] std::optional<Range> first_missing(Range range) const {
-    if (range.start >= range.end) return std::nullopt;
-    auto next = set_.lower_bound(Interval(range.start, range.end));
-    if (next != set_.end() && next->lower() <= range.start) range.start = (next++)->upper();
-    if (range.start >= range.end) return std::nullopt;
-    if (next != set_.end()) range.end = std::min(range.end, next->lower());
-    return range;
-  }
-
-  /// The first run of `range`'s offsets that the set has.
-  [[nodiscard]] std::optional<Range> first_present(Range range) const {
-    if (range.start >= range.end) return std::nullopt;
-    const auto next = set_.lower_bound(Interval(range.start, range.end));
-    if (next == set_.end() || next->lower() >= range.end) return std::nullopt;
-    return Range{std::max(range.start, next->lower()), std::min(range.end, next->upper())};
-  }
-
-  [[nodiscard]] std::optional<Range> first_missing(const OffsetSet& others) const {
-    for (const Interval& interval : others.set_) {
-      if (auto missing = first_missing({interval.lower(), interval.upper()})) return missing;
-    }
-    return std::nullopt;
-  }
-
- private:
-  using Interval = boost::icl::right_open_interval<Offset>;
-
-  boost::icl::interval_set<Offset, std::less, Interval> set_;
-};
-
 std::string name_of(const Key& key, Range range) {
   return fmt::format("{} of {}", to_string(range), to_string(key));
-}
-
-Verdict check_form(const Key& key, RangeList ranges, Offset up_to) {
-  const Range* previous = nullptr;
-  for (const Range& range : ranges) {
-    const bool apart = previous != nullptr ? range.start > previous->end : range.start >= 0;
-    if (!apart || range.start >= range.end || range.end > up_to) {
-      return broken(
-          cause::ranges_malformed,
-          fmt::format("ranges of {} ascend, are not empty and do not touch{}", to_string(key),
-                      up_to == last_offset ? "" : fmt::format(", below {}", up_to)),
-          to_string(range) + (previous != nullptr ? " after " + to_string(*previous) : ""));
-    }
-    previous = &range;
-  }
-  return {};
 }
 
 /// Visits [0, up_to) piece by piece, saying whether `ranges` has each, until a verdict breaks.
 template <class Visitor>
 Verdict for_each_piece(const Key& key, RangeList ranges, Offset up_to, Visitor visit) {
-  if (Verdict form = check_form(key, ranges, up_to); !form.holds()) return form;
+  if (Verdict form = check_ranges(key, ranges, up_to); !form.holds()) return form;
   Offset next = 0;
   for (const Range& range : ranges) {
     if (Verdict before = visit(Range{next, range.start}, false); !before.holds()) return before;
@@ -113,8 +59,24 @@ struct Account {
 
 }  // namespace
 
+Verdict check_ranges(const Key& key, RangeList ranges, Offset up_to) {
+  const Range* previous = nullptr;
+  for (const Range& range : ranges) {
+    const bool apart = previous != nullptr ? range.start > previous->end : range.start >= 0;
+    if (!apart || range.start >= range.end || range.end > up_to) {
+      return broken(
+          cause::ranges_malformed,
+          fmt::format("ranges of {} ascend, are not empty and do not touch{}", to_string(key),
+                      up_to == last_offset ? "" : fmt::format(", below {}", up_to)),
+          to_string(range) + (previous != nullptr ? " after " + to_string(*previous) : ""));
+    }
+    previous = &range;
+  }
+  return {};
+}
+
 Verdict check_gaps_exact(const Key& key, RangeList covered, RangeList gaps, Offset up_to) {
-  if (Verdict form = check_form(key, covered, last_offset); !form.holds()) return form;
+  if (Verdict form = check_ranges(key, covered, last_offset); !form.holds()) return form;
   OffsetSet set;
   for (const Range& range : covered) set.add(range);
   return for_each_piece(key, gaps, up_to, [&](Range piece, bool is_gap) -> Verdict {

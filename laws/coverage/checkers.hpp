@@ -9,6 +9,10 @@
 
 namespace derail::laws {
 
+/// Checks that the ranges ascend, are not empty, do not touch, and lie within [0, up_to).
+Verdict check_ranges(const coverage::Key& key, std::span<const coverage::Range> ranges,
+                     coverage::Offset up_to);
+
 /// Checks that each offset of [0, up_to) is in exactly one of `covered` and `gaps`, two reads of
 /// one state.
 Verdict check_gaps_exact(const coverage::Key& key, std::span<const coverage::Range> covered,

@@ -15,6 +15,7 @@ struct CheckArguments {
   std::optional<std::string> component;
   std::optional<std::string> exec;
   std::optional<std::string> history;
+  std::optional<std::uint64_t> budget;
   std::optional<std::uint64_t> seed;
   std::optional<Duration> time;
   std::optional<std::uint64_t> requests;

@@ -135,7 +135,9 @@ TEST_F(Commands, BadUsageIsStatusTwoAndNamesItsCause) {
       {"gate --exec ' '", "--exec needs a command"},
       {"gate --time 0", "--time must be"},
       {"gate --timeout 1s", "--timeout needs --exec"},
-      {"gate --history h", "takes no COMPONENT"},
+      {"gate --history /dev/null", "unknown workload `gate`"},
+      {"kv", "kv is a workload"},
+      {"log --history h --budget 5", "--budget bounds"},
       {"--history absent", "absent: No such file"},
       {"--history .", ".: cannot be read"}};
   for (const auto& [arguments, cause] : misuses) {

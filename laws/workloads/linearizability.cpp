@@ -1,0 +1,64 @@
+#include <derail/assert.hpp>
+#include <derail/laws/workloads/internal/checking.hpp>
+#include <derail/laws/workloads/linearizability.hpp>
+#include <derail/sim/report/counts.hpp>
+#include <derail/sim/world/world.hpp>
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace derail::workloads::detail {
+namespace {
+
+StepsLeft steps_for(SearchBudget budget, const Timeline& history) {
+  const std::uint64_t steps = budget.steps.value_or(100'000'000 + 1'000 * history.size());
+  return static_cast<StepsLeft>(std::min<std::uint64_t>(steps, never / 4));
+}
+
+}  // namespace
+
+KeySearches::KeySearches(const Timeline& history, std::size_t keys, SearchBudget budget,
+                         std::string_view law, Words words)
+    : history_(history),
+      keys_left_(keys),
+      budget_(steps_for(budget, history)),
+      steps_left_(budget_),
+      law_(law),
+      words_(std::move(words)) {}
+
+bool KeySearches::fits(const std::vector<Action>& actions, const Searcher& searcher) {
+  DERAIL_ASSERT(keys_left_ > 0);
+  // A key that is too hard must leave steps for the others, one of which may break the law.
+  const StepsLeft saved = --keys_left_ == 0 ? 0 : steps_left_ / 4;
+  StepsLeft steps = steps_left_ - saved;
+  const SearchResult result = searcher(actions, steps);
+  steps_left_ = saved + std::max<StepsLeft>(steps, 0);
+
+  if (result.fit == Fit::undecided) {
+    assessment.undecided = fmt::format("the search for an order ran out of its budget of {}",
+                                       counted(budget_, "step"));
+  }
+  if (result.fit != Fit::impossible) return true;
+
+  const std::vector<OperationId> few = few_that_contradict(actions, result.stuck_at, searcher);
+  DERAIL_ASSERT(!few.empty());
+  const OperationId last =
+      std::ranges::max(few, {}, [&](OperationId id) { return history_[id].end; });
+  assessment.undecided.clear();
+  assessment.contradiction = {
+      law_,
+      {cause::no_order, "one order of the operations that agrees with their times and replies",
+       fmt::format("none explains that {}'s {}", history_.client_of(last), words_(last))},
+      few};
+  return false;
+}
+
+Verdict verdict_in(World& world, const Assessment& assessment, const Timeline& history,
+                   const Words& words) {
+  if (assessment.contradiction) return verdict_of(*assessment.contradiction, history, words);
+  if (!assessment.undecided.empty()) world.inconclusive(assessment.undecided);
+  return {};
+}
+
+}  // namespace derail::workloads::detail
