@@ -17,6 +17,7 @@
 #include <fstream>
 #include <iostream>
 #include <limits>
+#include <span>
 
 namespace derail::laws {
 namespace {
@@ -52,11 +53,11 @@ class Progress {
 // Named by its content, so that no other failure's file is overwritten. A reply is wrong whether or
 // not it can be saved, so a failure to save is only a warning.
 std::optional<std::string> save(const Counterexample& failure, Component component,
-                                const std::string& folder) {
+                                const std::filesystem::path& folder) {
   Digest digest;
   for (const unsigned char byte : failure.history) digest.add(byte);
-  const auto path = std::filesystem::path(folder) /
-                    fmt::format("{}-{:08x}.jsonl", to_string(component), digest.value() >> 32);
+  const auto path =
+      folder / fmt::format("{}-{:08x}.jsonl", to_string(component), digest.value() >> 32);
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   if (!error && !(std::ofstream(path, std::ios::binary) << failure.history << std::flush)) {
@@ -91,7 +92,10 @@ CheckOptions options_from(const CheckArguments& arguments, std::size_t subjects)
   if (arguments.time || !arguments.requests) {
     options.time = arguments.time.value_or(default_time) / static_cast<Duration::rep>(subjects);
   }
-  options.shrink_time = std::max(options.shrink_time, arguments.time.value_or(0s));
+  // In a search that goes on, one wrong reply must not use up the time of all the others.
+  if (arguments.fail_fast) {
+    options.shrink_time = std::max(options.shrink_time, arguments.time.value_or(0s));
+  }
   options.without = arguments.without;
   options.fail_fast = arguments.fail_fast;
   return options;
@@ -120,10 +124,10 @@ class CheckReport {
     std::string list;
     std::size_t unknown = 0;
     for (const Counterexample& cause : result.causes) {
-      const auto path = save(cause, component_, arguments_.out.value_or("derail-out"));
-      (cause.known_until ? known_failures_ : failures_).push_back(to_json(cause, path));
+      const auto path = save(cause, component_, folder_);
       seen_.push_back(cause.cause);
-      std::ranges::copy(cause.also_seen_as, std::back_inserter(seen_));
+      const Others others = save_others(cause);
+      (cause.known_until ? known_failures_ : failures_).push_back(to_json(cause, path, others));
       const std::string file = path.value_or("not saved");
       if (cause.known_until) {
         list +=
@@ -131,8 +135,8 @@ class CheckReport {
         continue;
       }
       list += fmt::format("  {}. {}\n", ++unknown, cause.cause);
-      stories += fmt::format("Cause {}: {}\n{}: {}\n\n{}\n", unknown, cause.cause, origin(cause),
-                             file, to_string(cause));
+      stories += fmt::format("Cause {}: {}\n{}: {}\n\n{}{}\n", unknown, cause.cause, origin(cause),
+                             file, to_string(cause), listed(others));
     }
     if (arguments_.json) return;
     std::cout << fmt::format("{}{}: {} in {} (seed {}), {}\n{}", stories, subject,
@@ -159,6 +163,31 @@ class CheckReport {
   }
 
  private:
+  // Holds the label and the file of each other history that was filed under a cause.
+  using Others = std::vector<std::pair<std::string, std::optional<std::string>>>;
+
+  Others save_others(const Counterexample& cause) {
+    Others others;
+    for (const Counterexample& other : cause.also_seen_as) {
+      seen_.push_back(other.cause);
+      others.emplace_back(other.cause, save(other, component_, folder_ / "also-seen"));
+    }
+    return others;
+  }
+
+  static std::string listed(const Others& others) {
+    constexpr std::size_t most_listed = 3;
+    std::string text = others.empty() ? "" : "\nAlso seen as:\n";
+    for (const auto& [label, path] :
+         std::span(others).first(std::min(others.size(), most_listed))) {
+      text += fmt::format("  {}: {}\n", label, path.value_or("not saved"));
+    }
+    if (others.size() > most_listed) {
+      text += fmt::format("  and {} more, which --json lists\n", others.size() - most_listed);
+    }
+    return text;
+  }
+
   static std::string outcome(const CheckResult& result, std::size_t unknown) {
     if (unknown > 0) return "wrong replies with " + counted(unknown, "cause");
     if (result.inconclusive) return "which proved nothing: " + *result.inconclusive;
@@ -172,12 +201,16 @@ class CheckReport {
                        counted(cause.reruns, "rerun"));
   }
 
-  std::string to_json(const Counterexample& cause, const std::optional<std::string>& path) const {
-    std::vector<std::string> others;
-    std::ranges::transform(cause.also_seen_as, std::back_inserter(others), wire::quote);
+  std::string to_json(const Counterexample& cause, const std::optional<std::string>& path,
+                      const Others& others) const {
+    std::vector<std::string> objects;
+    for (const auto& [label, file] : others) {
+      objects.push_back(fmt::format(R"({{"cause":{},"history":{}}})", wire::quote(label),
+                                    file ? wire::quote(*file) : "null"));
+    }
     return fmt::format(R"({{"scenario":"{}","law":"{}","cause":{},"also_seen_as":[{}],{}{}}})",
                        scenario_.scenario, reference_law, wire::quote(cause.cause),
-                       joined(others, ","), difference_fields(cause.difference, path),
+                       joined(objects, ","), difference_fields(cause.difference, path),
                        cause.known_until ? R"(,"until":)" + wire::quote(*cause.known_until) : "");
   }
 
@@ -199,6 +232,7 @@ class CheckReport {
 
   Component component_;
   const CheckArguments& arguments_;
+  std::filesystem::path folder_ = arguments_.out.value_or("derail-out");
   campaign::ScenarioResults scenario_;
   campaign::KnownCauses known_;
   std::uint64_t requests_ = 0;

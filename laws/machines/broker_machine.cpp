@@ -226,7 +226,7 @@ Grammar broker_grammar() {
                   {"publish", "max_queue"},
                   {"publish", "max"}},
       .renumber = renumber_subscriptions,
-      .variants = {with_live_subscriptions, with_merged_advances}};
+      .variants = {with_live_subscriptions, with_merged_advances, with_plainer_texts}};
   for (const auto& fields : {required_texts, nullable_texts}) {
     std::ranges::copy(fields, std::back_inserter(grammar.optional_arguments));
     std::ranges::copy(fields, std::back_inserter(grammar.text_arguments));

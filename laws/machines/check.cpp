@@ -5,7 +5,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <sstream>
 
 namespace derail::laws {
@@ -43,15 +42,6 @@ std::string to_string(const Counterexample& failure) {
   text += fmt::format("\nline {}: {}\n  expected {}\n  got      {}\n", difference.line,
                       printable(difference.request), printable(difference.expected),
                       printable(difference.got));
-  constexpr std::size_t shown_symptoms = 5;
-  const std::vector<std::string>& others = failure.also_seen_as;
-  if (!others.empty()) text += "\nAlso seen as:\n";
-  for (std::size_t i = 0; i < std::min(others.size(), shown_symptoms); ++i) {
-    text += fmt::format("  {}\n", others[i]);
-  }
-  if (others.size() > shown_symptoms) {
-    text += fmt::format("  and {} more\n", others.size() - shown_symptoms);
-  }
   if (!failure.repeatable) {
     text +=
         "\nThese requests passed when sent again one by one. The replies depend on timing, on "

@@ -41,8 +41,9 @@ struct CheckOptions {
 struct Counterexample {
   /// Says how the reply is wrong and what that takes, as in "poll: too few events, with max_queue".
   std::string cause;
-  /// Holds such words for the other wrong replies that seem to come from the same fault.
-  std::vector<std::string> also_seen_as;
+  /// Holds the other counterexamples that seem to come from the same fault.
+  std::vector<Counterexample> also_seen_as;
+  /// If the cause is known, this is the last day on which it is.
   std::optional<std::string> known_until;
   /// Holds the requests with the subject's replies, as the text of a history file.
   std::string history;

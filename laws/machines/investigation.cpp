@@ -1,4 +1,5 @@
 #include <derail/laws/machines/internal/investigation.hpp>
+#include <derail/laws/wire/fields.hpp>
 #include <derail/laws/wire/internal/message.hpp>
 
 #include <algorithm>
@@ -8,13 +9,20 @@ namespace derail::laws::machines {
 namespace {
 
 constexpr std::uint64_t most_reruns = 5'000;
-// Shrinking must leave time for the search. A long case that is still long after reruns of this
-// many requests needs its length to fail.
-constexpr std::size_t many_requests = 300;
-constexpr std::uint64_t budget_while_long = 15'000;
 // A program that gave no reply must be started again, which takes about as long as this many
 // requests.
 constexpr std::uint64_t cost_of_a_start = 1'000;
+
+// A request with a long reply costs as much as one request for each item in that reply.
+std::uint64_t cost_of(const Transcript& tried) {
+  std::uint64_t cost = tried.requests.size();
+  for (const Json& reply : tried.replies) {
+    const Json* const value = wire::find_field(reply, "ok");
+    if (value == nullptr || !value->is_object()) continue;
+    for (const Json& part : *value) cost += part.is_array() ? part.size() : 0;
+  }
+  return cost;
+}
 
 Transcript join(std::deque<Transcript> cases) {
   Transcript joined;
@@ -36,8 +44,10 @@ Investigation::Investigation(StateMachine& machine, Runner& runner, const Mismat
       time_(time),
       error_output_(runner.error_output()) {}
 
-Mismatch Investigation::shrink_quickly(const std::function<bool(const Mismatch&)>& suffices) {
-  return shrink(found_, /*afresh=*/false, suffices);
+Mismatch Investigation::shrink(std::uint64_t budget_while_long, const Suffices& suffices) {
+  return shrink_from(found_, /*afresh=*/false, [&](const Mismatch& best) {
+    return is_long(best) ? cost_ > budget_while_long : suffices && suffices(best);
+  });
 }
 
 std::optional<Mismatch> Investigation::confirm_or_isolate(const Mismatch& small,
@@ -49,7 +59,7 @@ std::optional<Mismatch> Investigation::confirm_or_isolate(const Mismatch& small,
   if (!again) again = rerun(join(cases), /*afresh=*/true);
   if (again) {
     const Mismatch isolated =
-        shrink(*again, /*afresh=*/true, [](const Mismatch&) { return false; });
+        shrink_from(*again, /*afresh=*/true, [](const Mismatch&) { return false; });
     if (auto confirmed = confirm(isolated.cut)) return confirmed;
   }
   return confirm(found_.cut);
@@ -71,21 +81,19 @@ Counterexample Investigation::describe(const Mismatch& shown) const {
   return result;
 }
 
-Mismatch Investigation::shrink(const Mismatch& failure, bool afresh,
-                               const std::function<bool(const Mismatch&)>& suffices) {
+Mismatch Investigation::shrink_from(const Mismatch& failure, bool afresh,
+                                    const Suffices& suffices) {
   using std::chrono::steady_clock;
+  Mismatch best = failure;
   bool done = false;
-  std::size_t length = failure.cut.requests.size();
-  const std::uint64_t cost_before = cost_;
   return machines::shrink(
       failure, machine_,
       [&](const Transcript& tried) {
         auto smaller = rerun(tried, afresh);
         // The clock starts only now, so that a slow start of the program leaves time to shrink.
         if (!began_) began_ = steady_clock::now();
-        if (smaller) length = smaller->cut.requests.size();
-        done = (smaller && suffices(*smaller)) ||
-               (length > many_requests && cost_ - cost_before > budget_while_long);
+        if (smaller) best = *smaller;
+        done = (smaller || is_long(best)) && suffices(best);
         return smaller;
       },
       [&] {
@@ -95,7 +103,7 @@ Mismatch Investigation::shrink(const Mismatch& failure, bool afresh,
 
 std::optional<Mismatch> Investigation::rerun(const Transcript& tried, bool afresh) {
   ++reruns_;
-  cost_ += tried.requests.size();
+  cost_ += cost_of(tried);
   if (afresh) runner_.start_afresh();
   auto mismatch = runner_.rerun(tried, found_.got);
   if (mismatch && !wire::no_reply_cause(mismatch->got).empty()) cost_ += cost_of_a_start;

@@ -7,6 +7,8 @@
 
 #include <algorithm>
 #include <deque>
+#include <functional>
+#include <limits>
 #include <map>
 
 namespace derail::laws::machines {
@@ -14,11 +16,19 @@ namespace {
 
 // How far back a failure is looked for, if `reset` turns out to leave something behind.
 constexpr std::size_t remembered_cases = 8;
+// The state is looked at after each request of a history that is no longer than this.
 constexpr std::size_t short_history = 16;
 // A subject with more findings than this is too far from the contract for more of them to help.
 constexpr std::size_t most_findings = 500;
 // After this many wrong replies that their own case does not bring back, none can be trusted.
 constexpr int most_stray_replies = 3;
+
+// A long case is shrunk for this many requests during the search, which it must not hold up, and
+// for more of them afterwards.
+constexpr std::uint64_t budget_while_long = 20'000;
+constexpr std::uint64_t final_budget_while_long = 200'000;
+
+const Trait long_history = {Trait::Role::trigger, "a long history"};
 
 constexpr const char* leftover_cause = "`reset` leaves something behind";
 constexpr const char* unrepeatable_cause = "a wrong reply that does not repeat";
@@ -70,6 +80,9 @@ class Search {
     ++result_.cases;
     return cases_.emplace_back(machine_.generate(options_.seed, next_case_number_));
   }
+
+  // Tells whether the first cause ends the search, whatever it is.
+  bool first_is_last() const { return options_.fail_fast && !options_.known_until; }
 
   bool must_stop() const {
     return gave_up_ || found_enough_ ||
@@ -125,15 +138,22 @@ class Search {
     return found == findings_.end() ? nullptr : &*found;
   }
 
-  // Tells whether a finding with this symptom and these traits is at least as short.
+  // Returns the traits by which a shrunk case is filed.
+  Traits filed_traits(const Mismatch& shrunk) const {
+    return is_long(shrunk) ? Traits{long_history} : traits_of(component_, shrunk.cut);
+  }
+
+  // Tells whether there is a finding with this symptom and these traits that is as good.
   bool is_old(const Mismatch& mismatch) {
-    const Finding* const same = find(mismatch.symptom(), traits_of(component_, mismatch.cut));
-    return same != nullptr && same->example.difference.line <= mismatch.cut.requests.size();
+    const Finding* const same = find(mismatch.symptom(), filed_traits(mismatch));
+    return same != nullptr &&
+           (is_long(mismatch) || same->example.difference.line <= mismatch.cut.requests.size());
   }
 
   void consider(const Mismatch& found, bool sample = true) {
     const Symptom symptom = found.symptom();
-    const Traits traits = traits_of(component_, found.cut);
+    Traits traits = traits_of(component_, found.cut);
+    if (is_long(found)) traits.insert(long_history);
     const bool accounted_for = std::ranges::any_of(findings_, [&](const Finding& finding) {
       return finding.symptom == symptom && std::ranges::includes(traits, finding.traits);
     });
@@ -148,7 +168,9 @@ class Search {
       return;
     }
     const Mismatch small =
-        investigation.shrink_quickly([&](const Mismatch& smaller) { return is_old(smaller); });
+        first_is_last()
+            ? investigation.shrink(std::numeric_limits<std::uint64_t>::max())
+            : investigation.shrink(budget_while_long, std::bind_front(&Search::is_old, this));
     if (!is_old(small)) {
       if (const auto confirmed = investigation.confirm_or_isolate(small, cases_)) {
         record(*confirmed, investigation.describe(*confirmed));
@@ -168,12 +190,18 @@ class Search {
       return;
     }
     if (is_old(confirmed)) return;
-    Finding& finding =
-        add(confirmed.symptom(), traits_of(component_, confirmed.cut), std::move(example));
-    if (options_.fail_fast && !options_.known_until) {
+    Finding& finding = add(confirmed.symptom(), filed_traits(confirmed), std::move(example));
+    if (first_is_last()) {
       found_enough_ = true;
-      return;
+    } else if (is_long(confirmed)) {
+      finding.unfinished = confirmed;
+    } else {
+      inspect(confirmed, finding);
     }
+  }
+
+  // Looks for the other symptoms that a new finding has.
+  void inspect(const Mismatch& confirmed, Finding& finding) {
     // The state may go wrong at any request, and a later one may hide that again.
     const Requests& requests = confirmed.cut.requests;
     const std::size_t first = requests.size() <= short_history ? 1 : requests.size() - 1;
@@ -215,9 +243,9 @@ class Search {
     for (const std::vector<const Finding*>& group : group_by_cause(findings_)) {
       Counterexample& cause = all.emplace_back(group.front()->example);
       for (const Finding* member : group) {
-        if (member != group.front()) cause.also_seen_as.push_back(member->example.cause);
+        if (member != group.front()) cause.also_seen_as.push_back(member->example);
         // An entry for a narrower fault must not excuse a new one that needs less to go wrong.
-        if (!options_.known_until || member->traits != group.front()->traits) continue;
+        if (!options_.known_until || !have_the_same_needs(*member, *group.front())) continue;
         cause.known_until =
             std::max(cause.known_until, options_.known_until(member->example.cause));
       }
@@ -226,7 +254,30 @@ class Search {
     return all;
   }
 
+  // Shrinks the long cases further, in one allowance of time, and files them anew.
+  void finish_shrinking() {
+    const auto rest = std::ranges::stable_partition(
+        findings_, [](const Finding& finding) { return !finding.unfinished; });
+    const std::vector<Finding> unfinished(rest.begin(), rest.end());
+    findings_.erase(rest.begin(), rest.end());
+    for (const Finding& finding : unfinished) {
+      Investigation investigation(machine_, runner_, *finding.unfinished,
+                                  options_.shrink_time / std::ssize(unfinished));
+      const auto confirmed =
+          investigation.confirm(investigation.shrink(final_budget_while_long).cut);
+      if (!confirmed) {
+        findings_.push_back(finding);
+        continue;
+      }
+      Counterexample example = investigation.describe(*confirmed);
+      example.requests_before_shrinking = finding.example.requests_before_shrinking;
+      example.reruns += finding.example.reruns;
+      record(*confirmed, std::move(example));
+    }
+  }
+
   void conclude() {
+    finish_shrinking();
     result_.causes = causes();
     const auto unknown = std::ranges::find_if(
         result_.causes, [](const Counterexample& cause) { return !cause.known_until; });

@@ -7,6 +7,8 @@
 
 #include <algorithm>
 #include <cctype>
+#include <optional>
+#include <vector>
 
 namespace derail::laws::machines {
 namespace {
@@ -25,6 +27,30 @@ std::string outcome_of(const Json& reply) {
   return plain_word_or(error->is_string() ? error->get<std::string>() : "", "another error");
 }
 
+// Words the difference between two lists of one length, whose items are called `name`.
+std::string how_items_differ(const std::string& name, const Json& expected, const Json& got) {
+  const auto [due, given] =
+      std::mismatch(expected.begin(), expected.end(), got.begin(), wire::same);
+  // The test of order takes quadratic time.
+  constexpr std::ptrdiff_t most_compared = 200;
+  if (expected.end() - due <= most_compared &&
+      std::is_permutation(due, expected.end(), given, wire::same)) {
+    return name + " out of order";
+  }
+  if (due->type() != given->type() || due->size() != given->size()) return "wrong " + name;
+  std::vector<std::string> parts;
+  if (due->is_object()) {
+    for (const auto& [field, value] : due->get_ref<const Json::object_t&>()) {
+      if (!wire::same(value, given->value(field, Json()))) parts.push_back(field);
+    }
+  } else if (name == "rows" && due->is_array()) {
+    for (std::size_t i = 0; i < due->size(); ++i) {
+      if (!wire::same((*due)[i], (*given)[i])) parts.push_back("column " + std::to_string(i + 1));
+    }
+  }
+  return parts.size() == 1 ? "wrong " + parts[0] + " in " + name : "wrong " + name;
+}
+
 // Words the difference between two values, which are called `name`.
 std::string how_it_differs(const std::string& name, const Json& expected, const Json& got) {
   if (expected.is_array() && got.is_array()) {
@@ -32,9 +58,12 @@ std::string how_it_differs(const std::string& name, const Json& expected, const 
     if (got.size() != expected.size()) {
       return (got.size() < expected.size() ? "too few " : "too many ") + items;
     }
-    return "wrong " + items;
+    return how_items_differ(items, expected, got);
   }
   const std::string value = name == "ok" ? "value" : name;
+  if (expected.is_number_integer() && got.is_number_integer()) {
+    return value + (got < expected ? " too low" : " too high");
+  }
   if (got.is_null()) return "no " + value;
   return (expected.is_null() ? "unexpected " : "wrong ") + value;
 }
@@ -67,17 +96,6 @@ bool delivers_expired_event(const Json& expected, const Json& got) {
   return as_number(cursor) <= as_number(expected["oldest"]);
 }
 
-std::string difference_of(const Json& expected, const Json& got) {
-  if (const std::string cause = wire::no_reply_cause(got); !cause.empty()) {
-    return "no reply (" + plain_word_or(cause, "unknown") + ")";
-  }
-  const std::string due = outcome_of(expected);
-  const std::string given = outcome_of(got);
-  if (due == given) return first_differing_field(expected, got).value_or("an extra field");
-  return (delivers_expired_event(expected, got) ? "an expired event" : given) + " instead of " +
-         due;
-}
-
 }  // namespace
 
 Symptom symptom_of(const Json& request, const Json& expected, const Json& got) {
@@ -86,7 +104,16 @@ Symptom symptom_of(const Json& request, const Json& expected, const Json& got) {
   if (const Json* const what = wire::find_field(request, "what")) {
     name += " " + what->get<std::string>();
   }
-  return {std::move(name), difference_of(expected, got)};
+  if (const std::string cause = wire::no_reply_cause(got); !cause.empty()) {
+    return {std::move(name), "no reply (" + plain_word_or(cause, "unknown") + ")"};
+  }
+  const std::string due = outcome_of(expected);
+  const std::string given = outcome_of(got);
+  if (due == given) {
+    return {std::move(name), first_differing_field(expected, got).value_or("an extra field")};
+  }
+  const std::string shown = delivers_expired_event(expected, got) ? "an expired event" : given;
+  return {std::move(name), shown + " instead of " + due, due, given};
 }
 
 }  // namespace derail::laws::machines

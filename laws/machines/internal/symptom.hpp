@@ -14,6 +14,8 @@ struct Symptom {
   std::string op;
   /// Names the difference, as in "too few events" or "ok instead of CursorExpired".
   std::string difference;
+  /// If the outcomes differ, these are the two, each "ok" or the name of an error.
+  std::string due, given;
 
   friend auto operator<=>(const Symptom&, const Symptom&) = default;
 };

@@ -11,19 +11,22 @@ namespace derail::laws::machines {
 
 /// A trait is something in a case that the contract has a rule for, such as "a repeated id". The
 /// traits that survive shrinking are what it takes to bring a fault out.
-///
-/// What merely leads up to a fault, and could be done in another way, is no trait. A broker's
-/// journal is read after a restart or after a wait, so neither of those is one.
 struct Trait {
+  enum class Role {
+    setting,  ///< Many unrelated faults need it, as with "a journal".
+    means,    ///< It is often just one of several ways to reach a fault, as with "two types".
+    trigger,  ///< Few faults need it, as with "a torn record".
+  };
+
+  Role role;
   std::string name;
-  /// A setting is a trait that many unrelated faults need, such as "a journal".
-  bool is_setting = false;
 
   friend auto operator<=>(const Trait&, const Trait&) = default;
 };
 
 using Traits = std::set<Trait>;
 
+/// Returns the traits of a case of that component.
 Traits traits_of(Component component, const Transcript& transcript);
 
 }  // namespace derail::laws::machines

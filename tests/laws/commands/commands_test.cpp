@@ -96,6 +96,35 @@ TEST_F(Commands, AFailureThatCannotBeSavedIsStillShown) {
   EXPECT_EQ(json::parse(as_json.output)["failures"].at(0).at("history"), nullptr);
 }
 
+TEST_F(Commands, KnownCausesPassUntilTheyExpire) {
+  const json causes = json::parse(run(check_broken + " --json").output)["failures"];
+  const auto with_known_causes = [&](const char* until) {
+    std::ofstream known(folder_ / "known.toml");
+    known << "version = 1\n";
+    for (std::size_t i = 0; i <= causes.size(); ++i) {
+      known << "[entry-" << i << "]\nscenario = 'Coverage'\nlaw = " << causes.at(0)["law"]
+            << "\ncause = " << (i < causes.size() ? causes[i]["cause"] : json("fixed since"))
+            << "\nuntil = " << until << "\n";
+    }
+    known.close();
+    return run(check_broken + " --known known.toml");
+  };
+  const Outcome excused = with_known_causes("2999-01-01");
+  EXPECT_EQ(excused.status, 0) << excused.output << excused.errors;
+  EXPECT_THAT(excused.output, AllOf(HasSubstr("known until 2999-01-01"), HasSubstr("Known, unseen"),
+                                    Not(HasSubstr("all correct"))));
+  const Outcome expired = with_known_causes("2001-01-01");
+  EXPECT_EQ(expired.status, 1);
+  EXPECT_THAT(expired.output, HasSubstr("Expired: [entry-0]"));
+}
+
+TEST_F(Commands, AProgramPassesWithoutTheOpThatItLacks) {
+  run("sed 's/return {.ok.: gaps.*/raise NotImplementedError/' coverage_store.py > partial.py");
+  const std::string check = "./derail check coverage --exec 'python3 partial.py' --requests 300";
+  EXPECT_EQ(run(check + " --fail-fast").status, 1);
+  EXPECT_EQ(run(check + " --without Gaps").status, 0);
+}
+
 TEST_F(Commands, TooFewRequestsProveNothing) {
   const std::string check = "./derail check coverage --exec 'python3 coverage_store.py' --time 1ns";
   const Outcome outcome = run(check);
@@ -138,6 +167,8 @@ TEST_F(Commands, BadUsageIsStatusTwoAndNamesItsCause) {
       {"gate --history /dev/null", "unknown workload `gate`"},
       {"kv", "kv is a workload"},
       {"log --history h --budget 5", "--budget bounds"},
+      {"broker --without journl", "without `journl`: choose from journal, "},
+      {"gate --known absent", "absent: No such file"},
       {"--history absent", "absent: No such file"},
       {"--history .", ".: cannot be read"}};
   for (const auto& [arguments, cause] : misuses) {

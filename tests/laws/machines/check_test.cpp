@@ -1,11 +1,11 @@
 #include <derail/laws/machines/gtest.hpp>
 
 #include "laws/machines/peer.hpp"
+#include "laws/machines/tampered.hpp"
 
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
-#include <functional>
 #include <thread>
 #include <utility>
 
@@ -14,25 +14,6 @@ namespace {
 
 using testing::HasSubstr;
 using wire::Json;
-
-// A reference model whose replies pass through `tamper`.
-class Tampered final : public wire::Subject {
- public:
-  using Tamper = std::function<void(const Json& request, Json& reply)>;
-
-  Tampered(Component component, Tamper tamper)
-      : reference_(reference_subject(component)), tamper_(std::move(tamper)) {}
-
-  Json answer(const Json& request) override {
-    Json reply = reference_->answer(request);
-    tamper_(request, reply);
-    return reply;
-  }
-
- private:
-  std::unique_ptr<wire::Subject> reference_;
-  Tamper tamper_;
-};
 
 Counterexample failure_of(Component component, Tampered::Tamper tamper) {
   Tampered subject(component, std::move(tamper));

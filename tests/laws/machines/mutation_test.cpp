@@ -4,11 +4,13 @@
 #include "laws/machines/peer.hpp"
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
 #include <fstream>
+#include <functional>
 #include <sstream>
 
 // How far the state machines reach: each single-line bug in peer/mutations must be found soon and
@@ -74,6 +76,45 @@ TEST_P(Peer, FailsWithEachMutation) {
   }
   std::ranges::sort(lengths);
   EXPECT_LE(lengths.at(lengths.size() / 2), largest_median);
+}
+
+// Tells whether the program gives the history's last reply, which is the wrong one.
+bool reproduces(wire::Program& program, const Counterexample& cause) {
+  std::istringstream history(cause.history);
+  wire::Json recorded;
+  wire::Json reply;
+  for (std::string line; std::getline(history, line);) {
+    wire::Json request = wire::Json::parse(line);
+    recorded = request["expect"];
+    request.erase("expect");
+    reply = program.answer(request);
+    if (!wire::no_reply_cause(reply).empty()) break;
+  }
+  return reply == recorded;
+}
+
+// A fault counts as shown if a broker with that fault alone gives the wrong reply of some cause.
+TEST(TenFaultsAtOnce, ShowAtLeastNine) {
+  std::ifstream table(PEER_FOLDER "/peer/mutations/broker-sets.txt");
+  int sets = 0;
+  for (std::string line; sets < FAULT_SETS && std::getline(table, line); ++sets) {
+    std::istringstream words(line);
+    std::vector<std::string> faults;
+    for (std::string word; words >> word;) faults.push_back("broker." + word);
+    ASSERT_EQ(faults.size(), 10) << line;
+    wire::Program broker(peer_command(fmt::format("{}", fmt::join(faults, " "))), 60s);
+    const std::vector<Counterexample> causes =
+        check(Component::broker, broker, {.requests = 25'000, .shrink_time = 60s}).causes;
+    std::erase_if(faults, [&](const std::string& fault) {
+      wire::Program alone(peer_command(fault), 60s);
+      return std::ranges::any_of(causes, std::bind_front(reproduces, std::ref(alone)));
+    });
+    fmt::print("{} of 10 in {} causes. Not shown: {}\n", 10 - faults.size(), causes.size(),
+               fmt::join(faults, " "));
+    EXPECT_LE(faults.size(), 1) << line;
+    EXPECT_LE(causes.size(), 40) << line;
+  }
+  EXPECT_GT(sets, 0);
 }
 
 }  // namespace
