@@ -12,6 +12,7 @@ constexpr std::uint64_t most_reruns = 5'000;
 // A program that gave no reply must be started again, which takes about as long as this many
 // requests.
 constexpr std::uint64_t cost_of_a_start = 1'000;
+constexpr std::uint64_t cost_of_a_hang = 5'000;
 
 // A request with a long reply costs as much as one request for each item in that reply.
 std::uint64_t cost_of(const Transcript& tried) {
@@ -106,7 +107,10 @@ std::optional<Mismatch> Investigation::rerun(const Transcript& tried, bool afres
   cost_ += cost_of(tried);
   if (afresh) runner_.start_afresh();
   auto mismatch = runner_.rerun(tried, found_.got);
-  if (mismatch && !wire::no_reply_cause(mismatch->got).empty()) cost_ += cost_of_a_start;
+  if (const std::string silence = mismatch ? wire::no_reply_cause(mismatch->got) : "";
+      !silence.empty()) {
+    cost_ += silence == "timeout" ? cost_of_a_hang : cost_of_a_start;
+  }
   return mismatch && mismatch->symptom() == symptom_ ? mismatch : std::nullopt;
 }
 

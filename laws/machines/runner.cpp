@@ -64,7 +64,7 @@ class ProgramRunner final : public Runner {
   explicit ProgramRunner(Program& program) : program_(program) {}
 
   std::vector<WrongReply> search(const Transcript& tried) override {
-    std::vector<WrongReply> wrong = pipelined(tried);
+    std::vector<WrongReply> wrong = pipelined(tried, patience_);
     if (wrong.empty() || wire::no_reply_cause(wrong[0].got) != "exit" || wrong[0].index == 0) {
       return wrong;
     }
@@ -75,8 +75,13 @@ class ProgramRunner final : public Runner {
 
   std::optional<Mismatch> rerun(const Transcript& tried, const Json& original) override {
     const std::string cause = wire::no_reply_cause(original);
-    if (cause.empty()) return first_of(tried, pipelined(tried));
-    return first_of(tried, in_lockstep(tried, cause == "timeout" ? Patience::brief : patience_));
+    if (cause == "timeout") rerun_patience_ = Patience::brief;
+    auto failure = first_of(tried, cause.empty() ? pipelined(tried, rerun_patience_)
+                                                 : in_lockstep(tried, rerun_patience_));
+    if (failure && wire::no_reply_cause(failure->got) == "timeout") {
+      rerun_patience_ = Patience::brief;
+    }
+    return failure;
   }
 
   std::optional<Mismatch> confirm(const Transcript& tried) override {
@@ -95,7 +100,7 @@ class ProgramRunner final : public Runner {
   using Patience = Program::Patience;
 
   // Requests follow from the reference's replies alone, so none has to wait for the program.
-  std::vector<WrongReply> pipelined(const Transcript& tried) {
+  std::vector<WrongReply> pipelined(const Transcript& tried, Patience patience) {
     std::size_t sent = 0;
     std::size_t received = 0;
     std::vector<WrongReply> wrong = compare(tried, [&](std::size_t /*index*/, bool diverged) {
@@ -104,7 +109,7 @@ class ProgramRunner final : public Runner {
       while (sent < due) program_.send(tried.requests[sent++]);
       ++received;
       // After a wrong reply the requests may make no sense to the program, and it may hang.
-      return program_.receive(diverged ? Patience::brief : patience_);
+      return program_.receive(diverged ? Patience::brief : patience);
     });
     // Replies that are still on their way must not be taken for the next case's.
     for (; received < sent && program_.running(); ++received) program_.receive(Patience::brief);
@@ -120,6 +125,8 @@ class ProgramRunner final : public Runner {
 
   // The search waits this long for a reply.
   Patience patience_ = Patience::full;
+  // A slow reply that is taken for a hang only costs shrinking one try, so it stops waiting sooner.
+  Patience rerun_patience_ = Patience::full;
   Program& program_;
 };
 

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <deque>
 #include <functional>
+#include <iterator>
 #include <limits>
 #include <map>
 
@@ -20,6 +21,9 @@ constexpr std::size_t remembered_cases = 8;
 constexpr std::size_t short_history = 16;
 // A subject with more findings than this is too far from the contract for more of them to help.
 constexpr std::size_t most_findings = 500;
+// A hang or a crash ends its case and takes long, so only one case in this many keeps the requests
+// that are known to trigger one.
+constexpr std::uint64_t cases_per_fatal_case = 8;
 // After this many wrong replies that their own case does not bring back, none can be trusted.
 constexpr int most_stray_replies = 3;
 
@@ -32,6 +36,8 @@ const Trait long_history = {Trait::Role::trigger, "a long history"};
 
 constexpr const char* leftover_cause = "`reset` leaves something behind";
 constexpr const char* unrepeatable_cause = "a wrong reply that does not repeat";
+
+bool is_fatal(const Mismatch& mismatch) { return !wire::no_reply_cause(mismatch.got).empty(); }
 
 // Refused resets ride in front of a case, and do not count as cases of their own.
 bool spans_cases(const Transcript& transcript) {
@@ -78,7 +84,23 @@ class Search {
       cases_.pop_front();
     }
     ++result_.cases;
-    return cases_.emplace_back(machine_.generate(options_.seed, next_case_number_));
+    Transcript& drawn = cases_.emplace_back(machine_.generate(options_.seed, next_case_number_));
+    if (!fatal_triggers_.empty() && result_.cases % cases_per_fatal_case != 0) {
+      if (auto safer = without_fatal_requests(drawn)) drawn = std::move(*safer);
+    }
+    return drawn;
+  }
+
+  std::optional<Transcript> without_fatal_requests(const Transcript& drawn) {
+    std::vector<bool> dropped(drawn.requests.size());
+    for (std::size_t i = 0; i < dropped.size(); ++i) {
+      if (wire::is_reset(drawn.requests[i])) continue;
+      const Transcript alone = {just(drawn.requests[i]), just(drawn.replies[i])};
+      dropped[i] = std::ranges::any_of(traits_of(component_, alone), [&](const Trait& trait) {
+        return fatal_triggers_.contains(trait);
+      });
+    }
+    return machine_.replay(machine_.remaining(drawn, std::move(dropped)));
   }
 
   // Tells whether the first cause ends the search, whatever it is.
@@ -146,8 +168,8 @@ class Search {
   // Tells whether there is a finding with this symptom and these traits that is as good.
   bool is_old(const Mismatch& mismatch) {
     const Finding* const same = find(mismatch.symptom(), filed_traits(mismatch));
-    return same != nullptr &&
-           (is_long(mismatch) || same->example.difference.line <= mismatch.cut.requests.size());
+    return same != nullptr && (is_long(mismatch) || is_fatal(mismatch) ||
+                               same->example.difference.line <= mismatch.cut.requests.size());
   }
 
   void consider(const Mismatch& found, bool sample = true) {
@@ -193,6 +215,9 @@ class Search {
     Finding& finding = add(confirmed.symptom(), filed_traits(confirmed), std::move(example));
     if (first_is_last()) {
       found_enough_ = true;
+    } else if (!is_long(confirmed) && is_fatal(confirmed)) {
+      std::ranges::copy_if(finding.traits, std::inserter(fatal_triggers_, fatal_triggers_.end()),
+                           [](const Trait& trait) { return trait.role == Trait::Role::trigger; });
     } else if (is_long(confirmed)) {
       finding.unfinished = confirmed;
     } else {
@@ -306,6 +331,7 @@ class Search {
   std::vector<Finding> findings_;
   // Holds the cases that looked at the state of new findings, with their wrong replies.
   std::deque<std::pair<Transcript, std::vector<WrongReply>>> inspections_;
+  Traits fatal_triggers_;
   std::map<Symptom, std::uint64_t> spent_;
   std::map<std::string, Counterexample> strays_;
   int stray_replies_ = 0;

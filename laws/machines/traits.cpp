@@ -27,6 +27,10 @@ bool holds_large_number(const Json& value) {
   return value.is_number() && std::abs(value.get<double>()) >= smallest_edge;
 }
 
+bool is_empty_text(const Json& value) {
+  return value.is_string() && value.get_ref<const std::string&>().empty();
+}
+
 // Says what is odd about a text that might be taken for blank, or for another text.
 const char* oddity_of(const std::string& text) {
   const auto has = [&](auto test) { return std::ranges::any_of(text, test); };
@@ -151,7 +155,7 @@ class TraitFinder {
 
   void look_at_reader(const Json& request, const Json& reply) {
     trigger(request.contains("subject_id"),
-            argument(request, "subject_id") == "" ? "an empty subject" : "a subject");
+            is_empty_text(argument(request, "subject_id")) ? "an empty subject" : "a subject");
     trigger(request.contains("consumer"), "a consumer");
     trigger(argument(request, "max") == 0, "a poll of 0");
     means(argument(request, "max") > 0, "a poll's limit");
@@ -198,7 +202,7 @@ class TraitFinder {
     if (oddity == nullptr) return;
     const auto [first, second] = plainest_fields;
     const bool any_field = name == first || (name == second && publish.contains(first));
-    if (any_field && value == "") {
+    if (any_field && is_empty_text(value)) {
       setting(true, name == first ? "an invalid event" : "a second flaw");
     } else {
       trigger(true,

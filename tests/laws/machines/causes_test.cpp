@@ -6,8 +6,8 @@
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
-#include <algorithm>
 #include <set>
+#include <stdexcept>
 
 namespace derail::laws {
 namespace {
@@ -80,6 +80,21 @@ TEST(Causes, GatherTheOpsThatShareAFault) {
   }});
   EXPECT_THAT(labels_of(result), ElementsAre(HasSubstr("with a sign in a cursor")));
   EXPECT_FALSE(result.causes.at(0).also_seen_as.empty());
+}
+
+TEST(Causes, ThatEndACaseAreMostlyAvoidedOnceFound) {
+  const auto polls_of_nothing = [](bool throws) {
+    std::set<std::uint64_t> cases;
+    std::uint64_t searched = 0;
+    const auto fault = [&](const Json& request, Json& /*reply*/) {
+      if (request.value("max", Json()) != 0) return;
+      cases.insert(searched);
+      if (throws) throw std::length_error("no room");
+    };
+    check_broker_with({fault}, {.requests = 3'000, .on_progress = [&](auto) { ++searched; }});
+    return cases.size();
+  };
+  EXPECT_LT(3 * polls_of_nothing(true), polls_of_nothing(false));
 }
 
 TEST(Causes, EndTheSearchOnlyIfAskedTo) {
