@@ -161,6 +161,15 @@ TEST(PowerCut, LosesKeepsOrTearsAWrite) {
                                                    ::testing::SizeIs(8), Not(HasSubstr("1"))));
 }
 
+TEST(PowerCut, FollowsTheSettingAndThenTheOption) {
+  const Files lost{{"f", "old"}}, kept{{"f", "old12345"}};
+  EXPECT_EQ(after(append, {crash}, {.power_cuts = PowerCuts::all}), lost);
+  EXPECT_EQ(after(append, {crash}, {.power_cuts = PowerCuts::all}, {{"disk.power_cuts", "never"}}),
+            kept);
+  EXPECT_EQ(after(append, {crash}, {.power_cuts = PowerCuts::never}, {{"disk.power_cuts", "all"}}),
+            lost);
+}
+
 TEST(PowerCut, CanKeepARenameAndLoseTheBytes) {
   const auto replace = [](Node&, Disk disk) {
     ok(ok(disk.create("new")).append("new"));

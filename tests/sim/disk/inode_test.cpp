@@ -69,6 +69,20 @@ TEST(Inode, AgeSavesOldWritesButNeverDroppedOnes) {
   EXPECT_EQ(file.synced_data(2), "aa22cc");
 }
 
+TEST(FileTree, LetsGoOfWhatAProgramKeepsRemoving) {
+  const Time now{};
+  FileTree tree(now);
+  tree.count_memory();
+  const InodePtr file = *tree.create("0", InodeType::file);
+  file->data = SparseBytes(std::string(8 << 20, 'x'));
+  for (int round = 0; round < 33; ++round) {
+    EXPECT_FALSE(tree.name_changes().empty());
+    ASSERT_TRUE(tree.link({tree.root(), "again"}, file, "again"));
+    ASSERT_TRUE(tree.remove("again"));
+  }
+  EXPECT_TRUE(tree.name_changes().empty());
+}
+
 TEST(FileTree, UndoesALinkAndAnExchange) {
   const Time now{};
   FileTree tree(now);

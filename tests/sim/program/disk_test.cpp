@@ -127,6 +127,25 @@ for name in b' ', b'a>b#c\n\xff', b'n' * 255:
               ElementsAre("5"));
 }
 
+TEST(ProgramDisk, AFileGoesByTheNameThatWasUsed) {
+  const GuestRun run = run_of(as_check(shell("echo >a; ln a b; rm b; sync a")));
+  EXPECT_THAT(run.texts_of(StepKind::call), Contains("calls p.sync(a)"));
+}
+
+TEST(ProgramDisk, StoresThroughMapsCannotGoOnFillingIt) {
+  const std::string script = R"(
+import mmap, os
+f = os.open('f', os.O_RDWR | os.O_CREAT); os.ftruncate(f, 1 << 40)
+for window in range(10):
+  try: mmap.mmap(f, 1 << 20, offset=window << 20).write(b'x' * (1 << 20))
+  except OSError as error: print(window, error.strerror); break)";
+  const GuestRun run = run_of([&](World& world) {
+    world.disk("p", {.capacity = 2'500'000});
+    world.add_program("p", as_check({.command = {"/usr/bin/python3", "-SIuc", script}}));
+  });
+  EXPECT_THAT(run.notes(), ElementsAre("3 Cannot allocate memory"));
+}
+
 TEST(ProgramDisk, HolesAreFreeAndBytesAreLimited) {
   const std::string line =
       "truncate -s 1T sparse && echo made; head -c 2000000 /dev/zero >big 2>/dev/null || echo full;"

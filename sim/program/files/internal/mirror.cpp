@@ -50,6 +50,12 @@ RealFile MemoryFile::opened(bool writable) {
   return read_only_;
 }
 
+std::uint64_t MemoryFile::filled() const {
+  struct stat about = {};
+  detail::checked(fstat(descriptor(), &about), mapping_failure);
+  return about.st_blocks * S_BLKSIZE;
+}
+
 void MemoryFile::resize(std::uint64_t size) const {
   detail::checked(ftruncate(descriptor(), static_cast<off_t>(size)), mapping_failure);
 }

@@ -20,6 +20,8 @@ class MemoryFile {
   [[nodiscard]] bool backs(const Mapping& mapping) const {
     return FileId(mapping.device, mapping.inode) == id_;
   }
+  /// Gives how many of its bytes take memory.
+  [[nodiscard]] std::uint64_t filled() const;
   void resize(std::uint64_t size) const;
 
  private:
@@ -36,6 +38,7 @@ class Mirror {
   /// Gives the file, or null once it is gone. The maps then live on by themselves.
   [[nodiscard]] detail::InodePtr original() const { return original_.lock(); }
   [[nodiscard]] bool backs(const Mapping& mapping) const { return copy_.backs(mapping); }
+  [[nodiscard]] std::uint64_t filled() const { return copy_.filled(); }
   [[nodiscard]] RealFile real_file(bool for_stores);
 
   // These repeat a change that has been made to the file.

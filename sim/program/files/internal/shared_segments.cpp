@@ -33,7 +33,11 @@ SharedSegments& living_segments(const Kernel& kernel) {
 
 Result sys_shmget(Thread& thread, int key, std::uint64_t size, int flags) {
   if ((flags & SHM_HUGETLB) != 0) return -ENOMEM;
-  return living_segments(thread.kernel).find_or_make(key, size, most_memory, flags, [&] {
+  SharedSegments& segments = living_segments(thread.kernel);
+  return segments.find_or_make(key, size, most_memory, flags, [&] {
+    std::uint64_t total = size;
+    for (const auto& [id, segment] : segments.objects) total += segment.size;
+    if (total > most_memory) throw CallError{ENOSPC};
     return SharedSegment{MemoryFile("/SYSV", size), size, thread.process.pid};
   });
 }

@@ -126,6 +126,7 @@ Result StoredVnode::open_regular(Thread& thread, int flags) {
 }
 
 RealFile StoredVnode::real_file(bool for_stores) {
+  if (for_stores && volume.is_overfilled()) throw CallError{ENOMEM};
   return S_ISREG(type) ? volume.mirror_for(*this).real_file(for_stores) : nullptr;
 }
 

@@ -82,8 +82,14 @@ Result StoredVnode::open(Thread& thread, int flags) {
 
 VnodePtr StoredVnode::child(std::string_view name) {
   const auto found = inode->entries.find(name);
-  if (found != inode->entries.end()) return volume.vnode(found->second);
-  return is_root() ? volume.behind->child(name) : nullptr;
+  if (found == inode->entries.end()) return is_root() ? volume.behind->child(name) : nullptr;
+  // A file with hard links goes by the name under which it was last found.
+  detail::Inode& file = *found->second;
+  if (file.parent.lock() != inode || last_name_of(file.path) != name) {
+    file.parent = inode;
+    file.path = path_in(volume.path_of(*inode), name);
+  }
+  return volume.vnode(found->second);
 }
 
 std::vector<Listed> StoredVnode::list() {

@@ -107,6 +107,14 @@ Mirror& Volume::mirror_for(const StoredVnode& file) {
   return mirrors_.try_emplace(file.inode->attributes.number, file.path(), file.inode).first->second;
 }
 
+bool Volume::is_overfilled() const {
+  std::uint64_t bytes = 0;
+  for (const auto& [number, mirror] : mirrors_) {
+    if (mirror.original() != nullptr) bytes += mirror.filled();
+  }
+  return bytes > drive.options.capacity.value() + mirrors_.size() * page_size;
+}
+
 detail::InodePtr Volume::file_behind(const Mapping& mapping) const {
   for (const auto& [number, mirror] : mirrors_) {
     if (mirror.backs(mapping)) return mirror.original();

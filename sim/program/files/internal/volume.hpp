@@ -40,7 +40,7 @@ class Volume {
 
   [[nodiscard]] StoredPtr root() { return vnode(drive.tree.root()); }
   [[nodiscard]] StoredPtr vnode(detail::InodePtr inode);
-  /// Gives a file's path from the volume's root. A file with several names has its latest.
+  /// Gives a file's path from the volume's root. A file with several has the one last used.
   [[nodiscard]] std::string path_of(const detail::Inode& inode) const;
   /// Makes a file that has no name, and whose times are now.
   [[nodiscard]] detail::InodePtr make(detail::InodeType type, mode_t mode);
@@ -71,6 +71,8 @@ class Volume {
   /// Gives the file's mirror, or null if no guest has mapped it.
   [[nodiscard]] Mirror* mirror_of(const detail::Inode& inode);
   Mirror& mirror_for(const StoredVnode& file);
+  /// Tells whether stores through maps, which nothing can refuse, have passed the capacity.
+  [[nodiscard]] bool is_overfilled() const;
   /// Gives the file that a guest has mapped there, or null if it is not one of this volume.
   [[nodiscard]] detail::InodePtr file_behind(const Mapping& mapping) const;
   void collect_all_stores();

@@ -201,7 +201,7 @@ DiskResult<void> Drive::apply_truncation(Inode& file, std::uint64_t size) {
 DiskResult<void> Drive::sync(const CallSite& site, OpenFile& file, std::optional<ByteRange> range) {
   Inode& inode = *file.inode;
   const auto arguments = [&] {
-    if (!range) return shown(inode.path);
+    if (!range) return inode.path.empty() ? "." : shown(inode.path);
     return fmt::format("{}, {} at {}", shown(inode.path), bytes_text(range->to - range->from),
                        range->from);
   };

@@ -15,6 +15,9 @@ using Names = boost::container::small_vector<std::string_view, 8>;
 
 // Past this the older half is written back, so that the cost of a sync does not grow with the run.
 constexpr std::size_t most_name_changes = 512;
+// A removed file stays in memory until its removal is saved. So a program's disk saves all names
+// each time that this much has been removed.
+constexpr std::uint64_t most_bytes_removed = std::uint64_t{256} << 20;
 
 // With "." and ".." resolved.
 DiskResult<Names> names_in_path(std::string_view path) {
@@ -227,6 +230,14 @@ DiskResult<void> FileTree::remove(NameSlot slot, std::string_view path) {
 void FileTree::remember(NameChange change) {
   if (name_changes_.size() == most_name_changes) {
     name_changes_.erase(name_changes_.begin(), name_changes_.begin() + most_name_changes / 2);
+  }
+  if (counts_memory_) {
+    const InodePtr& removed = change.to.directory ? change.replaced : change.inode;
+    bytes_removed_ += removed ? removed->data.stored() : 0;
+    if (bytes_removed_ > most_bytes_removed) {
+      bytes_removed_ = 0;
+      return sync_all_names();
+    }
   }
   change.made = *now_;
   name_changes_.push_back(std::move(change));

@@ -101,6 +101,7 @@ class FileTree {
   const Time* now_;
   bool counts_memory_ = false;
   std::vector<std::weak_ptr<Inode>> counted_;  ///< Every file that was made since count_memory().
+  std::uint64_t bytes_removed_ = 0;
   std::uint64_t last_number_ = 0;
   InodePtr root_ = make(InodeType::directory);
   std::vector<NameChange> name_changes_;
