@@ -152,6 +152,15 @@ tell(connected)
               ElementsAre("3s b'bye'", "3s b''", "3s ECONNREFUSED"));
 }
 
+TEST(Sockets, AreResetByAKilledProcessThatWouldNotLinger) {
+  const std::string abrupt = R"(
+peer = accepted()
+peer.setsockopt(SOL_SOCKET, SO_LINGER, (1).to_bytes(8, "little"))
+)";
+  EXPECT_THAT(a_says("tell(connected().recv, 99)", abrupt, "at 1s crash b"),
+              ElementsAre("1s ECONNRESET"));
+}
+
 TEST(Sockets, HearNothingOfAPowerCutUntilThePeerIsBack) {
   EXPECT_THAT(a_says(ask_after_two_seconds, python_echo, "at 1s crash b for 9s", b_loses_power),
               ElementsAre("10s ECONNRESET"));

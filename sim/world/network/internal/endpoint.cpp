@@ -80,11 +80,12 @@ void Endpoint::finish() {
 void Endpoint::close(Closing closing) {
   on_change = nullptr;
   if (closed_) return;
+  resets_on_close_ |= closing == Closing::reset;
   // Whether the peer hears of a crash is decided only once the node's destructors have run.
   if (node_.scheduler.halted()) return transport_.left_by_crash_.push_back(self_.lock());
   closed_ = true;
   const bool is_over = has_ended() || (finished_ && peer_finished_);
-  if (!is_over && (closing == Closing::reset || is_connecting() || !unread_.empty())) abort();
+  if (!is_over && (resets_on_close_ || is_connecting() || !unread_.empty())) abort();
   finish();
   unread_.clear();
   set_keepalive(std::nullopt);

@@ -148,8 +148,9 @@ class Endpoint : public boost::intrusive::list_base_hook<
   std::errc error_{};
   bool was_established_ = false;
   bool finished_ = false, peer_finished_ = false, closed_ = false;
-  bool peer_is_full_ = false;    ///< The first segment waits for the peer to read.
-  bool owes_an_answer_ = false;  ///< The peer waits for the `accept` or `reset` that is queued.
+  bool peer_is_full_ = false;     ///< The first segment waits for the peer to read.
+  bool owes_an_answer_ = false;   ///< The peer waits for the `accept` or `reset` that is queued.
+  bool resets_on_close_ = false;  ///< It is kept for a close that a crash has put off.
   ByteQueue unread_, unsent_;
   std::deque<Segment> segments_;
   Time last_progress_{};  ///< When the peer last took a segment.
