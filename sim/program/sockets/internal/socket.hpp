@@ -37,7 +37,7 @@ template <class T>
 T value_in(std::string_view bytes) {
   if (bytes.size() < sizeof(T)) throw CallError{EINVAL};
   T value;
-  std::memcpy(&value, bytes.data(), sizeof value);
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
   return value;
 }
 

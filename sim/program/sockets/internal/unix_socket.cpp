@@ -105,7 +105,6 @@ class UnixSocket final : public Socket {
   std::optional<SocketName> peer_name_;  ///< It is kept once the peer has closed.
   std::optional<ucred> peer_owner_;      ///< A listener has its own owner here, as on Linux.
   std::optional<Watch> peer_room_;
-  bool awaits_room_ = false;  ///< It has not been writable since it was last told of room.
 
   std::size_t most_waiting_ = 0;
   std::deque<std::shared_ptr<UnixSocket>> backlog_;
@@ -126,10 +125,7 @@ void UnixSocket::attach(UnixSocket& peer, const ucred& peer_owner) {
   peer_name_ = peer.name_;
   peer_owner_ = peer_owner;
   peer_room_.emplace(peer.room_, [this](Events /*events*/) {
-    if ((awaits_room_ || !has_connections()) && is_writable()) {
-      awaits_room_ = false;
-      waiters().notify(writable_events);
-    }
+    if (is_writable()) waiters().notify(writable_events);
   });
 }
 
@@ -283,7 +279,6 @@ Result UnixSocket::send_packet(Thread& thread, Outgoing& message, const Weak& re
   const auto size = std::ssize(packet.bytes);
   kernel.observe(packet.bytes);
   if (size > 0 || kind.type != SOCK_STREAM) socket->inbox_.push(std::move(packet));
-  awaits_room_ |= !is_writable();
   socket->waiters().notify(readable_events);
   return size;
 }
