@@ -142,7 +142,8 @@ std::string story(const TraceLog& trace, const Failure& failure, const StoryStyl
   const Step& last = steps.back();
   if (last.kind == StepKind::violation) {
     rows.push_back({"✗", bold_red, std::to_string(last.number), to_string(last.time),
-                    abridged(inert(last.node), widest_actor), ending_of(failure)});
+                    abridged(inert(last.node.empty() ? failure.node : last.node), widest_actor),
+                    ending_of(failure)});
     told.back() = true;
   }
   printer.table(rows);

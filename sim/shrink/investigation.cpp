@@ -1,6 +1,7 @@
 #include <derail/sim/engine/input_error.hpp>
 #include <derail/sim/isolation/internal/usage.hpp>
 #include <derail/sim/program/internal/hooks.hpp>
+#include <derail/sim/program/program.hpp>
 #include <derail/sim/shrink/internal/neighbours.hpp>
 #include <derail/sim/shrink/internal/repeat.hpp>
 #include <derail/sim/shrink/internal/runner.hpp>
@@ -42,6 +43,14 @@ Limits hasty(Limits limits, const Failure& failure, const Trial& sample, Duratio
     limits.memory = std::min(limits.memory, std::max(limits.memory / 64, least_memory));
   }
   return limits;
+}
+
+// The same goes for a program that hangs.
+Trial run_hastily(Runner& runner, const Job& job) {
+  Draft draft = job.draft;
+  draft.settings[std::string(detail::compute_limit_key)] = "300ms";
+  return runner.run(
+      {draft, job.matching, job.seed, job.noise, job.traced, job.surveyed, job.record});
 }
 
 // The work on one failure. It always has the best case that is known, and only one copy of it.
@@ -86,9 +95,8 @@ class Investigation {
     // To go back to. Packed, it takes a third of the memory.
     const std::string recording = detail::packed(best_.decisions);
     deadline_ = wall_clock() + options_.budget;
-    for (const Limits& limits :
-         {hasty(options_.limits, *first.failure, first, longest_step_), options_.limits}) {
-      shrink_under(limits, first);
+    for (const bool is_hasty : {true, false}) {
+      shrink(first, is_hasty);
       if (verify()) return;
       const bool shrunk = std::exchange(shrunk_, false);
       finding_.minimal = false;
@@ -157,7 +165,9 @@ class Investigation {
     unreported_ = false;
   }
 
-  void shrink_under(const Limits& limits, const Trial& first) {
+  void shrink(const Trial& first, bool is_hasty) {
+    const Limits limits =
+        is_hasty ? hasty(options_.limits, *first.failure, first, longest_step_) : options_.limits;
     const detail::Checkpoint in_time = [this] {
       checkpoint_();
       const Duration now = wall_clock();
@@ -167,6 +177,7 @@ class Investigation {
     Runner runner(target_, limits, in_time, Runner::Reports::causes_only);
     const auto oracle = [&](const Job& job) {
       ++finding_.reruns;
+      if (is_hasty && first.failure->law == no_program_hang_law) return run_hastily(runner, job);
       return is_nondeterminism() ? run_repeatedly(runner, job) : runner.run(job);
     };
     detail::Shrinker shrinker(best_, first, oracle, [this](const detail::Shrinker& better) {

@@ -64,6 +64,11 @@ class Files(Worlds):
             self.refused(line, "p cannot start", "io_uring_setup: Function not implemented",
                          "derail lacks io_uring_setup")
 
+    def test_a_file_named_without_its_folder_gets_a_hint(self) -> None:
+        self.write("sleep 99\n", "server.sh")
+        self.write('[programs.p]\ncommand = "sh server.sh"\n')
+        self.refused("run world.toml", "write {here}/server.sh")
+
     def test_a_missing_call_is_named_though_all_laws_hold(self) -> None:
         self.write(QUIET + '[programs.p]\ncommand = ["sh", "-c", "GUEST io_uring; sleep 99"]\n')
         self.assertIn("io_uring_setup failed in 2 runs", self.text("run world.toml --seeds 2"))

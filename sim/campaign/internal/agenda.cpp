@@ -22,8 +22,8 @@ constexpr double fewest_audited_steps = 20'000, audited_steps_per_second = 1000;
 
 /// A run of programs takes thousands of times as long as one of C++ nodes, and a case needs a
 /// hundred runs or so to become small. So shrinking takes these times, even past the campaign's.
-constexpr Seconds first_budget_of_programs = 40s, least_budget_of_programs = 5s;
-constexpr Seconds all_budgets_of_programs = 80s;
+constexpr Seconds first_budget_of_programs = 40s, least_budget_of_programs = 3s;
+constexpr Seconds all_budgets_of_programs = 120s;
 constexpr Seconds grace_of_programs = 30s;
 
 }  // namespace
@@ -66,8 +66,9 @@ Seconds Agenda::deadline(const Task& task, Seconds began) const {
 Seconds Agenda::first_budget(std::size_t target, Seconds elapsed) const {
   const Seconds earned = searching_ * first_inquiry_share;
   if (request_.declared[target].has_programs()) {
-    return std::clamp(all_budgets_of_programs + earned - shrinking_, least_budget_of_programs,
-                      std::max(first_budget_of_programs, std::min<Seconds>(earned, 5min)));
+    const Seconds unspent = all_budgets_of_programs + earned - shrinking_ - granted_;
+    return std::clamp<Seconds>(unspent / (causes_.awaiting_inquiry() + 1), least_budget_of_programs,
+                               std::max(first_budget_of_programs, std::min<Seconds>(earned, 5min)));
   }
   Seconds budget = std::min<Seconds>(std::clamp<Seconds>(earned, 10s, 60s),
                                      std::max<Seconds>(30s + earned - shrinking_, 250ms));
@@ -77,6 +78,13 @@ Seconds Agenda::first_budget(std::size_t target, Seconds elapsed) const {
     if (!request_.fail_fast) budget = std::min(budget, std::max<Seconds>(*request_.time / 2, 1s));
   }
   return std::max<Seconds>(budget, 0s);
+}
+
+// Otherwise the first two causes would take all the time of a short search.
+bool Agenda::shrinks_later(std::size_t target, Seconds elapsed) const {
+  return request_.declared[target].has_programs() && request_.time && !request_.fail_fast &&
+         time_left(elapsed) > 0s && !seeds_.empty() &&
+         shrinking_ + granted_ + first_budget_of_programs > *request_.time / 3;
 }
 
 std::optional<Audit> Agenda::next_audit(bool last_chance) {
@@ -96,8 +104,9 @@ std::optional<Audit> Agenda::next_audit(bool last_chance) {
 }
 
 std::optional<Task> Agenda::next(Seconds elapsed) {
-  if (auto inquiry = causes_.open_first_inquiry()) {
-    inquiry->budget = first_budget(inquiry->target, elapsed);
+  const auto can_wait = [&](std::size_t target) { return shrinks_later(target, elapsed); };
+  if (auto inquiry = causes_.open_first_inquiry(can_wait)) {
+    granted_ += inquiry->budget = first_budget(inquiry->target, elapsed);
     return *inquiry;
   }
   if (request_.fail_fast && causes_.failed()) return std::nullopt;
@@ -116,7 +125,7 @@ std::optional<Task> Agenda::next(Seconds elapsed) {
   const Seconds spare = searching_ * further_inquiry_share - shrinking_;
   if (!ending && spare > 0s) {
     if (auto inquiry = causes_.open_further_inquiry()) {
-      inquiry->budget = std::min(left, std::clamp<Seconds>(spare, 1s, 60s));
+      granted_ += inquiry->budget = std::min(left, std::clamp<Seconds>(spare, 1s, 60s));
       return *inquiry;
     }
   }
@@ -128,7 +137,10 @@ std::optional<Task> Agenda::next(Seconds elapsed) {
 
 void Agenda::charge(const Task& task, Seconds took) {
   if (std::holds_alternative<Batch>(task)) searching_ += took;
-  if (std::holds_alternative<Inquiry>(task)) shrinking_ += took;
+  if (const auto* const inquiry = std::get_if<Inquiry>(&task)) {
+    granted_ -= inquiry->budget;
+    shrinking_ += took;
+  }
   if (std::holds_alternative<Audit>(task)) auditing_ += took;
 }
 

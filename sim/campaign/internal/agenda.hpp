@@ -37,6 +37,7 @@ class Agenda {
 
   [[nodiscard]] Seconds time_left(Seconds elapsed) const;
   [[nodiscard]] Seconds first_budget(std::size_t target, Seconds elapsed) const;
+  [[nodiscard]] bool shrinks_later(std::size_t target, Seconds elapsed) const;
   std::optional<Audit> next_audit(bool last_chance);
 
   const Request& request_;
@@ -45,6 +46,7 @@ class Agenda {
   std::vector<Retry> retries_;
   std::vector<Samples> samples_;
   Seconds searching_{}, shrinking_{}, auditing_{};
+  Seconds granted_{};  ///< This is the sum of the budgets of the inquiries under way.
 };
 
 }  // namespace derail::campaign

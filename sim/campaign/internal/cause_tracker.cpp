@@ -111,9 +111,19 @@ Inquiry CauseTracker::open(const Key& key, CauseState& state) {
   return {std::get<0>(key), std::get<2>(key), *std::exchange(state.untried, std::nullopt)};
 }
 
-std::optional<Inquiry> CauseTracker::open_first_inquiry() {
+bool CauseTracker::awaits_inquiry(const Key& key, const CauseState& state) {
+  return state.untried && state.tries == 0 && !is_finished(*find(key));
+}
+
+std::size_t CauseTracker::awaiting_inquiry() {
+  return std::ranges::count_if(
+      states_, [&](const auto& entry) { return awaits_inquiry(entry.first, entry.second); });
+}
+
+std::optional<Inquiry> CauseTracker::open_first_inquiry(
+    const std::function<bool(std::size_t)>& can_wait) {
   for (auto& [key, state] : states_) {
-    if (state.untried && state.tries == 0 && !is_finished(*find(key))) return open(key, state);
+    if (awaits_inquiry(key, state) && !can_wait(std::get<0>(key))) return open(key, state);
   }
   return std::nullopt;
 }

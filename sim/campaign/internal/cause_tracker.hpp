@@ -2,6 +2,7 @@
 
 #include <derail/sim/campaign/internal/investigator.hpp>
 
+#include <functional>
 #include <map>
 #include <tuple>
 
@@ -20,8 +21,10 @@ class CauseTracker {
   /// Gives the cause if it is new. It is valid until the next call.
   const Cause* note(std::size_t target, FailureGroup group);
 
-  /// A cause that has no finished case.
-  std::optional<Inquiry> open_first_inquiry();
+  /// Counts the causes that have had no inquiry yet.
+  [[nodiscard]] std::size_t awaiting_inquiry();
+  /// Takes one of those, unless its target `can_wait`.
+  std::optional<Inquiry> open_first_inquiry(const std::function<bool(std::size_t)>& can_wait);
   /// Another seed of a cause that has one, which may shrink further.
   std::optional<Inquiry> open_further_inquiry();
   /// Keeps the case if it is the smallest of its cause. Throws std::system_error.
@@ -54,6 +57,7 @@ class CauseTracker {
   Cause& find_or_add(const Key& key, const FailureGroup& group);
   void recount(const Key& seen, const Key& found, const FailureGroup& group);
   [[nodiscard]] std::string file_stem(const Key& key) const;
+  bool awaits_inquiry(const Key& key, const CauseState& state);
   static Inquiry open(const Key& key, CauseState& state);
 
   const Request& request_;

@@ -10,6 +10,9 @@
 // What the rest of derail does with the programs of a world.
 namespace derail::detail {
 
+/// This setting says how long a thread may compute before it counts as hung.
+inline constexpr std::string_view compute_limit_key = "compute_limit";
+
 /// Starts the world's programs with no fault, and ends the run once they are up. Throws InputError,
 /// with its output, for one that cannot start, and if this machine cannot run programs. A law that
 /// breaks meanwhile is left for a search to find.

@@ -9,6 +9,7 @@
 #include <array>
 #include <cstdlib>
 #include <filesystem>
+#include <ranges>
 
 namespace derail::detail {
 namespace {
@@ -148,6 +149,17 @@ Launch launch_of(const ProgramOptions& options, const Placeholders& values) {
     launch.visible_folders.push_back(std::filesystem::canonical(launch.path).parent_path());
   }
   return launch;
+}
+
+std::string file_left_behind(const Launch& launch) {
+  for (const std::string& word : launch.arguments | std::views::drop(1)) {
+    const bool is_copied =
+        !launch.data_folder.empty() && is_plain_file(Path(launch.data_folder) / word);
+    if (!word.starts_with('/') && !is_copied &&
+        is_plain_file(Path(launch.visible_folders.front()) / word))
+      return word;
+  }
+  return "";
 }
 
 std::vector<std::string> files_of(const Launch& launch, const ProgramOptions& options,

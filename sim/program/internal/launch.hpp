@@ -35,12 +35,15 @@ struct Placeholders {
 struct Launch {
   std::string path;
   std::vector<std::string> arguments, environment;
-  std::vector<std::string> visible_folders;
-  std::string data_folder;  ///< It is empty if there is none.
+  std::vector<std::string> visible_folders;  ///< The first is `here`.
+  std::string data_folder;                   ///< It is empty if there is none.
 };
 
 /// Throws BadProgramOption.
 Launch launch_of(const ProgramOptions& options, const Placeholders& values);
+
+/// Gives an argument that names a file in `here` which the program cannot find in /data, if any.
+std::string file_left_behind(const Launch& launch);
 
 /// Lists the executable, the host's files that the options name, and the data folder.
 std::vector<std::string> files_of(const Launch& launch, const ProgramOptions& options,

@@ -271,16 +271,25 @@ std::vector<Frame> Life::main_frames() {
   return {};
 }
 
+kernel::Thread* Life::running_thread() const {
+  if (!kernel_) return nullptr;
+  for (const auto& [id, process] : kernel_->processes) {
+    const auto found = std::ranges::find_if(process->threads, &kernel::Thread::is_current);
+    if (found != process->threads.end()) return *found;
+  }
+  return nullptr;
+}
+
+std::vector<Frame> Life::running_frames() { return frames_of(running_thread()); }
+
 std::optional<pid_t> Life::release_for_debugger() {
   if (!kernel_) return std::nullopt;
-  kernel::Process* chosen = nullptr;
+  if (kernel::Thread* const running = running_thread())
+    return running->process.release_for_debugger();
   for (const auto& [id, process] : kernel_->processes) {
-    if (process->threads.empty()) continue;
-    if (chosen == nullptr || std::ranges::any_of(process->threads, &kernel::Thread::is_current)) {
-      chosen = process.get();
-    }
+    if (!process->threads.empty()) return process->release_for_debugger();
   }
-  return chosen != nullptr ? std::optional(chosen->release_for_debugger()) : std::nullopt;
+  return std::nullopt;
 }
 
 }  // namespace derail::detail

@@ -34,6 +34,8 @@ class Life final : public kernel::Owner, public Console {
   void report(std::string_view law, Violation violation, const std::vector<Frame>& frames);
   /// Gives the calls of the oldest thread of the newest process, where a stuck script waits.
   std::vector<Frame> main_frames();
+  /// Gives the calls of the thread whose turn it is, if one of this node's.
+  std::vector<Frame> running_frames();
   /// Lets go of the process that is running, or else of the first, and gives its real id. Gives
   /// nothing if no process lives. The run cannot go on afterwards.
   std::optional<pid_t> release_for_debugger();
@@ -52,6 +54,7 @@ class Life final : public kernel::Owner, public Console {
     LineBuffer lines;
   };
 
+  [[nodiscard]] kernel::Thread* running_thread() const;
   void live();
   kernel::Result start_kernel();
   void exit(std::string how, bool succeeded);

@@ -32,6 +32,23 @@ std::string printable(std::string_view line) {
   return text;
 }
 
+std::string_view after_time_stamp(std::string_view line) {
+  constexpr std::string_view shape = "00:00:00";
+  constexpr std::size_t furthest = 48;
+  const std::string_view start = line.substr(0, furthest);
+  const auto stamp = std::ranges::search(start, shape, [](char letter, char wanted) {
+    return wanted == ':' ? letter == ':' : is_decimal(letter);
+  });
+  // The names of a day and a month may come before it, but a sentence that tells a time stays
+  // whole.
+  const auto is_lower = [](char letter) { return letter >= 'a' && letter <= 'z'; };
+  const bool is_sentence =
+      std::count_if(start.begin(), stamp.begin(), is_lower) > 4 && !line.starts_with('{');
+  const std::size_t end = line.find_first_of(" \t\"", stamp.end() - start.begin());
+  if (stamp.empty() || is_sentence || end == std::string_view::npos) return line;
+  return trimmed(line.substr(line.substr(end).starts_with("\",") ? end + 2 : end));
+}
+
 void LastLines::add(std::string_view line) {
   if (!trimmed(line).empty()) ring_[added_++ % ring_.size()] = line.substr(0, longest_quoted_line);
 }
@@ -48,7 +65,7 @@ std::string after_printing(std::span<const std::string> lines) {
   if (lines.empty()) return "";
   std::vector<std::string_view> last;
   for (const std::string& line : lines.last(std::min<std::size_t>(lines.size(), 2))) {
-    last.push_back(trimmed(line));
+    last.push_back(trimmed(after_time_stamp(line)));
   }
   return ". It printed: " + joined(last, " / ");
 }

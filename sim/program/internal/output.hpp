@@ -13,6 +13,9 @@ namespace derail::detail {
 /// Gives the start of a line, with spaces for the characters that would steer a terminal.
 std::string printable(std::string_view line);
 
+/// Gives what follows the time of day near the start of a line of a log, or else the whole line.
+std::string_view after_time_stamp(std::string_view line);
+
 /// Keeps the starts of the last few lines that are not blank, for a message.
 class LastLines {
  public:

@@ -1,4 +1,5 @@
 #include <derail/sim/engine/text.hpp>
+#include <derail/sim/program/internal/hooks.hpp>
 #include <derail/sim/program/internal/life.hpp>
 #include <derail/sim/program/internal/programs.hpp>
 #include <derail/sim/world/internal/simulation.hpp>
@@ -6,14 +7,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <tuple>
 
 namespace derail::detail {
 namespace {
 
-// Each start costs real time, so a program that keeps exiting waits twice as long each time.
-constexpr Duration first_restart_delay = 100ms;
-constexpr int most_doublings = 5;
+// Each start costs real time, so a program that keeps exiting waits longer each time.
+constexpr std::array<Duration, 6> restart_delays{100ms, 200ms, 500ms, 1500ms, 4s, 7s};
 /// One or two exits may be a program's way to recover, or a client that met a server's restart.
 constexpr int exits_that_break_the_law = 3;
 
@@ -27,6 +28,10 @@ InputError cannot_start(const ProgramNode& program, const std::vector<std::strin
                                  program.node.name(), exit.how);
   if (exit.succeeded && !program.driver) text += ". A server must stay in the foreground";
   if (exit.succeeded && program.driver) text += ". A client must keep reading its standard input";
+  if (const std::string file = file_left_behind(program.launch); !file.empty()) {
+    text +=
+        fmt::format(". It starts in /data, so write {{here}}/{} for the file of that name", file);
+  }
   text += fmt::format(".\nIts command: {}\n", joined(program.launch.arguments, " "));
   text += exit.last_lines.empty() ? "It printed nothing."
                                   : "Its output ends:\n  " + joined(exit.last_lines, "\n  ");
@@ -40,13 +45,22 @@ Programs::Programs(Simulation& its_simulation)
     : sim(its_simulation),
       assertions(its_simulation),
       compute_limit_(sim.parameter(
-          "compute_limit", between(Duration(10s), 10s).allowing(100ms, 1h),
+          compute_limit_key, between(Duration(10s), 10s).allowing(100ms, 1h),
           "The real CPU time that a program's thread may use between two system calls")) {
   for (const std::string_view law :
        {no_program_crash_law, no_program_hang_law, program_limits_law, programs_stay_up_law}) {
     sim.always(law);
   }
   sim.on_heal([this] { heal(); });
+  // The thread that takes the last step is most likely the one that took the others.
+  sim.scheduler.explain_exceeded_budget = [this](Failure& failure) {
+    for (const ProgramNode& program : programs_) {
+      if (program.life == nullptr || &program.node != sim.scheduler.current()) continue;
+      const std::vector<Frame> frames = program.life->running_frames();
+      failure.violation.actual += where(frames);
+      failure.backtrace = lines_of(frames);
+    }
+  };
 }
 
 Programs::~Programs() = default;
@@ -107,7 +121,7 @@ void Programs::await_turn_of_check() {
   while (!run.healed && sim.scheduler.alive()) sleep_until(std::max(run.heal_at, run.now));
   const Time latest = run.heal_at + sim.rules.settle / 4;
   while (run.now < latest && !std::ranges::all_of(programs_, is_ready) && sim.scheduler.alive()) {
-    sleep_until(std::min(latest, run.now + first_restart_delay));
+    sleep_until(std::min(latest, run.now + restart_delays.front()));
   }
 }
 
@@ -151,7 +165,8 @@ void Programs::exited(ProgramNode& program, ProgramExit exit) {
   }
 
   const Duration delay =
-      first_restart_delay * (1 << std::min(program.quick_exits++, most_doublings));
+      std::min(restart_delays[std::min(program.quick_exits++, restart_delays.size() - 1)],
+               sim.rules.settle / 4);
   if (run.healed) {
     // The next life must outlast this one, or a program that always dies late would pass.
     const Duration to_stay =

@@ -42,9 +42,9 @@ struct ProgramNode {
 
   Life* life = nullptr;  ///< It is null while the node is down.
   Time started{};
-  bool has_lasted = false;    ///< Some life has been long enough to count as a start.
-  bool has_finished = false;  ///< It has done its work since the world healed, and stays down.
-  int quick_exits = 0;        ///< This many in a row did not last.
+  bool has_lasted = false;      ///< Some life has been long enough to count as a start.
+  bool has_finished = false;    ///< It has done its work since the world healed, and stays down.
+  std::size_t quick_exits = 0;  ///< This many in a row did not last.
   int healed_exits = 0;
   ProgramExit last_exit;
   std::uint64_t bytes_printed = 0, bytes_noted = 0, lines_noted = 0;

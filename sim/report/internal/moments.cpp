@@ -1,3 +1,4 @@
+#include <derail/sim/program/internal/output.hpp>
 #include <derail/sim/report/internal/moments.hpp>
 
 #include <fmt/format.h>
@@ -48,7 +49,8 @@ class Narrator {
     }
     if (!moment.in_chain && is_told_by_its_message(place)) return std::nullopt;
     moment.actor = step.node;
-    moment.text = step.text;
+    // A story has a column for the time.
+    moment.text = is_printed(step) ? after_time_stamp(step.text) : step.text;
     return moment;
   }
 
@@ -143,6 +145,10 @@ std::vector<Moment> without_bursts(std::vector<Moment> moments, std::span<const 
 }
 
 }  // namespace
+
+bool is_printed(const Step& step) {
+  return step.kind == StepKind::note && (step.subject == "stdout" || step.subject == "stderr");
+}
 
 std::vector<Moment> moments_of(const TraceLog& trace, const Slice& slice) {
   const Narrator narrator(trace, slice);

@@ -36,4 +36,7 @@ struct Moment {
 /// The moments of a slice, in order, without the violation and the nodes' first starts.
 std::vector<Moment> moments_of(const TraceLog& trace, const Slice& slice);
 
+/// Tells whether the step is a line of a program's output.
+bool is_printed(const Step& step);
+
 }  // namespace derail::detail

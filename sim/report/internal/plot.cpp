@@ -42,15 +42,11 @@ int doublings(std::size_t count) { return static_cast<int>(std::bit_width(count)
 
 bool is_digit(char character) { return character >= '0' && character <= '9'; }
 
-bool is_printed(const Step& step) {
-  return step.kind == StepKind::note && (step.subject == "stdout" || step.subject == "stderr");
-}
-
 bool can_fold(const Step& step) {
   return is_message(step) || step.kind == StepKind::timer || step.kind == StepKind::call ||
          step.kind == StepKind::note || step.kind == StepKind::operation ||
          step.kind == StepKind::rare || step.kind == StepKind::probe ||
-         step.kind == StepKind::clock;
+         step.kind == StepKind::clock || (step.kind == StepKind::crash && !step.fault);
 }
 
 struct Candidate {
@@ -163,7 +159,7 @@ class Plotter {
       if (before == nullptr) continue;
       const Step& earlier = steps_[before->moment.place];
       before->interrupted = (step.kind == StepKind::crash || step.kind == StepKind::pause) &&
-                            earlier.kind != StepKind::timer;
+                            earlier.kind != StepKind::timer && (step.fault || !is_printed(earlier));
       before->noted = step.kind == StepKind::note && earlier.kind == StepKind::deliver &&
                       earlier.time == step.time;
     }

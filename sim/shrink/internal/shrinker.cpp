@@ -25,6 +25,9 @@ constexpr std::array<Pass, 1> addressing{address_faults};
 constexpr std::array<Pass, 1> wandering{wander};
 constexpr std::array<std::span<const Pass>, 6> stages{deleting,  absorbing,  lowering,
                                                       repairing, addressing, wandering};
+// Time runs out before the last stages for programs, and a case at set times would not last.
+constexpr decltype(stages) stages_of_programs{deleting, absorbing, addressing,
+                                              lowering, repairing, wandering};
 
 // This is in events, as effort_of counts them.
 constexpr std::uint64_t most_effort = 1'000'000;
@@ -49,10 +52,11 @@ Shrinker::Shrinker(Draft& best, Trial trial, Oracle oracle,
       tried_{fingerprint(best_, Matching::by_index), fingerprint(best_, Matching::by_time)} {}
 
 void Shrinker::run() {
-  for (std::size_t stage = 0; stage < stages.size();) {
+  const auto& order = world().has_programs ? stages_of_programs : stages;
+  for (std::size_t stage = 0; stage < order.size();) {
     const std::uint64_t before = improvements_;
     renew_effort();
-    for (const Pass pass : stages[stage]) pass(*this);
+    for (const Pass pass : order[stage]) pass(*this);
     stage = improvements_ == before ? stage + 1 : 0;
   }
 }

@@ -54,6 +54,12 @@ TEST(ProgramLaws, AnEndlessLoopIsAHang) {
   EXPECT_THAT(run.failure->backtrace.front(), HasSubstr("spin"));
 }
 
+TEST(ProgramLaws, AnEndlessLoopOfCallsUsesUpTheStepsAndIsNamed) {
+  const GuestRun run = run_of(guest("miss-the-end"), {{"steps", "500"}});
+  ASSERT_EQ(run.outcome(), "the run ends within its step budget: too many steps");
+  EXPECT_THAT(run.failure->violation.actual, HasSubstr("in miss_the_end_of_input"));
+}
+
 TEST(ProgramLaws, RunawayMemoryHitsALimit) {
   EXPECT_EQ(run_of(guest("eat")).outcome(),
             "programs stay within their limits: runaway memory in p");

@@ -18,6 +18,17 @@ TEST(ProgramOutput, IsPartOfTheDigest) {
   EXPECT_NE(run_of(as_check(shell("echo a"))).digest, run_of(as_check(shell("echo b"))).digest);
 }
 
+TEST(ProgramOutput, LosesItsTimeStampInAStory) {
+  using detail::after_time_stamp;
+  EXPECT_EQ(after_time_stamp("100:M 01 Jan 2025 00:00:27.007 * Ready"), "* Ready");
+  EXPECT_EQ(after_time_stamp("[2025-01-01 00:00:27,007] INFO up"), "INFO up");
+  EXPECT_EQ(after_time_stamp(R"({"level":"info","ts":"2025-01-01T00:00:01Z","msg":"up"})"),
+            R"("msg":"up"})");
+  for (const char* const line : {"the lease ends at 00:00:27 today", "00:00:27", "no time", ""}) {
+    EXPECT_EQ(after_time_stamp(line), line);
+  }
+}
+
 TEST(ProgramOutput, TellsASanitizersReportFromOtherLines) {
   using detail::sanitizer_finding;
   EXPECT_EQ(sanitizer_finding("SUMMARY: AddressSanitizer: heap-use-after-free a.c:7 in f"),

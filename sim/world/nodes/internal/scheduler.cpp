@@ -220,10 +220,12 @@ void Scheduler::grow_pool() {
 // This returns, so that the engine's own work is never cut short. The node stops at its next call.
 void Scheduler::exceed_budget() {
   if (halted_) return;
-  fail({.kind = Failure::Kind::out_of_budget,
-        .law = std::string(step_budget_law),
-        .violation = {"too many steps", fmt::format("at most {} steps", step_budget_),
-                      fmt::format("still going at {}", to_string(run_.now))}});
+  Failure found{.kind = Failure::Kind::out_of_budget,
+                .law = std::string(step_budget_law),
+                .violation = {"too many steps", fmt::format("at most {} steps", step_budget_),
+                              fmt::format("still going at {}", to_string(run_.now))}};
+  if (explain_exceeded_budget) explain_exceeded_budget(found);
+  fail(std::move(found));
 }
 
 DERAIL_INLINE Jump Scheduler::suspend(Task& task) {

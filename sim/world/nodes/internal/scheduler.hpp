@@ -62,6 +62,8 @@ class Scheduler {
   /// Is asked about each message that is due, if `screens_all` is set or its node is not running.
   /// It gives false if it has taken the message away.
   std::function<bool(Event*)> admit;
+  /// If it is set, it may say more of a run whose steps have run out.
+  std::function<void(Failure&)> explain_exceeded_budget;
   bool screens_all = false;
 
   [[nodiscard]] bool has_spare_event() const { return !pool_.exhausted(); }

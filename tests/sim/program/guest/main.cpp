@@ -47,6 +47,12 @@ void count_while_waiting() {
   other.join();
 }
 
+void miss_the_end_of_input() {
+  char byte = 0;
+  while (read(STDIN_FILENO, &byte, 1) >= 0) {
+  }
+}
+
 void eat_memory() {
   constexpr std::size_t bite = 64 << 20;
   while (true) {
@@ -129,6 +135,7 @@ int main(int count, char** words) {
       {"abort", give_up},
       {"spin", spin},
       {"busy-wait", count_while_waiting},
+      {"miss-the-end", miss_the_end_of_input},
       {"eat", eat_memory},
       {"flood", flood},
       {"io_uring", use_io_uring},
