@@ -124,7 +124,11 @@ std::optional<Task> Agenda::next(Seconds elapsed) {
 
   const Seconds spare = searching_ * further_inquiry_share - shrinking_;
   if (!ending && spare > 0s) {
-    if (auto inquiry = causes_.open_further_inquiry()) {
+    const auto needs_longer = [&](std::size_t target) {
+      return request_.declared[target].has_programs() &&
+             std::min(left, spare) < first_budget_of_programs;
+    };
+    if (auto inquiry = causes_.open_further_inquiry(needs_longer)) {
       granted_ += inquiry->budget = std::min(left, std::clamp<Seconds>(spare, 1s, 60s));
       return *inquiry;
     }

@@ -120,17 +120,17 @@ std::size_t CauseTracker::awaiting_inquiry() {
       states_, [&](const auto& entry) { return awaits_inquiry(entry.first, entry.second); });
 }
 
-std::optional<Inquiry> CauseTracker::open_first_inquiry(
-    const std::function<bool(std::size_t)>& can_wait) {
+std::optional<Inquiry> CauseTracker::open_first_inquiry(const CanWait& can_wait) {
   for (auto& [key, state] : states_) {
     if (awaits_inquiry(key, state) && !can_wait(std::get<0>(key))) return open(key, state);
   }
   return std::nullopt;
 }
 
-std::optional<Inquiry> CauseTracker::open_further_inquiry() {
+std::optional<Inquiry> CauseTracker::open_further_inquiry(const CanWait& can_wait) {
   for (auto& [key, state] : states_) {
     if (!state.untried || state.open || state.tries >= most_tries) continue;
+    if (awaits_inquiry(key, state) || can_wait(std::get<0>(key))) continue;
     const Cause& cause = *find(key);
     const bool costly = cause.law == no_hang_law || cause.law == memory_law;
     if (!is_finished(cause) || (cause.decisions > few_decisions && !costly))

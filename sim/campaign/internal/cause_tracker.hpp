@@ -21,12 +21,15 @@ class CauseTracker {
   /// Gives the cause if it is new. It is valid until the next call.
   const Cause* note(std::size_t target, FailureGroup group);
 
+  /// Tells whether the causes of a target are to be left for later.
+  using CanWait = std::function<bool(std::size_t target)>;
+
   /// Counts the causes that have had no inquiry yet.
   [[nodiscard]] std::size_t awaiting_inquiry();
-  /// Takes one of those, unless its target `can_wait`.
-  std::optional<Inquiry> open_first_inquiry(const std::function<bool(std::size_t)>& can_wait);
+  /// Takes one of those.
+  std::optional<Inquiry> open_first_inquiry(const CanWait& can_wait);
   /// Another seed of a cause that has one, which may shrink further.
-  std::optional<Inquiry> open_further_inquiry();
+  std::optional<Inquiry> open_further_inquiry(const CanWait& can_wait);
   /// Keeps the case if it is the smallest of its cause. Throws std::system_error.
   void file(const Inquiry& inquiry, const TaskReport& report);
   void close(const Inquiry& inquiry);

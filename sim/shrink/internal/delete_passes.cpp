@@ -118,6 +118,26 @@ void cut_instead_of_drops(Shrinker& shrinker) {
 
 }  // namespace
 
+// Most failures need only operations, crashes and cuts. Each later guess keeps more of the rest.
+void delete_noise(Shrinker& shrinker) {
+  const auto importance_of = [](const Decision& decision) {
+    const Kind kind = kind_of_stream(decision.stream).kind;
+    const std::string& stream = decision.stream;
+    if (is_jitter(decision) || kind == Kind::write_split || stream.starts_with("fault/clock"))
+      return 0;
+    if (kind == Kind::entropy || kind == Kind::thread_schedule) return 1;
+    const bool holds_up = kind == Kind::write_fault || stream.starts_with("fault/clog") ||
+                          decision.outcome.what.starts_with("pause");
+    return holds_up ? 2 : 3;
+  };
+  for (int kept = 3; kept > 0; --kept) {
+    const Draft draft = without(
+        shrinker.best(), [&](const Decision& decision) { return importance_of(decision) < kept; });
+    if (shrinker.attempt(draft, Matching::by_time) || shrinker.attempt(draft, Matching::by_index))
+      return;
+  }
+}
+
 void delete_kinds(Shrinker& shrinker) {
   delete_short_delays(shrinker);
   delete_groups(shrinker, [](const Decision& decision) -> std::string {

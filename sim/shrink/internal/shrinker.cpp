@@ -10,8 +10,6 @@
 namespace derail::detail {
 namespace {
 
-using Pass = void (*)(Shrinker&);
-
 // Each stage runs only once those before it find nothing.
 constexpr std::array<Pass, 7> deleting{shorten_run,  simplify_script,  delete_kinds,
                                        shorten_run,  lower_parameters, delete_nodes_and_streams,
@@ -25,9 +23,12 @@ constexpr std::array<Pass, 1> addressing{address_faults};
 constexpr std::array<Pass, 1> wandering{wander};
 constexpr std::array<std::span<const Pass>, 6> stages{deleting,  absorbing,  lowering,
                                                       repairing, addressing, wandering};
-// Time runs out before the last stages for programs, and a case at set times would not last.
-constexpr decltype(stages) stages_of_programs{deleting, absorbing, addressing,
-                                              lowering, repairing, wandering};
+
+// Time allows a hundred runs of programs or so. These go to the attempts that gain the most, and
+// to addressing, since a case at set times would not outlast a change to a program.
+constexpr std::array<Pass, 5> deleting_frugally{simplify_script, delete_noise, delete_kinds,
+                                                delete_chunks, lower_parameters};
+constexpr std::array<std::span<const Pass>, 2> frugal_stages{deleting_frugally, addressing};
 
 // This is in events, as effort_of counts them.
 constexpr std::uint64_t most_effort = 1'000'000;
@@ -52,7 +53,13 @@ Shrinker::Shrinker(Draft& best, Trial trial, Oracle oracle,
       tried_{fingerprint(best_, Matching::by_index), fingerprint(best_, Matching::by_time)} {}
 
 void Shrinker::run() {
-  const auto& order = world().has_programs ? stages_of_programs : stages;
+  frugal_ = world().has_programs;
+  if (frugal_) run_stages(frugal_stages);
+  frugal_ = false;
+  run_stages(stages);
+}
+
+void Shrinker::run_stages(std::span<const std::span<const Pass>> order) {
   for (std::size_t stage = 0; stage < order.size();) {
     const std::uint64_t before = improvements_;
     renew_effort();
@@ -63,7 +70,7 @@ void Shrinker::run() {
 
 bool Shrinker::attempt(const Draft& draft) {
   // `draft` may be best_ itself, but is not read again after a success.
-  return attempt(draft, Matching::by_time) || attempt(draft, Matching::by_index);
+  return attempt(draft, Matching::by_time) || (!frugal_ && attempt(draft, Matching::by_index));
 }
 
 bool Shrinker::attempt(const Draft& draft, Matching matching) {
@@ -96,7 +103,9 @@ bool Shrinker::keep_if_simpler(Rerun& candidate) {
 
   // A recording can run differently: what was never reached may have set the fault phase's end.
   const std::uint64_t print = fingerprint(candidate.recorded, Matching::by_index);
-  if (print != candidate.proposed) {
+  const bool has_end =
+      std::ranges::count(candidate.recorded.decisions, duration_stream, &Decision::stream) > 0;
+  if (print != candidate.proposed && !(frugal_ && has_end)) {
     tried_.insert(print);
     candidate.trial = ask({candidate.recorded});
     if (!fails_alike(candidate.trial)) return false;

@@ -4,9 +4,13 @@
 #include <derail/sim/shrink/internal/trial.hpp>
 
 #include <functional>
+#include <span>
 #include <unordered_set>
 
 namespace derail::detail {
+
+class Shrinker;
+using Pass = void (*)(Shrinker&);
 
 /// Keeps the simplest draft known to fail in one way, and judges what passes propose.
 /// A pass may propose anything that a search could have rolled. It need not check that a
@@ -28,7 +32,7 @@ class Shrinker {
   /// Of the best draft's run; none if that ended its process.
   [[nodiscard]] std::uint64_t events() const { return trial_.events; }
 
-  /// True if it gave a new best. The first form tries both ways of matching.
+  /// True if it gave a new best. The first form tries both ways of matching, unless frugal.
   bool attempt(const Draft& draft);
   bool attempt(const Draft& draft, Matching matching);
 
@@ -50,6 +54,7 @@ class Shrinker {
     std::uint64_t proposed = 0;  ///< The fingerprint of what was run.
   };
 
+  void run_stages(std::span<const std::span<const Pass>> order);
   std::optional<Rerun> rerun(const Draft& draft, Matching matching);
   bool keep_if_simpler(Rerun& candidate);
   Trial ask(const Job& job);
@@ -63,9 +68,11 @@ class Shrinker {
   std::unordered_set<std::uint64_t> tried_;
   std::uint64_t improvements_ = 0;
   std::uint64_t effort_ = 0;
+  bool frugal_ = false;  ///< While this is set, it leaves out the runs that seldom tell more.
 };
 
 // delete_passes.cpp
+void delete_noise(Shrinker& shrinker);
 void delete_kinds(Shrinker& shrinker);
 void delete_nodes_and_streams(Shrinker& shrinker);
 void delete_chunks(Shrinker& shrinker);

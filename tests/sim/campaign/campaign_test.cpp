@@ -1,3 +1,4 @@
+#include <derail/sim/campaign/internal/agenda.hpp>
 #include <derail/sim/campaign/internal/seed_queue.hpp>
 #include <derail/sim/campaign/internal/store.hpp>
 #include <derail/sim/cli/internal/figures.hpp>
@@ -83,6 +84,33 @@ TEST(SeedQueue, SharesTimeEvenlyBetweenFastAndSlowScenarios) {
   }
   EXPECT_GT(spent[0], 10s);
   EXPECT_NEAR(spent[0].count(), spent[1].count(), 0.11);
+}
+
+// Gives when a cause that is found at once gets shrunk, and for how long.
+std::pair<Seconds, Seconds> first_inquiry_of_programs(Duration time, bool fail_fast) {
+  const Scenario scenario{"world"};
+  const Request request{.targets = {{.scenario = &scenario}},
+                        .declared = {{.program_files = {"/bin/true"}}},
+                        .time = time,
+                        .fail_fast = fail_fast};
+  CampaignRecord campaign{.shards = {{.targets = {{}}}}};
+  SeedQueue seeds(request, campaign.shards.front());
+  CauseTracker causes(request, campaign);
+  Agenda agenda(request, seeds, causes, {});
+  causes.note(0, {.law = "a law"});
+  for (Seconds now = 0s;; now += 1s) {
+    const Task task = agenda.next(now).value();
+    if (const auto* const inquiry = std::get_if<Inquiry>(&task)) return {now, inquiry->budget};
+    seeds.settle(std::get<Batch>(task), std::get<Batch>(task).positions, 1s);
+    agenda.charge(task, 1s);
+  }
+}
+
+TEST(Agenda, LetsAShortSearchOfProgramsEndBeforeItShrinks) {
+  using When = std::pair<Seconds, Seconds>;
+  EXPECT_EQ(first_inquiry_of_programs(20s, false), When(20s, 40s));
+  EXPECT_EQ(first_inquiry_of_programs(20s, true), When(0s, 40s));
+  EXPECT_EQ(first_inquiry_of_programs(10min, false), When(0s, 40s));
 }
 
 TEST(SeedQueue, LeavesNoGapWhenTimeRunsOut) {
