@@ -152,13 +152,10 @@ class Campaigns(Worlds):
 
 class Debugging(Worlds):
     @unittest.skipUnless(shutil.which("gdb"), "needs gdb")
-    def test_break_at_hands_the_program_to_gdb(self) -> None:
-        self.write(QUIET + '[programs.p]\ncommand = "GUEST echo"\n')
-        trace = self.text("replay world.toml --seed 0 --trace")
-        step = next(line for line in trace.splitlines() if "listening" in line).split()[0]
-        commands = self.write("backtrace\nquit\n", "commands")
-        with commands.open() as typed:
+    def test_break_at_hands_the_running_thread_to_gdb(self) -> None:
+        self.write(QUIET + '[programs.p]\ncommand = "GUEST segv-in-thread"\n')
+        with self.write("backtrace\nquit\n", "commands").open() as typed:
             output, errors = self.finish(
-                self.start(f"replay world.toml --seed 0 --break-at {step}", stdin=typed), 0)
-        self.assertIn(f"Stopped at step {step}: p listening", errors)
-        self.assertRegex(output, r"echo \(\)\s+at .*main.cpp")
+                self.start("replay world.toml --seed 0 --break-at 2", stdin=typed), 1)
+        self.assertIn("Stopped at step 2: p breaks", errors)
+        self.assertRegex(output, r"#0 .*write_to_null")

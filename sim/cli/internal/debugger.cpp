@@ -28,9 +28,10 @@ void stop_in_debugger() {
   std::signal(SIGTRAP, before);
 }
 
-void debug_child(pid_t child) {
+void debug_child(pid_t child, std::ptrdiff_t thread) {
   std::string gdb = "gdb", quiet = "-q", attach = "--pid=" + std::to_string(child);
-  const std::array<char*, 4> arguments{gdb.data(), quiet.data(), attach.data()};
+  std::string select = "--eval-command=thread " + std::to_string(thread);
+  const std::array<char*, 5> arguments{gdb.data(), quiet.data(), attach.data(), select.data()};
   pid_t debugger = 0;
   const int error = posix_spawnp(&debugger, "gdb", nullptr, nullptr, arguments.data(), environ);
   // Ctrl-C is meant for gdb.

@@ -135,7 +135,7 @@ RunResult observe_death(const Subject& subject, const Failure& death, Limits lim
 void hand_over_program(const Subject& subject, std::uint64_t number, bool will_fail) {
   if (outline(subject.target.setup(), subject.target.settings).program_files.empty()) return;
   World* running = nullptr;
-  std::optional<pid_t> released;
+  std::optional<detail::ReleasedProcess> released;
   const auto release = [&](const Step& step) {
     if (step.number != number) return;
     released = detail::release_for_debugger(*running, step.node);
@@ -148,7 +148,7 @@ void hand_over_program(const Subject& subject, std::uint64_t number, bool will_f
   const auto setup = [&](World& world) { subject.target.setup()(*(running = &world)); };
   std::ignore = subject.run(setup, {.on_step = release});
   if (!released) return;
-  detail::debug_child(*released);
+  detail::debug_child(released->id, released->thread);
   throw HandedOver{will_fail};
 }
 
@@ -158,8 +158,10 @@ RunResult observe(Subject& subject, const ReplayArguments& arguments, const Step
   const std::optional<Failure> rehearsed = debugged ? std::nullopt : rehearse(subject, limits);
   const bool differs = rehearsed && rehearsed->law == determinism_law;
   const bool dies = rehearsed && !differs && is_process_law(rehearsed->law);
+  if (arguments.break_at && !dies) {
+    hand_over_program(subject, *arguments.break_at, rehearsed.has_value());
+  }
   if (arguments.break_at && !debugged) {
-    if (!dies) hand_over_program(subject, *arguments.break_at, rehearsed.has_value());
     fmt::print(stderr,
                "No debugger is attached, so this run will not stop. Start one with:\n"
                "  gdb -ex run --args {} --break-at {}\n\n",

@@ -15,10 +15,10 @@ void try_starting_programs(const Setup& setup, Settings settings) {
   simulate(only_starting, settings, DecisionList{});
 }
 
-std::optional<pid_t> release_for_debugger(World& world, std::string_view node) {
+std::optional<ReleasedProcess> release_for_debugger(World& world, std::string_view node) {
   Simulation& sim = Simulation::of(world);
   Life* const life = sim.programs != nullptr ? sim.programs->life_of(node) : nullptr;
-  const std::optional<pid_t> released =
+  const std::optional<ReleasedProcess> released =
       life != nullptr ? life->release_for_debugger() : std::nullopt;
   if (released) sim.scheduler.finish();
   return released;

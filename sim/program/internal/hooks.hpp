@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include <cstddef>
 #include <optional>
 #include <string_view>
 
@@ -18,8 +19,14 @@ inline constexpr std::string_view compute_limit_key = "compute_limit";
 /// breaks meanwhile is left for a search to find.
 void try_starting_programs(const Setup& setup, Settings settings);
 
-/// For an observer of a run. Lets go of a process of that node, stopped, and gives its real id. It
+/// A real process that is stopped, and that nothing traces.
+struct ReleasedProcess {
+  pid_t id = 0;
+  std::ptrdiff_t thread = 1;  ///< This one was running. The oldest is 1, as in gdb.
+};
+
+/// For an observer of a run. Lets go of a process of that node, stopped. It
 /// gives nothing if the node is no running program. Otherwise the run ends here.
-std::optional<pid_t> release_for_debugger(World& world, std::string_view node);
+std::optional<ReleasedProcess> release_for_debugger(World& world, std::string_view node);
 
 }  // namespace derail::detail

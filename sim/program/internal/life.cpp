@@ -282,12 +282,15 @@ kernel::Thread* Life::running_thread() const {
 
 std::vector<Frame> Life::running_frames() { return frames_of(running_thread()); }
 
-std::optional<pid_t> Life::release_for_debugger() {
+std::optional<ReleasedProcess> Life::release_for_debugger() {
   if (!kernel_) return std::nullopt;
-  if (kernel::Thread* const running = running_thread())
-    return running->process.release_for_debugger();
+  if (kernel::Thread* const running = running_thread()) {
+    const std::vector<kernel::Thread*>& threads = running->process.threads;
+    return ReleasedProcess{running->process.release_for_debugger(),
+                           std::ranges::find(threads, running) - threads.begin() + 1};
+  }
   for (const auto& [id, process] : kernel_->processes) {
-    if (!process->threads.empty()) return process->release_for_debugger();
+    if (!process->threads.empty()) return ReleasedProcess{process->release_for_debugger()};
   }
   return std::nullopt;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <derail/sim/backtrace/internal/backtrace.hpp>
+#include <derail/sim/program/internal/hooks.hpp>
 #include <derail/sim/program/internal/output.hpp>
 #include <derail/sim/program/internal/programs.hpp>
 #include <derail/sim/program/internal/streams.hpp>
@@ -36,9 +37,9 @@ class Life final : public kernel::Owner, public Console {
   std::vector<Frame> main_frames();
   /// Gives the calls of the thread whose turn it is, if one of this node's.
   std::vector<Frame> running_frames();
-  /// Lets go of the process that is running, or else of the first, and gives its real id. Gives
+  /// Lets go of the process that is running, or else of the first. Gives
   /// nothing if no process lives. The run cannot go on afterwards.
-  std::optional<pid_t> release_for_debugger();
+  std::optional<ReleasedProcess> release_for_debugger();
 
   void write_line(std::string_view line) override;
   std::optional<std::string> read_line(Duration timeout) override;
