@@ -124,12 +124,14 @@ void suit_programs(Plan& plan, std::size_t exposed) {
   const auto focus = static_cast<Focus>(dials.dice.weighted(shares));
   plan.long_outages = percent(focus == Focus::network ? 70 : 20);
   plan.partitions_around_spared = percent(70);
+  plan.rates[Fault::disk].millionths /= 4;
   if (focus == Focus::as_planned) return;
 
   keep_disks_sound(plan);
   if (focus == Focus::crashes) {
     plan.rates[Fault::crash] = dials.within(times(1), times(5));
-    plan.crash_at_call = dials.maybe(70, {5000}, percent(5));
+    plan.crash_at_call = dials.maybe(80, percent(2), percent(8));
+    plan.site_share = plan.outcome_share = percent(100);
     return;
   }
   plan.crash_at_call = plan.crash_at_probe = {};

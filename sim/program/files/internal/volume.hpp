@@ -24,9 +24,9 @@ struct DiskCall {
   unsigned rarity;  ///< As for Drive::site_for. It is lowest where a fault is likeliest to matter.
 };
 
-inline constexpr DiskCall sync_call{"sync", 2}, sync_all_call{"sync_all", 2}, read_call{"read", 32},
+inline constexpr DiskCall sync_call{"sync", 1}, sync_all_call{"sync_all", 1}, read_call{"read", 32},
     write_call{"write", 8}, truncate_call{"truncate", 4}, create_call{"create", 8},
-    link_call{"link", 4}, rename_call{"rename", 2}, remove_call{"remove", 4};
+    link_call{"link", 4}, rename_call{"rename", 1}, remove_call{"remove", 4};
 
 class StoredVnode;
 using StoredPtr = std::shared_ptr<StoredVnode>;

@@ -46,10 +46,12 @@ CallSite Drive::site_for(std::string_view verb, std::string_view path, unsigned 
   if (site == file_sites_.end()) {
     site = file_sites_.emplace(name, FileSite{device.run.label(name)}).first;
   }
-  constexpr std::uint64_t calls_to_halve = 32, sites_to_halve = 16;
-  const std::uint64_t crowd = 1 + file_sites_.size() / sites_to_halve;
-  const std::uint64_t thinning = rarity * crowd * (1 + site->second.calls++ / calls_to_halve);
-  device.aim_thinning = static_cast<std::uint8_t>(std::min<std::uint64_t>(4 * crowd, 255));
+  constexpr std::uint64_t calls_to_halve = 64, sites_to_halve = 64;
+  std::uint64_t rarer = rarity * (1 + file_sites_.size() / sites_to_halve);
+  // A program's first start makes the same calls in every run, so a few runs are enough for them.
+  if (device.run.now < Time(100ms)) rarer *= 16;
+  const std::uint64_t thinning = rarer * (1 + site->second.calls++ / calls_to_halve);
+  device.aim_thinning = static_cast<std::uint8_t>(std::min<std::uint64_t>(2 * rarer, 255));
   return {site->second.label, static_cast<std::uint16_t>(std::min<std::uint64_t>(thinning, 65535))};
 }
 
