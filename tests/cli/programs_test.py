@@ -42,6 +42,7 @@ class Files(Worlds):
         for keys, line, cause in [
             ("", 1, "needs a `command`"),
             ('command = "no-such-program"', 2, "no program `no-such-program` in PATH"),
+            ('command = "A=1 true"', 2, "put `A=1` in `env`"),
             ('command = "plain"', 2, "Write {here}/plain"),
             ('command = "./plain"', 2, "is not executable"),
             ('command = "echo \'open"', 2, "quote that is not closed"),
@@ -115,6 +116,11 @@ class Campaigns(Worlds):
         for shard in range(2):
             self.text(f"run world.toml --seeds 12 --jobs 1 --shard {shard}/2 --out part{shard}")
         self.assertEqual(essence(self.json("merge part0 part1 --out all")), essence(whole))
+
+    def test_results_beside_a_script_leave_the_digest_alone(self) -> None:
+        self.write(QUIET + '[programs.p]\ncommand = ["sh", "-c", ": {here}/*; sleep 99"]\n')
+        first, second = (self.json(f"run world.toml --seeds 1 --out {out}") for out in "ab")
+        self.assertEqual(first["digest"], second["digest"])
 
     def test_a_changed_script_is_another_build(self) -> None:
         self.write(QUIET + '[programs.p]\ncommand = "sh {here}/script"\n')

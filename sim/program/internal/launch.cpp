@@ -42,6 +42,10 @@ std::string find_in_search_path(const std::string& word, const std::string& here
     const Path candidate = Path(folder) / word;
     if (is_executable(candidate)) return std::filesystem::absolute(candidate).lexically_normal();
   }
+  if (word.find('=') != std::string::npos) {
+    throw BadProgramOption("command",
+                           fmt::format("no shell runs this, so put `{:.200}` in `env`", word));
+  }
   const bool is_near = is_plain_file(Path(here) / word);
   throw BadProgramOption(
       "command",

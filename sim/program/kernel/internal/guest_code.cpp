@@ -6,6 +6,8 @@
 #include <derail/sim/program/tracing/internal/instructions.hpp>
 #include <derail/sim/world/nodes/internal/scheduler.hpp>
 
+#include <sys/syscall.h>
+
 #include <algorithm>
 #include <bit>
 
@@ -93,7 +95,9 @@ void Thread::answer_call() {
   } catch (const CallError& error) {
     result = -error.number;
   }
-  kernel.run.digest.add(combine(number, result));
+  // Python lists the folder of its script, where results and pages come and go.
+  kernel.run.digest.add(
+      combine(number, number == SYS_getdents64 ? std::min<Result>(result, 1) : result));
   if (!kernel.scheduler.alive()) kernel.scheduler.unwind();
   if (retired_) return;
 
