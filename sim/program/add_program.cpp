@@ -1,7 +1,7 @@
 #include <derail/sim/engine/text.hpp>
 #include <derail/sim/program/files/internal/data_folder.hpp>
-#include <derail/sim/program/internal/life.hpp>
 #include <derail/sim/program/internal/programs.hpp>
+#include <derail/sim/program/kernel/internal/kernel.hpp>
 #include <derail/sim/world/internal/simulation.hpp>
 
 #include <fmt/format.h>
@@ -60,31 +60,12 @@ Driver driver_of(detail::Programs& programs, Address node, const ProgramOptions&
   return blame_option("without", [&] { return programs.clients_of(workload)(node, without); });
 }
 
-// What the scenario has already chosen stays.
-void use_defaults_of_programs(detail::Rules& rules) {
-  const detail::Rules usual;
-  // Each system call is a step.
-  if (rules.steps == usual.steps) rules.steps = 2'000'000;
-  // A cluster needs a second or two to elect a leader.
-  if (rules.fault_phase.least == usual.fault_phase.least &&
-      rules.fault_phase.most == usual.fault_phase.most) {
-    rules.fault_phase = {2s, 10s};
-    rules.longest_usual_phase = rules.fault_phase.most;
-  }
-  // Under POSIX's own rule most real programs lose data at nearly every power cut.
-  rules.disk_names = detail::DiskNames::ext4;
-  rules.has_programs = true;
-}
-
 }  // namespace
 
 std::vector<Address> World::add_program(std::string_view name, const ProgramOptions& options) {
   check_options(options);
   Simulation& sim = Simulation::of(*this);
-  if (sim.programs == nullptr) {
-    use_defaults_of_programs(sim.rules);
-    sim.programs = &own(std::make_shared<detail::Programs>(sim));
-  }
+  detail::Programs& programs = detail::Programs::of(sim);
   const std::string here = std::filesystem::weakly_canonical(
       std::filesystem::absolute(options.here.empty() ? "." : options.here));
 
@@ -92,18 +73,14 @@ std::vector<Address> World::add_program(std::string_view name, const ProgramOpti
   for (int index = 1; index <= options.count.value_or(1); ++index) {
     const std::string node_name =
         fmt::format("{}{}", name, options.count ? std::to_string(index) : "");
-    const Address node = added.emplace_back(address(node_name));
+    const Address node = added.emplace_back(add_object_node(node_name, {}));
     const detail::Placeholders values{node_name, index, kernel::ip_of(node), here};
     detail::ProgramNode& program =
-        sim.programs->add({.kind = std::string(name),
+        programs.add({.kind = std::string(name),
                            .node = sim.nodes[node],
                            .launch = launch_of(options, values),
-                           .driver = driver_of(*sim.programs, node, options),
+                           .driver = driver_of(programs, node, options),
                            .is_check = options.start == ProgramStart::healed});
-    add_object_node(node_name, [&programs = *sim.programs, &program](Node& /*self*/) {
-      return std::make_shared<detail::Life>(programs, program);
-    });
-    kernel::reserve_for_program(*this, node);
     if (options.spare || program.is_check) spare(node);
 
     if (sim.outliner == nullptr) {

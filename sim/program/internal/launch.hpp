@@ -37,6 +37,8 @@ struct Launch {
   std::vector<std::string> arguments, environment;
   std::vector<std::string> visible_folders;  ///< The first is `here`.
   std::string data_folder;                   ///< It is empty if there is none.
+
+  bool operator==(const Launch&) const = default;
 };
 
 /// Throws BadProgramOption.

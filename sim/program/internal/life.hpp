@@ -41,6 +41,10 @@ class Life final : public kernel::Owner, public Console {
   /// nothing if no process lives. The run cannot go on afterwards.
   std::optional<ReleasedProcess> release_for_debugger();
 
+  /// These two are for a driver, which begins once the program has been started.
+  kernel::Kernel& kernel() { return *kernel_; }
+  [[nodiscard]] const kernel::Command& command() const { return command_; }
+
   void write_line(std::string_view line) override;
   std::optional<std::string> read_line(Duration timeout) override;
 
@@ -77,6 +81,7 @@ class Life final : public kernel::Owner, public Console {
   LastLines last_lines_;
   Signal replied_;
   std::shared_ptr<InputStream> input_;
+  kernel::Command command_;
   std::optional<kernel::Kernel> kernel_;  ///< It is last, so that it ends first.
 };
 

@@ -2,6 +2,7 @@
 #include <derail/sim/program/internal/hooks.hpp>
 #include <derail/sim/program/internal/life.hpp>
 #include <derail/sim/program/internal/programs.hpp>
+#include <derail/sim/program/internal/warm_start.hpp>
 #include <derail/sim/world/internal/simulation.hpp>
 
 #include <fmt/format.h>
@@ -39,6 +40,22 @@ InputError cannot_start(const ProgramNode& program, const std::vector<std::strin
   return InputError(text);
 }
 
+// What the scenario has already chosen stays.
+void use_defaults_of_programs(Rules& rules) {
+  const Rules usual;
+  // Each system call is a step.
+  if (rules.steps == usual.steps) rules.steps = 2'000'000;
+  // A cluster needs a second or two to elect a leader.
+  if (rules.fault_phase.least == usual.fault_phase.least &&
+      rules.fault_phase.most == usual.fault_phase.most) {
+    rules.fault_phase = {2s, 10s};
+    rules.longest_usual_phase = rules.fault_phase.most;
+  }
+  // Under POSIX's own rule most real programs lose data at nearly every power cut.
+  rules.disk_names = DiskNames::ext4;
+  rules.has_programs = true;
+}
+
 }  // namespace
 
 Programs::Programs(Simulation& its_simulation)
@@ -51,6 +68,7 @@ Programs::Programs(Simulation& its_simulation)
        {no_program_crash_law, no_program_hang_law, program_limits_law, programs_stay_up_law}) {
     sim.always(law);
   }
+  sim.scheduler.at(Time(), [this] { warm_up(); });
   sim.on_heal([this] { heal(); });
   // The thread that takes the last step is most likely the one that took the others.
   sim.scheduler.explain_exceeded_budget = [this](Failure& failure) {
@@ -65,13 +83,38 @@ Programs::Programs(Simulation& its_simulation)
 
 Programs::~Programs() = default;
 
+Programs& Programs::of(Simulation& sim) {
+  if (sim.programs == nullptr) {
+    use_defaults_of_programs(sim.rules);
+    const auto made = std::make_shared<Programs>(sim);
+    sim.owned.push_back(made);
+    sim.programs = made.get();
+  }
+  return *sim.programs;
+}
+
 ProgramNode& Programs::add(ProgramNode program) {
   if (program.is_check && std::ranges::none_of(programs_, &ProgramNode::is_check)) {
     // This keeps the run going. A check that is late is reported before the goal can be.
     sim.eventually(checks_pass_law,
                    [this] { return std::ranges::none_of(programs_, is_pending_check); });
   }
-  return programs_.emplace_back(std::move(program));
+  ProgramNode& added = programs_.emplace_back(std::move(program));
+  added.node.runs_program = true;
+  added.node.make = [this, &added](Node& /*self*/) { return std::make_shared<Life>(*this, added); };
+  return added;
+}
+
+// A warm start has the same randomness in every run. That suits a mere client, but would narrow the
+// search of a program that is under test.
+void Programs::warm_up() try {
+  for (ProgramNode& program : programs_) {
+    const bool is_client =
+        program.driver && program.node.spared && program.launch.data_folder.empty();
+    if (is_client && !only_starting_) program.warm_start = warm_start_of(*this, program);
+  }
+} catch (const std::exception&) {
+  sim.scheduler.give_up(std::current_exception());
 }
 
 AddClient& Programs::clients_of(const ProgramWorkload& workload) {

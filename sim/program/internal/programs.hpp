@@ -12,7 +12,8 @@
 
 namespace derail::kernel {
 struct Platform;
-}
+class Snapshot;
+}  // namespace derail::kernel
 
 namespace derail::detail {
 
@@ -40,6 +41,7 @@ struct ProgramNode {
   Driver driver;
   bool is_check = false;
 
+  std::shared_ptr<kernel::Snapshot> warm_start;  ///< Its first life begins as a copy of this.
   Life* life = nullptr;  ///< It is null while the node is down.
   Time started{};
   bool has_lasted = false;      ///< Some life has been long enough to count as a start.
@@ -60,6 +62,9 @@ class Programs {
 
   // These are for building the world.
 
+  /// Gives those of the world. The first call changes its defaults to suit programs.
+  static Programs& of(Simulation& sim);
+  /// Makes the program the code of its node.
   ProgramNode& add(ProgramNode program);
   /// Begins the workload in this world, unless that has been done.
   AddClient& clients_of(const ProgramWorkload& workload);
@@ -90,6 +95,7 @@ class Programs {
   [[nodiscard]] Duration time_to_stay() const;
   [[nodiscard]] Time deadline() const;
 
+  void warm_up();
   void heal();
   void end_if_all_started();
   void finish(ProgramNode& program);

@@ -14,6 +14,12 @@ namespace {
 
 bool is_shown(mode_t mode) { return S_ISREG(mode) || S_ISDIR(mode) || S_ISLNK(mode); }
 
+struct stat real_status(const std::string& path) {
+  struct stat real = {};
+  lstat(path.c_str(), &real);
+  return real;
+}
+
 class OpenHostFile final : public OpenRegular {
  public:
   using OpenRegular::OpenRegular;
@@ -62,18 +68,22 @@ class HostVnode final : public Vnode {
     DERAIL_SLOW_ASSERT(name != ".." && name.find('/') == std::string_view::npos);
     if (const auto known = children_.find(name); known != children_.end()) return known->second;
     std::string path = path_in(path_, name);
-    struct stat real = {};
+    const struct stat real = real_status(path);
     VnodePtr found;
-    if (lstat(path.c_str(), &real) == 0 && is_shown(real.st_mode)) {
-      found = std::make_shared<HostVnode>(files_, std::move(path), real);
+    if (is_shown(real.st_mode)) {
+      found = std::make_shared<HostVnode>(files_, path, real);
     }
-    if (children_.size() < most_names_remembered) children_.emplace(name, found);
+    if (children_.size() < most_names_remembered) {
+      children_.emplace(name, found);
+      files_.seen.emplace_back(std::move(path), real);
+    }
     return found;
   }
 
   std::vector<Listed> list() override {
     if (listing_) return *listing_;
     listing_.emplace();
+    files_.seen.emplace_back(path_, real_status(path_), true);
     DIR* const directory = opendir(path_.c_str());
     if (directory == nullptr) return {};
     while (const dirent* const entry = readdir(directory)) {
@@ -116,6 +126,18 @@ class HostVnode final : public Vnode {
 };
 
 }  // namespace
+
+SeenFile::SeenFile(std::string its_path, const struct stat& status, bool was_listed)
+    : path(std::move(its_path)), is_listed(was_listed), version(status.st_ino) {
+  if (S_ISDIR(status.st_mode) && !is_listed) return;
+  for (const std::int64_t fact : {status.st_size, status.st_ctim.tv_sec, status.st_ctim.tv_nsec}) {
+    version = combine(version, fact);
+  }
+}
+
+bool SeenFile::is_unchanged() const {
+  return SeenFile({}, real_status(path), is_listed).version == version;
+}
 
 HostFiles::HostFiles() : root_(std::make_shared<HostVnode>(*this, "/", plain_status(S_IFDIR))) {
   // Each of its own files that a guest maps takes one of derail's descriptors.

@@ -87,6 +87,7 @@ void Thread::give_up_on_process(Owner::Trouble trouble) {
 
 void Thread::answer_call() {
   const long number = real.call_number();
+  if (kernel.before_call) kernel.before_call(*this);
   ++kernel.run.system_calls;
   is_idle_ = false;
   Result result = 0;

@@ -3,6 +3,7 @@
 #include <derail/sim/program/kernel/internal/call_table.hpp>
 #include <derail/sim/program/kernel/internal/exec.hpp>
 #include <derail/sim/program/kernel/internal/futexes.hpp>
+#include <derail/sim/program/kernel/internal/snapshot.hpp>
 #include <derail/sim/program/sockets/internal/socket_table.hpp>
 #include <derail/sim/program/tracing/internal/launch.hpp>
 #include <derail/sim/program/tracing/internal/ticker.hpp>
@@ -28,10 +29,6 @@ std::array<rlimit, RLIM_NLIMITS> first_limits() {
 }
 
 }  // namespace
-
-void reserve_for_program(World& world, Address node) {
-  detail::Simulation::of(world).nodes[node.index()].runs_program = true;
-}
 
 Kernel::Kernel(Platform& its_platform, Node& self, Owner& its_owner, const Mounts& mounts)
     : platform(its_platform),
@@ -59,11 +56,9 @@ Result Kernel::start(const Command& command) try {
   if (!launched) return -launched.error();
 
   Process& process = add_process(std::move(*launched));
-  first_process = &process;
   process.group = process.session = init_pid;
   process.limits = first_limits();
-  process.directory = files->home();
-  for (const OpenFilePtr& stream : command.streams) process.descriptors.add(stream, false);
+  set_up_first_process(process, command);
   Tracee real(*process.real, process.real->pid);
   real.begin_program(runnable->image, filter);
   record_program(Thread::start(process, process.pid, real), std::move(*runnable));
@@ -74,6 +69,18 @@ Result Kernel::start(const Command& command) try {
   throw InputError(
       "programs cannot run here: derail may not give them a seccomp filter. In Docker or Podman, "
       "add `--security-opt seccomp=unconfined`");
+}
+
+void Kernel::start(const Command& command, Snapshot& snapshot) {
+  Process& process = add_process(snapshot.fork());
+  snapshot.restore(process);
+  set_up_first_process(process, command);
+}
+
+void Kernel::set_up_first_process(Process& process, const Command& command) {
+  first_process = &process;
+  process.directory = files->home();
+  for (const OpenFilePtr& stream : command.streams) process.descriptors.add(stream, false);
 }
 
 void Kernel::fill_randomly(void* bytes, std::size_t size) { node.sim.libc.fill_randomly(bytes, size); }

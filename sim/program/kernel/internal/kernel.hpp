@@ -6,6 +6,7 @@
 #include <derail/sim/world/network/internal/socket_address.hpp>
 
 #include <array>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -24,6 +25,7 @@ namespace derail::kernel {
 class FileSystem;
 class Futexes;
 class HostFiles;
+class Snapshot;
 class SocketTable;
 
 /// A node can have this many threads and unreaped processes together. Past it, clone gives EAGAIN.
@@ -47,15 +49,12 @@ struct Platform {
   explicit Platform(World& its_world) : world(its_world) {}
 
   World& world;
-  Host host;
+  Host::Use use_of_host;
+  Host& host = use_of_host.host;
   /// A thread can compute for this much real time between two system calls.
   Duration longest_computation = 10s;
   std::shared_ptr<HostFiles> host_files;  ///< The first file system makes it.
 };
-
-/// Makes a node one whose code is a kernel: its calls of the C library are real, and the order of
-/// its tasks is no decision. Call it while the world is built.
-void reserve_for_program(World& world, Address node);
 
 /// Whoever runs a kernel. Its functions are called from the node's tasks and timers, and may break
 /// a law or restart the node. A thread that is passed is stopped, and its real registers are the
@@ -108,6 +107,8 @@ class Kernel {
   /// Starts the first process, and gives 0 or the error of its exec. Throws InputError, saying what
   /// to do, if this machine cannot trace programs.
   Result start(const Command& command);
+  /// Starts it as a copy of a process that has run the same command.
+  void start(const Command& command, Snapshot& snapshot);
 
   /// Fills the bytes from the node's random stream.
   void fill_randomly(void* bytes, std::size_t size);
@@ -138,6 +139,9 @@ class Kernel {
   /// A socket sets this when it listens.
   bool has_listened = false;
 
+  /// If this is set, it is called before each system call is answered.
+  std::function<void(Thread&)> before_call;
+
   WaitQueue progress;      ///< A thread has run, so one that spins may be able to go on.
   WaitQueue signals_sent;  ///< For signalfd.
   std::unique_ptr<Futexes> futexes;
@@ -154,6 +158,7 @@ class Kernel {
     Duration longest_delay{};
   };
 
+  void set_up_first_process(Process& process, const Command& command);
   Schedule decide_schedule();
 
   std::optional<Schedule> schedule_;

@@ -47,10 +47,39 @@ class CorePin {
   detail::Descriptor claim_;
 };
 
-Host::Host()
-    : channel_(detail::socket_pair()),
-      pin_(std::make_unique<CorePin>()),
-      ticker_(std::make_unique<Ticker>()) {}
+void keep_on_own_core(pid_t process) {
+  cpu_set_t own{};
+  if (sched_getaffinity(0, sizeof own, &own) == 0) sched_setaffinity(process, sizeof own, &own);
+}
+
+namespace {
+
+Host& host_of_thread() {
+  static thread_local std::shared_ptr<Host> host;
+  if (host == nullptr || !host->is_own()) host = std::make_shared<Host>();
+  return *host;
+}
+
+}  // namespace
+
+Host::Use::Use() : host(host_of_thread()) {
+  if (host.uses_ == 0) {
+    host.ticker_ = std::make_unique<Ticker>();
+    host.pin_ = std::make_unique<CorePin>();
+    // A guest that was killed from outside may have left a descriptor in the channel.
+    char byte = 0;
+    while (recv(host.guest_channel(), &byte, 1, MSG_DONTWAIT) > 0) continue;
+  }
+  ++host.uses_;
+}
+
+Host::Use::~Use() {
+  if (--host.uses_ > 0) return;
+  host.pin_.reset();
+  host.ticker_.reset();
+}
+
+Host::Host() : channel_(detail::socket_pair()) {}
 
 Host::~Host() = default;
 

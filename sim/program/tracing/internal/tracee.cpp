@@ -20,7 +20,7 @@ constexpr int syscall_stop_signal = SIGTRAP | 0x80;
 
 // The kernel reports the leader's death only once the other threads have been reaped.
 void TracedProcess::kill() {
-  if (!is_alive()) return;
+  if (!is_alive() || !host.is_own()) return;
   ::kill(pid, SIGKILL);
   for (const pid_t tid : std::exchange(tids_, {}) | std::views::reverse) {
     int status = 0;

@@ -58,13 +58,13 @@ void Endpoint::write_with_faults(std::string_view bytes) {
     delay = head_arrives - segments_.back().expected + transport_.split_gap();
   }
   const Answer fate = run_.decider.named(draw);
-  if (fate.value == place(WriteFate::reset)) {
+  if (static_cast<WriteFate>(fate.value) == WriteFate::reset) {
     ++run_.fired[Fault::reset];
     last.is_struck = true;
     last.step = trace(StepKind::send, {Segment::Kind::data}, bytes);
     return abort(trace(StepKind::loss, last, bytes, Loss::reset));
   }
-  if (fate.value == place(WriteFate::stalls)) {
+  if (static_cast<WriteFate>(fate.value) == WriteFate::stalls) {
     ++run_.fired[Fault::delay];
     delay += fate.length().value_or(usual_stall);
   }
