@@ -1,5 +1,8 @@
 // What becomes of a program's files in crashes and under faults.
 
+#include <derail/sim/world/disk/internal/drive.hpp>
+#include <derail/sim/world/internal/simulation.hpp>
+
 #include "sim/program/guest_runs.hpp"
 
 #include <gmock/gmock.h>
@@ -125,6 +128,23 @@ for name in b' ', b'a>b#c\n\xff', b'n' * 255:
   const Decision keeps = decided("disk/p/p/crash", "power cut keeps unsynced");
   EXPECT_THAT(two_lives(work, "print(len(os.listdir()))", {crash_soon, keeps}).notes(),
               ElementsAre("5"));
+}
+
+TEST(ProgramDisk, IsStruckLessAtTheFirstStartAndWhereItIsBusy) {
+  std::vector<int> thinnings;
+  run_of([&](World& world) {
+    detail::Drive& drive = detail::Simulation::of(world).disks.named("p");
+    const auto sync = [&drive](const char* path) {
+      return drive.site_for("sync", path, 1).thinning;
+    };
+    thinnings.push_back(sync("log.10"));
+    world.on_heal([&thinnings, sync] {
+      for (int call = 0; call < 640; ++call) sync("log.11");
+      thinnings.push_back(sync("log.12"));
+      thinnings.push_back(sync("other"));
+    });
+  });
+  EXPECT_THAT(thinnings, ElementsAre(16, 11, 1));
 }
 
 TEST(ProgramDisk, AFileGoesByTheNameThatWasUsed) {

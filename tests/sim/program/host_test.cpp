@@ -22,13 +22,13 @@ using ::testing::ThrowsMessage;
 
 class HostFolder : public ::testing::Test {
  protected:
-  HostFolder() {
-    EXPECT_NE(mkdtemp(folder.data()), nullptr);
+  void SetUp() override {
+    ASSERT_NE(mkdtemp(folder.data()), nullptr);
     fs::create_directories(folder + "/here/inner");
     std::ofstream(here() + "/file") << "the host's\n";
     std::ofstream(folder + "/beside") << "not for the program\n";
   }
-  ~HostFolder() override { fs::remove_all(folder); }
+  void TearDown() override { fs::remove_all(folder); }
 
   [[nodiscard]] std::string here() const { return folder + "/here"; }
 

@@ -16,7 +16,7 @@ tl::expected<StoredPtr, int> create_at(Thread& thread, const Location& location,
   if (location.ends_with_slash && file.type != detail::InodeType::directory) {
     return tl::unexpected(ENOENT);
   }
-  const auto directory = changeable(location.directory);
+  auto directory = changeable(location.directory);
   if (!directory) return directory;
   Volume& volume = (*directory)->volume;
   const bool is_link = file.type == detail::InodeType::symbolic_link;

@@ -296,6 +296,7 @@ void add_machine_files(MadeUpDirectory& proc, Kernel& kernel) {
 void add_proc_and_sys(MadeUpDirectory& root, Kernel& kernel) {
   const auto process_ids = [&kernel] {
     std::vector<int> ids;
+    ids.reserve(kernel.processes.size());
     for (const auto& entry : kernel.processes) ids.push_back(number_of(entry.first));
     return ids;
   };
