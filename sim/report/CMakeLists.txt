@@ -6,7 +6,7 @@ set(shared_scripts shared/dom.js shared/format.js shared/theme.js)
 derail_embed_page(failure_source failure
   STYLES shared/base.css failure/page.css
   SCRIPTS ${shared_scripts} failure/run.js failure/view.js failure/diagram.js
-          failure/timeline.js failure/panels.js failure/main.js)
+          failure/timeline.js failure/operations.js failure/panels.js failure/main.js)
 derail_embed_page(dashboard_source dashboard
   LIBRARY ${DERAIL_CHART_JS}
   STYLES shared/base.css dashboard/page.css

@@ -2,6 +2,7 @@
 
 #include <derail/sim/program/internal/output.hpp>
 #include <derail/sim/report/failure_page.hpp>
+#include <derail/sim/report/internal/citations.hpp>
 #include <derail/sim/report/internal/page.hpp>
 #include <derail/sim/report/internal/plot.hpp>
 #include <derail/sim/report/internal/wording.hpp>
@@ -50,6 +51,23 @@ Json to_json(const Failure& failure) {
       {"beware",
        failure.missing_calls.empty() ? "" : detail::missing_calls_warning(failure.missing_calls)},
       {"backtrace", failure.backtrace}};
+}
+
+// Marks the steps of the cited operations as part of the story, so that their bars have both ends.
+Json cite(const TraceLog& trace, const Failure& failure, std::vector<int>& flags) {
+  Json operations = Json::array();
+  for (const CitedOperation& operation : failure.operations) {
+    const auto [begin, end] = detail::steps_of(trace, operation);
+    if (begin == detail::nowhere) continue;
+    flags[begin] |= in_story;
+    if (operation.end) flags[end] |= in_story;
+    operations.push_back({{"node", operation.node},
+                          {"text", abridged(operation.text, longest_page_value)},
+                          {"times", detail::times_of(operation)},
+                          {"begin", begin},
+                          {"end", operation.end ? Json(end) : Json(-1)}});
+  }
+  return operations;
 }
 
 // Marks the slice and the story in `flags`.
@@ -120,6 +138,7 @@ std::string failure_page(const TraceLog& trace, const std::optional<Failure>& fa
             {"whyNothingIsProved", source.why_nothing_is_proved},
             {"total", trace.total()},
             {"failure", failure ? to_json(*failure) : Json()},
+            {"operations", failure ? cite(trace, *failure, marks) : Json::array()},
             {"story", failure ? tell(trace, *failure, marks) : Json::array()}};
   add_steps(trace, marks, data);
   return detail::fill(detail::failure_template, data);

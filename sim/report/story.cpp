@@ -1,6 +1,7 @@
 #include <derail/sim/engine/text.hpp>
 #include <derail/sim/program/internal/output.hpp>
 #include <derail/sim/report/counts.hpp>
+#include <derail/sim/report/internal/citations.hpp>
 #include <derail/sim/report/internal/colour.hpp>
 #include <derail/sim/report/internal/plot.hpp>
 #include <derail/sim/report/internal/wording.hpp>
@@ -47,7 +48,13 @@ class Printer {
     if (failure.kind == Failure::Kind::out_of_budget && failure.law != step_budget_law) {
       field("try", "", "a longer `settle`, as things were still changing");
     }
-    std::string_view label = "waiting";
+    std::string_view label = "involves";
+    for (const CitedOperation& operation : failure.operations) {
+      field(
+          std::exchange(label, ""), "",
+          fmt::format("{}: {} ({})", operation.node, operation.text, detail::times_of(operation)));
+    }
+    label = "waiting";
     for (const std::string& wait : failure.waits) field(std::exchange(label, ""), "", wait);
     if (!failure.missing_calls.empty()) {
       field("beware", yellow, detail::missing_calls_warning(failure.missing_calls));
@@ -130,7 +137,8 @@ std::string story(const TraceLog& trace, const Failure& failure, const StoryStyl
   const auto steps = trace.steps();
   if (steps.empty()) return printer.take();
 
-  const std::size_t room = style.step_lines - std::min(style.step_lines, failure.waits.size());
+  const std::size_t listed = failure.waits.size() + failure.operations.size();
+  const std::size_t room = style.step_lines - std::min(style.step_lines, listed);
   const std::size_t most = std::max(room, std::min(style.step_lines, fewest_step_lines));
   std::vector<Row> rows{{" ", faint, "step", "time", "who", "what"}};
   std::vector<bool> told(steps.size());

@@ -18,6 +18,7 @@ int staying_power(const Step& step) {
     case StepKind::mend:
     case StepKind::heal: return 3;
     case StepKind::operation: return 1;
+    case StepKind::note: return step.recorded.empty() ? 0 : 1;
     default: return step.fault ? 2 : 0;
   }
 }

@@ -43,6 +43,22 @@ inBrowser({
     assert.match(await page.innerText("#case"), /Ack\/drop/);
   },
 
+  async "draws the operations that a law cites as bars on their clients' lanes"(open) {
+    const page = await open(pageOf("stale", "stale", "--seed", "0", "--set", "faults=off"));
+    assert.deepEqual(await page.locator("#operations > b").allInnerTexts(), ["reader", "writer"]);
+    const bars = page.locator("#operations button");
+    const [fresh, stale, put] = await bars.evaluateAll((all) =>
+      all.map((bar) => bar.getBoundingClientRect().toJSON()),
+    );
+    assert.ok(put.left < fresh.left && fresh.right < stale.left && stale.right < put.right);
+    assert.equal(await page.locator("#drawing .cited").count(), 3);
+    assert.equal(await page.locator("#drawing .cited.in-doubt").count(), 1);
+    await bars.nth(1).click();
+    assert.match(await chosen(page), /reader replies: get x gives <b>null/);
+    await page.setViewportSize({ width: 390, height: 800 });
+    assert.equal(await overflowsSideways(page), false);
+  },
+
   async "draws every kind of fault"(open) {
     const page = await open(faulty, { viewport: { width: 1360, height: 2000 } });
     assert.deepEqual(await page.locator("#lanes button").allInnerTexts(), [

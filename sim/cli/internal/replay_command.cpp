@@ -19,6 +19,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <memory>
 #include <tuple>
 
@@ -26,7 +27,7 @@ namespace derail::cli {
 namespace {
 
 struct ReplayArguments {
-  std::optional<std::string> what, bug, strategy, json_lines, html;
+  std::optional<std::string> what, bug, strategy, json_lines, html, history;
   std::optional<std::uint64_t> seed, break_at;
   std::vector<std::string> sets, nodes;
   bool trace = false;
@@ -62,6 +63,7 @@ void check(const ReplayArguments& arguments) {
   if (arguments.seed >= seed_limit) throw InputError("--seed must be below 2^53");
   if (arguments.html) detail::check_output_file("--html", *arguments.html);
   if (arguments.json_lines) detail::check_output_file("--jsonl", *arguments.json_lines);
+  if (arguments.history) detail::check_output_file("--history", *arguments.history);
 }
 
 Subject case_subject(const Program& program, const ReplayArguments& arguments,
@@ -225,6 +227,12 @@ Json to_json(const Subject& subject, const RunResult& result, const campaign::Ju
                  {"actual", failure->violation.actual},
                  {"waits", failure->waits},
                  {"backtrace", failure->backtrace}});
+    for (const auto& [node, begin, end, text] : failure->operations) {
+      json["operations"].push_back({{"node", node},
+                                    {"begin", to_string(begin)},
+                                    {"end", end ? Json(to_string(*end)) : Json()},
+                                    {"text", text}});
+    }
     if (subject.found) json["same_failure"] = subject.found->is_about(*failure);
     if (subject.moved) json["updated_case"] = to_toml(*subject.found);
   }
@@ -263,10 +271,33 @@ RunSource source_of(const Subject& subject) {
   return {fmt::format("{}, seed {}", title, subject.seed), subject.command};
 }
 
+/// Gathers the requests and replies of a run's workloads, for `check WORKLOAD --history`.
+class WorkloadRecording {
+ public:
+  void add(const Step& step) {
+    if (!step.recorded.empty()) lines_[step.subject].push_back(step.recorded);
+  }
+
+  // If there are several workloads, each line names its own.
+  [[nodiscard]] std::string text() const {
+    if (lines_.empty()) throw InputError("--history: no client of a workload made a request");
+    std::string text;
+    for (const auto& [workload, lines] : lines_) {
+      const std::string opening =
+          lines_.size() == 1 ? "{" : fmt::format(R"({{"workload":{},)", Json(workload).dump());
+      for (const std::string& line : lines) text += opening + line.substr(1) + '\n';
+    }
+    return text;
+  }
+
+ private:
+  std::map<std::string, std::vector<std::string>> lines_;
+};
+
 ExitStatus replay(const Program& program, const ReplayArguments& arguments) {
   check(arguments);
   const detail::ReservedOutput reserved{arguments.json, arguments.json_lines == "-",
-                                        arguments.html == "-"};
+                                        arguments.html == "-", arguments.history == "-"};
   Subject subject = subject_of(program, arguments);
 
   const bool as_text = arguments.trace || (!arguments.nodes.empty() && !arguments.json_lines);
@@ -274,11 +305,14 @@ ExitStatus replay(const Program& program, const ReplayArguments& arguments) {
       arguments.json_lines ? detail::open_output_file(*arguments.json_lines) : nullptr;
   detail::TracePrinter printer(as_text ? stdout : nullptr, file.get(), arguments.nodes);
   TraceLog trace;
+  WorkloadRecording recording;
   const RunResult result = observe(subject, arguments, [&](const Step& step) {
     printer.print(step);
     trace.add(step);
+    if (arguments.history) recording.add(step);
   });
   printer.check();
+  if (arguments.history) detail::write_output_file(*arguments.history, recording.text());
   // A run that fails looks like no fix, and its law may only have been renamed.
   if (subject.found && !result.failure) {
     check_names(subject.target, *subject.found, {.unused = result.unused});
@@ -326,6 +360,8 @@ Command replay_command(const Program& program) {
             &arguments->json_lines},
            {"--node", "NAME", "Trace only this node or store; may be repeated", &arguments->nodes},
            {"--html", "FILE", "Draw the run on one offline page", &arguments->html},
+           {"--history", "FILE", "Write a workload's requests and replies, for `check --history`",
+            &arguments->history},
            {"--break-at", "STEP", "Stop in gdb just before this step", &arguments->break_at},
            {"--json", "", "Print one JSON object", &arguments->json}},
       .run = [&program, arguments] {

@@ -48,6 +48,11 @@ class Narrator {
       return std::nullopt;
     }
     if (!moment.in_chain && is_told_by_its_message(place)) return std::nullopt;
+    // Beside the operations that a failure cites, other requests and replies are background.
+    if (slice_.is_of_operations && !moment.in_chain &&
+        (step.kind == StepKind::operation || !step.recorded.empty())) {
+      moment.weight = Weight::probe;
+    }
     moment.actor = step.node;
     // A story has a column for the time.
     moment.text = is_printed(step) ? after_time_stamp(step.text) : step.text;

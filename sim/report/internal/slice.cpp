@@ -1,3 +1,4 @@
+#include <derail/sim/report/internal/citations.hpp>
 #include <derail/sim/report/internal/slice.hpp>
 #include <derail/sim/report/internal/wording.hpp>
 
@@ -72,6 +73,7 @@ class Slicer {
   Slice slice() {
     find_routine();
     for (Place place = 0; place < steps_.size(); ++place) add_step(place);
+    if (!failure_.operations.empty() && !steps_.empty()) return slice_at_operations();
     const Place trigger = find_trigger();
     add_failure(trigger);
     return {distances_from_last(steps_.size(), ends_, edges_), follow_chain(trigger)};
@@ -181,6 +183,25 @@ class Slicer {
     for (const Place cut : standing_) {
       if (steps_[cut].subject != "clog" && (!known || between_ends(cut))) tie(place, cut, direct);
     }
+  }
+
+  // A law that judges a whole history breaks long after the operations that it cites.
+  Slice slice_at_operations() {
+    const Place failure = steps_.size();
+    std::vector<Place> cited;
+    for (const CitedOperation& operation : failure_.operations) {
+      const auto [begin, end] = steps_of(trace_, operation);
+      cited.push_back(end == nowhere ? begin : end);
+      tie(failure, begin, same_event);
+      tie(failure, end, same_event);
+    }
+    const Place last = std::ranges::max(cited);
+    for (Place place = 0; place < steps_.size(); ++place) {
+      const Step& step = steps_[place];
+      if (step.kind == StepKind::violation) tie(failure, place, same_event);
+      if (place < last && (step.fault || step.kind == StepKind::crash)) tie(failure, place, remote);
+    }
+    return {distances_from_last(failure, ends_, edges_), std::move(cited), true};
   }
 
   // The step after which the law broke. A run that fails to settle has none.

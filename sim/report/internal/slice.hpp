@@ -20,6 +20,8 @@ struct Slice {
   std::vector<std::uint32_t> distances;
   /// The last few steps, each set off by the next. Empty if nothing set the failure off.
   std::vector<Place> chain;
+  /// The failure cites operations, and the chain holds the last step of each instead.
+  bool is_of_operations = false;
 
   [[nodiscard]] bool has(Place place) const { return distances[place] != unrelated; }
 };

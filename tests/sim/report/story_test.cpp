@@ -54,6 +54,14 @@ Told lost_ack() {
 
 std::ptrdiff_t count_lines(const std::string& text) { return std::ranges::count(text, '\n'); }
 
+TEST(Story, TellsTheOperationsThatALawCitesAndNothingAfterThem) {
+  EXPECT_THAT(replay(world("stale"), {}).text(),
+              AllOf(HasSubstr("  involves  writer: put x 1 is in doubt (from 0s)\n"
+                              "            reader: get x gives 1 (1ms to 3ms)\n"),
+                    ContainsRegex("5ms +reader +replies: get x gives <b>null</b>"),
+                    Not(HasSubstr("get y"))));
+}
+
 TEST(Story, TellsALostAcknowledgementAndItsRetry) {
   EXPECT_EQ(lost_ack().text(), R"(Law broken: each put counts once
   cause     put repeated

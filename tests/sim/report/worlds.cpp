@@ -150,6 +150,30 @@ DERAIL_SCENARIO(markup, world) {
   });
 }
 
+// Its law breaks only as the run ends, long after the read that it blames.
+DERAIL_SCENARIO(stale, world) {
+  const auto cited = world.keep<std::vector<CitedOperation>>();
+  const auto perform = [=](Node& self, const std::string& request, const std::string& outcome) {
+    const Time begin = self.now();
+    self.record("kv", 0, [&] { return std::pair("asks: " + request, R"({"op":"get"})"); });
+    self.sleep(2ms);
+    const std::string text = request + " " + outcome;
+    self.record("kv", 0, [&] { return std::pair("replies: " + text, R"({"ok":null})"); });
+    return CitedOperation{std::string(self.name()), begin, self.now(), text};
+  };
+  world.add_node("writer", [=](Node& self) {
+    cited->push_back(perform(self, "put x 1", "is in doubt"));
+    cited->back().end.reset();
+  });
+  world.add_node("reader", [=](Node& self) {
+    self.sleep(1ms);
+    cited->push_back(perform(self, "get x", "gives 1"));
+    cited->push_back(perform(self, "get x", "gives <b>null</b>"));
+    for (int read = 0; read < 30; ++read) perform(self, "get y", "gives null");
+  });
+  world.finally("reads are fresh", [=] { return Verdict({"stale value", "1", "null"}, *cited); });
+}
+
 DERAIL_SCENARIO(idle, world) { world.always("nobody asks"); }
 
 DERAIL_SCENARIO(segfault, world) {

@@ -3,7 +3,7 @@
 import { svg } from "../shared/dom.js";
 import { isArrival, toneOf } from "./run.js";
 
-/** @import {Run, Step} from "./run.js" */
+/** @import {CitedOperation, Run, Step} from "./run.js" */
 /** @import {View} from "./view.js" */
 
 /** @typedef {{first: number, end: number, laneWidth: number, rowHeight: number}} Frame */
@@ -85,6 +85,7 @@ export class Diagram {
     return [
       ...this.lifelines(),
       ...this.run.spells.flatMap(({ from, to }) => this.spell(from, to)),
+      ...this.run.operations.flatMap((operation) => this.bar(operation)),
       ...this.messages(),
       ...rows.flatMap((step) => this.marks(step)),
     ];
@@ -134,6 +135,18 @@ export class Diagram {
     if (!view.columns.has(from.lane)) return [];
     const band = { x: this.x(from.lane) - 6, y: top, width: 12, height: bottom - top, rx: 3 };
     return [svg("rect", { class: from.kind === "crash" ? "down" : "paused", ...band })];
+  }
+
+  /** @param {CitedOperation} operation */
+  bar({ node, begin, end }) {
+    const { view, frame, run } = this;
+    const lane = view.lanes.find(({ name }) => name === node);
+    const last = end < 0 ? Infinity : view.rowOf(run.steps[end]);
+    const y = this.y(Math.max(view.rowOf(run.steps[begin]), frame.first - 1)) - 9;
+    const height = this.y(Math.min(last, frame.end)) + 9 - y;
+    if (!lane || height <= 0) return [];
+    const shape = { x: this.x(lane.id) - 9, y, width: 18, height, rx: 9 };
+    return [svg("rect", { class: end < 0 ? "cited in-doubt" : "cited", ...shape })];
   }
 
   /**
@@ -212,8 +225,8 @@ export class Diagram {
     const at = this.at(step.lane, step);
     if (step.kind === "call") {
       const store = this.at(step.peer, step);
-      const caller =
-        step.lane < 0 ? [] : [segment(`call ${classes}`, at, store), dot(classes, at, 3.5)];
+      const isAlone = step.lane < 0 || step.lane === step.peer;
+      const caller = isAlone ? [] : [segment(`call ${classes}`, at, store), dot(classes, at, 3.5)];
       return [...caller, square(`store ${classes}`, store)];
     }
     if (step.lane < 0) {

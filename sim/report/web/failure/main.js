@@ -3,6 +3,7 @@
 import { byId, pageData, switchOf } from "../shared/dom.js";
 import { counted, whole } from "../shared/format.js";
 import { followTheme } from "../shared/theme.js";
+import { operationChart } from "./operations.js";
 import { showDetails, showNotes, showVerdict } from "./panels.js";
 import { isMishap, readRun } from "./run.js";
 import { Timeline } from "./timeline.js";
@@ -21,7 +22,7 @@ const SCOPES = [
 const run = readRun(pageData());
 const search = /** @type {HTMLInputElement} */ (byId("search"));
 /** @type {Filter} */
-const filter = { scope: "all", text: "", lanes: new Set() };
+const filter = { scope: run.operations.length > 0 ? "story" : "all", text: "", lanes: new Set() };
 const timeline = new Timeline(run, viewOf(run, filter), { choose, toggleLane });
 const pressScope = switchOf(byId("scope"), SCOPES, (scope) => refilter({ scope }));
 
@@ -114,7 +115,9 @@ addEventListener("hashchange", () => choose(stepNamed(location.hash)));
 
 followTheme();
 showVerdict(run);
+if (run.operations.length > 0) byId("verdict").append(operationChart(run, choose));
 showNotes(run, choose);
+byId("cited").hidden = run.operations.length === 0;
 byId("scope").hidden = !run.failure;
 byId("details").hidden = run.steps.length === 0;
 refilter({});

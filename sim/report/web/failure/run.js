@@ -15,6 +15,10 @@
 /**
  * @typedef {{place: number, tone: string, actor: string, text: string, aside: string}} StoryLine
  */
+/**
+ * `begin` and `end` are the places of steps, and `end` is -1 for an operation in doubt.
+ * @typedef {{node: string, text: string, times: string, begin: number, end: number}} CitedOperation
+ */
 /** @typedef {{clog: boolean, side: number[], otherSide: number[]}} Cut */
 
 /**
@@ -25,6 +29,7 @@
  * @property {string} whyNothingIsProved Empty if a law broke, or was tested.
  * @property {number} total The run's steps, of which a long run keeps only some.
  * @property {Failure | null} failure
+ * @property {CitedOperation[]} operations
  * @property {StoryLine[]} story
  * @property {number[]} steps Eight numbers for each; see `unpack`.
  * @property {Record<number, Cut>} cuts By place.
@@ -141,6 +146,8 @@ function orderLanes(names, steps) {
     if (kind !== "call" || (lane < 0 && callers.has(peer))) continue;
     callers.set(peer, (callers.get(peer) ?? lane) === lane ? lane : -1);
   }
+  // A node's own disk has its name, and shares its lane.
+  for (const { lane } of steps) callers.delete(lane);
   const { compare } = new Intl.Collator("en", { numeric: true });
   /** @type {(store: {id: number}) => string | undefined} */
   const anchorOf = ({ id }) => names[callers.get(id) ?? id];
