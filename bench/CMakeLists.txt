@@ -5,6 +5,8 @@ add_executable(derail-bench ${sources})
 derail_own_code(derail-bench)
 derail_unite_by_folder(derail-bench)
 target_link_libraries(derail-bench PRIVATE derail_catalog benchmark::benchmark_main)
+target_compile_definitions(derail-bench PRIVATE
+  VECTORS_FOLDER="${PROJECT_SOURCE_DIR}/../shared/vectors")
 add_dependencies(derail-bench derail)
 set_target_properties(derail-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 

@@ -108,7 +108,7 @@ cli::Command check_command() {
            {"--history", "FILE", "Judge recorded requests and replies; - is standard input",
             &given->history},
            {"--budget", "STEPS",
-            "How far `check kv` searches before it has proved nothing [100 million, and 1,000 for "
+            "How far `check kv` searches before it has proved nothing [500 million, and 1,000 for "
             "each operation]",
             &given->budget},
            {"--seed", "N", "The same seed sends the same requests [0]", &given->seed},

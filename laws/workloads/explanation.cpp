@@ -43,26 +43,51 @@ std::vector<std::size_t> nearest_first(std::span<const Action> actions, Operatio
   return required;
 }
 
+bool contradict(std::span<const Action> actions, const std::vector<std::size_t>& suspects,
+                const Searcher& searcher, StepsLeft& steps) {
+  steps -= std::ssize(actions);
+  return steps > 0 && searcher(with_only(actions, suspects), steps).fit == Fit::impossible;
+}
+
+/// Keeps only some of the first suspects, and gives true, if they contradict each other.
+bool keep_nearest(std::span<const Action> actions, std::vector<std::size_t>& suspects,
+                  const Searcher& searcher, StepsLeft& steps) {
+  const auto keep_first_of = [&](const std::vector<std::size_t>& all) {
+    for (std::ptrdiff_t count = 1; count < std::ssize(all) && steps > 0; count *= 2) {
+      std::vector<std::size_t> nearest(all.begin(), all.begin() + count);
+      if (!contradict(actions, nearest, searcher, steps)) continue;
+      suspects = std::move(nearest);
+      return true;
+    }
+    return false;
+  };
+  // Any write may explain a reply that avoids a state, so the search is far shorter without those.
+  constexpr std::size_t most_tried_without = 65;
+  std::vector<std::size_t> plain = suspects;
+  const bool some_avoid =
+      std::erase_if(plain, [&](std::size_t at) { return actions[at].avoids != no_state; }) > 0;
+  plain.resize(std::min(plain.size(), most_tried_without));
+  return (some_avoid && keep_first_of(plain)) || keep_first_of(suspects);
+}
+
 }  // namespace
+
+bool contradict_near(std::span<const Action> actions, OperationId stuck_at,
+                     const Searcher& searcher, StepsLeft& steps) {
+  std::vector<std::size_t> suspects = nearest_first(actions, stuck_at);
+  return keep_nearest(actions, suspects, searcher, steps);
+}
 
 std::vector<OperationId> few_that_contradict(std::span<const Action> actions, OperationId stuck_at,
                                              const Searcher& searcher) {
   StepsLeft steps = steps_to_explain + steps_to_explain_each * std::ssize(actions);
-  const auto contradict = [&](const std::vector<std::size_t>& some) {
-    steps -= std::ssize(actions);
-    return steps > 0 && searcher(with_only(actions, some), steps).fit == Fit::impossible;
-  };
-
   std::vector<std::size_t> suspects = nearest_first(actions, stuck_at);
-  for (std::ptrdiff_t count = 1; count < std::ssize(suspects); count *= 2) {
-    std::vector<std::size_t> nearest(suspects.begin(), suspects.begin() + count);
-    if (contradict(nearest)) suspects = std::move(nearest);
-  }
+  keep_nearest(actions, suspects, searcher, steps);
   for (std::ptrdiff_t width = std::ssize(suspects) / 2; width > 0; width /= 2) {
     for (std::ptrdiff_t end = std::ssize(suspects); end > 0 && steps > 0; end -= width) {
       std::vector<std::size_t> others = suspects;
       others.erase(others.begin() + std::max<std::ptrdiff_t>(end - width, 0), others.begin() + end);
-      if (contradict(others)) suspects = std::move(others);
+      if (contradict(actions, others, searcher, steps)) suspects = std::move(others);
     }
   }
 

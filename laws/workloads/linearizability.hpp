@@ -68,8 +68,8 @@ class KeySearches {
   Words words_;
 };
 
-Verdict verdict_in(World& world, const Assessment& assessment, const Timeline& history,
-                   const Words& words);
+/// Calls `assess` as a run ends, and tells the world if it is undecided.
+Assessment assess_in(World& world, const std::function<Assessment()>& assess);
 
 template <Model M>
 auto key_in(const typename M::Request& request) {
@@ -161,8 +161,10 @@ Assessment assess_linearizability(const HistoryFor<M>& history, const M& initial
 template <Model M>
 Verdict check_linearizable(World& world, const HistoryFor<M>& history, const M& initial,
                            SearchBudget budget = {}) {
-  return detail::verdict_in(world, assess_linearizability(history, initial, budget), history,
-                            detail::words_in(history));
+  const Assessment found =
+      detail::assess_in(world, [&] { return assess_linearizability(history, initial, budget); });
+  if (!found.contradiction) return {};
+  return verdict_of(*found.contradiction, history, detail::words_in(history));
 }
 
 }  // namespace derail::workloads

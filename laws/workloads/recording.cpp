@@ -43,7 +43,8 @@ class Recording {
       result_.in_doubt += history_[id].in_doubt();
     if (result_.failure) return result_;
     if constexpr (std::same_as<Workload, Kv>) {
-      conclude(assess(history_, budget));
+      // One recording is worth a longer search than each run of a campaign.
+      conclude(assess(history_, {budget.steps.value_or(500'000'000 + 1'000 * history_.size())}));
     } else {
       conclude(assess(history_));
     }
@@ -62,6 +63,10 @@ class Recording {
     if (has("expect") && !has("client")) {
       throw MalformedRequest(
           "this is a component's history, with `expect`: judge it with no workload's name");
+    }
+    if (const auto named = laws::wire::optional_field<std::string_view>(line, "workload")) {
+      if (!is_workload(*named)) laws::wire::refuse("workload", workload_names, *named);
+      if (normalized(*named) != Workload::name) return;
     }
     const auto client = laws::wire::field<std::int64_t>(line, "client");
     const bool is_reply = has("ok") || has("err");

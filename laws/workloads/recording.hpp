@@ -45,7 +45,8 @@ struct RecordingResult {
 
 /// Reads requests and replies, one to a line, and judges them by the laws of the workload of that
 /// name. Throws InputError for an unknown workload, and with `file_name` and the line for a line
-/// that is neither a request of the workload nor a reply to one.
+/// that is neither a request of the workload nor a reply to one. An empty budget is 500 million
+/// steps, and 1,000 more for each operation.
 RecordingResult judge_recording(std::string_view workload, std::istream& recording,
                                 std::string_view file_name, SearchBudget budget = {});
 

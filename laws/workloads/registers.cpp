@@ -104,10 +104,8 @@ void require_only_writers(std::vector<Action>& actions, std::size_t states) {
   }
 }
 
-// Unless some reply avoids a state, a write matters only if it leads to a state that one needs.
-void drop_unneeded_writes(std::vector<Action>& actions, std::size_t states) {
-  if (std::ranges::any_of(actions, [](const Action& one) { return one.avoids != no_state; }))
-    return;
+/// Tells for each state whether a reply needs it, or it can lead to one that a reply needs.
+std::vector<bool> needed_states(std::span<const Action> actions, std::size_t states) {
   std::vector<std::pair<StateId, StateId>> sources;
   std::vector<StateId> pending;
   for (const Action& action : actions) {
@@ -130,21 +128,32 @@ void drop_unneeded_writes(std::vector<Action>& actions, std::size_t states) {
       pending.push_back(source.second);
     }
   }
-  std::erase_if(actions,
-                [&](const Action& one) { return !one.is_required && !is_needed[one.gives]; });
+  return is_needed;
 }
 
-// States that no action asks about are all alike.
-void merge_unmentioned_states(std::vector<Action>& actions, std::size_t states) {
-  std::vector<bool> is_mentioned(states);
+// A state that is not needed can only serve a reply that avoids another. Once no reply avoids it
+// in turn, it is like every other such state, and one state stands for them all.
+void merge_unneeded_states(std::vector<Action>& actions, std::size_t states) {
+  const std::vector<bool> is_needed = needed_states(actions, states);
+  std::vector<Moment> avoided_until(states);
   for (const Action& action : actions) {
-    for (const StateId state : {action.needs, action.avoids}) {
-      if (state != no_state) is_mentioned[state] = true;
-    }
+    if (action.avoids == no_state) continue;
+    avoided_until[action.avoids] = std::max(avoided_until[action.avoids], action.end);
   }
+  const Moment any_avoided_until = std::ranges::max(avoided_until);
+  std::erase_if(actions, [&](const Action& one) {
+    return !one.is_required && !is_needed[one.gives] &&
+           one.begin > (one.needs == no_state ? any_avoided_until : avoided_until[one.needs]);
+  });
+
+  const auto merged = static_cast<StateId>(states);
   for (Action& action : actions) {
-    if (action.gives != no_state && !is_mentioned[action.gives]) {
-      action.gives = static_cast<StateId>(states);
+    if (action.gives == no_state || is_needed[action.gives]) continue;
+    if (action.begin > avoided_until[action.gives]) {
+      action.gives = merged;
+    } else if (action.end == never) {
+      action.end = avoided_until[action.gives];
+      action.gives_later = merged;
     }
   }
 }
@@ -181,8 +190,7 @@ std::optional<PlainConflict> find_plain_conflict(std::span<const Action> actions
 std::vector<Action> simplified(std::vector<Action> actions) {
   const std::size_t states = count_of_states(actions);
   require_only_writers(actions, states);
-  drop_unneeded_writes(actions, states);
-  merge_unmentioned_states(actions, states);
+  merge_unneeded_states(actions, states);
   return actions;
 }
 

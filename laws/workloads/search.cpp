@@ -27,16 +27,18 @@ constexpr std::size_t most_dead_ends = 2'000'000;
 constexpr StepsLeft steps_to_remember = 16;
 
 /// Actions in doubt that do the same. The earliest that is unused serves as well as any other.
-struct Kind {
+struct DoubtfulKind {
   Action action;
   std::vector<Moment> begins;
-  Index used = 0;
+  /// Each timed action that goes on as one of this kind takes one off, so it can be negative.
+  std::int32_t used = 0;
+  std::int32_t least_used = 0;
 };
 
 /// A position is a dead end whenever, for each of these, at least `used` of that kind are used.
 struct Shortage {
   Index kind;
-  Index used;
+  std::int32_t used;
 };
 using Shortages = std::vector<Shortage>;
 
@@ -69,6 +71,7 @@ struct Move {
   Index index = no_index;  // It is of a timed action, or of a kind in doubt.
   bool in_doubt = false;
   StateId state = 0;
+  Index refills = no_index;  // The timed action has no effect yet, and goes on as one of this kind.
 };
 
 struct Position {
@@ -98,7 +101,7 @@ class Search {
     path_.emplace_back();
     while (!path_.empty()) {
       if (path_.back().due == timed_.size()) return {Fit::found};
-      if (steps_ < 0) return {Fit::undecided};
+      if (steps_ < 0) return {Fit::undecided, timed_[furthest].operation};
       furthest = std::max(furthest, path_.back().due);
       if (const std::optional<Move> move = next_move(path_.back())) {
         advance(*move);
@@ -113,7 +116,7 @@ class Search {
   void count_states(const std::vector<Action>& actions) {
     std::size_t states = 1;
     for (const Action& action : actions) {
-      for (const StateId state : {action.needs, action.gives}) {
+      for (const StateId state : {action.needs, action.gives, action.gives_later}) {
         if (state != no_state) states = std::max(states, std::size_t{state} + 1);
       }
     }
@@ -127,19 +130,26 @@ class Search {
     if (action.gives != no_state) writers_[action.gives] += change;
   }
 
-  void sort_into_kinds(const std::vector<Action>& actions) {
+  void sort_into_kinds(std::vector<Action>& actions) {
     std::map<std::tuple<StateId, StateId, std::uint32_t>, Index> known;
-    for (const Action& action : actions) {
-      if (action.end != never) continue;
+    for (Action& action : actions) {
+      if (action.end != never && action.gives_later == no_state) continue;
       DERAIL_ASSERT(!action.is_required);
-      const auto [entry, is_new] = known.try_emplace({action.needs, action.gives, action.request},
+      const StateId gives = action.end == never ? action.gives : action.gives_later;
+      const auto [entry, is_new] = known.try_emplace({action.needs, gives, action.request},
                                                      static_cast<Index>(kinds_.size()));
+      const Index index = entry->second;
       if (is_new) {
         kinds_.push_back({action});
-        (action.needs == no_state ? unconditional_ : needing_[action.needs])
-            .push_back(entry->second);
+        kinds_.back().action.gives = gives;
+        (action.needs == no_state ? unconditional_ : needing_[action.needs]).push_back(index);
       }
-      kinds_[entry->second].begins.push_back(action.begin);
+      if (action.end == never) {
+        kinds_[index].begins.push_back(action.begin);
+      } else {
+        --kinds_[index].least_used;
+        action.request = index;
+      }
     }
   }
 
@@ -149,7 +159,9 @@ class Search {
     const auto head = static_cast<Index>(by_begin.size());
     std::vector<Index> by_end(head);
     std::iota(by_end.begin(), by_end.end(), 0);
-    std::ranges::sort(by_end, {}, [&](Index at) { return std::pair(by_begin[at].end, at); });
+    std::ranges::sort(by_end, {}, [&](Index at) {
+      return std::tuple(by_begin[at].end, by_begin[at].gives_later != no_state, at);
+    });
     std::vector<Index> ring(head + 1, head);
     timed_.reserve(head);
     for (const Index at : by_end) {
@@ -204,11 +216,17 @@ class Search {
       position.phase = Phase::in_doubt;
       position.next = 0;
       if (!timed_[position.due].is_required) {
-        if (!position.reached_by.in_doubt) return Move{position.due, false, state};
+        if (!position.reached_by.in_doubt) return passing_over(position);
         position.is_partial = true;
       }
     }
     return position.phase == Phase::in_doubt ? next_move_in_doubt(position) : std::nullopt;
+  }
+
+  [[nodiscard]] Move passing_over(const Position& position) const {
+    const Action& due = timed_[position.due];
+    return {position.due, false, position.reached_by.state,
+            due.gives_later == no_state ? no_index : due.request};
   }
 
   // Those that end first are tried first.
@@ -217,7 +235,9 @@ class Search {
     find_ready(position, [&](Index index) {
       if (index < position.next || index >= best.index || timed_[index].only_reads) return false;
       const StateId state = useful_state_after(position, timed_[index]);
-      if (state != no_state) best = {index, false, state};
+      const bool can_wait = timed_[index].gives_later != no_state;
+      if (state != no_state && (!can_wait || is_awaited(position, state)))
+        best = {index, false, state};
       return false;
     });
     if (best.index == no_index) return std::nullopt;
@@ -239,15 +259,16 @@ class Search {
       --steps_;
       const Index at = position.next++;
       const Index index = at < first.size() ? first[at] : unconditional_[at - first.size()];
-      const Kind& kind = kinds_[index];
-      if (kind.begins.front() > deadline) {
+      const DoubtfulKind& kind = kinds_[index];
+      if (kind.action.begin > deadline) {
         // Kinds are listed by their first requests, so the rest of this list is too late as well.
         position.next = static_cast<Index>(at < first.size() ? first.size() : count);
         continue;
       }
       const StateId state = useful_state_after(position, kind.action);
       if (state == no_state || !leads_on(position, state)) continue;
-      if (kind.used < kind.begins.size() && kind.begins[kind.used] < deadline) {
+      if (kind.used < 0 ||
+          (kind.used < std::ssize(kind.begins) && kind.begins[kind.used] < deadline)) {
         return Move{index, true, state};
       }
       add_shortage(position.shortages, {index, kind.used});
@@ -280,7 +301,12 @@ class Search {
       position.is_partial = true;
       return false;
     }
-    if (transition_ || needing_.contains(state)) return true;
+    return transition_ || is_awaited(position, state);
+  }
+
+  /// Tells whether some action that may come next would gain by a register's being in `state`.
+  bool is_awaited(const Position& position, StateId state) {
+    if (needing_.contains(state)) return true;
     return find_ready(position, [&](Index index) {
              return timed_[index].needs == state || timed_[index].avoids != no_state;
            }) != no_index;
@@ -313,6 +339,7 @@ class Search {
       later_[earlier_[move.index]] = later_[move.index];
       earlier_[later_[move.index]] = earlier_[move.index];
       mark(move.index, true);
+      if (move.refills != no_index) --kinds_[move.refills].used;
       while (due < timed_.size() && is_done_[due]) ++due;
     }
     path_.push_back({.reached_by = move, .due = due});
@@ -333,13 +360,16 @@ class Search {
     for (Shortage shortage : position.shortages) {
       --steps_;
       if (move.in_doubt && shortage.kind == move.index) --shortage.used;
-      if (shortage.used > 0) add_shortage(path_.back().shortages, shortage);
+      if (shortage.kind == move.refills) ++shortage.used;
+      if (shortage.used > kinds_[shortage.kind].least_used)
+        add_shortage(path_.back().shortages, shortage);
     }
     if (move.in_doubt) {
       --kinds_[move.index].used;
     } else {
       later_[earlier_[move.index]] = earlier_[later_[move.index]] = move.index;
       mark(move.index, false);
+      if (move.refills != no_index) ++kinds_[move.refills].used;
     }
   }
 
@@ -357,7 +387,7 @@ class Search {
   std::vector<bool> is_done_;
   Fingerprint done_;
 
-  std::vector<Kind> kinds_;
+  std::vector<DoubtfulKind> kinds_;
   std::vector<Index> unconditional_;
   std::unordered_map<StateId, std::vector<Index>> needing_;
 

@@ -30,6 +30,8 @@ struct Action {
   StateId needs = no_state;
   StateId avoids = no_state;
   StateId gives = no_state;
+  /// If it has not taken effect by its end, it goes on as an action in doubt that gives this.
+  StateId gives_later = no_state;
 
   /// In any other model, actions in doubt that have the same number here do the same.
   std::uint32_t request = 0;
@@ -46,7 +48,7 @@ enum class Fit : std::uint8_t { found, impossible, undecided };
 
 struct SearchResult {
   Fit fit = Fit::undecided;
-  /// If an order is impossible, none got past the reply of this operation.
+  /// Unless an order was found, none got past the reply of this operation.
   OperationId stuck_at = 0;
 };
 
@@ -54,6 +56,11 @@ struct SearchResult {
 SearchResult search(std::vector<Action> actions, const Transition& transition, StepsLeft& steps);
 
 using Searcher = std::function<SearchResult(std::vector<Action>, StepsLeft&)>;
+
+/// Tells whether the required actions near `stuck_at` are impossible by themselves. That refutes a
+/// long history without a search through every order of its beginning.
+bool contradict_near(std::span<const Action> actions, OperationId stuck_at,
+                     const Searcher& searcher, StepsLeft& steps);
 
 /// Finds a few required actions that are impossible together, whichever of the other writes took
 /// effect. If that takes too long, it gives those nearest to `stuck_at`.

@@ -285,9 +285,10 @@ class Session {
     const HistoryOf<Workload>& history = *history_;
     if (!assessment_) {
       assessment_ = {.contradiction = check_final_reads_began()};
-      if (!assessment_->contradiction) assessment_ = check_(history);
+      if (!assessment_->contradiction) {
+        assessment_ = detail::assess_in(world_, [&] { return check_(history); });
+      }
       write_seen_.reach_if(assessment_->shows_a_write);
-      if (!assessment_->undecided.empty()) world_.inconclusive(assessment_->undecided);
     }
     const std::optional<Contradiction>& found = assessment_->contradiction;
     if (!found || found->law != law) return {};

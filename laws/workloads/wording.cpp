@@ -36,7 +36,7 @@ std::string words_for(const std::vector<Item>& items) {
 
 std::string words_for(const Log::Append& append) { return "append " + words_for(append.value); }
 std::string words_for(const Log::Read& read) {
-  return fmt::format("read of {} {}", read.limit,
+  return fmt::format("read of up to {} {}", read.limit,
                      read.after ? "after " + in_words(*read.after) : "from the start");
 }
 

@@ -24,4 +24,5 @@ function(derail_test_script name label script)
 endfunction()
 
 derail_test_script(differential quick differential_test.py)
+derail_test_script(workloads quick workloads_test.py)
 derail_test_script(cpython nightly cpython.py)

@@ -56,7 +56,7 @@ HistoryOf<Workload> history_of(Dice& dice, std::size_t operations, const auto& a
     if (dice.below(6) == 0) spoil(reply, system);
     return reply;
   };
-  const HistoryShape shape{operations, 1 + dice.below(4), percent(10 * dice.below(5))};
+  const HistoryShape shape{operations, 1 + dice.below(4), percent(15 * dice.below(5))};
   return random_history<typename Workload::Request, typename Workload::Reply>(dice, shape, ask,
                                                                               apply);
 }
@@ -81,8 +81,10 @@ class Values {
 TEST(BruteForce, AgreesOnKv) {
   const auto make = [](Dice& dice) {
     Values values(dice);
+    const bool has_gets = dice.below(3) > 0;
     const auto ask = [&](const auto& /*history*/) -> Kv::Request {
-      const std::uint64_t op = dice.below(10);
+      // A write in doubt that only a failed cas shows is the hardest, so some have no get.
+      const std::uint64_t op = has_gets ? dice.below(10) : (6 + dice.below(7)) % 10;
       if (op < 3) return Kv::Put{"x", values.fresh()};
       if (op < 6) return Kv::Get{"x"};
       if (op < 7) return Kv::Delete{"x"};

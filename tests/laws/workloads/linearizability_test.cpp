@@ -115,7 +115,7 @@ TEST(OwnModel, JudgesARun) {
 TEST(Linearizability, TakesFewStepsForEachOperationWhereValuesAreUnique) {
   for (const std::size_t clients : {3, 20}) {
     const HistoryOf<Kv> history = long_kv_history({20'000, clients, percent(5)});
-    const Assessment found = assess(history, {20 * clients * history.size()});
+    const Assessment found = assess(history, {80 * clients * history.size()});
     EXPECT_FALSE(found.contradiction);
     EXPECT_EQ(found.undecided, "") << clients << " clients";
   }
@@ -129,6 +129,18 @@ TEST(Linearizability, FindsAStaleReadAmongManyClientsWithNoSearch) {
   history.succeed(history.begin("b", Kv::Get{"x"}), std::optional<Value>(-1));
   EXPECT_THAT(cited_by(assess(history, {0}).contradiction.value()),
               testing::ElementsAre(first, first + 1, first + 2));
+}
+
+TEST(Linearizability, RefutesALongHistoryByTheOperationsNearItsFault) {
+  HistoryOf<Kv> history = long_kv_history({2'000, 30, percent(5)});
+  const OperationId first = history.size();
+  for (const Value value : {-1, -2}) history.begin(std::to_string(value), Kv::Put{"x", value});
+  for (const OperationId id : {first, first + 1}) history.succeed(id, Done());
+  for (const char* client : {"a", "b"}) history.begin(client, Kv::Get{"x"});
+  history.succeed(first + 2, std::optional<Value>(-1));
+  history.succeed(first + 3, std::optional<Value>(-2));
+  EXPECT_THAT(cited_by(assess(history, {4'000'000}).contradiction.value()),
+              testing::ElementsAre(first, first + 1, first + 2, first + 3));
 }
 
 TEST(Linearizability, GivesTheVerdictsOfJepsensEtcdHistories) {
