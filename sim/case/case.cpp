@@ -215,7 +215,9 @@ std::string to_toml(const Case& found, const std::string& folder) {
       fmt::format("{} = {}\n", version_key, found.scenario_file.empty() ? 1 : format_version);
   text += assignment("scenario", found.scenario) + assignment("bug", found.bug);
   if (const std::filesystem::path file = found.scenario_file; !file.empty()) {
-    const auto home = std::filesystem::weakly_canonical(std::filesystem::absolute(folder));
+    const std::filesystem::path wanted =
+        folder.empty() ? std::filesystem::path(found.location.file).parent_path().native() : folder;
+    const auto home = std::filesystem::weakly_canonical(std::filesystem::current_path() / wanted);
     text += assignment(scenario_file_key, file.lexically_relative(home).native());
   }
   text += fmt::format("\nlaw = {}\n", toml_quoted(found.law));

@@ -52,8 +52,9 @@ struct Case {
 /// Writes a decision as a case file holds it: `net/a>b/Put/drop #3: dropped`.
 std::string to_string(const Decision& decision);
 
-/// Gives the text of a case file that is to lie in `folder`.
-std::string to_toml(const Case& found, const std::string& folder = ".");
+/// Gives the text of a case file that is to lie in `folder`. Without one it is to lie where the
+/// case was read from, or else in the working directory.
+std::string to_toml(const Case& found, const std::string& folder = "");
 
 /// These throw InputError, naming the file, the line and what is allowed.
 Case parse_case(std::string_view text, const std::string& file = "case");

@@ -291,7 +291,10 @@ std::optional<Finding> shrink(const Target& target, const Case& start,
 std::optional<Finding> search_around(const Target& target, const Case& held,
                                      const ShrinkOptions& options) {
   std::optional<Finding> finding = shrink(target, held, options);
-  return finding && finding->moved ? std::move(finding) : std::nullopt;
+  if (!finding || !finding->moved) return std::nullopt;
+  // It is offered in place of the case that held.
+  finding->smallest.location.file = held.location.file;
+  return finding;
 }
 
 std::optional<Failure> check_determinism(const Target& target, std::uint64_t seed,

@@ -109,6 +109,15 @@ class Campaigns(Worlds):
         (self.folder / "moved/store.toml").unlink()
         self.refused("replay moved/lost.toml", "lost.toml:3: ", "store.toml")
 
+    def test_a_case_that_has_moved_is_offered_for_its_own_folder(self) -> None:
+        self.write('[programs.p]\ncommand = ["sh", "-c", "mkdir lock || kill -SEGV $$; sleep 1; '
+                   'rmdir lock; sleep 99"]\n')
+        self.write('case_version = 2\nscenario = "world"\nscenario_file = "../world.toml"\n'
+                   'law = "no program crashes"\n'
+                   'decisions = ["fault/crash/p: crash p at 1.1s for 1ms"]\n', "cases/late.toml")
+        updated = self.json("replay cases/late.toml", 1)["updated_case"]
+        self.assertIn('scenario_file = "../world.toml"', updated)
+
     def test_jobs_and_shards_give_one_result(self) -> None:
         self.write('[programs.store]\ncommand = "GUEST careful"\ncount = 2\n')
         whole = self.json("run world.toml --seeds 12 --jobs 2")

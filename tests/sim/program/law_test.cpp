@@ -151,6 +151,7 @@ TEST(ProgramAssertions, TheOthersAreProbesOrOnlyDeclare) {
                                       fields_of("place", "reachability", true, true, true)});
   EXPECT_EQ(run.outcome(), "held");
   std::vector<std::string> probes;
+  probes.reserve(run.probes.size());
   for (const auto& [name, reached] : run.probes) probes.push_back(name + (reached ? "+" : "-"));
   EXPECT_THAT(probes, ElementsAre("declared-", "false-", "true+", "place+"));
 }
