@@ -109,8 +109,9 @@ void check_is_scenario_file(const TomlFile& file) {
 std::vector<Target> scenario_file_targets(const Catalog& catalog, const TomlFile& file) {
   check_is_scenario_file(file);
   std::vector<Target> targets = listed_targets(catalog, file);
-  SettingsByScenario settings =
-      read_settings(targets.front().of_file ? Catalog() : catalog, file, targets);
+  // A file of programs has no tables for the catalog's scenarios.
+  SettingsByScenario settings = targets.front().of_file ? read_settings(Catalog(), file, targets)
+                                                        : read_settings(catalog, file, targets);
 
   if (const auto* bug = file.find("bug")) {
     const std::string& name = file.single(*bug);
