@@ -18,7 +18,8 @@ Result sys_mmap(Thread& thread, Pointer hint, std::uint64_t size, int protection
   // Whether these work depends on the host.
   if ((flags & MAP_HUGETLB) != 0) return -ENOMEM;
   if ((flags & MAP_SYNC) != 0 && (flags & MAP_TYPE) == MAP_SHARED_VALIDATE) return -EOPNOTSUPP;
-  flags &= ~MAP_LOCKED;
+  // These would fill any amount of memory in one call, before the node's limit could be checked.
+  flags &= ~(MAP_LOCKED | MAP_POPULATE);
 
   RealFile real;
   if ((flags & MAP_ANONYMOUS) == 0) {

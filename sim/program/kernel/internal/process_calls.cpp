@@ -48,7 +48,7 @@ Result sys_clone(Thread& thread, std::uint64_t flags, Pointer stack, Pointer id_
     kernel.owner.lacks("a clone that is neither a thread nor a process");
     return -EINVAL;
   }
-  if (kernel.thread_count() >= most_threads) return -EAGAIN;
+  if (kernel.thread_count() >= thread.process.limits[RLIMIT_NPROC].rlim_cur) return -EAGAIN;
   const Result made = thread.real.clone(flags, stack, thread_storage);
   if (made < 0) return made;
 

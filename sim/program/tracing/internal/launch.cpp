@@ -113,7 +113,8 @@ std::string make_filter(std::span<const long> native_calls) {
   for (const long number : native_calls) {
     seccomp_rule_add_array(filter.get(), SCMP_ACT_ALLOW, static_cast<int>(number), 0, nullptr);
   }
-  const scmp_arg_cmp is_plain_memory{3, SCMP_CMP_MASKED_EQ, MAP_TYPE | MAP_ANONYMOUS,
+  constexpr int telling_flags = MAP_TYPE | MAP_ANONYMOUS | MAP_POPULATE | MAP_LOCKED | MAP_HUGETLB;
+  const scmp_arg_cmp is_plain_memory{3, SCMP_CMP_MASKED_EQ, telling_flags,
                                      MAP_PRIVATE | MAP_ANONYMOUS};
   seccomp_rule_add_array(filter.get(), SCMP_ACT_ALLOW, SYS_mmap, 1, &is_plain_memory);
 
