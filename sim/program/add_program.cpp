@@ -77,10 +77,10 @@ std::vector<Address> World::add_program(std::string_view name, const ProgramOpti
     const detail::Placeholders values{node_name, index, kernel::ip_of(node), here};
     detail::ProgramNode& program =
         programs.add({.kind = std::string(name),
-                           .node = sim.nodes[node],
-                           .launch = launch_of(options, values),
-                           .driver = driver_of(programs, node, options),
-                           .is_check = options.start == ProgramStart::healed});
+                      .node = sim.nodes[node],
+                      .launch = launch_of(options, values),
+                      .driver = driver_of(programs, node, options),
+                      .is_check = options.start == ProgramStart::healed});
     if (options.spare || program.is_check) spare(node);
 
     if (sim.outliner == nullptr) {

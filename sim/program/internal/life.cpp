@@ -96,12 +96,11 @@ kernel::Result Life::start_kernel() {
   mounts.devices[std::string(assertions_path)] = std::make_shared<OutputStream>(
       of_assertions, S_IFREG, std::bind_front(&Life::take_assertions, this));
   kernel_.emplace(programs_.platform(), program_.node, *this, mounts);
-  command_ =
-      {launch.path,
-       launch.arguments,
-       launch.environment,
-       {input_, std::make_shared<OutputStream>(of_output, S_IFIFO, printer(output_)),
-        std::make_shared<OutputStream>(of_errors, S_IFIFO, printer(errors_))}};
+  command_ = {launch.path,
+              launch.arguments,
+              launch.environment,
+              {input_, std::make_shared<OutputStream>(of_output, S_IFIFO, printer(output_)),
+               std::make_shared<OutputStream>(of_errors, S_IFIFO, printer(errors_))}};
   const std::shared_ptr<kernel::Snapshot> snapshot = std::exchange(program_.warm_start, nullptr);
   // A program that started later would see its clocks leap.
   if (snapshot == nullptr || sim_.run.now != Time()) return kernel_->start(command_);

@@ -42,7 +42,7 @@ struct ProgramNode {
   bool is_check = false;
 
   std::shared_ptr<kernel::Snapshot> warm_start;  ///< Its first life begins as a copy of this.
-  Life* life = nullptr;  ///< It is null while the node is down.
+  Life* life = nullptr;                          ///< It is null while the node is down.
   Time started{};
   bool has_lasted = false;      ///< Some life has been long enough to count as a start.
   bool has_finished = false;    ///< It has done its work since the world healed, and stays down.

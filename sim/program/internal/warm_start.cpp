@@ -77,7 +77,8 @@ std::shared_ptr<kernel::Snapshot> warm_start_of(Programs& programs, const Progra
   for (const auto& node : programs.sim.nodes.all) start_up.nodes.emplace_back(node->name());
   const auto found = std::ranges::find(known, start_up, &WarmStart::start_up);
   if (found != known.end()) {
-    if (std::ranges::all_of(found->seen_files, &kernel::SeenFile::is_unchanged)) return found->snapshot;
+    if (std::ranges::all_of(found->seen_files, &kernel::SeenFile::is_unchanged))
+      return found->snapshot;
     known.erase(found);
   }
 

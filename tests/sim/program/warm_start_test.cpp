@@ -15,7 +15,7 @@ using ::testing::ElementsAre;
 class WarmStart : public ::testing::Test {
  protected:
   WarmStart() { EXPECT_NE(mkdtemp(folder_.data()), nullptr); }
-  ~WarmStart() override { std::filesystem::remove_all(folder_); }
+  void TearDown() override { std::filesystem::remove_all(folder_); }
 
   void write_module(const std::string& code) { std::ofstream(folder_ + "/module.py") << code; }
 
@@ -30,8 +30,7 @@ class WarmStart : public ::testing::Test {
     return run_of({.command = {"/usr/bin/python3", "-S", folder_ + "/client.py"},
                    .spare = spare,
                    .here = folder_,
-                   .driver = ask_once}
-);
+                   .driver = ask_once});
   }
 
  private:

@@ -118,7 +118,8 @@ Result sys_clock_getres(Thread& thread, clockid_t clock, Pointer resolution);
 Result sys_gettimeofday(Thread& thread, Pointer time, Pointer zone);
 Result sys_time(Thread& thread, Pointer time);
 Result sys_nanosleep(Thread& thread, Pointer length, Pointer left);
-Result sys_clock_nanosleep(Thread& thread, clockid_t clock, int flags, Pointer length, Pointer left);
+Result sys_clock_nanosleep(Thread& thread, clockid_t clock, int flags, Pointer length,
+                           Pointer left);
 Result sys_times(Thread& thread, Pointer times);
 Result sys_getrusage(Thread& thread, int who, Pointer usage);
 

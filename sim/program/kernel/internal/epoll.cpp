@@ -19,8 +19,7 @@ class Epoll final : public OpenFile {
       case EPOLL_CTL_ADD:
         if (found != interests_.end()) return -EEXIST;
         if (would_nest_badly(*file, 0)) return -ELOOP;
-        interests_
-            .emplace(std::piecewise_construct, std::tuple(descriptor), std::tie(*this, file))
+        interests_.emplace(std::piecewise_construct, std::tuple(descriptor), std::tie(*this, file))
             ->second.set(event);
         return 0;
       case EPOLL_CTL_MOD:

@@ -148,12 +148,14 @@ Result sys_eventfd2(Thread& thread, unsigned count, int flags) {
 }
 
 Result sys_timerfd_create(Thread& thread, clockid_t clock, int flags) {
-  const bool is_known = clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC || clock == CLOCK_BOOTTIME;
+  const bool is_known =
+      clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC || clock == CLOCK_BOOTTIME;
   if (!is_known || !has_only_usual_flags(flags)) return -EINVAL;
   return thread.add_file(std::make_shared<TimerFile>(thread.kernel, clock, flags), flags);
 }
 
-Result sys_timerfd_settime(Thread& thread, int descriptor, int flags, Pointer setting, Pointer old) {
+Result sys_timerfd_settime(Thread& thread, int descriptor, int flags, Pointer setting,
+                           Pointer old) {
   if ((flags & ~(TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET)) != 0) return -EINVAL;
   const auto file = thread.file_as<TimerFile>(descriptor, EINVAL);
   set_timer(thread, file->timer, file->clock, flags, setting, old);

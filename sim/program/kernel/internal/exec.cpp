@@ -56,7 +56,8 @@ std::vector<std::string> read_strings(const Memory& memory, Pointer table) {
   for (; table; table = table + sizeof(Pointer)) {
     const auto text = memory.read<Pointer>(table);
     if (!text) break;
-    size += sizeof text + strings.emplace_back(memory.read_text(text, longest_argument, E2BIG)).size();
+    size +=
+        sizeof text + strings.emplace_back(memory.read_text(text, longest_argument, E2BIG)).size();
     if (size > most_argument_bytes) throw CallError{E2BIG};
   }
   return strings;
@@ -85,7 +86,8 @@ tl::expected<Runnable, int> find_runnable(Kernel& kernel, Process* process, int 
                                           const std::string& path, int flags,
                                           std::vector<std::string> arguments,
                                           std::vector<std::string> environment) {
-  Image image{.name = path, .arguments = std::move(arguments), .environment = std::move(environment)};
+  Image image{
+      .name = path, .arguments = std::move(arguments), .environment = std::move(environment)};
   if (directory != AT_FDCWD && !path.starts_with('/')) {
     image.name = fmt::format("/dev/fd/{}{}{}", directory, path.empty() ? "" : "/", path);
   }

@@ -130,7 +130,8 @@ Result lock_word(const FutexWord& word, Time deadline) {
       return 0;
     }
     word.store(value | FUTEX_WAITERS);
-    const Result error = word.futexes.wait(word.thread, word.key, deadline, Futexes::any_bit, false);
+    const Result error =
+        word.futexes.wait(word.thread, word.key, deadline, Futexes::any_bit, false);
     if (error != 0) return error;
   }
 }
@@ -184,7 +185,8 @@ Result sys_futex(Thread& thread, Pointer word, int operation, std::uint32_t valu
   const bool is_private = (operation & FUTEX_PRIVATE_FLAG) != 0;
   const FutexWord first(thread, word, is_private);
   Futexes& futexes = first.futexes;
-  const clockid_t clock = (operation & FUTEX_CLOCK_REALTIME) != 0 ? CLOCK_REALTIME : CLOCK_MONOTONIC;
+  const clockid_t clock =
+      (operation & FUTEX_CLOCK_REALTIME) != 0 ? CLOCK_REALTIME : CLOCK_MONOTONIC;
   const auto deadline = [&](clockid_t on, int flags) {
     const Duration time = timeout_at(thread.memory(), timeout);
     return thread.kernel.clock.deadline(delay_of(thread, on, flags, time));

@@ -77,7 +77,9 @@ Stop Thread::run_to_stop() {
   }
 }
 
-bool Thread::is_alone() const { return kernel.thread_count() == 1 && !process.timers->any_is_set(); }
+bool Thread::is_alone() const {
+  return kernel.thread_count() == 1 && !process.timers->any_is_set();
+}
 
 void Thread::give_up_on_process(Owner::Trouble trouble) {
   kernel.owner.troubled(*this, trouble);
@@ -132,7 +134,7 @@ void Thread::handle_fault() {
   };
   // The time-stamp counter runs at 1 GHz.
   if (fault.si_signo == SIGSEGV && fault.si_code == SI_KERNEL &&
-             emulate_trapped(real, kernel.clock.monotonic().count(), random_bits)) {
+      emulate_trapped(real, kernel.clock.monotonic().count(), random_bits)) {
     // The trap makes the real kernel drop this handler if the signal is blocked.
     process.installed_actions &= ~signal_bit(SIGSEGV);
   } else {

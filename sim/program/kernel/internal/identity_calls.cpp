@@ -55,8 +55,8 @@ Result sys_capget(Thread& thread, Pointer header, Pointer capabilities) {
 // A guest has no capabilities, so all that it may do is drop them.
 Result sys_capset(Thread& thread, Pointer header, Pointer capabilities) {
   const bool is_short = thread.memory().read<std::uint32_t>(header) == _LINUX_CAPABILITY_VERSION_1;
-  const std::string sets = thread.memory().read_bytes(
-      capabilities, (is_short ? 1 : 2) * sizeof(__user_cap_data_struct));
+  const std::string sets =
+      thread.memory().read_bytes(capabilities, (is_short ? 1 : 2) * sizeof(__user_cap_data_struct));
   return sets.find_first_not_of('\0') == std::string::npos ? 0 : -EPERM;
 }
 

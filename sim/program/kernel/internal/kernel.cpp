@@ -48,8 +48,8 @@ Kernel::~Kernel() {
 }
 
 Result Kernel::start(const Command& command) try {
-  auto runnable =
-      find_runnable(*this, nullptr, AT_FDCWD, command.path, 0, command.arguments, command.environment);
+  auto runnable = find_runnable(*this, nullptr, AT_FDCWD, command.path, 0, command.arguments,
+                                command.environment);
   if (!runnable) return -runnable.error();
   const std::string& filter = call_filter();
   auto launched = launch(platform.host, runnable->image);
@@ -83,9 +83,13 @@ void Kernel::set_up_first_process(Process& process, const Command& command) {
   for (const OpenFilePtr& stream : command.streams) process.descriptors.add(stream, false);
 }
 
-void Kernel::fill_randomly(void* bytes, std::size_t size) { node.sim.libc.fill_randomly(bytes, size); }
+void Kernel::fill_randomly(void* bytes, std::size_t size) {
+  node.sim.libc.fill_randomly(bytes, size);
+}
 
-void Kernel::observe(std::string_view bytes) { run.digest.add(XXH3_64bits(bytes.data(), bytes.size())); }
+void Kernel::observe(std::string_view bytes) {
+  run.digest.add(XXH3_64bits(bytes.data(), bytes.size()));
+}
 
 Process* Kernel::find_process(Pid id) const {
   const auto found = processes.find(id);
@@ -102,13 +106,15 @@ Thread* Kernel::find_thread(Pid id) const {
 
 std::size_t Kernel::thread_count() const {
   std::size_t count = 0;
-  for (const auto& [id, process] : processes) count += std::max<std::size_t>(process->threads.size(), 1);
+  for (const auto& [id, process] : processes)
+    count += std::max<std::size_t>(process->threads.size(), 1);
   return count;
 }
 
 Process& Kernel::add_process(std::unique_ptr<TracedProcess> real) {
   const Pid id = new_id();
-  return *processes.emplace(id, std::make_shared<Process>(*this, id, std::move(real))).first->second;
+  return *processes.emplace(id, std::make_shared<Process>(*this, id, std::move(real)))
+              .first->second;
 }
 
 bool Kernel::is_out_of_memory() {

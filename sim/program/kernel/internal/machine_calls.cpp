@@ -40,7 +40,7 @@ Result sys_uname(Thread& thread, Pointer names) {
 }
 
 Result sys_sysinfo(Thread& thread, Pointer facts) {
-  struct sysinfo all {};
+  struct sysinfo all{};
   all.uptime = thread.kernel.clock.monotonic() / 1s;
   all.totalram = guest_memory;
   all.freeram = guest_memory / 2;
@@ -61,7 +61,8 @@ Result sys_getrandom(Thread& thread, Pointer bytes, std::size_t size, unsigned f
 
 // Every page is said to be in memory. A real msync that does nothing tells whether all are mapped.
 Result sys_mincore(Thread& thread, Pointer start, std::size_t size, Pointer pages) {
-  if (const Result error = thread.real.call(SYS_msync, {start.address, size, MS_ASYNC})) return error;
+  if (const Result error = thread.real.call(SYS_msync, {start.address, size, MS_ASYNC}))
+    return error;
   thread.memory().write_bytes(pages, std::string((size + page_size - 1) / page_size, 1));
   return 0;
 }

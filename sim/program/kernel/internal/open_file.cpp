@@ -5,7 +5,7 @@ namespace derail::kernel {
 struct stat OpenFile::status() const { return plain_status(0600); }
 
 struct stat plain_status(mode_t mode, std::uint64_t inode) {
-  struct stat status {};
+  struct stat status{};
   status.st_dev = 8;
   status.st_ino = inode;
   status.st_mode = mode;

@@ -29,7 +29,8 @@ int scan_requests(const Thread& thread, std::span<pollfd> requests) {
 
 // Waits until `count` gives more than zero, and gives that. No handler lets such a call restart.
 template <class Count>
-Result await_requests(Thread& thread, std::span<const pollfd> requests, Time deadline, Count count) {
+Result await_requests(Thread& thread, std::span<const pollfd> requests, Time deadline,
+                      Count count) {
   Result found = count();
   if (found > 0) return found;
   std::vector<OpenFilePtr> files;
@@ -68,7 +69,8 @@ struct DescriptorSet {
 Result select_until(Thread& thread, int count, std::array<Pointer, 3> addresses, Time deadline) {
   if (count < 0) return -EINVAL;
   // Linux looks no further than its table of descriptors, which has room for at least 64.
-  const std::size_t table_size = std::max<std::size_t>(thread.process.descriptors.entries().size(), 64);
+  const std::size_t table_size =
+      std::max<std::size_t>(thread.process.descriptors.entries().size(), 64);
   count = static_cast<int>(std::min<std::size_t>(count, table_size));
   const std::size_t set_size = (static_cast<std::size_t>(count) + 63) / 64 * 8;
   std::array<DescriptorSet, 3> sets{{{addresses[0], POLLIN, POLLIN | POLLHUP | POLLERR},

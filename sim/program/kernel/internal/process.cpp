@@ -112,7 +112,8 @@ siginfo_t child_info(const Process& child, int status) {
   };
   if (WIFCONTINUED(status)) return info(CLD_CONTINUED, SIGCONT);
   if (WIFSTOPPED(status)) return info(CLD_STOPPED, WSTOPSIG(status));
-  return WIFEXITED(status) ? info(CLD_EXITED, WEXITSTATUS(status)) : info(CLD_KILLED, WTERMSIG(status));
+  return WIFEXITED(status) ? info(CLD_EXITED, WEXITSTATUS(status))
+                           : info(CLD_KILLED, WTERMSIG(status));
 }
 
 }  // namespace derail::kernel

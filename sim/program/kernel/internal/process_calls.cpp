@@ -14,15 +14,15 @@
 namespace derail::kernel {
 namespace {
 
-constexpr std::uint64_t new_namespaces = CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC |
-                                         CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET;
+constexpr std::uint64_t new_namespaces = CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS |
+                                         CLONE_NEWIPC | CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET;
 /// Threads share all of these, and processes none.
 constexpr std::uint64_t shared_by_threads = CLONE_THREAD | CLONE_SIGHAND | CLONE_FILES | CLONE_FS;
 
 Process& copy_process(Process& parent, pid_t real_pid, std::uint64_t flags) {
   Kernel& kernel = parent.kernel;
-  Process& child =
-      kernel.add_process(std::make_unique<TracedProcess>(kernel.platform.host, real_pid, parent.real->group));
+  Process& child = kernel.add_process(
+      std::make_unique<TracedProcess>(kernel.platform.host, real_pid, parent.real->group));
   static_cast<Heritage&>(child) = parent;
   child.descriptors.inherit(parent.descriptors);
   child.parent = (flags & CLONE_PARENT) != 0 ? parent.parent : &parent;

@@ -5,7 +5,8 @@ namespace derail::kernel {
 
 Result sys_pidfd_open(Thread& thread, int id, int flags) {
   if (id <= 0 || (flags & ~O_NONBLOCK) != 0) return -EINVAL;
-  return thread.add_file(std::make_shared<ProcessFile>(process_named(thread, id), flags), O_CLOEXEC);
+  return thread.add_file(std::make_shared<ProcessFile>(process_named(thread, id), flags),
+                         O_CLOEXEC);
 }
 
 // Ids are never used twice, so the id names the process as surely as the file does.

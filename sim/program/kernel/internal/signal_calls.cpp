@@ -61,7 +61,8 @@ Result sys_rt_sigtimedwait(Thread& thread, Pointer signals, Pointer info, Pointe
   const SignalSet wanted = blockable_signals_at(thread, signals);
   const Time deadline = thread.kernel.clock.deadline(timeout_at(thread.memory(), timeout));
   thread.awaited_signals = wanted;
-  const Result error = thread.wait([&] { return (pending_signals(thread) & wanted) != 0; }, deadline);
+  const Result error =
+      thread.wait([&] { return (pending_signals(thread) & wanted) != 0; }, deadline);
   thread.awaited_signals = 0;
   if (error != 0) return error == interrupted ? -EINTR : -EAGAIN;
   const siginfo_t taken = *take_signal(thread, wanted);
@@ -109,7 +110,8 @@ Result sys_rt_sigqueueinfo(Thread& thread, int id, int signal, Pointer info) {
 }
 
 Result sys_rt_tgsigqueueinfo(Thread& thread, int process_id, int id, int signal, Pointer info) {
-  return signal_receiver(thread_in(thread.kernel, process_id, id), given_signal(thread, signal, info));
+  return signal_receiver(thread_in(thread.kernel, process_id, id),
+                         given_signal(thread, signal, info));
 }
 
 }  // namespace derail::kernel

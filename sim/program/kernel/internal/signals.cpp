@@ -75,10 +75,9 @@ void post_signal(Process& process, Thread* target, const siginfo_t& info) {
 std::uint64_t install_action(Thread& thread, int signal) {
   Process& process = thread.process;
   const Pointer old = thread.real.stage(SignalAction(), sizeof(SignalAction));
-  thread.real.call(SYS_rt_sigaction,
-                   {static_cast<std::uint64_t>(signal),
-                    thread.real.stage(process.actions[signal]).address, old.address,
-                    sizeof(SignalSet)});
+  thread.real.call(SYS_rt_sigaction, {static_cast<std::uint64_t>(signal),
+                                      thread.real.stage(process.actions[signal]).address,
+                                      old.address, sizeof(SignalSet)});
   process.installed_actions |= signal_bit(signal);
   return thread.memory().read<SignalAction>(old).handler;
 }
@@ -97,7 +96,8 @@ void run_handler(Thread& thread, const siginfo_t& info) {
 }  // namespace
 
 void PendingSignals::add(const siginfo_t& signal) {
-  const bool queues = signal.si_signo >= first_real_time_signal && queue_.size() < most_queued_signals;
+  const bool queues =
+      signal.si_signo >= first_real_time_signal && queue_.size() < most_queued_signals;
   if ((set_ & signal_bit(signal.si_signo)) != 0 && !queues) return;
   queue_.push_back(signal);
   set_ |= signal_bit(signal.si_signo);
@@ -115,8 +115,9 @@ std::optional<siginfo_t> PendingSignals::take(SignalSet wanted) {
 }
 
 void PendingSignals::discard(SignalSet unwanted) {
-  std::erase_if(queue_,
-                [&](const siginfo_t& queued) { return (signal_bit(queued.si_signo) & unwanted) != 0; });
+  std::erase_if(queue_, [&](const siginfo_t& queued) {
+    return (signal_bit(queued.si_signo) & unwanted) != 0;
+  });
   set_ &= ~unwanted;
 }
 
@@ -146,7 +147,9 @@ void discard_signals(Process& process, SignalSet unwanted) {
   for (Thread* const thread : process.threads) thread->pending.discard(unwanted);
 }
 
-void send_signal(Process& process, const siginfo_t& signal) { post_signal(process, nullptr, signal); }
+void send_signal(Process& process, const siginfo_t& signal) {
+  post_signal(process, nullptr, signal);
+}
 
 void send_signal(Thread& thread, const siginfo_t& signal) {
   if (!thread.is_retired()) post_signal(thread.process, &thread, signal);

@@ -13,7 +13,8 @@ namespace {
 std::unique_ptr<TracedProcess> fork_of(Tracee& thread) {
   const Result made = thread.clone(0, {}, {});
   if (made < 0) {
-    throw std::system_error(static_cast<int>(-made), std::generic_category(), "cannot copy a program");
+    throw std::system_error(static_cast<int>(-made), std::generic_category(),
+                            "cannot copy a program");
   }
   const TracedProcess& original = thread.process();
   return std::make_unique<TracedProcess>(original.host, static_cast<pid_t>(made), original.group);
@@ -38,25 +39,26 @@ bool Snapshot::survives_call(const Thread& thread) {
     default: break;
   }
   constexpr auto always = std::to_array<long>(
-      {SYS_access,        SYS_faccessat,    SYS_faccessat2,     SYS_stat,
-       SYS_lstat,         SYS_fstat,        SYS_newfstatat,     SYS_statx,
-       SYS_statfs,        SYS_fstatfs,      SYS_readlink,       SYS_readlinkat,
-       SYS_getdents64,    SYS_getcwd,       SYS_pread64,        SYS_lseek,
-       SYS_close,         SYS_dup,          SYS_fcntl,          SYS_ioctl,
-       SYS_epoll_create1, SYS_umask,        SYS_execve,         SYS_rt_sigaction,
-       SYS_prlimit64,     SYS_getrlimit,    SYS_getrandom,      SYS_set_tid_address,
-       SYS_set_robust_list, SYS_rseq,       SYS_getpid,         SYS_gettid,
-       SYS_getppid,       SYS_getuid,       SYS_geteuid,        SYS_getgid,
-       SYS_getegid,       SYS_uname,        SYS_sysinfo,        SYS_sched_getaffinity,
-       SYS_clock_gettime, SYS_clock_getres, SYS_gettimeofday,   SYS_time,
-       SYS_times,         SYS_getrusage});
+      {SYS_access,          SYS_faccessat,    SYS_faccessat2,   SYS_stat,
+       SYS_lstat,           SYS_fstat,        SYS_newfstatat,   SYS_statx,
+       SYS_statfs,          SYS_fstatfs,      SYS_readlink,     SYS_readlinkat,
+       SYS_getdents64,      SYS_getcwd,       SYS_pread64,      SYS_lseek,
+       SYS_close,           SYS_dup,          SYS_fcntl,        SYS_ioctl,
+       SYS_epoll_create1,   SYS_umask,        SYS_execve,       SYS_rt_sigaction,
+       SYS_prlimit64,       SYS_getrlimit,    SYS_getrandom,    SYS_set_tid_address,
+       SYS_set_robust_list, SYS_rseq,         SYS_getpid,       SYS_gettid,
+       SYS_getppid,         SYS_getuid,       SYS_geteuid,      SYS_getgid,
+       SYS_getegid,         SYS_uname,        SYS_sysinfo,      SYS_sched_getaffinity,
+       SYS_clock_gettime,   SYS_clock_getres, SYS_gettimeofday, SYS_time,
+       SYS_times,           SYS_getrusage});
   return std::ranges::count(always, thread.real.call_number()) > 0;
 }
 
 bool Snapshot::can_take(const Thread& thread, const Command& command) {
   const auto& entries = thread.process.descriptors.entries();
   for (std::size_t number = 0; number < entries.size(); ++number) {
-    const OpenFilePtr expected = number < command.streams.size() ? command.streams[number] : nullptr;
+    const OpenFilePtr expected =
+        number < command.streams.size() ? command.streams[number] : nullptr;
     const auto& [file, close_on_exec] = entries[number];
     if (file != expected || close_on_exec) return false;
     if (file != nullptr && (file->flags & ~O_ACCMODE) != 0) return false;

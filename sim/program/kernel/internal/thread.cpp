@@ -61,9 +61,9 @@ void Thread::live() {
     error = std::current_exception();
   }
   if (fatal_signal == SIGKILL) {
-    error = std::make_exception_ptr(std::runtime_error(
-        fmt::format("a process of {} was killed from outside derail. The machine may be out of memory",
-                    kernel.node.name())));
+    error = std::make_exception_ptr(std::runtime_error(fmt::format(
+        "a process of {} was killed from outside derail. The machine may be out of memory",
+        kernel.node.name())));
   }
   if (error) return kernel.scheduler.give_up(error);
   if (fatal_signal) {
@@ -91,7 +91,8 @@ void Thread::take_turn() {
 void Thread::sleep_until(Time time, bool is_event) {
   using Kind = detail::Alarm::Kind;
   leave_if_ended();
-  kernel.scheduler.sleep_until(time, is_event ? Kind::sleep : Kind::wake, "thread", "a system call");
+  kernel.scheduler.sleep_until(time, is_event ? Kind::sleep : Kind::wake, "thread",
+                               "a system call");
   leave_if_ended();
 }
 
@@ -119,6 +120,8 @@ void Thread::retire() {
 
 bool Thread::is_current() const { return kernel.scheduler.current_task() == task_; }
 
-SignalSet Thread::blocked_signals() const { return mask_of_call ? *mask_of_call : real.signal_mask(); }
+SignalSet Thread::blocked_signals() const {
+  return mask_of_call ? *mask_of_call : real.signal_mask();
+}
 
 }  // namespace derail::kernel

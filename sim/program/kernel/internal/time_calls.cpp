@@ -17,7 +17,8 @@ Duration read_cpu_clock(const Thread& thread, clockid_t clock) {
   if ((clock & of_one_thread) != 0) {
     const Thread* const found = id == 0 ? &thread : thread.kernel.find_thread(Pid(id));
     if (found != nullptr) return found->cpu_time;
-  } else if (const Process* found = id == 0 ? &thread.process : thread.kernel.find_process(Pid(id))) {
+  } else if (const Process* found =
+                 id == 0 ? &thread.process : thread.kernel.find_process(Pid(id))) {
     return found->cpu_time;
   }
   throw CallError{EINVAL};
@@ -85,7 +86,8 @@ Result sys_nanosleep(Thread& thread, Pointer length, Pointer left) {
   return sys_clock_nanosleep(thread, CLOCK_MONOTONIC, 0, length, left);
 }
 
-Result sys_clock_nanosleep(Thread& thread, clockid_t clock, int flags, Pointer length, Pointer left) {
+Result sys_clock_nanosleep(Thread& thread, clockid_t clock, int flags, Pointer length,
+                           Pointer left) {
   const Clock& node_clock = thread.kernel.clock;
   const Duration wanted = checked_duration(thread.memory().read<timespec>(length));
   const Duration delay = delay_of(thread, clock, flags, wanted);

@@ -100,7 +100,8 @@ void set_timer(Thread& thread, IntervalTimer& timer, clockid_t clock, int flags,
 }
 
 // A timer on the CPU time of one thread goes by that of the whole process.
-ProcessTimers::Created::Created(Process& process, clockid_t its_clock, int id, const sigevent& event)
+ProcessTimers::Created::Created(Process& process, clockid_t its_clock, int id,
+                                const sigevent& event)
     : clock(its_clock),
       timer(process.kernel, is_cpu_clock(clock) ? &process.cpu_time : nullptr,
             [this, &process, id, event](std::uint64_t count) {
@@ -115,7 +116,8 @@ ProcessTimers::ProcessTimers(Process& process)
 
 bool ProcessTimers::any_is_set() const {
   return std::ranges::any_of(classic, &IntervalTimer::is_set) ||
-         std::ranges::any_of(created, [](const auto& entry) { return entry.second.timer.is_set(); });
+         std::ranges::any_of(created,
+                             [](const auto& entry) { return entry.second.timer.is_set(); });
 }
 
 void ProcessTimers::check() {

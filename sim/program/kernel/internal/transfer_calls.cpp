@@ -121,7 +121,9 @@ Result sys_sendfile(Thread& thread, int to, int from, Pointer from_offset, std::
 
 Result sys_copy_file_range(Thread& thread, int from, Pointer from_offset, int to, Pointer to_offset,
                            std::size_t size, unsigned flags) {
-  const auto is_regular = [&](int number) { return S_ISREG(thread.file(number)->status().st_mode); };
+  const auto is_regular = [&](int number) {
+    return S_ISREG(thread.file(number)->status().st_mode);
+  };
   if (flags != 0 || !is_regular(from) || !is_regular(to)) return -EINVAL;
   if ((thread.file(to)->flags & O_APPEND) != 0) return -EBADF;
   return copy_bytes(thread, from, from_offset, to, to_offset, size);

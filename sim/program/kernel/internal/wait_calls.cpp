@@ -9,7 +9,8 @@
 namespace derail::kernel {
 namespace {
 
-constexpr int options_of_both_calls = WNOHANG | WSTOPPED | WCONTINUED | __WNOTHREAD | __WALL | __WCLONE;
+constexpr int options_of_both_calls =
+    WNOHANG | WSTOPPED | WCONTINUED | __WNOTHREAD | __WALL | __WCLONE;
 
 /// The children that a call asks about. With neither field, that is all of them.
 struct ChildFilter {

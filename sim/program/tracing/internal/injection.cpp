@@ -124,7 +124,8 @@ void Tracee::patch(const Patch& patch) const {
 Result Tracee::clone(std::uint64_t flags, Pointer stack, Pointer thread_storage) {
   const bool is_thread = (flags & CLONE_THREAD) != 0;
   flags &= CLONE_VM | CLONE_SETTLS;
-  flags |= is_thread ? CLONE_THREAD | CLONE_SIGHAND | CLONE_FILES | CLONE_FS : CLONE_PARENT | SIGCHLD;
+  flags |=
+      is_thread ? CLONE_THREAD | CLONE_SIGHAND | CLONE_FILES | CLONE_FS : CLONE_PARENT | SIGCHLD;
   const Result made = call(SYS_clone, {flags, stack.address, 0, 0, thread_storage.address});
   if (made > 0 && is_thread) process_->tids_.push_back(static_cast<pid_t>(made));
   return made;

@@ -36,17 +36,17 @@ std::optional<Instruction> decode(std::string_view code) {
 
 std::string next_code(const Tracee& thread) {
   std::string code(ZYDIS_MAX_INSTRUCTION_LENGTH, '\0');
-  code.resize(thread.process().memory.read_some({thread.registers().rip}, code.data(), code.size()));
+  code.resize(
+      thread.process().memory.read_some({thread.registers().rip}, code.data(), code.size()));
   return code;
 }
 
 // Gives null for anything but a general register of 16 bits or more.
 unsigned long long user_regs_struct::* field_of(ZydisRegister name) {
   using All = user_regs_struct;
-  static constexpr std::array fields{&All::rax, &All::rcx, &All::rdx, &All::rbx,
-                                     &All::rsp, &All::rbp, &All::rsi, &All::rdi,
-                                     &All::r8,  &All::r9,  &All::r10, &All::r11,
-                                     &All::r12, &All::r13, &All::r14, &All::r15};
+  static constexpr std::array fields{
+      &All::rax, &All::rcx, &All::rdx, &All::rbx, &All::rsp, &All::rbp, &All::rsi, &All::rdi,
+      &All::r8,  &All::r9,  &All::r10, &All::r11, &All::r12, &All::r13, &All::r14, &All::r15};
   const ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name);
   const auto place = static_cast<std::size_t>(whole) - ZYDIS_REGISTER_RAX;
   return place < fields.size() ? fields[place] : nullptr;
@@ -86,7 +86,8 @@ std::vector<std::uint64_t> search_random_instructions(int file) {
   for (std::size_t index = 0; index < segments; ++index) {
     GElf_Phdr header{};
     gelf_getphdr(elf.get(), static_cast<int>(index), &header);
-    if (header.p_type != PT_LOAD || (header.p_flags & PF_X) == 0 || header.p_offset > size) continue;
+    if (header.p_type != PT_LOAD || (header.p_flags & PF_X) == 0 || header.p_offset > size)
+      continue;
     const auto segment = std::string_view(bytes, size).substr(header.p_offset, header.p_filesz);
     // All three are 0f c7, and then a byte from f0 up that names the register.
     for (std::size_t second = segment.find('\xc7', 1); second < segment.size() - 1;
@@ -128,7 +129,7 @@ std::optional<Store> store_of(const Instruction& instruction, const ZydisDecoded
 std::vector<std::uint64_t> random_instructions_in(int file) {
   using Version = std::tuple<dev_t, ino_t, off_t, time_t, long>;
   static thread_local std::map<Version, std::vector<std::uint64_t>> known;
-  struct stat status {};
+  struct stat status{};
   if (fstat(file, &status) != 0 || status.st_nlink == 0) return search_random_instructions(file);
   const auto [entry, is_new] = known.try_emplace(
       {status.st_dev, status.st_ino, status.st_size, status.st_ctime, status.st_ctim.tv_nsec});
@@ -168,7 +169,8 @@ bool emulate_trapped(Tracee& thread, std::uint64_t time_stamp,
 std::optional<std::vector<Store>> stores_of_next_instruction(const Tracee& thread) {
   const std::optional<Instruction> found = decode(next_code(thread));
   // A pushf would save the flag that makes the thread step.
-  if (!found || found->is_any(ZYDIS_MNEMONIC_SYSCALL, ZYDIS_MNEMONIC_SYSENTER, ZYDIS_MNEMONIC_PUSHFQ) ||
+  if (!found ||
+      found->is_any(ZYDIS_MNEMONIC_SYSCALL, ZYDIS_MNEMONIC_SYSENTER, ZYDIS_MNEMONIC_PUSHFQ) ||
       found->summary.meta.category == ZYDIS_CATEGORY_INTERRUPT) {
     return std::nullopt;
   }

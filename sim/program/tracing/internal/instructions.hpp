@@ -21,8 +21,8 @@ inline constexpr unsigned long long arithmetic_flags = 0x8d5;
 /// in functions that have unwinding tables, which tell code from data.
 std::vector<std::uint64_t> random_instructions_in(int file);
 
-/// If the thread has faulted on one of those or on `rdtsc`, this does the instruction with the value
-/// that it asks for, and gives true.
+/// If the thread has faulted on one of those or on `rdtsc`, this does the instruction with the
+/// value that it asks for, and gives true.
 bool emulate_trapped(Tracee& thread, std::uint64_t time_stamp,
                      const std::function<std::uint64_t()>& random_bits);
 
@@ -32,8 +32,8 @@ struct Store {
   std::size_t size;
 };
 
-/// Gives those of the thread's next instruction. It gives nothing for one that enters the kernel, or
-/// whose stores it cannot tell.
+/// Gives those of the thread's next instruction. It gives nothing for one that enters the kernel,
+/// or whose stores it cannot tell.
 std::optional<std::vector<Store>> stores_of_next_instruction(const Tracee& thread);
 
 }  // namespace derail::kernel

@@ -95,8 +95,8 @@ pid_t clone_guest(Launch& launch) {
   sigdelset(&blocked, SIGTRAP);
   pthread_sigmask(SIG_SETMASK, &blocked, &before);
   std::vector<char> stack(64 << 10);
-  const pid_t pid = ::clone(become_guest, stack.data() + stack.size(),
-                            CLONE_VM | CLONE_VFORK | SIGCHLD, &launch);
+  const pid_t pid =
+      ::clone(become_guest, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &launch);
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   return detail::checked(pid, "cannot start a program");
 }
@@ -145,10 +145,9 @@ tl::expected<std::unique_ptr<TracedProcess>, int> launch(Host& host, const Image
   while (waitpid(pid, &status, __WALL) < 0 && errno == EINTR) {
   }
   if (launch.unmet != nullptr) {
-    throw InputError(fmt::format("programs cannot run here: derail may not {} ({}). {}",
-                                 launch.unmet->action,
-                                 std::generic_category().message(launch.error),
-                                 launch.unmet->remedy));
+    throw InputError(
+        fmt::format("programs cannot run here: derail may not {} ({}). {}", launch.unmet->action,
+                    std::generic_category().message(launch.error), launch.unmet->remedy));
   }
   if (!WIFSTOPPED(status)) return tl::unexpected(launch.error != 0 ? launch.error : ENOEXEC);
 

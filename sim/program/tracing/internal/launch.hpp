@@ -16,8 +16,8 @@ std::string make_filter(std::span<const long> native_calls);
 std::string name_of_call(long number);
 
 /// Starts the first process of a node, stopped before its first instruction, or gives the error
-/// number of its exec. `Tracee::begin_program` must follow. Throws InputError if this machine cannot
-/// trace programs.
+/// number of its exec. `Tracee::begin_program` must follow. Throws InputError if this machine
+/// cannot trace programs.
 tl::expected<std::unique_ptr<TracedProcess>, int> launch(Host& host, const Image& image);
 
 }  // namespace derail::kernel

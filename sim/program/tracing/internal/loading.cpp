@@ -119,8 +119,9 @@ void Tracee::begin_program(const Image& image, std::string_view filter) {
   }
   const Result code = call(SYS_mmap, {guest_code.address, page_size, PROT_READ | PROT_EXEC,
                                       MAP_PRIVATE | MAP_FIXED_NOREPLACE, page_descriptor, 0});
-  const Result data = call(SYS_mmap, {guest_page.address, sizeof(SharedPage), PROT_READ | PROT_WRITE,
-                                      MAP_SHARED | MAP_FIXED_NOREPLACE, page_descriptor, page_size});
+  const Result data =
+      call(SYS_mmap, {guest_page.address, sizeof(SharedPage), PROT_READ | PROT_WRITE,
+                      MAP_SHARED | MAP_FIXED_NOREPLACE, page_descriptor, page_size});
   if (code < 0 || data < 0) {
     throw InputError(
         "programs cannot run here: derail may not map its own code into them. A security module "

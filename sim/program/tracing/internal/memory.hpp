@@ -56,7 +56,8 @@ class Memory {
   }
   [[nodiscard]] std::string read_bytes(Pointer from, std::size_t size) const;
   /// Reads up to a zero byte. Throws `too_long` if none is among the first `limit` bytes.
-  [[nodiscard]] std::string read_text(Pointer from, std::size_t limit = 4096, int too_long = ENAMETOOLONG) const;
+  [[nodiscard]] std::string read_text(Pointer from, std::size_t limit = 4096,
+                                      int too_long = ENAMETOOLONG) const;
 
   /// The padding of `value` reaches the guest too, so make it with `T value{}`.
   template <class T>

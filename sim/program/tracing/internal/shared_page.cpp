@@ -132,7 +132,8 @@ constexpr std::array vdso_functions{"__vdso_clock_gettime", "__vdso_gettimeofday
 constexpr std::size_t slot_size = 128;
 constexpr std::size_t stub_size = 14;
 
-static_assert(offsetof(SharedPage, readings_left) == 16 && stub_end_call == 0xde7a && time_of_reading == 50ns);
+static_assert(offsetof(SharedPage, readings_left) == 16 && stub_end_call == 0xde7a &&
+              time_of_reading == 50ns);
 
 // Every process on a machine has the same vDSO, so derail's own tells where the functions are. The
 // offset is 0 for one that this kernel does not have.

@@ -22,8 +22,8 @@ inline constexpr Duration time_of_reading = 50ns;
 /// Memory that derail shares with all guests of a run. One is enough, as only one thread runs at a
 /// time. The assembly in shared_page.cpp knows the places of the first three fields.
 struct SharedPage {
-  std::int64_t monotonic;      ///< The running node's clock, in nanoseconds. Each reading adds to it.
-  std::int64_t wall_offset;    ///< What its wall clock shows more than that.
+  std::int64_t monotonic;    ///< The running node's clock, in nanoseconds. Each reading adds to it.
+  std::int64_t wall_offset;  ///< What its wall clock shows more than that.
   std::int64_t readings_left;  ///< After these a reading is a real call, which derail sees.
   /// The arguments of the calls that derail makes a guest do, among them those of exec.
   alignas(16) std::array<char, (2 << 20) + page_size> scratch;

@@ -21,7 +21,7 @@ Duration real_cpu_time(pid_t process) {
 
 Ticker::Ticker() {
   DERAIL_ASSERT(own_ticker == nullptr);
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_handler = tick;
   action.sa_flags = SA_RESTART;
   sigaction(tick_signal, &action, nullptr);

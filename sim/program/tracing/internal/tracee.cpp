@@ -103,8 +103,7 @@ std::optional<Stop> Tracee::stop_of(int status) {
   }
   __ptrace_syscall_info call{};
   ptrace(PTRACE_GET_SYSCALL_INFO, tid_, sizeof call, &call);
-  return call.op == PTRACE_SYSCALL_INFO_EXIT ? std::optional(Stop::returned)
-                                             : std::nullopt;
+  return call.op == PTRACE_SYSCALL_INFO_EXIT ? std::optional(Stop::returned) : std::nullopt;
 }
 
 Stop Tracee::resume(bool stop_at_returns, Duration patience) {

@@ -25,7 +25,7 @@ inline constexpr std::uint64_t stack_limit = 8 << 20;
 
 /// What exec loads, and what it puts on the new stack.
 struct Image {
-  RealFile file;  ///< An ELF executable.
+  RealFile file;     ///< An ELF executable.
   std::string name;  ///< The path that the guest gave.
   std::vector<std::string> arguments, environment;
   std::array<char, 16> random_bytes{};

@@ -33,7 +33,8 @@ class Libc {
   /// Gives null unless this thread is in a run.
   static Libc* of_run() { return running_; }
   /// Gives null unless this thread is running a node's code, which includes the destructors that a
-  /// crash runs, but not the kernel of a program. The other functions below are for such code only, unless they say otherwise.
+  /// crash runs, but not the kernel of a program. The other functions below are for such code only,
+  /// unless they say otherwise.
   static Libc* of_node() {
     const Process* const node = running_ != nullptr ? running_->scheduler_.acting() : nullptr;
     return node != nullptr && !node->runs_program ? running_ : nullptr;

@@ -90,7 +90,7 @@ Timer Scheduler::at(Time time, std::function<void()>&& action) {
 }
 
 Timer Scheduler::run_as(Process& owner, const Label& label, Time time,
-                       std::function<void()>&& action) {
+                        std::function<void()>&& action) {
   if (!alive()) return {};
   Alarm& alarm = new_alarm(Alarm::Kind::hidden, &owner, label, std::move(action));
   arm(alarm, time);

@@ -124,7 +124,8 @@ struct alignas(64) Process final : Node {
   Duration clock_offset{};
   std::int64_t drift_ppm = 0;
   int starts = 0;
-  bool runs_program = false;  ///< Its code is derail's kernel, and its tasks are a program's threads.
+  bool runs_program =
+      false;  ///< Its code is derail's kernel, and its tasks are a program's threads.
   std::uint32_t outages = 0;  ///< Tells the end of this crash or pause from an earlier one's.
   StepNumber outage_step = no_step;
   std::optional<bool> lost_power;  ///< As a disk has decided of the crash that is under way.
