@@ -74,12 +74,13 @@ class BroadcastChecker {
       if (auto found = writes_.check_source(Broadcast::once_law, value, id)) return found;
       const std::span<const OperationId> writes = writes_.possible(value);
       auto& count = node.values.try_emplace(value, Deliveries::OfValue{place}).first->second.count;
-      if (count == writes.size() || history_[writes[count++]].begin > history_[id].end) {
+      if (count == writes.size() || history_[writes[count]].begin > history_[id].end) {
         return Contradiction{Broadcast::once_law,
                              {cause::repeated, fmt::format("{} delivers {} once", name, value),
                               fmt::format("it does so again, at place {}", place + 1)},
                              {writes.front(), id}};
       }
+      ++count;
       node.first_reads.push_back(id);
       owe(value, id);
     }

@@ -22,9 +22,8 @@ constexpr Duration restart_delay = 10ms;
 constexpr Duration first_pause = 100ms;
 constexpr Duration longest_pause = 2s;
 
-template <class T>
-T fixed_setting(World& world, std::string_view name, T usual, T lowest, T highest,
-                std::string_view help) {
+int fixed_setting(World& world, std::string_view name, int usual, int lowest, int highest,
+                  std::string_view help) {
   return world.parameter(name, between(usual, usual).allowing(lowest, highest), help);
 }
 
@@ -97,9 +96,9 @@ class Session {
 
   explicit Session(World& world)
       : world_(world),
-        reply_timeout_(
-            fixed_setting<Duration>(world, "reply_timeout", 5s, 1ms, 1h,
-                                    "How long a client may take to reply, before it is restarted")),
+        reply_timeout_(world.parameter(
+            "reply_timeout", between(5s, 5s).allowing(1ms, 1h).timeout().slow_above(),
+            "How long a client may take to reply, before it is restarted")),
         most_requests_(world.parameter("requests",
                                        between(40, 40).allowing(1, 100'000).slow_above(),
                                        "The most requests of one op that a client makes in a run")),

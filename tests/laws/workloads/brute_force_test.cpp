@@ -16,6 +16,7 @@
 namespace derail::workloads::toy {
 namespace {
 
+/// Set DERAIL_HISTORIES to compare more of them, after changing a checker.
 std::uint64_t history_count() {
   const char* const given = std::getenv("DERAIL_HISTORIES");
   return given != nullptr ? std::stoull(given) : 1500;
@@ -149,8 +150,9 @@ TEST(BruteForce, AgreesOnLog) {
       std::size_t place = after ? after->number() / 100 : 0;
       return history[id].succeeded() && std::ranges::all_of(std::get<Log::Page>(history.reply(id)),
                                                             [&](const Log::Entry& entry) {
-                                                              return place < log.size() &&
-                                                                     log[place++] == entry.value;
+                                                              const std::size_t at = place++;
+                                                              return at < log.size() &&
+                                                                     log[at] == entry.value;
                                                             });
     };
     return some_order_fits(history, std::vector<Value>(), step, any_end);

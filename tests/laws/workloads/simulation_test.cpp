@@ -115,6 +115,7 @@ class SoundSystem : public testing::Test {};
 using AllWorkloads = testing::Types<Log, Kv, Queue, Broadcast, Coverage>;
 TYPED_TEST_SUITE(SoundSystem, AllWorkloads);
 
+// Set DERAIL_SEEDS for a longer search.
 TYPED_TEST(SoundSystem, BreaksNoLawWithOperationsInDoubt) {
   const char* const given = std::getenv("DERAIL_SEEDS");
   const std::uint64_t seeds = given != nullptr ? std::stoull(given) : 40;
