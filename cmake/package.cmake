@@ -8,11 +8,13 @@ install(TARGETS derail)
 install(TARGETS derail_sim derail_model derail_laws derail_scenarios derail_main derail_version
   EXPORT derail INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY sim model laws scenarios DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/derail
-  FILES_MATCHING PATTERN *.hpp REGEX "/(internal|web|bugs|cases)$" EXCLUDE)
+  FILES_MATCHING PATTERN *.hpp REGEX "/(internal|web|bugs|cases|programs)$" EXCLUDE)
 install(FILES assert.hpp struct_text.hpp DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/derail)
 
 file(GLOB scenario_files CONFIGURE_DEPENDS scenarios/*.toml)
 install(FILES ${scenario_files} DESTINATION ${CMAKE_INSTALL_DATADIR}/derail/scenarios)
+install(DIRECTORY scenarios/programs DESTINATION ${CMAKE_INSTALL_DATADIR}/derail/scenarios
+  REGEX "/(target|Cargo.lock|derail-out)$" EXCLUDE)
 install(DIRECTORY deploy/ DESTINATION ${CMAKE_INSTALL_DATADIR}/derail/deploy USE_SOURCE_PERMISSIONS)
 install(FILES README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC REGEX "/(build|derail-out)$" EXCLUDE)
