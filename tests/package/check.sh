@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: check.sh tutorial|archives|fetched SOURCE_DIR BUILD_DIR COMPILER
+# Usage: check.sh tutorial|server_tutorial|server_search|archives|fetched SOURCE_DIR BUILD_DIR COMPILER
 set -euo pipefail
 source_dir=$2
 build_dir=$3
@@ -13,16 +13,17 @@ fail() {
   exit 1
 }
 
-# Each line of the page's console blocks that follows `$ COMMAND` must be in what it prints.
+# Each line of the page's console blocks that follows `$ COMMAND` must be in what it prints. A third
+# argument is a sed script that both go through.
 check_shown() {
-  local command=$1 expected_status=$2 status=0 line shown=0
-  $command >printed 2>&1 || status=$?
+  local command=$1 expected_status=$2 blur=${3:-} status=0 line shown=0
+  $command 2>&1 | sed -E "$blur" >printed || status=$?
   ((status == expected_status)) || fail "$command ended with $status: $(cat printed)"
   while IFS= read -r line; do
     grep -qF -- "$line" printed || fail "$command did not print \"$line\": $(cat printed)"
     shown=$((shown + 1))
   done < <(awk -v start="\$ $command" \
-    '/^(\$ |```)/ { on = $0 == start; next } on && NF && $0 != "..."' README.md)
+    '/^(\$ |```)/ { on = $0 == start; next } on && NF && $0 != "..."' README.md | sed -E "$blur")
   ((shown > 0)) || fail "the tutorial shows no output of $command"
 }
 
@@ -77,6 +78,31 @@ tutorial() {
   if ctest --test-dir build -R '^shop$'; then fail "the tutorial's tests pass with a lost commit"; fi
 }
 
+# Steps, times and seeds depend on the machine's Python.
+without_numbers='s/[0-9][0-9.,]*(ms|us|s)?/N/g; s/ runs/ run/; s/ +/ /g'
+
+enter_server_tutorial() {
+  cmake --install "$build_dir" --prefix prefix >/dev/null
+  PATH=$scratch/prefix/bin:$PATH
+  cp -r prefix/share/doc/derail/docs/server-tutorial .
+  cd server-tutorial
+  git apply --reverse fix.patch
+}
+
+server_tutorial() {
+  enter_server_tutorial
+  check_shown 'derail replay cases/put-lost.toml --html put.html' 1 "$without_numbers"
+  git apply fix.patch
+  check_shown 'derail replay cases/put-lost.toml' 0
+  check_shown 'derail run store.toml --seeds 20' 0
+}
+
+# This step of that tutorial is apart, since its shrinking takes most of a minute.
+server_search() {
+  enter_server_tutorial
+  check_shown 'derail run store.toml --seeds 200 --fail-fast' 1 "$without_numbers"
+}
+
 archives() {
   cpack --config "$build_dir/CPackConfig.cmake" -B . -G TGZ
   mkdir tar && tar -xzf derail-*.tar.gz -C tar --strip-components 1
@@ -111,6 +137,8 @@ fetched() {
 
 case $1 in
   tutorial) tutorial ;;
+  server_tutorial) server_tutorial ;;
+  server_search) server_search ;;
   archives) archives ;;
   fetched) fetched ;;
   *) fail "there is no check $1" ;;
