@@ -15,14 +15,21 @@ endfunction()
 
 file(GLOB checks CONFIGURE_DEPENDS calls/*.cpp)
 derail_test_program(system-calls ${checks})
+derail_test_program(asio-store worlds/asio_store.cpp)
+target_link_libraries(asio-store PRIVATE Boost::headers leveldb)
 
 function(derail_test_script name label script)
   add_test(NAME programs.${name}
     COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${ARGN})
-  set_tests_properties(programs.${name} PROPERTIES LABELS ${label}
+  set_tests_properties(programs.${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77
     ENVIRONMENT "DERAIL=$<TARGET_FILE:derail>;PROGRAMS=${programs}")
 endfunction()
 
 derail_test_script(differential quick differential_test.py)
 derail_test_script(workloads quick workloads_test.py)
 derail_test_script(cpython nightly cpython.py)
+derail_test_script(digests quick digest_test.py --seeds 3 beanstalkd leveldb nats)
+derail_test_script(all_digests nightly digest_test.py)
+derail_test_script(framing release-only framing_test.py)
+derail_test_script(cases quick cases_test.py beanstalkd redis jetstream)
+derail_test_script(all_cases nightly cases_test.py)

@@ -12,7 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import output_under_derail, unprivileged
+from support import output_under_derail, unprivileged
 
 MODULES = """
     test_thread test_threading test_threading_local test_threadsignals test_queue

@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import PROGRAMS, output_under_derail, unprivileged
+from support import PROGRAMS, output_under_derail, unprivileged
 
 # A node's /tmp is not on its disk, so what concerns files is checked in both places.
 ALSO_IN_TMP = ("files", "links", "locks", "maps")

@@ -4,7 +4,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from harness import LAW_BROKE, derail, derail_json
+from support import LAW_BROKE, derail, derail_json
 
 # A queue in the memory of a shell, which a crash empties.
 QUEUE = r"""
@@ -31,17 +31,17 @@ decisions = ["op/client/push #0: at 1ms", "fault/crash/client #0: crash client a
 
 
 class Workloads(unittest.TestCase):
-    def setUp(self):
+    def setUp(self) -> None:
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         (self.folder / "queue.sh").write_text(QUEUE)
         (self.folder / "queue.toml").write_text(WORLD)
         self.recording = self.folder / "recording.jsonl"
 
-    def test_a_sound_client_holds(self):
+    def test_a_sound_client_holds(self) -> None:
         derail("run", "queue.toml", "--seeds", 6, "--jobs", 1, "--set", "faults=off",
                cwd=self.folder)
 
-    def test_a_run_and_its_recording_cite_the_same_operations(self):
+    def test_a_run_and_its_recording_cite_the_same_operations(self) -> None:
         case = self.folder / "case.toml"
         case.write_text(CASE)
         run = derail_json("replay", case, "--history", self.recording, statuses=(LAW_BROKE,))
@@ -51,7 +51,7 @@ class Workloads(unittest.TestCase):
             self.assertEqual([cited["text"] for cited in failure["operations"]],
                              ["push 1000 succeeds", "take gives null"])
 
-    def test_a_recording_past_its_budget_proves_nothing(self):
+    def test_a_recording_past_its_budget_proves_nothing(self) -> None:
         self.recording.write_text('{"client":1,"op":"get","key":"x"}\n{"client":1,"ok":null}\n' * 9)
         derail("check", "kv", "--history", self.recording)
         self.assertIn("proved nothing: the search for an order ran out of its budget of 3 steps",

@@ -6,6 +6,7 @@ the folder of the programs that are built here, which is build/tests/programs/bi
 
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ DERAIL = Path(os.environ.get("DERAIL", ROOT / "build/derail")).resolve()
 PROGRAMS = Path(os.environ.get("PROGRAMS", ROOT / "build/tests/programs/bin")).resolve()
 # Debian's own folders come first, so that `python3` is not a version manager's script.
 PATH = f"{PROGRAMS}:/usr/bin:/usr/sbin:{os.environ['PATH']}"
+SYSTEMS, WORLDS = ROOT / "scenarios/programs", ROOT / "tests/programs/worlds"
+POSTGRESQL = Path("/usr/lib/postgresql/15/bin")
 HELD, LAW_BROKE = 0, 1
 
 Json = dict[str, Any]
@@ -30,7 +33,7 @@ def unprivileged(folder: Path) -> dict[str, Any]:
 
 def derail(*arguments: object, statuses: tuple[int, ...] = (HELD,), **options: Any) -> str:
     """Gives what a command prints. A status that is not among `statuses` is an error."""
-    words = [str(word) for word in (DERAIL, *arguments)]
+    words = [str(word) for word in (options.pop("executable", DERAIL), *arguments)]
     options.setdefault("env", os.environ | {"PATH": PATH})
     done = subprocess.run(words, capture_output=True, text=True, errors="replace", **options)
     if done.returncode not in statuses:
@@ -43,6 +46,34 @@ def derail(*arguments: object, statuses: tuple[int, ...] = (HELD,), **options: A
 def derail_json(*arguments: object, **options: Any) -> Json:
     result: Json = json.loads(derail(*arguments, "--json", **options))
     return result
+
+
+def prepared(world: Path, folder: Path) -> Path:
+    """Copies a world's folder into `folder`, and builds what the world needs. Gives the copy."""
+    home = folder / world.parent.name
+    if not home.exists():
+        shutil.copytree(world.parent, home, ignore=shutil.ignore_patterns("target", "Cargo.lock"))
+
+    def run(*words: object, cwd: Path = home, **options: Any) -> None:
+        subprocess.run(list(map(str, words)), cwd=cwd, env=os.environ | {"PATH": PATH}, check=True,
+                       stdout=subprocess.DEVNULL, **options)
+
+    for crate in (home, home / world.stem):
+        if (crate / "Cargo.toml").exists():
+            run("cargo", "build", "--quiet", cwd=crate)
+    if world.stem == "java":
+        run("javac", "Store.java")
+    if world.stem == "postgres":
+        (home / "postgres").mkdir()
+        user = unprivileged(home / "postgres")
+        cluster = home / "postgres/cluster"
+        run(POSTGRESQL / "initdb", "--username=derail", "--auth=trust", "--no-locale", "--no-sync",
+            "--wal-segsize=1", cluster, **user)
+        run(POSTGRESQL / "postgres", "--single", "-D", cluster, "-c", "log_checkpoints=off",
+            "postgres", **user, input=b"CREATE TABLE pairs (key text PRIMARY KEY, value bigint)")
+        with (cluster / "pg_hba.conf").open("a") as access:
+            access.write("host all all all trust\n")
+    return home / world.name
 
 
 def output_under_derail(command: list[str], folder: Path, seed: int = 0) -> tuple[list[str], str]:

@@ -1,0 +1,39 @@
+"""Each case of a real system must still show its fault, with at most 15 decisions.
+
+Usage: cases_test.py [SYSTEM]...
+"""
+
+import sys
+import tempfile
+import tomllib
+from pathlib import Path
+
+from support import LAW_BROKE, SYSTEMS, derail_json, prepared
+
+SKIPPED = 77
+
+
+def check(system: str, folder: Path) -> None:
+    home = prepared(SYSTEMS / system / f"{system}.toml", folder).parent
+    cases = sorted(home.glob("cases/*.toml"))
+    assert cases, f"{system} has no cases"
+    for case in cases:
+        assert len(tomllib.loads(case.read_text())["decisions"]) <= 15, case.name
+        result = derail_json("replay", case, statuses=(LAW_BROKE,))
+        assert result["same_failure"] and result["unused_decisions"] == 0, result
+        print(f"{system}/cases/{case.name}: {result['cause']}", flush=True)
+
+
+def main(systems: list[str]) -> int:
+    release = Path("/etc/debian_version")
+    if not release.exists() or not release.read_text().startswith("12."):
+        print("The cases are about the versions in Debian 12, and this is another system.")
+        return SKIPPED
+    with tempfile.TemporaryDirectory() as folder:
+        for system in systems or sorted(path.name for path in SYSTEMS.iterdir()):
+            check(system, Path(folder))
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

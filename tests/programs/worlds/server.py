@@ -1,0 +1,1 @@
+../../../docs/server-tutorial/server.py
