@@ -26,7 +26,8 @@ class World(NamedTuple):
 
 ALL_WORLDS = {
     "beanstalkd": World(SYSTEMS / "beanstalkd/beanstalkd-safe.toml",
-                        ("faults.disk=off", "faults.clock=off"), ("acknowledged value lost",)),
+                        ("faults.disk=off", "faults.clock=off"),
+                        ("acknowledged value lost", "reply of the wrong shape")),
     "redis": World(SYSTEMS / "redis/redis-safe.toml"),
     "nats": World(SYSTEMS / "jetstream/jetstream-safe.toml"),
     "jetstream": World(SYSTEMS / "jetstream/jetstream-cluster.toml",

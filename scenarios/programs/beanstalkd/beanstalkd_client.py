@@ -23,7 +23,7 @@ def ask(server: BufferedRWPair, command: str, *expected: str) -> list[str]:
     return reply.split()
 
 
-def perform(server: BufferedRWPair, request: dict[str, Any]) -> int | None:
+def perform(server: BufferedRWPair, request: dict[str, Any]) -> object:
     if request["op"] == "push":
         job = str(request["value"])
         ask(server, f"put 0 0 2 {len(job)}\r\n{job}", "INSERTED")
@@ -31,9 +31,9 @@ def perform(server: BufferedRWPair, request: dict[str, Any]) -> int | None:
     reply = ask(server, "reserve-with-timeout 0", "RESERVED", "TIMED_OUT")
     if reply == ["TIMED_OUT"]:
         return None
-    body = server.readline()
+    body = server.read(int(reply[2]) + 2).decode("latin-1").strip()
     ask(server, f"delete {reply[1]}", "DELETED")
-    return int(body)
+    return int(body) if body.isdecimal() else body
 
 
 for line in sys.stdin:
