@@ -197,6 +197,9 @@ CHECK(processes, identity) {
   cpu_set_t processors;
   SHOW(sched_getaffinity(0, sizeof processors, &processors));
   SHOW(CPU_COUNT(&processors) > 0 && sysconf(_SC_NPROCESSORS_ONLN) > 0);
+  SHOW(sched_getaffinity(-1, sizeof processors, &processors));
+  SHOW(sched_getscheduler(0));
+  SHOW(sched_getscheduler(-1));
   SHOW(sched_yield());
   rusage used{};
   SHOW(getrusage(RUSAGE_SELF, &used));

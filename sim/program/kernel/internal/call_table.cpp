@@ -302,6 +302,8 @@ constexpr CallRow call_rows[] = {  // NOLINT(modernize-avoid-c-arrays)
   answered<sys_sched_yield>(SYS_sched_yield),
   answered<sys_sched_getaffinity>(SYS_sched_getaffinity),
   answered<sys_sched_setaffinity>(SYS_sched_setaffinity),
+  answered<sys_sched_getscheduler>(SYS_sched_getscheduler),
+  answered<sys_sched_rr_get_interval>(SYS_sched_rr_get_interval),
   answered<sys_sched_getparam>(SYS_sched_getparam),
   answered<sys_sched_setscheduler>(SYS_sched_setscheduler),
   answered<sys_sched_get_priority_min>(SYS_sched_get_priority_min),
@@ -310,7 +312,6 @@ constexpr CallRow call_rows[] = {  // NOLINT(modernize-avoid-c-arrays)
   answered<sys_setpriority>(SYS_setpriority),
 
   // Hints and wishes that change nothing here.
-  gives(SYS_sched_getscheduler, 0),
   gives(SYS_sched_setparam, 0),
   gives(SYS_ioprio_get, 0),
   gives(SYS_ioprio_set, 0),

@@ -155,6 +155,8 @@ Result sys_getcpu(Thread& thread, Pointer core, Pointer memory_node);
 Result sys_sched_yield(Thread& thread);
 Result sys_sched_getaffinity(Thread& thread, int id, unsigned size, Pointer cores);
 Result sys_sched_setaffinity(Thread& thread, int id, unsigned size, Pointer cores);
+Result sys_sched_getscheduler(Thread& thread, int id);
+Result sys_sched_rr_get_interval(Thread& thread, int id, Pointer interval);
 Result sys_sched_getparam(Thread& thread, int id, Pointer priority);
 Result sys_sched_setscheduler(Thread& thread, int id, int policy);
 Result sys_sched_get_priority_min(Thread& thread, int policy);

@@ -18,9 +18,15 @@ namespace {
 
 constexpr std::uint64_t all_cores = (1 << guest_cores) - 1;
 
+const Thread& thread_named(const Thread& caller, int id) {
+  const Thread* const found = id == 0 ? &caller : caller.kernel.find_thread(Pid(id));
+  if (found == nullptr) throw CallError{ESRCH};
+  return *found;
+}
+
 void require_thread(const Thread& caller, int id) {
   if (id < 0) throw CallError{EINVAL};
-  if (id > 0 && caller.kernel.find_thread(Pid(id)) == nullptr) throw CallError{ESRCH};
+  thread_named(caller, id);
 }
 
 bool is_real_time_policy(int policy) {
@@ -86,15 +92,30 @@ Result sys_sched_yield(Thread& thread) {
 }
 
 Result sys_sched_getaffinity(Thread& thread, int id, unsigned size, Pointer cores) {
-  require_thread(thread, id);
-  if (size == 0 || size % sizeof all_cores != 0) return -EINVAL;
-  thread.memory().write(cores, all_cores);
-  return sizeof all_cores;
+  const std::uint64_t allowed = all_cores & thread_named(thread, id).process.allowed_cores;
+  if (size == 0 || size % sizeof allowed != 0) return -EINVAL;
+  thread.memory().write(cores, allowed);
+  return sizeof allowed;
 }
 
+// The choice is only remembered, and for the whole process.
 Result sys_sched_setaffinity(Thread& thread, int id, unsigned size, Pointer cores) {
+  Process& process = thread_named(thread, id).process;
+  const std::uint64_t wanted = size > 0 ? thread.memory().read<std::uint8_t>(cores) : 0;
+  if ((wanted & all_cores) == 0) return -EINVAL;
+  process.allowed_cores = wanted;
+  return 0;
+}
+
+Result sys_sched_getscheduler(Thread& thread, int id) {
   require_thread(thread, id);
-  return size > 0 && (thread.memory().read<std::uint8_t>(cores) & all_cores) != 0 ? 0 : -EINVAL;
+  return SCHED_OTHER;
+}
+
+Result sys_sched_rr_get_interval(Thread& thread, int id, Pointer interval) {
+  require_thread(thread, id);
+  thread.memory().write(interval, timespec{});
+  return 0;
 }
 
 Result sys_sched_getparam(Thread& thread, int id, Pointer priority) {

@@ -29,6 +29,7 @@ struct Heritage {
   mode_t umask = 022;
   std::array<rlimit, RLIM_NLIMITS> limits{};
   int niceness = 0;
+  std::uint64_t allowed_cores = ~0ULL;
   std::string executable;  ///< Its path in the guest, with no links.
   std::vector<std::string> arguments, environment;
   std::array<SignalAction, last_signal + 1> actions{};
