@@ -159,7 +159,7 @@ TEST_F(Commands, JsonStaysWholeWhenAMalformedLineFollowsAWrongOne) {
 TEST_F(Commands, BadUsageIsStatusTwoAndNamesItsCause) {
   const std::vector<std::pair<std::string, std::string>> misuses = {
       {"", "name a component"},
-      {"queue", "unknown component `queue`"},
+      {"stack", "unknown component `stack`"},
       {"gate --exec ./absent", "cannot run `./absent`"},
       {"gate --exec ' '", "--exec needs a command"},
       {"gate --time 0", "--time must be"},
