@@ -16,6 +16,8 @@ foreach(suite usage_test.Usage run_test.Counting run_test.Failures run_test.Verd
 endforeach()
 # These start the program many times, which is slow under sanitizers, and reach little new code.
 set_tests_properties(cli.Usage cli.Counting cli.Output PROPERTIES LABELS release-only)
+# It checks limits on real time, which a run can meet only if it has a core to itself.
+set_tests_properties(cli.Recovery PROPERTIES PROCESSORS 2)
 
 add_test(NAME cli.Submitting COMMAND ${unittest} slurm_test.Submitting)
 set_tests_properties(cli.Submitting PROPERTIES LABELS release-only)
