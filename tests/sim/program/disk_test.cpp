@@ -70,6 +70,17 @@ TEST(ProgramDisk, ASyncSavesEarlierNamesUnlessTheyFollowPosix) {
       ElementsAre("absent"));
 }
 
+TEST(ProgramDisk, AKillCannotPartAWriteWithDsyncFromItsSync) {
+  const std::string work = "os.write(os.open('f', os.O_WRONLY | os.O_DSYNC), b'x')";
+  const Decision kill = decided("disk/p/p/write f/fault", "crash after for 1ms");
+  EXPECT_THAT(two_lives(work, "show('f')", {kill, power_cut}).notes(), ElementsAre("empty"));
+
+  // The second life leaves a change unsynced, so that the second crash can be a power cut.
+  const Decision later_cut = decided("disk/p/p/crash", "power cut loses unsynced", 1);
+  EXPECT_THAT(two_lives(work, "show('f'); open('g', 'w')", {kill, crash_soon, later_cut}).notes(),
+              ElementsAre("x", "x"));
+}
+
 TEST(ProgramDisk, OldWritesAreWrittenBack) {
   const std::string work =
       "import time; os.write(f, b'old'); time.sleep(30); os.write(f, b'+young')";

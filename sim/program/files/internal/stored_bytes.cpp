@@ -85,12 +85,15 @@ class OpenStoredFile final : public OpenRegular {
     const std::string bytes = from.gather(
         0, std::min(largest_size(thread) - start(), volume_.drive.options.capacity.value() + 1));
     const std::string path = volume_.path_of(inode_);
+    const bool is_durable = (flags & O_DSYNC) != 0;
+    auto& durable_writes = volume_.drive.durable_writes;
     detail::ByteRange range{};
     const auto effect = [&](const detail::CallSite& site, bool partly) {
       range.from = start();
       const Result written = store(file_, site, range.from, bytes, partly);
       range.to = range.from + std::max<Result>(written, 0);
       if (written > 0 && !offset) position_ = range.to;
+      if (written > 0 && is_durable) durable_writes[number_of(thread.tid)] = {file_.inode, range};
       if (!volume_.drive.is_scratch()) thread.kernel.observe(bytes);
       return written;
     };
@@ -100,8 +103,9 @@ class OpenStoredFile final : public OpenRegular {
     const auto arguments = [&] { return stretch_text(volume_, path, start(), bytes.size()); };
     const Result written =
         volume_.call(thread, write_call, path, shape, &inode_, arguments, effect);
-    if (written <= 0 || (flags & O_DSYNC) == 0) return written;
-    const Result synced = volume_.sync(opening_, range);
+    if (!is_durable) return written;
+    const Result synced = written > 0 ? volume_.sync(opening_, range) : 0;
+    if (!thread.kernel.scheduler.halted()) durable_writes.erase(number_of(thread.tid));
     return synced < 0 ? synced : written;
   }
 

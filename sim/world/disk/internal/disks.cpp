@@ -44,6 +44,7 @@ void Disks::after_crash(Process& process, std::optional<Duration> length, bool b
   for (std::size_t i = 0; by_fault && i < drives_.size(); ++i) {
     if (drives_[i]->loses_power(process, length)) sqlite_.cut_off(*drives_[i]);
   }
+  for (const auto& drive : drives_) drive->finish_durable_writes(process);
 }
 
 }  // namespace derail::detail

@@ -82,6 +82,8 @@ class Drive {
   [[nodiscard]] bool claim_inode();
   /// Gives a path in a form that is fit for the trace, and for the name of a stream.
   [[nodiscard]] std::string shown(std::string_view path) const;
+  /// Finishes the syncs of `durable_writes`, once a crash of that node has left the power on.
+  void finish_durable_writes(const Process& process);
   /// Whether calls take no time and meet no faults.
   [[nodiscard]] bool is_scratch() const { return is_scratch_; }
 
@@ -113,6 +115,9 @@ class Drive {
   FileTree tree{device.run.now};
   /// How many calls a fault has failed or cut short, or has left without room.
   std::uint64_t injected_errors = 0;
+  /// The writes with O_DSYNC whose sync is under way, by the id of the thread. Linux finishes that
+  /// sync even if the process is killed.
+  std::map<int, std::pair<InodePtr, ByteRange>> durable_writes;
 
  private:
   template <class Arguments, class Effect>

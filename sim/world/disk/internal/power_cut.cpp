@@ -214,6 +214,7 @@ bool Drive::loses_power(Process& process, std::optional<Duration> length) {
   process.lost_power = process.lost_power.value_or(false) || loss != PowerLoss::none;
   if (loss == PowerLoss::none) return false;
 
+  durable_writes.clear();
   PowerCut(*this, process, loss == PowerLoss::keeps ? Remains::kept : Remains::lost).strike();
   for (Process* user : std::vector(users_)) {
     if (user->state != Process::State::down) user->lost_power = true;

@@ -93,4 +93,13 @@ std::string Drive::shown(std::string_view path) const {
   return text;
 }
 
+void Drive::finish_durable_writes(const Process& process) {
+  if (durable_writes.empty() || std::ranges::count(users_, &process) == 0) return;
+  for (const auto& [thread, write] : std::exchange(durable_writes, {})) {
+    const auto& [file, range] = write;
+    file->sync_range(range.from, range.to);
+  }
+  if (orders_names()) tree.sync_all_names();
+}
+
 }  // namespace derail::detail
