@@ -39,8 +39,9 @@ struct Recording {
 const Recording& short_cases() {
   static Recording recording;
   for (std::uint64_t number = 0; recording.lines < 10'000; ++number) {
-    const machines::Transcript generated =
-        machines::StateMachine(components.at(number % components.size())).generate(number, 0);
+    machines::StateMachine machine(components.at(number % components.size()), {});
+    std::uint64_t first_case = 0;
+    const machines::Transcript generated = machine.generate(number, first_case);
     for (std::size_t i = 0; i < generated.requests.size(); ++i) {
       recording.add(generated.requests[i], generated.replies[i]);
     }

@@ -85,7 +85,9 @@ extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t s
   static const wire::Json strays =
       wire::Json::parse(R"([null, true, 0, -1, 1.5, "", "x", [], [[]], [0, 0], {},
       4294967296, 9223372036854775807, -9223372036854775808, 18446744073709551615])");
-  machines::Transcript generated = machines::StateMachine(draw.among(components)).generate(seed, 0);
+  machines::StateMachine machine(draw.among(components), {});
+  std::uint64_t first_case = 0;
+  machines::Transcript generated = machine.generate(seed, first_case);
   std::string text;
   for (std::size_t i = 0; i < generated.requests.size() && text.size() < max_size; ++i) {
     for (wire::Json& argument : generated.requests[i]) {

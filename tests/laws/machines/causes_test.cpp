@@ -50,6 +50,7 @@ CheckResult check_broker_with(const std::vector<Tampered::Tamper>& faults,
 
 std::vector<std::string> labels_of(const CheckResult& result) {
   std::vector<std::string> labels;
+  labels.reserve(result.causes.size());
   for (const Counterexample& cause : result.causes) labels.push_back(cause.cause);
   return labels;
 }

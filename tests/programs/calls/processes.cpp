@@ -32,7 +32,7 @@ CHECK(processes, fork_copies_memory_and_shares_descriptions) {
 
 CHECK(processes, vfork_holds_the_parent) {
   static volatile int shared = 0;
-  const pid_t child = vfork();
+  const pid_t child = vfork();  // NOLINT(bugprone-unsafe-functions): it is what is tested
   if (child == 0) {
     nap();
     shared = 1;

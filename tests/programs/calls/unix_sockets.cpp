@@ -190,7 +190,7 @@ CHECK(unix_sockets, writers_wait_for_room) {
     SHOW(drain(pair.ends[1], 1'000'000));
     SHOW(outcome(child));
   }
-  SHOW(put(SocketPair(SOCK_DGRAM).ends[0], std::string(10'000'000, 'x')));
+  SHOW(put(SocketPair(SOCK_DGRAM).ends[0], std::string(8'000'000, 'x')));
 }
 
 CHECK(unix_sockets, descriptors_end_a_read) {

@@ -23,7 +23,7 @@ Process& copy_process(Process& parent, pid_t real_pid, std::uint64_t flags) {
   Kernel& kernel = parent.kernel;
   Process& child = kernel.add_process(
       std::make_unique<TracedProcess>(kernel.platform.host, real_pid, parent.real->group));
-  static_cast<Heritage&>(child) = parent;
+  static_cast<Heritage&>(child) = static_cast<const Heritage&>(parent);
   child.descriptors.inherit(parent.descriptors);
   child.parent = (flags & CLONE_PARENT) != 0 ? parent.parent : &parent;
   child.exit_signal = static_cast<int>(flags & CSIGNAL);
