@@ -4,6 +4,7 @@
 
 #include <derail/sim/program/program.hpp>
 #include <derail/sim/source/simulate.hpp>
+#include <derail/sim/world/libc/node_heap.hpp>
 #include <derail/sim/world/nodes/sync.hpp>
 #include <derail/sim/world/scenario.hpp>
 #include <derail/sim/world/world.hpp>

@@ -3,3 +3,10 @@ derail_test(docs SOURCES counter_test.cpp own_parts_test.cpp LIBRARIES derail::s
 add_test(NAME docs.pages COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/check_pages.py ${PROJECT_SOURCE_DIR})
 set_tests_properties(docs.pages PROPERTIES LABELS release-only)
 derail_add_subfolders()
+
+add_subdirectory(${PROJECT_SOURCE_DIR}/docs/examples/raft raft)
+if(TARGET raft-sim)
+  derail_own_code(raft-register)
+  derail_test(raft SOURCES raft_test.cpp LIBRARIES raft-register)
+  target_compile_definitions(raft-tests PRIVATE CASES="${PROJECT_SOURCE_DIR}/docs/examples/raft/cases")
+endif()

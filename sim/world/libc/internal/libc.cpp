@@ -45,10 +45,22 @@ Libc::Libc(RunState& run, Scheduler& scheduler)
   scheduler.around_kill = [this](const Process& node) {
     waits.release_all(node);
     lives_.erase(node.index);
+    runs_destructors_ = !runs_destructors_;
+    if (!runs_destructors_) free_heap(node);
   };
 }
 
 Libc::~Libc() { running_ = outer_; }
+
+bool Libc::disown(void* block) {
+  const Process* const node = scheduler_.acting();
+  if (node != nullptr && heaps_[node->index].erase(block) != 0) return true;
+  return std::ranges::any_of(heaps_, [&](auto& heap) { return heap.second.erase(block) != 0; });
+}
+
+void Libc::free_heap(const Process& node) {
+  if (const auto heap = heaps_.extract(node.index)) std::ranges::for_each(heap.mapped(), std::free);
+}
 
 std::string Libc::record(std::string_view law, const Wording& wording, const LibcCall& call) {
   if (halted()) return "";

@@ -16,6 +16,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <unordered_set>
 #include <utility>
 
 namespace derail::detail {
@@ -130,6 +131,12 @@ class Libc {
   std::uint64_t random_bits();
   void fill_randomly(void* bytes, std::size_t size);
 
+  // Memory from node_heap.
+
+  void own(void* block) { heaps_[scheduler_.acting()->index].insert(block); }
+  /// Tells whether any node owned the block. Code outside the nodes may call this too.
+  bool disown(void* block);
+
  private:
   /// What a crash makes a node forget.
   struct Life {
@@ -141,6 +148,7 @@ class Libc {
   Life& life() { return lives_[scheduler_.acting()->index]; }
   Time own_now() { return std::max(run_.now, life().busy_until); }
   void count_halted_wait();
+  void free_heap(const Process& node);
 
   static constinit inline thread_local Libc* running_ = nullptr;
   static inline int protected_descriptor_ = -1;
@@ -150,6 +158,8 @@ class Libc {
   Libc* outer_;
   std::bitset<8> allowed_;
   std::map<std::uint16_t, Life> lives_;
+  std::map<std::uint16_t, std::unordered_set<void*>> heaps_;
+  bool runs_destructors_ = false;  ///< Those of a node that is being killed.
   std::uint64_t yielding_step_ = 0;
   int yields_ = 0;  ///< Those of that step.
 };
