@@ -1,7 +1,7 @@
 derail_library(sim)
 derail_add_sources(derail_sim "^cli/ready_main")
 target_link_libraries(derail_sim
-  PUBLIC fmt::fmt Boost::headers Boost::context tl::expected
+  PUBLIC fmt::fmt Boost::headers Boost::context rapidcheck tl::expected
   PRIVATE SQLite::SQLite3 tomlplusplus::tomlplusplus
           $<BUILD_INTERFACE:CLI11::CLI11> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 # Merging neighbouring fields into one wide load stalls on the narrow stores that just wrote them.

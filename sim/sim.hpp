@@ -7,4 +7,5 @@
 #include <derail/sim/world/libc/node_heap.hpp>
 #include <derail/sim/world/nodes/sync.hpp>
 #include <derail/sim/world/scenario.hpp>
+#include <derail/sim/world/values/generator.hpp>
 #include <derail/sim/world/world.hpp>

@@ -147,6 +147,17 @@ class World {
   std::string_view parameter(std::string_view name, std::initializer_list<Choice> choices,
                              std::string_view help);
 
+  /// Gives the value at which a counter, a tick or an offset starts. That is mostly `young`, and in
+  /// some runs near a power of two or ten, up to `oldest`, which is at most 2^63.
+  std::uint64_t aged(std::string_view name, std::uint64_t young, std::uint64_t oldest,
+                     std::string_view help);
+  /// Gives the number of rows, ranges or segments that exist before the run begins. That is
+  /// nearly always 0, and otherwise near a power of two, up to `most`.
+  int aged_size(std::string_view name, int most, std::string_view help);
+  /// Gives a limit, such as a batch size. It is `usual` in half of the runs, and in the others
+  /// mostly far lower, down to `least`, so that a short run reaches it.
+  int knob(std::string_view name, int usual, int least, std::string_view help);
+
   /// Refuses settings that pass the limit, before any run. It may come before what it names.
   void limit(const SettingLimit& limit);
 

@@ -47,6 +47,7 @@ bool has_form(const KindInfo& kind, const Outcome& outcome,
     case Shape::time:
       allowed.emplace_back("a time, such as `at 20ms`");
       return outcome.at && outcome == Outcome{.at = outcome.at};
+    case Shape::generated: return true;
     case Shape::fault_step: detail::parse_fault_step(outcome); return true;
     default:
       for (const detail::NamedOutcome& named : kind.outcomes) allowed.push_back(named.name);
@@ -59,6 +60,8 @@ bool has_form(const KindInfo& kind, const Outcome& outcome,
 Outcome read_outcome(std::string_view stream, std::string_view text) {
   const detail::Kinds kinds = detail::kinds_of(stream);
   if (kinds.none()) refuse_stream(stream);
+  if (kinds[place(detail::Kind::generated_value)] && !text.empty())
+    return {.what = std::string(text)};
   // A parameter's choice may hold any words, as "at least once" does.
   if (kinds[place(detail::Kind::parameter_choice)] && !text.empty() && !parse_integer(text) &&
       !parse_duration(text)) {

@@ -35,16 +35,6 @@ std::int64_t roll_weighted(const Draw& draw, Dice& dice) {
   return roll_weighted(draw, dice, [](const NamedOutcome& outcome) { return outcome.weight; });
 }
 
-// Small values get more than their share: tiny limits are where the edge cases are.
-std::int64_t roll_parameter(const Draw& draw, Dice& dice) {
-  const std::int64_t width = draw.range.most - draw.range.least;
-  const Duration round = Duration(width) >= 4ms ? 1ms : 1us;
-  const std::int64_t unit = info_of(draw.kind).shape == Shape::duration ? round.count() : 1;
-  const bool small = dice.below(2) == 0;
-  return draw.range.least +
-         (small ? dice.spread(0, width / unit) : dice.between(0, width / unit)) * unit;
-}
-
 // Headers and trailers are short, so that is where a write should come apart.
 std::int64_t roll_near_ends(Range range, Dice& dice) {
   const std::int64_t depth = dice.spread(range.least, range.most);
@@ -69,7 +59,9 @@ Duration LatencyGrid::long_tail(Dice& dice) const {
 }
 
 DiceSource::DiceSource(const Plan& plan)
-    : seed_(combine(plan.seed, hash_name("seed"))), plan_(plan) {
+    : seed_(combine(plan.seed, hash_name("seed"))),
+      plan_(plan),
+      telling_(dice_at(hash_name("telling values"))) {
   for (const KindInfo& info : all_kinds) {
     if (!plan.only_latencies || info.category == Category::latency)
       rolls_[place(info.kind)] = info.roll;
@@ -113,9 +105,10 @@ bool DiceSource::may_differ(Kind kind) const { return rolls_[place(kind)] != Rol
 // Each frequent roll has a function of its own, so that none pays for another's registers.
 Answer DiceSource::decide(const Draw& draw) {
   const Roll roll = rolls_[place(draw.kind)];
-  if (roll == Roll::uniform) {
-    return {draw.range.least +
-            static_cast<std::int64_t>(dice_of(draw).below(draw.range.most - draw.range.least + 1))};
+  if (roll == Roll::telling) {
+    if (draw.kind != Kind::chosen_number || draw.range.most >= few_values)
+      return roll_telling(draw);
+    return {static_cast<std::int64_t>(dice_of(draw).below(draw.range.most + 1))};
   }
   if (roll == Roll::call_latency) return roll_call_latency(draw);
   if (roll == Roll::call_fault) return roll_call_fault(draw);
@@ -129,8 +122,12 @@ Answer DiceSource::decide(const Draw& draw) {
   switch (rolls_[place(draw.kind)]) {
     case Roll::weighted: return {roll_weighted(draw, dice)};
     case Roll::near_ends: return {roll_near_ends(draw.range, dice)};
-    case Roll::on_tick: return {least + on_tick(Duration(dice.between(0, most - least))).count()};
+    case Roll::uniform: return {dice.between(least, most)};
+    case Roll::generator: return {roll_recipe(dice)};
     case Roll::parameter: return {roll_parameter(draw, dice)};
+    case Roll::age: return {roll_age(draw.range, dice)};
+    case Roll::size: return {roll_size(draw.range, dice)};
+    case Roll::knob: return {roll_knob(draw.range, dice)};
     case Roll::clock: return {roll_clock(info_of(draw.kind).shape, dice)};
     case Roll::exception: return {dice.chance(exceptions_) ? roll_weighted(draw, dice) : simplest};
     case Roll::fault_phase: {
@@ -166,6 +163,15 @@ Answer DiceSource::decide(const Draw& draw) {
     }
     default: DERAIL_ASSERT(!may_differ(draw.kind)); return {simplest};
   }
+}
+
+[[gnu::noinline]] Answer DiceSource::roll_telling(const Draw& draw) {
+  Dice dice = dice_of(draw);
+  std::int64_t even = dice.between(draw.range.least, draw.range.most);
+  if (draw.kind == Kind::chosen_duration) {
+    even = draw.range.least + on_tick(Duration(even - draw.range.least)).count();
+  }
+  return {telling_.roll(draw, dice, even)};
 }
 
 // One hash decides a message: its high bits give the latency, its low bits any fault.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <derail/sim/source/internal/value_rolls.hpp>
 #include <derail/sim/source/plan.hpp>
 #include <derail/sim/world/internal/run_state.hpp>
 #include <derail/sim/world/settings/internal/rules.hpp>
@@ -49,6 +50,7 @@ class DiceSource final : public Source {
   [[nodiscard]] Dice dice_of(const Draw& draw) const;
 
   Answer roll_seldom(const Draw& draw);
+  Answer roll_telling(const Draw& draw);
   [[nodiscard]] MessageFate roll_message_fault(const Draw& draw, std::uint64_t bits) const;
   Answer roll_write_fault(const Draw& draw, Dice& dice) const;
   Answer roll_call_fault(const Draw& draw);
@@ -91,7 +93,8 @@ class DiceSource final : public Source {
   const Roster* nodes_ = nullptr;
   std::uint32_t aftermath_ = 0;   // How many more sites follow closely on a fault or a recovery.
   std::uint64_t recoveries_ = 0;  // The run's, when a site was last aimed at.
-  Rate exceptions_;               // How many changes differ from the rest in the latest power cut.
+  TellingValues telling_;
+  Rate exceptions_;  // How many changes differ from the rest in the latest power cut.
 };
 
 }  // namespace derail::detail

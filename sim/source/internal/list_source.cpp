@@ -1,6 +1,7 @@
 #include <derail/sim/engine/input_error.hpp>
 #include <derail/sim/engine/text.hpp>
 #include <derail/sim/source/internal/list_source.hpp>
+#include <derail/sim/world/values/generated_value.hpp>
 
 #include <fmt/format.h>
 
@@ -19,6 +20,10 @@ bool has_name(const Outcome& listed, std::string_view name) {
 // Gives nothing if the outcome does not fit this draw.
 std::optional<Answer> answer_of(const Draw& draw, const Outcome& listed) {
   const Shape shape = info_of(draw.kind).shape;
+  if (shape == Shape::generated) {
+    if (!draw.generated->take(listed.what)) return std::nullopt;
+    return Answer{GeneratedValue::taken};
+  }
   if (shape != Shape::named) {
     std::optional<std::int64_t> value = listed.number;
     if (shape == Shape::duration && value != 0) {
@@ -44,6 +49,7 @@ std::optional<Answer> answer_of(const Draw& draw, const Outcome& listed) {
 std::string allowed_by(const Draw& draw) {
   const auto [simplest, least, most] = draw.range;
   const Shape shape = info_of(draw.kind).shape;
+  if (shape == Shape::generated) return draw.generated->misfit();
   if (shape == Shape::number) return fmt::format("a number from {} to {}", least, most);
   if (shape == Shape::duration) {
     return fmt::format("a duration from {} to {}", to_string(Duration(least)),

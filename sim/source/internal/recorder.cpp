@@ -1,4 +1,5 @@
 #include <derail/sim/source/internal/recorder.hpp>
+#include <derail/sim/world/values/generated_value.hpp>
 
 namespace derail::detail {
 namespace {
@@ -7,6 +8,7 @@ Outcome outcome_of(const Draw& draw, Answer answer) {
   const Shape shape = info_of(draw.kind).shape;
   if (shape == Shape::number) return {.number = answer.value};
   if (shape == Shape::duration) return {.amount = Duration(answer.value)};
+  if (shape == Shape::generated) return {.what = draw.generated->outcome(answer.value)};
   const NamedOutcome& named = draw.outcomes()[answer.value];
   return {.what = std::string(named.name),
           .amount = named.takes == Takes::a_delay ? answer.length() : std::nullopt,

@@ -30,6 +30,8 @@ struct Timer {
 
 namespace detail {
 
+class GeneratedValue;
+
 class Handler {
  public:
   virtual ~Handler() = default;
@@ -174,10 +176,17 @@ class Node {
   /// Calls `action` as each operation falls due. Like a handler, it cannot block.
   void on_operation(Label name, Load load, std::function<void(int id)> action);
 
-  /// Decides a number below `bound`, of which 0 is the simplest. Throws if `bound` is 0.
+  /// Decides a number below `bound`, of which 0 is the simplest. Throws if `bound` is 0. Among
+  /// more than 16 numbers, a search favours the edges, powers of two and numbers already drawn.
   std::size_t choose(Label name, std::size_t bound);
   /// Decides a duration from `least`, the simplest, to `most`. Throws if there is none.
   Duration choose(Label name, Duration least, Duration most);
+  /// Decides a value of a RapidCheck generator. Cases and stories show it, and it shrinks as it
+  /// would in RapidCheck. This is defined in generator.hpp, which sim.hpp includes.
+  template <class Generator>
+  typename Generator::ValueType draw(Label name, const Generator& generator);
+  /// Gives the run's value of a limit, as World::knob does, to code that has no World.
+  int knob(Label name, int usual, int least);
   /// Gives true now and then, until the world heals. Use it to force a legal but rare path.
   bool rarely(Label name);
 
@@ -246,6 +255,7 @@ class Node {
   void listen(const detail::MessageKind& kind, std::unique_ptr<detail::Handler> handler);
   detail::Jump await_mail(Kinds wanted, Duration timeout);
   detail::Mail take_mail(bool must_have_one);
+  void decide(Label name, detail::GeneratedValue& value);
   bool begin_note(std::uint64_t word);
   void add_note(std::string text);
   void add_record(std::string_view workload, std::pair<std::string, std::string> note_and_line);

@@ -2,6 +2,8 @@
 #include <derail/sim/engine/text.hpp>
 #include <derail/sim/world/internal/simulation.hpp>
 
+#include <algorithm>
+#include <cstdint>
 #include <ranges>
 #include <stdexcept>
 
@@ -51,8 +53,21 @@ ParameterRange<T> effective_range(Simulation& sim, std::string_view name, Parame
                          }};
   });
   if (text) range = detail::parse_range(name, *text, range);
-  if (sim.outliner != nullptr) sim.outliner->limits.add_range(name, range);
+  // No limit names the start of a counter, which costs a run nothing.
+  if constexpr (!std::same_as<T, std::int64_t>) {
+    if (sim.outliner != nullptr) sim.outliner->limits.add_range(name, range);
+  }
   return range;
+}
+
+// A knob is simplest at its highest value, and every other number at its lowest.
+template <std::integral T>
+T decide_number(Simulation& sim, Kind kind, std::string_view name, ParameterRange<T> range,
+                std::string_view help) {
+  const ParameterRange<T> drawn = effective_range(sim, name, range, help);
+  const T simplest = kind == Kind::parameter_knob ? drawn.most : drawn.least;
+  return static_cast<T>(sim.run.decider.number(
+      {kind, site_of(kind, sim.label(name)), 0, {simplest, drawn.least, drawn.most}}));
 }
 
 template <class T>
@@ -102,12 +117,29 @@ void World::limit(const SettingLimit& limit) {
 
 int World::parameter(std::string_view name, ParameterRange<int> range, std::string_view help) {
   Simulation& sim = Simulation::of(*this);
-  const ParameterRange<int> drawn = effective_range(sim, name, range, help);
-  const std::int64_t value = sim.run.decider.number({Kind::parameter_number,
-                                                     site_of(Kind::parameter_number, label(name)),
-                                                     0,
-                                                     {drawn.least, drawn.least, drawn.most}});
-  return budgeted_for(sim, range, static_cast<int>(value));
+  return budgeted_for(sim, range, decide_number(sim, Kind::parameter_number, name, range, help));
+}
+
+std::uint64_t World::aged(std::string_view name, std::uint64_t young, std::uint64_t oldest,
+                          std::string_view help) {
+  const auto fitted = [](std::uint64_t value) {
+    return static_cast<std::int64_t>(std::min<std::uint64_t>(value, INT64_MAX));
+  };
+  return decide_number<std::int64_t>(Simulation::of(*this), Kind::parameter_age, name,
+                                     {fitted(young), fitted(oldest)}, help);
+}
+
+int World::aged_size(std::string_view name, int most, std::string_view help) {
+  return decide_number(Simulation::of(*this), Kind::parameter_size, name, between(0, most), help);
+}
+
+int World::knob(std::string_view name, int usual, int least, std::string_view help) {
+  return decide_number(Simulation::of(*this), Kind::parameter_knob, name, between(least, usual),
+                       help);
+}
+
+int Node::knob(Label name, int usual, int least) {
+  return detail::Process::of(*this).sim.knob(name.text(), usual, least, {});
 }
 
 Duration World::parameter(std::string_view name, ParameterRange<Duration> range,

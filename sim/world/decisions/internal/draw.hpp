@@ -9,6 +9,8 @@
 
 namespace derail::detail {
 
+class GeneratedValue;
+
 /// The place in a world at which decisions are taken: the names between a stream's family and its
 /// aspect, such as a link and a type of message. It refers to its labels, and formats nothing.
 struct Site {
@@ -55,6 +57,8 @@ struct Draw {
 
   /// The outcomes of a parameter, which are the scenario's own.
   const std::span<const NamedOutcome>* choices = nullptr;
+  /// The generator of a drawn value, which alone can print and read its outcomes.
+  GeneratedValue* generated = nullptr;
 
   [[nodiscard]] std::span<const NamedOutcome> outcomes() const {
     return choices != nullptr ? *choices : info_of(kind).outcomes;

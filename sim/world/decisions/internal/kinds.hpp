@@ -17,6 +17,9 @@ enum class Kind : std::uint8_t {
   parameter_number,
   parameter_duration,
   parameter_choice,
+  parameter_age,
+  parameter_size,
+  parameter_knob,
   operation,
   timed_fault,
   message_drop,
@@ -50,11 +53,12 @@ enum class Kind : std::uint8_t {
   clock_drift,
   chosen_number,
   chosen_duration,
+  generated_value,
   rare_branch,
 };
 
 /// The form of a kind's outcomes in a case.
-enum class Shape : std::uint8_t { number, duration, named, time, fault_step };
+enum class Shape : std::uint8_t { number, duration, named, time, fault_step, generated };
 
 /// What a kind is to a shrinker.
 enum class Category : std::uint8_t {
@@ -74,8 +78,12 @@ enum class Roll : std::uint8_t {
   uniform,    ///< Any number of the range.
   weighted,   ///< A named outcome, by its weight.
   near_ends,  ///< A number, most often close to either end of the range.
-  on_tick,
+  telling,    ///< A number or a duration, more often an edge, a power of two or an earlier one.
+  generator,
   parameter,
+  age,
+  size,
+  knob,
   fault_phase,
   timeline,
   message,
@@ -210,6 +218,9 @@ inline constexpr auto all_kinds = std::to_array<KindInfo>({
   {Kind::parameter_number,   "world",  "",           Shape::number,     Category::parameter,   Roll::parameter},
   {Kind::parameter_duration, "world",  "",           Shape::duration,   Category::parameter,   Roll::parameter},
   {Kind::parameter_choice,   "world",  "",           Shape::named,      Category::parameter,   Roll::weighted},
+  {Kind::parameter_age,      "world",  "",           Shape::number,     Category::parameter,   Roll::age},
+  {Kind::parameter_size,     "world",  "",           Shape::number,     Category::parameter,   Roll::size},
+  {Kind::parameter_knob,     "world",  "",           Shape::number,     Category::parameter,   Roll::knob},
   {Kind::operation,          "op",     "",           Shape::time,       Category::operation,   Roll::timeline},
   {Kind::timed_fault,        "fault",  "",           Shape::fault_step, Category::timed_fault, Roll::timeline},
   {Kind::message_drop,       "net",    "drop",       Shape::named,      Category::fault,       Roll::message,      drops},
@@ -241,8 +252,9 @@ inline constexpr auto all_kinds = std::to_array<KindInfo>({
   {Kind::probe,              "probe",  "",           Shape::named,      Category::fault,       Roll::probe,        node_strikes},
   {Kind::clock_skew,         "clock",  "skew",       Shape::duration,   Category::clock,       Roll::clock},
   {Kind::clock_drift,        "clock",  "drift ppm",  Shape::number,     Category::clock,       Roll::clock},
-  {Kind::chosen_number,      "choice", "",           Shape::number,     Category::detail,      Roll::uniform},
-  {Kind::chosen_duration,    "choice", "",           Shape::duration,   Category::detail,      Roll::on_tick},
+  {Kind::chosen_number,      "choice", "",           Shape::number,     Category::detail,      Roll::telling},
+  {Kind::chosen_duration,    "choice", "",           Shape::duration,   Category::detail,      Roll::telling},
+  {Kind::generated_value,    "draw",   "",           Shape::generated,  Category::detail,      Roll::generator},
   {Kind::rare_branch,        "rare",   "",           Shape::named,      Category::fault,       Roll::rare_branch,  rare_branches},
 });
 // clang-format on

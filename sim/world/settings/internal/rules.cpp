@@ -285,6 +285,11 @@ ParameterRange<int> parse_range(std::string_view key, std::string_view text,
   return parse_bounds(key, text, limits, parse_count);
 }
 
+ParameterRange<std::int64_t> parse_range(std::string_view key, std::string_view text,
+                                         ParameterRange<std::int64_t> limits) {
+  return parse_bounds(key, text, limits, parse_count);
+}
+
 ParameterRange<Duration> parse_range(std::string_view key, std::string_view text,
                                      ParameterRange<Duration> limits) {
   return parse_bounds(key, text, limits, parse_duration);
@@ -294,11 +299,16 @@ std::string allowed_text(ParameterRange<int> limits) {
   return single_text(limits) + ", or a range LOW..HIGH";
 }
 
+std::string allowed_text(ParameterRange<std::int64_t> limits) {
+  return single_text(limits) + ", or a range LOW..HIGH";
+}
+
 std::string allowed_text(ParameterRange<Duration> limits) {
   return single_text(limits) + " with its unit, or a range LOW..HIGH";
 }
 
 std::string usual_text(ParameterRange<int> range) { return range_text(range); }
+std::string usual_text(ParameterRange<std::int64_t> range) { return range_text(range); }
 std::string usual_text(ParameterRange<Duration> range) { return range_text(range); }
 
 void refuse_setting(std::string_view key, std::string_view allowed, std::string_view text) {

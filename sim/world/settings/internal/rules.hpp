@@ -104,12 +104,16 @@ std::vector<ParameterInfo> describe_controls(const Rules& rules);
 /// Reads "5" or "3..9". Throws InputError for other text, or values that `limits` does not allow.
 ParameterRange<int> parse_range(std::string_view key, std::string_view text,
                                 ParameterRange<int> limits);
+ParameterRange<std::int64_t> parse_range(std::string_view key, std::string_view text,
+                                         ParameterRange<std::int64_t> limits);
 ParameterRange<Duration> parse_range(std::string_view key, std::string_view text,
                                      ParameterRange<Duration> limits);
 
 std::string allowed_text(ParameterRange<int> limits);
+std::string allowed_text(ParameterRange<std::int64_t> limits);
 std::string allowed_text(ParameterRange<Duration> limits);
 std::string usual_text(ParameterRange<int> range);
+std::string usual_text(ParameterRange<std::int64_t> range);
 std::string usual_text(ParameterRange<Duration> range);
 
 /// Throws InputError: "`key` must be `allowed`, not `text`".
