@@ -55,6 +55,7 @@ enum class Kind : std::uint8_t {
   chosen_duration,
   generated_value,
   rare_branch,
+  noise,
 };
 
 /// The form of a kind's outcomes in a case.
@@ -69,7 +70,10 @@ enum class Category : std::uint8_t {
   latency,
   order,
   fault,   ///< It strikes the message, call or probe that its index names.
-  detail,  ///< It says more of a fault that has struck, or is a node's own choice.
+  detail,  ///< It says more of a fault that has struck.
+  choice,  ///< It is a node's own.
+  seed,    ///< It stands for many random values, so one number is as good as another.
+  noise,   ///< It is the seed of the latencies, orders, choices or seeds that a case does not list.
 };
 
 /// How a search rolls a kind. sim/source/internal/dice_source.cpp has a function for each.
@@ -246,16 +250,17 @@ inline constexpr auto all_kinds = std::to_array<KindInfo>({
   {Kind::creation_remains,   "disk",   "creation",   Shape::named,      Category::detail,      Roll::exception,    lost_or_kept},
   {Kind::renaming_remains,   "disk",   "renaming",   Shape::named,      Category::detail,      Roll::exception,    lost_or_kept},
   {Kind::removal_remains,    "disk",   "removal",    Shape::named,      Category::detail,      Roll::exception,    lost_or_kept},
-  {Kind::sqlite_randomness,  "sqlite", "randomness", Shape::number,     Category::detail,      Roll::uniform},
-  {Kind::entropy,            "random", "seed",       Shape::number,     Category::detail,      Roll::uniform},
-  {Kind::thread_schedule,    "threads", "schedule",  Shape::number,     Category::detail,      Roll::uniform},
+  {Kind::sqlite_randomness,  "sqlite", "randomness", Shape::number,     Category::seed,        Roll::uniform},
+  {Kind::entropy,            "random", "seed",       Shape::number,     Category::seed,        Roll::uniform},
+  {Kind::thread_schedule,    "threads", "schedule",  Shape::number,     Category::seed,        Roll::uniform},
   {Kind::probe,              "probe",  "",           Shape::named,      Category::fault,       Roll::probe,        node_strikes},
   {Kind::clock_skew,         "clock",  "skew",       Shape::duration,   Category::clock,       Roll::clock},
   {Kind::clock_drift,        "clock",  "drift ppm",  Shape::number,     Category::clock,       Roll::clock},
-  {Kind::chosen_number,      "choice", "",           Shape::number,     Category::detail,      Roll::telling},
-  {Kind::chosen_duration,    "choice", "",           Shape::duration,   Category::detail,      Roll::telling},
-  {Kind::generated_value,    "draw",   "",           Shape::generated,  Category::detail,      Roll::generator},
+  {Kind::chosen_number,      "choice", "",           Shape::number,     Category::choice,      Roll::telling},
+  {Kind::chosen_duration,    "choice", "",           Shape::duration,   Category::choice,      Roll::telling},
+  {Kind::generated_value,    "draw",   "",           Shape::generated,  Category::choice,      Roll::generator},
   {Kind::rare_branch,        "rare",   "",           Shape::named,      Category::fault,       Roll::rare_branch,  rare_branches},
+  {Kind::noise,              "noise",  "",           Shape::number,     Category::noise,       Roll::never},
 });
 // clang-format on
 
