@@ -14,6 +14,10 @@ inline constexpr const char* cursor_back = "cursor went back";
 inline constexpr const char* cursor_ahead = "cursor ahead of durable data";
 inline constexpr const char* pruned_early = "pruned before consumed";
 
+inline constexpr const char* needless_redelivery = "needless redelivery";
+inline constexpr const char* false_expiry = "false expiry";
+inline constexpr const char* before_start = "event from before the start";
+
 inline constexpr const char* computes_merged = "computes merged";
 inline constexpr const char* tail_lost = "batch tail lost";
 inline constexpr const char* two_writers = "two writers";
