@@ -17,10 +17,11 @@ namespace {
 ScenarioResults located(ScenarioResults part, const std::string& program,
                         const std::string& folder) {
   for (Cause& cause : part.causes) {
-    if (!cause.page_path.empty()) cause.page_path = path_in(folder, cause.page_path);
-    if (cause.case_path.empty()) continue;
-    cause.case_path = path_in(folder, cause.case_path);
-    cause.replay = case_command(program, cause.case_path);
+    for (std::string* path : {&cause.case_path, &cause.page_path}) {
+      if (!path->empty()) *path = path_in(folder, *path);
+      if (!is_file(*path)) path->clear();
+    }
+    if (!cause.case_path.empty()) cause.replay = case_command(program, cause.case_path);
   }
   return part;
 }
@@ -83,8 +84,11 @@ ScenarioResults& ScenarioResults::operator+=(const ScenarioResults& other) {
       continue;
     }
     const std::uint64_t count = same->count + cause.count;
+    // It is excused only as far as both sets of runs excused it.
+    const auto known_until = std::min(same->known_until, cause.known_until);
     if (size(cause) < size(*same)) *same = cause;
     same->count = count;
+    same->known_until = known_until;
   }
   return *this;
 }
@@ -157,7 +161,10 @@ Results results_of(const CampaignRecord& campaign, const std::string& folder) {
     for (const TargetRecord& target : shard.targets) {
       const ScenarioResults& part = target.results;
       const auto [place, is_new] = place_of.emplace(target.fingerprint, place_of.size());
-      if (is_new) results.scenarios.push_back({part.name, part.scenario, part.bug});
+      if (is_new) {
+        results.scenarios.push_back({part.name, part.scenario, part.bug});
+        results.scenarios.back().settings = part.settings;
+      }
       results.scenarios[place->second] += located(part, shard.program, folder);
     }
   }

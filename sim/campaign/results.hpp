@@ -50,10 +50,10 @@ struct Cause {
   std::uint64_t seed = 0;
   std::string expected, actual;
   std::uint64_t decisions = 0;
-  /// read_results gives paths that start with its `folder`. Both are empty if the campaign was
-  /// stopped before it wrote them.
+  /// read_results gives paths that start with its `folder`. Each is empty if the campaign was
+  /// stopped before it wrote that file, or if the file has been deleted.
   std::string case_path, page_path;
-  /// This command reproduces it.
+  /// This command replays its case, or its seed if there is no case.
   std::string replay;
   /// This tells the failure for a terminal, with the escape codes of its colours.
   std::string story;
@@ -75,6 +75,8 @@ struct ScenarioResults {
   Judgement judgement;
   /// Its programs made these system calls, which derail lacks. Each has the runs that made it.
   std::vector<ProbeCount> missing_calls;
+  /// The parameters that were fixed, as "duration=2s faults=off". Older stores did not keep them.
+  std::optional<std::string> settings;
 
   /// Tells whether any cause is not excused as known.
   [[nodiscard]] bool failed() const { return judge(*this).kind == Judgement::Kind::failed; }

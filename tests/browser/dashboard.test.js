@@ -1,5 +1,13 @@
 import assert from "node:assert/strict";
-import { appendFileSync, copyFileSync, renameSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  copyFileSync,
+  mkdirSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import {
   backgroundOf,
@@ -46,36 +54,50 @@ const chartLengths = (page) =>
  */
 const lawsThatAre = (page, status) => page.locator(`[data-status=${status}] h3`).allInnerTexts();
 
-const rebuilt = join(folder, "rebuilt");
-copyFileSync(pathOf("report-worlds"), rebuilt);
-appendFileSync(rebuilt, "another build");
+/**
+ * Writes a dashboard of files of benchmarks or scores, made on successive days.
+ * @param {string} name
+ * @param {object[]} files
+ */
+function measured(name, ...files) {
+  const names = files.map((contents, i) => {
+    const date = `2030-01-0${i + 1}`;
+    return jsonFile(`${name}-${i}.json`, { date, ...contents });
+  });
+  derail("report", ...names, "--out", `${name}.html`);
+  return `${name}.html`;
+}
+
+/** @param {string} program */
+function rebuilt(program) {
+  const copy = join(folder, `rebuilt-${program}`);
+  copyFileSync(pathOf(program), copy);
+  appendFileSync(copy, "another build");
+  return copy;
+}
 
 // Two real nights of two builds in one folder, whose name means something else in a URL.
 const nights = "site/nights #1?";
-const briefly = ["--seeds", "500", "--jobs", "1", "--out", nights];
-const only = (/** @type {string} */ fault) => ["--set", "faults=off", "--set", fault];
-derail("run", "mail", "markup", ...briefly, "--label", "first", ...only("faults.loss=20%"));
-runProgram(
-  rebuilt,
-  "run",
-  "mail",
-  "markup",
-  "takeover",
-  ...briefly,
-  "--label",
-  MARKUP,
-  ...only("faults.pause=3"),
-);
-derail("report", nights, "--out", "site/pages/index.html");
+const briefly = ["--seeds", "40", "--jobs", "1", "--out", nights, "--label"];
+process.env.BROKEN = "1";
+runProgram("hazards", "run", "sound", ...briefly, "first");
+derail("run", "markup", "mail", ...briefly, "first");
+delete process.env.BROKEN;
+runProgram(rebuilt("hazards"), "run", "sound", ...briefly, MARKUP);
+runProgram(rebuilt("report-worlds"), "run", "markup", "takeover", ...briefly, MARKUP);
+derail("report", nights, "--out", "site/index.html");
 renameSync(join(folder, "site"), join(folder, "moved"));
+const twentyNights = history(20);
 
 inBrowser({
   async "tells new failures from those still there and those gone"(open) {
-    const page = await open("moved/pages/index.html");
+    const page = await open("moved/index.html");
     assert.equal(await page.innerText("h1"), "2 failures");
     assert.match(`${await lawsThatAre(page, "new")}`, /^one leader/);
     assert.match(`${await lawsThatAre(page, "still")}`, /^<\/script><img/);
-    assert.match(`${await lawsThatAre(page, "gone")}`, /^all mail arrives/);
+    assert.match(`${await lawsThatAre(page, "gone")}`, /^each put counts once/);
+    assert.match(`${await lawsThatAre(page, "unchecked")}`, /^all mail arrives/);
+    assert.match(await page.innerText("#verdict"), /1\s+Not run again/);
     assert.match(await page.innerText("[data-status=new] code"), /replay 'site.*\.toml'$/);
     assert.ok((await page.innerText("#verdict")).includes(MARKUP));
     assert.equal(await page.locator("img").count(), 0);
@@ -93,7 +115,8 @@ inBrowser({
       [[`counter ${calm} --shard 1/2`], "warn", /Incomplete\s+shard 0\/2 is missing/],
       [[`idle ${calm}`], "warn", /Proved nothing\s+idle: nothing happened/],
       [[`takeover ${calm} --fail-unreached`], "bad", /Probes not reached[^]*a third node leads/],
-      [[lossy, `mail ${calm}`], "bad", /1 failure\s+an earlier campaign[^]*0\s+Gone/],
+      [[lossy, `mail ${calm}`], "bad", /1 failure\s+mail: "all mail arrives" broke[^]*0\s+Gone/],
+      [[lossy, `mail ${calm} --label later`], "bad", /1 failure\s+an earlier campaign[^]*0\s+Gone/],
     ];
     for (const [index, [campaigns, tone, text]] of histories.entries()) {
       const out = `verdict-${index}`;
@@ -105,9 +128,88 @@ inBrowser({
   },
 
   async "links to failure pages wherever the folders are moved together"(open) {
-    const page = await open("moved/pages/index.html");
+    const page = await open("moved/index.html");
     await page.locator("[data-status=new]").getByText("Failure page").click();
     assert.match(await page.innerText("h1:has(.badge)"), /one leader/);
+  },
+
+  async "brings along the files that lie outside its folder, or behind a symbolic link"(open) {
+    derail("run", "markup", "--seeds", "1", "--jobs", "1", "--out", "elsewhere");
+    mkdirSync(join(folder, "public"));
+    symlinkSync("../elsewhere", join(folder, "public/linked"));
+    derail("report", "elsewhere", "--out", "public/outside.html");
+    derail("report", "public/linked", "--out", "public/linked.html");
+    rmSync(join(folder, "elsewhere/cases"), { recursive: true });
+    for (const file of ["public/outside.html", "public/linked.html"]) {
+      const page = await open(file);
+      await page.getByText("Failure page").click();
+      assert.match(await page.innerText("h1:has(.badge)"), /Law broken/);
+    }
+
+    derail("report", "elsewhere", "--out", "deleted.html");
+    const page = await open("deleted.html");
+    assert.match(await page.innerText(".failure"), /no case[^]*replay markup --seed 0/);
+    assert.equal(await page.locator(".failure a").count(), 0);
+  },
+
+  async "copies a command without the clipboard that plain HTTP lacks, or says how to"(open) {
+    const page = await open(twentyNights);
+    await page.evaluate(`delete Navigator.prototype.clipboard;
+      document.oncopy = () => { window.copied = getSelection().toString() }`);
+    const [first, second] = await page.locator(".command").all();
+    await first.getByText("Copy").click();
+    await first.getByText("Copied").waitFor();
+    assert.equal(await page.evaluate("copied"), await first.locator("code").textContent());
+    await page.evaluate("void (document.execCommand = () => false)");
+    await second.getByText("Copy").click();
+    await second.getByText("Press Ctrl+C").waitFor();
+  },
+
+  async "lets no old figure pass for a current one"(open) {
+    /** @type {(name: string, time: number) => object} */
+    const timing = (name, time) => ({ name, cpu_time: time });
+    const before = [timing("hold/derail", 40), timing("hold/ns3", 200), timing("sort", 77)];
+    const now = [timing("hold/derail", 20), { name: "sort", error_occurred: true }];
+    const page = await open(measured("stale", { benchmarks: before }, { benchmarks: now }));
+    assert.match(await page.innerText("#verdict.warn"), /1 benchmark did not run/);
+    const text = await page.innerText("#benchmarks");
+    assert.match(text, /hold\/derail\s+2× as fast\s+20 ns/);
+    assert.match(text, /sort\s+Not timed\s+was 77 ns on 2030-01-01/);
+    assert.match(text, /last compared 2030-01-01/);
+    assert.doesNotMatch(text, /5×/);
+
+    await page.clock.setFixedTime("2030-01-12T12:00Z");
+    await page.reload();
+    assert.match(await page.innerText("#verdict"), /10 days ago/);
+  },
+
+  async "keeps the scores of each scenario, and gives no time for a bug that was missed"(open) {
+    /** @type {(name: string, found: number, seconds: number) => object} */
+    const score = (name, found, seconds) => ({
+      bugs: [{ name, scenario: `of-${name}`, found, trials: 5, median_cpu_seconds: seconds }],
+    });
+    const files = [score("easy", 5, 0.002), score("rare", 1, 10), score("unseen", 0, 2930)];
+    const text = await (await open(measured("scores", ...files))).innerText("#scores");
+    assert.match(text, /unseen\s+Not found in 48.8 min[^]*rare\s+over 10 s[^]*easy\s+2 ms/);
+    assert.match(text, /of-easy\s+default\s+2030-01-01/);
+  },
+
+  async "fits a phone, with every answer in sight and no name broken inside a word"(open) {
+    const page = await open(history(100), { viewport: { width: 360, height: 800 } });
+    assert.equal(await overflowsSideways(page), false);
+    const outside = await page
+      .locator(".bar button, td")
+      .evaluateAll(
+        (all) => all.filter((node) => node.getBoundingClientRect().right > innerWidth).length,
+      );
+    assert.equal(outside, 0);
+    await page.addStyleTag({ content: "td.name button { width: 110px }" });
+    const linesOfNumber = await page.getByText("hold/derail/65536").evaluate((name) => {
+      const range = document.createRange();
+      range.selectNode(name.lastChild?.previousSibling ?? name);
+      return range.getClientRects().length;
+    });
+    assert.equal(linesOfNumber, 1);
   },
 
   async "charts 365 nights, or the latest of them"(open) {
@@ -120,12 +222,12 @@ inBrowser({
   },
 
   async "flags a regression, and charts the benchmark that is clicked"(open) {
-    const page = await open(history(20));
+    const page = await open(twentyNights);
     const flagged = page.locator("#benchmarks tr", { hasText: "Regression" });
     assert.match(await flagged.innerText(), /^engine\/store_calls/);
     await page.getByRole("button", { name: "pingpong/derail" }).click();
     assert.equal(await page.locator("#benchmarks h3").last().innerText(), "pingpong/derail");
-    assert.match(await page.innerText("#scores tbody tr"), /torn_cursor[^]*aimed[^]*5 of 5/);
+    assert.match(await page.innerText("#scores tbody tr"), /torn_cursor[^]*5 of 5[^]*aimed/);
   },
 
   async "needs nothing but a benchmark file"(open) {
@@ -154,7 +256,7 @@ inBrowser({
     assert.doesNotMatch(text, /NaN|undefined|Infinity/);
   },
 
-  async "shows one night in both themes, and fits a phone"(open) {
+  async "shows one night in both themes, and keeps the one chosen"(open) {
     const file = history(1);
     const light = await backgroundOf(await open(file));
     const page = await open(file, { colorScheme: "dark", viewport: { width: 390, height: 800 } });
@@ -165,5 +267,7 @@ inBrowser({
     const dark = await page.evaluate(tickColour);
     await page.click("#theme");
     assert.notEqual(await page.evaluate(tickColour), dark);
+    await page.reload();
+    assert.equal(await backgroundOf(page), light);
   },
 });

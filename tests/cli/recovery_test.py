@@ -133,7 +133,7 @@ class Recovery(ProgramTest):
         self.text("run --seeds 20")
         self.query("PRAGMA application_id = 7")
         expect_refusal("another program's")
-        self.query("PRAGMA user_version = 4")
+        self.query("PRAGMA user_version = 5")
         expect_refusal("newer derail")
         store.write_text("a shopping list")
         expect_refusal("not a database")

@@ -118,7 +118,7 @@ class History(VerdictTest):
         self.assertEqual(store.read_bytes(), written)
 
         self.text("run sound --seeds 20")
-        self.assertEqual(self.query("PRAGMA user_version"), [(3,)])
+        self.assertEqual(self.query("PRAGMA user_version"), [(4,)])
         self.assertEqual(self.query(f"SELECT {columns} FROM targets")[:-1], before[0])
         self.assertEqual([row[:-1] for row in self.query("SELECT * FROM causes")], before[1])
         self.assertEqual(self.query("SELECT verdict FROM verdicts WHERE place = 0"),

@@ -19,6 +19,12 @@ std::string Row::text() {
   return {bytes, bytes + size};
 }
 
+std::optional<std::string> Row::text_or_null() {
+  if (sqlite3_column_type(statement_, column_) != SQLITE_NULL) return text();
+  ++column_;
+  return std::nullopt;
+}
+
 void Database::Close::operator()(sqlite3* connection) const { sqlite3_close(connection); }
 void Database::Close::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
 
@@ -81,6 +87,10 @@ void Database::bind(sqlite3_stmt* statement, int place, std::string_view value) 
 
 void Database::bind_integer(sqlite3_stmt* statement, int place, std::int64_t value) {
   check(sqlite3_bind_int64(statement, place, value));
+}
+
+void Database::bind_null(sqlite3_stmt* statement, int place) {
+  check(sqlite3_bind_null(statement, place));
 }
 
 sqlite3_stmt* Database::prepare(const char* sql) {

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -21,6 +22,7 @@ class Row {
   std::uint64_t number();
   double real();
   std::string text();
+  std::optional<std::string> text_or_null();
 
  private:
   sqlite3_stmt* statement_;
@@ -65,9 +67,14 @@ class Database {
   void bind(sqlite3_stmt* statement, int place, std::integral auto value) {
     bind_integer(statement, place, static_cast<std::int64_t>(value));
   }
+  template <class Value>
+  void bind(sqlite3_stmt* statement, int place, const std::optional<Value>& value) {
+    value ? bind(statement, place, *value) : bind_null(statement, place);
+  }
   void bind(sqlite3_stmt* statement, int place, double value);
   void bind(sqlite3_stmt* statement, int place, std::string_view value);
   void bind_integer(sqlite3_stmt* statement, int place, std::int64_t value);
+  void bind_null(sqlite3_stmt* statement, int place);
 
   sqlite3_stmt* prepare(const char* sql);
   void step_through(sqlite3_stmt* statement, const std::function<void(Row)>& on_row);

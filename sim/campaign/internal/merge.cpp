@@ -160,9 +160,12 @@ void keep_other_failures(std::vector<Part>& kept, std::vector<Part> all,
         return !causes.insert({target.fingerprint, c.law, c.label}).second || c.known_until;
       });
       if (found.causes.empty()) continue;
-      part.shard.targets.push_back(
-          {.fingerprint = target.fingerprint,
-           .results = {found.name, found.scenario, found.bug, {}, {}, std::move(found.causes)}});
+      part.shard.targets.push_back({.fingerprint = target.fingerprint,
+                                    .results = {.name = found.name,
+                                                .scenario = found.scenario,
+                                                .bug = found.bug,
+                                                .causes = std::move(found.causes),
+                                                .settings = found.settings}});
     }
     if (part.shard.targets.empty()) continue;
     notices.push_back(fmt::format(

@@ -1,6 +1,7 @@
 #include <derail/sim/campaign/internal/folder.hpp>
 #include <derail/sim/campaign/internal/request.hpp>
 #include <derail/sim/engine/input_error.hpp>
+#include <derail/sim/engine/text.hpp>
 
 #include <fmt/format.h>
 #include <link.h>
@@ -87,6 +88,13 @@ std::string name_of(const Target& target) {
   return target.typed_names_one ? target.typed : target.typed + ":" + target.scenario->name;
 }
 
+std::string settings_of(const Target& target) {
+  std::vector<std::string> words;
+  for (const auto& [key, value] : target.settings)
+    words.push_back(fmt::format("{}={}", key, value));
+  return joined(words, " ");
+}
+
 }  // namespace
 
 std::string fingerprint_of(const Target& target) {
@@ -123,7 +131,10 @@ ShardRecord new_shard(const Request& request) {
   hash.add(request.limits.hang.count()).add(request.limits.memory);
   for (const Target& target : request.targets) {
     shard.targets.push_back({.fingerprint = fingerprint_of(target),
-                             .results = {name_of(target), target.scenario->name, target.bug}});
+                             .results = {.name = name_of(target),
+                                         .scenario = target.scenario->name,
+                                         .bug = target.bug,
+                                         .settings = settings_of(target)}});
     hash.add(shard.targets.back().fingerprint);
     for (const std::string& probe : request.declared[shard.targets.size() - 1].probes) {
       count_probe(shard.targets.back().results.probes, probe, 0);

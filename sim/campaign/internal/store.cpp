@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::string_view file_name = "results.sqlite";
 constexpr std::uint64_t application_id = 0x6472616c;  // "dral"
-constexpr std::uint64_t format_version = 3;
+constexpr std::uint64_t format_version = 4;
 
 // A new store is made in version 1 and then migrated, so that every store has one shape.
 constexpr std::string_view version_1 = R"(
@@ -55,7 +55,11 @@ constexpr std::string_view to_version_3 = R"(
 ALTER TABLE targets ADD inconclusive_runs INTEGER DEFAULT 0;
 CREATE TABLE missing_calls(target REFERENCES targets ON DELETE CASCADE, name TEXT, runs INTEGER,
   PRIMARY KEY(target, name)) WITHOUT ROWID;
-PRAGMA user_version = 3;
+)";
+
+constexpr std::string_view to_version_4 = R"(
+ALTER TABLE targets ADD settings TEXT;
+PRAGMA user_version = 4;
 )";
 
 [[noreturn]] void refuse_empty(const std::string& folder) {
@@ -123,8 +127,9 @@ void Store::check_format(const std::string& folder, Access access) {
   }
   if (version == format_version) return;
   if (version < 2) database_.execute_all(std::string(to_version_2));
-  database_.execute_all(std::string(to_version_3));
-  if (version == 2) return;
+  if (version < 3) database_.execute_all(std::string(to_version_3));
+  database_.execute_all(std::string(to_version_4));
+  if (version >= 2) return;
   for (CampaignRecord& campaign : load_all()) keep_judgement(campaign);
 }
 
@@ -179,7 +184,7 @@ CampaignRecord Store::load(std::int64_t number) {
     database_.query(
         "SELECT target, fingerprint, name, scenario, bug, runs, events, digest, cpu_seconds, "
         "simulated_seconds, active_runs, operations_awaited, operations_completed, "
-        "inconclusive_runs "
+        "inconclusive_runs, settings "
         "FROM targets WHERE shard = ? ORDER BY target",
         [&](Row target) { shard.targets.push_back(load_target(target, shard.share)); }, key);
     campaign.shards.push_back(std::move(shard));
@@ -216,7 +221,8 @@ TargetRecord Store::load_target(Row row, Share share) {
                                              .active_runs = row.number(),
                                              .operations_awaited = row.number(),
                                              .operations_completed = row.number(),
-                                             .inconclusive_runs = row.number()}}};
+                                             .inconclusive_runs = row.number()},
+                                  .settings = row.text_or_null()}};
   ScenarioResults& results = target.results;
   database_.query(
       "SELECT first, last FROM seeds WHERE target = ?",
@@ -277,10 +283,11 @@ void Store::save_target(std::int64_t shard, Share share, const TargetRecord& tar
   const ScenarioResults& results = target.results;
   const Totals& totals = results.totals;
   const std::int64_t key = database_.execute(
-      "INSERT INTO targets VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", shard,
+      "INSERT INTO targets VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", shard,
       target.fingerprint, results.name, results.scenario, results.bug, totals.runs, totals.events,
       totals.digest, totals.cpu.count(), totals.simulated.count(), totals.active_runs,
-      totals.operations_awaited, totals.operations_completed, totals.inconclusive_runs);
+      totals.operations_awaited, totals.operations_completed, totals.inconclusive_runs,
+      results.settings);
   for (const Span& span : target.done.spans()) {
     database_.execute("INSERT INTO seeds VALUES(?, ?, ?)", key, share.seed_at(span.begin),
                       share.seed_at(span.end - 1));

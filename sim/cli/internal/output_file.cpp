@@ -26,14 +26,13 @@ namespace fs = std::filesystem;
 /// The real standard output, while a ReservedOutput keeps it.
 std::FILE* reserved_output = nullptr;
 
-// Renaming over a link, a pipe or a device such as /dev/stdout would replace it.
+}  // namespace
+
 bool is_replaced(const std::string& path) {
   std::error_code ignored;
   const fs::file_status status = fs::symlink_status(path, ignored);
   return path != "-" && (!fs::exists(status) || fs::is_regular_file(status));
 }
-
-}  // namespace
 
 // What was printed before and is still in the buffer goes to standard error too.
 ReservedOutput::ReservedOutput(std::initializer_list<bool> claims) {

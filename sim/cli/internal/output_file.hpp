@@ -21,6 +21,10 @@ class ReservedOutput {
   ~ReservedOutput();
 };
 
+/// Tells whether `path` is written as a new file that takes its name. A link, a pipe or a device
+/// such as /dev/stdout is written through instead.
+bool is_replaced(const std::string& path);
+
 /// Throws InputError if no file can be made at `path`. It makes the file's folder.
 void check_writable(std::string_view option, const std::string& path);
 

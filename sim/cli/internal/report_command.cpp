@@ -45,7 +45,8 @@ ExitStatus report(const ReportArguments& arguments) {
     throw InputError("--fail-on-regression has nothing to judge: give it --bench files");
   }
 
-  const Dashboard dashboard = make_dashboard(campaigns, std::move(measurements), *arguments.out);
+  detail::Attachments attachments(*arguments.out, detail::is_replaced(*arguments.out));
+  const Dashboard dashboard = make_dashboard(campaigns, std::move(measurements), attachments);
   detail::write_output_file(*arguments.out, dashboard.html);
   if (dashboard.nights > 0) {
     fmt::print("{}. Failures in the latest: {} new, {} still there, {} gone.\n",
@@ -61,6 +62,10 @@ ExitStatus report(const ReportArguments& arguments) {
   }
   for (const Untimed& untimed : dashboard.untimed) {
     fmt::print("Not timed: {}: {}.\n", inert(untimed.name), inert(untimed.why));
+  }
+  if (attachments.copies() > 0) {
+    fmt::print("Copied {} that the page links to into {}\n", counted(attachments.copies(), "file"),
+               inert(attachments.folder_of_copies().native()));
   }
   if (arguments.out != "-") fmt::print("Wrote {}\n", inert(*arguments.out));
   if (!arguments.fail_on_regression) return ExitStatus::held;

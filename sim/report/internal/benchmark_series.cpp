@@ -3,6 +3,7 @@
 #include <derail/sim/search/score/internal/statistics.hpp>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <utility>
 
@@ -13,7 +14,6 @@ constexpr std::size_t baseline_runs = 7;
 constexpr std::size_t runs_to_show_drift = 3;
 constexpr double least_noise = 0.05;
 constexpr double unmeasured_noise = 0.10;
-constexpr double deviations_in_a_mad = 1.4826;
 constexpr std::chrono::hours one_session(12);
 constexpr std::string_view own_name = "derail";
 
@@ -27,18 +27,21 @@ std::optional<Change> compare(const Timing& now, std::span<const SeriesPoint> ea
   }
   if (medians.empty()) return std::nullopt;
   const double baseline = median(medians);
-  for (double& value : medians) value = std::abs(value / baseline - 1);
   const bool shows_drift = medians.size() >= runs_to_show_drift;
-  const double between_runs = shows_drift ? 3 * deviations_in_a_mad * median(medians) : 0;
+  const double between_runs = shows_drift ? 3 * robust_deviation(medians) / baseline : 0;
   const double within_runs = 2 * std::hypot(now.deviation / now.median, median(spreads));
   const double floor = shows_drift || now.repetitions > 1 ? least_noise : unmeasured_noise;
   return Change{now.median / baseline - 1, std::max({floor, between_runs, within_runs})};
 }
 
-// Files of one sitting, such as one for each benchmark program, are dated within hours.
+// Files of one sitting, such as one for each benchmark program, are of one commit and are dated
+// within hours.
 bool in_session_of(std::span<const BenchmarkRun> runs, std::size_t run) {
-  const auto [time, latest] = std::pair(runs[run].from.time, runs.back().from.time);
-  return run + 1 == runs.size() || (time && latest && *latest - *time < one_session);
+  const Provenance& one = runs[run].from;
+  const Provenance& latest = runs.back().from;
+  if (!one.commit.empty() && !latest.commit.empty() && one.commit != latest.commit) return false;
+  return run + 1 == runs.size() ||
+         (one.time && latest.time && *latest.time - *one.time < one_session);
 }
 
 void pair_up(Series& own, Series& peer, std::string_view peer_name) {

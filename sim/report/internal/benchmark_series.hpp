@@ -35,8 +35,8 @@ struct Series {
   std::vector<SeriesPoint> points;
   std::vector<PeerRatios> peers;
   bool is_peer = false;  ///< It times someone else's code, as hold/ns3/64 beside hold/derail/64.
-  bool current =
-      false;  ///< It was timed in the latest run, or in the hours before, and has not failed since.
+  /// It was timed in the latest run, or hours before on the same commit, and has not failed since.
+  bool current = false;
 
   [[nodiscard]] bool regressed() const;
 };

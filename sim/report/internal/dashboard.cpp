@@ -1,5 +1,6 @@
 // The data of the dashboard. web/dashboard/data.js describes it.
 
+#include <derail/sim/engine/text.hpp>
 #include <derail/sim/report/internal/benchmark_series.hpp>
 #include <derail/sim/report/internal/dashboard.hpp>
 #include <derail/sim/report/internal/nights.hpp>
@@ -7,6 +8,7 @@
 #include <derail/sim/report/internal/wording.hpp>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <filesystem>
 #include <map>
@@ -33,12 +35,6 @@ double rounded(double value) {
 template <class T>
 Json or_null(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
-}
-
-Json link(const std::string& file, const fs::path& from) {
-  std::error_code error;
-  if (file.empty() || !fs::exists(file, error)) return nullptr;
-  return fs::proximate(file, from, error).generic_string();
 }
 
 Json to_json(const Provenance& from) {
@@ -85,6 +81,7 @@ Json to_json(const campaign::ScenarioResults& scenario) {
   Json json = figures_of({&scenario, 1});
   json["name"] = scenario.name;
   json["bug"] = scenario.bug;
+  json["settings"] = scenario.settings.value_or("");
   json["judgement"] = to_json(scenario.judgement);
   Json& unreached = json["unreached"] = Json::array();
   for (const campaign::ProbeCount& probe : scenario.probes) {
@@ -93,32 +90,36 @@ Json to_json(const campaign::ScenarioResults& scenario) {
   return json;
 }
 
-Json to_json(const FailureHistory& failure, const fs::path& folder) {
+Json to_json(const FailureHistory& failure, detail::Attachments& attachments) {
   constexpr std::array statuses{"new", "still", "known", "unchecked", "gone", "old"};
   const campaign::Cause& cause = *failure.latest;
+  const campaign::ScenarioResults& scenario = *failure.scenario;
+  const std::string topic = joined(std::array{scenario.name, scenario.bug, cause.law, cause.label});
   return {{"status", statuses[static_cast<std::size_t>(failure.status)]},
-          {"scenario", failure.scenario->name},
-          {"bug", failure.scenario->bug},
+          {"scenario", scenario.name},
+          {"bug", scenario.bug},
+          {"settings", scenario.settings.value_or("")},
           {"law", cause.law},
           {"cause", cause.label},
           {"expected", detail::abridged(cause.expected, longest_value)},
           {"actual", detail::abridged(cause.actual, longest_value)},
           {"count", cause.count},
-          {"runs", failure.scenario->totals.runs},
+          {"runs", scenario.totals.runs},
           {"decisions", cause.decisions},
           {"replay", cause.replay},
-          {"page", link(cause.page_path, folder)},
-          {"caseFile", link(cause.case_path, folder)},
+          {"page", or_null(attachments.link(cause.page_path, topic))},
+          {"caseFile", or_null(attachments.link(cause.case_path, topic))},
           {"knownUntil", or_null(cause.known_until)},
           {"failsWithoutBug", cause.fails_without_bug},
           {"missed", failure.missed},
+          {"since", failure.since},
           {"nights", failure.nights}};
 }
 
 Json to_json(const detail::Series& series) {
   Json points = Json::array();
   for (const auto& [run, timing, change] : series.points) {
-    points.push_back({run, rounded(timing->median), rounded(timing->low), rounded(timing->high),
+    points.push_back({run, rounded(timing->median), rounded(timing->deviation),
                       change ? Json(rounded(change->slower)) : Json(),
                       change ? rounded(change->noise) : 0,
                       !series.is_peer && change && change->is_regression()});
@@ -129,9 +130,11 @@ Json to_json(const detail::Series& series) {
     for (const auto& [run, ratio] : peer.by_run) ratios.push_back({run, rounded(ratio)});
     peers.push_back({{"name", peer.peer}, {"ratios", std::move(ratios)}});
   }
+  const Timing& latest = *series.points.back().timing;
   return {{"name", series.name},
-          {"perItem", series.points.back().timing->per_item},
-          {"peakBytes", or_null(series.points.back().timing->peak_bytes)},
+          {"perItem", latest.per_item},
+          {"extremes", {rounded(latest.low), rounded(latest.high)}},
+          {"peakBytes", or_null(latest.peak_bytes)},
           {"isPeer", series.is_peer},
           {"current", series.current},
           {"regressed", series.regressed()},
@@ -155,7 +158,7 @@ Json to_json(const ScoreRun& score) {
 }
 
 template <class Range, class... Context>
-Json list_of(const Range& values, const Context&... context) {
+Json list_of(const Range& values, Context&... context) {
   Json list = Json::array();
   for (const auto& value : values) list.push_back(to_json(value, context...));
   return list;
@@ -178,7 +181,7 @@ void put_in_order(std::vector<Run>& runs) {
 }  // namespace
 
 Dashboard make_dashboard(std::span<const campaign::Results> campaigns, Measurements measurements,
-                         const std::string& path) {
+                         detail::Attachments& attachments) {
   put_in_order(measurements.benchmarks);
   put_in_order(measurements.scores);
   const std::vector<Night> nights = detail::nights_of(campaigns);
@@ -192,7 +195,7 @@ Dashboard make_dashboard(std::span<const campaign::Results> campaigns, Measureme
   Json data{{"judgement", judgement ? to_json(*judgement) : Json()},
             {"nights", list_of(nights)},
             {"scenarios", nights.empty() ? Json::array() : list_of(nights.back().scenarios)},
-            {"failures", list_of(failures, fs::absolute(path).parent_path())},
+            {"failures", list_of(failures, attachments)},
             {"faultNames", Json::array()},
             {"benchmarkRuns", Json::array()},
             {"benchmarkErrors", list_of(untimed)},

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <derail/sim/campaign/results.hpp>
+#include <derail/sim/report/internal/attachments.hpp>
 #include <derail/sim/report/internal/measurements.hpp>
 
 #include <optional>
@@ -27,8 +28,8 @@ struct Dashboard {
   std::vector<Untimed> untimed;
 };
 
-/// The page's links to cases and failure pages work from `path`, where it is to be saved.
+/// `attachments` gives the page its links to cases and failure pages.
 Dashboard make_dashboard(std::span<const campaign::Results> campaigns, Measurements measurements,
-                         const std::string& path);
+                         detail::Attachments& attachments);
 
 }  // namespace derail

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <ctime>
 #include <map>
 
@@ -123,19 +124,29 @@ double nanoseconds_in(const std::string& unit) {
   throw InputError(fmt::format("`time_unit` must be ns, us, ms or s, not `{:.80}`", unit));
 }
 
+using Aggregates = std::map<std::string, double>;
+
+// The deviation of `count` repetitions as a share, from their aggregates alone. One outlier that
+// pulls the mean away from the median by d adds count * d * d to the variance, which is taken off.
+double spread_of(Aggregates& of, std::uint64_t count) {
+  const double middle = of[of.contains("median") ? "median" : "mean"];
+  const double pull = of.contains("mean") ? of["mean"] - middle : 0;
+  const double variance = of["stddev"] * of["stddev"] - static_cast<double>(count) * pull * pull;
+  return variance > 0 && middle > 0 ? std::sqrt(variance) / middle : 0;
+}
+
 /// The entries of one benchmark.
 struct Samples {
   std::vector<double> repetitions;
-  std::map<std::string, double> aggregates;
-  std::optional<double> mean_rate, rate_deviation, peak_bytes;
+  Aggregates aggregates, rates;
+  std::optional<double> peak_bytes;
   std::uint64_t declared = 1;
   bool per_item = false;
 
   void add(const Json& entry, std::string_view name) {
     const std::string aggregate = text_at(entry, "aggregate_name");
     const auto rate = number_at(entry, "items_per_second");
-    if (aggregate == "stddev") rate_deviation = rate;
-    if (aggregate == "mean") mean_rate = rate;
+    if (rate) rates[aggregate] = *rate;
     peak_bytes = std::max(peak_bytes, number_at(entry, "peak_bytes"));
     const bool by_wall = name.find("/real_time") != name.npos ||
                          name.find("/manual_time") != name.npos || !member(entry, "cpu_time");
@@ -160,13 +171,11 @@ struct Samples {
       timing.median = detail::median(repetitions);
       timing.low = std::ranges::min(repetitions);
       timing.high = std::ranges::max(repetitions);
-      timing.deviation = detail::standard_deviation(repetitions);
+      timing.deviation = detail::robust_deviation(repetitions);
       timing.repetitions = repetitions.size();
     } else if (aggregates.contains("median") || aggregates.contains("mean")) {
       timing.median = aggregates[aggregates.contains("median") ? "median" : "mean"];
-      timing.deviation = per_item ? timing.median * rate_deviation.value_or(0) /
-                                        mean_rate.value_or(1e9 / timing.median)
-                                  : aggregates["stddev"];
+      timing.deviation = timing.median * spread_of(per_item ? rates : aggregates, declared);
       timing.low = std::max(0.0, timing.median - timing.deviation);
       timing.high = timing.median + timing.deviation;
       timing.repetitions = declared;

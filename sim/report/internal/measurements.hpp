@@ -22,7 +22,7 @@ struct Timing {
   bool per_item = false;
   double median = 0;
   double low = 0, high = 0;  ///< The extremes; with aggregates only, one deviation either way.
-  double deviation = 0;
+  double deviation = 0;  ///< A standard deviation, estimated so that one outlier does not count.
   std::uint64_t repetitions = 1;
   std::optional<double> peak_bytes;  ///< The largest value of the counter of that name.
 };

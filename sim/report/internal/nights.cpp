@@ -16,6 +16,10 @@ using campaign::ScenarioResults;
 using Kind = campaign::Judgement::Kind;
 using Status = FailureHistory::Status;
 
+bool may_share_settings(const ScenarioResults& one, const ScenarioResults& other) {
+  return !one.settings || !other.settings || one.settings == other.settings;
+}
+
 bool belongs(const Results& next, const Night& night) {
   const Results& last = *night.campaigns.back();
   if (next.commit != last.commit || next.label != last.label) return false;
@@ -23,18 +27,23 @@ bool belongs(const Results& next, const Night& night) {
   if (next.started + std::chrono::seconds(1) < last.started + last.elapsed) return true;
   const auto day = [](const Results& one) { return floor<std::chrono::days>(one.started); };
   const auto repeats = [&](const Results* earlier) {
-    const bool other_shard =
-        next.build == earlier->build && next.shares.size() == 1 && earlier->shares.size() == 1 &&
-        next.shares[0].count == earlier->shares[0].count && next.shares != earlier->shares;
-    return !other_shard && std::ranges::find_first_of(
-                               next.scenarios, earlier->scenarios, {}, &ScenarioResults::name,
-                               &ScenarioResults::name) != next.scenarios.end();
+    const bool same_build = next.build == earlier->build;
+    const bool other_shard = same_build && next.shares.size() == 1 && earlier->shares.size() == 1 &&
+                             next.shares[0].count == earlier->shares[0].count &&
+                             next.shares != earlier->shares;
+    const auto alike = [&](const ScenarioResults& one, const ScenarioResults& other) {
+      return one.name == other.name && (!same_build || may_share_settings(one, other));
+    };
+    return !other_shard && std::ranges::find_first_of(next.scenarios, earlier->scenarios, alike) !=
+                               next.scenarios.end();
   };
   return day(next) == day(last) && std::ranges::none_of(night.campaigns, repeats);
 }
 
 void add_to(Night& night, const ScenarioResults& more) {
-  const auto identity = [](const ScenarioResults& one) { return std::tie(one.name, one.bug); };
+  const auto identity = [](const ScenarioResults& one) {
+    return std::tie(one.name, one.bug, one.settings);
+  };
   const auto sum = std::ranges::find(night.scenarios, identity(more), identity);
   if (sum == night.scenarios.end()) return night.scenarios.push_back(more);
   *sum += more;
@@ -54,21 +63,23 @@ void set_status(FailureHistory& failure, std::span<const Night> nights) {
         night.campaigns, [&](const Results* one) { return failed_builds.contains(one->build); });
   };
   const std::size_t latest = nights.size() - 1;
-  const auto cleared_since = [&](std::size_t night) {
-    return std::ranges::any_of(nights.first(latest).subspan(night + 1), [&](const Night& later) {
-      return later.tested(scenario) && !has_failed_build(later);
+  const auto cleared_between = [&](std::size_t before, std::size_t after) {
+    return std::ranges::any_of(nights.first(after).subspan(before + 1), [&](const Night& night) {
+      return night.tested(scenario) && !has_failed_build(night);
     });
   };
+  std::size_t streak = seen.size() - 1;
+  while (streak > 0 && !cleared_between(seen[streak - 1], seen[streak])) --streak;
+  failure.since = seen[streak];
   const bool tested = nights.back().tested(scenario);
   // A planted bug is no failure of a night that is not about it.
   failure.missed =
       seen.back() != latest && has_failed_build(nights.back()) && (tested || scenario.bug.empty());
   if (seen.back() == latest) {
-    const bool fresh = seen.size() == 1 || cleared_since(seen[seen.size() - 2]);
-    failure.status = fresh ? Status::fresh : Status::still_there;
+    failure.status = failure.since == latest ? Status::fresh : Status::still_there;
   } else if (failure.missed) {
     failure.status = tested ? Status::still_there : Status::unchecked;
-  } else if (cleared_since(seen.back())) {
+  } else if (cleared_between(seen.back(), latest)) {
     failure.status = Status::long_gone;
   } else {
     failure.status = tested ? Status::gone : Status::unchecked;
@@ -82,7 +93,7 @@ void set_status(FailureHistory& failure, std::span<const Night> nights) {
 bool Night::tested(const ScenarioResults& scenario) const {
   return std::ranges::any_of(scenarios, [&](const ScenarioResults& one) {
     return one.name == scenario.name && one.bug == scenario.bug &&
-           one.judgement.kind != Kind::proved_nothing;
+           may_share_settings(one, scenario) && one.judgement.kind != Kind::proved_nothing;
   });
 }
 
@@ -124,9 +135,12 @@ std::vector<FailureHistory> failure_histories(std::span<const Night> nights) {
     for (const ScenarioResults& scenario : nights[night].scenarios) {
       for (const Cause& cause : scenario.causes) {
         FailureHistory& failure = by_cause[{scenario.name, scenario.bug, cause.law, cause.label}];
+        // One night can see it under several settings. A sighting that fails the night is shown.
+        const bool again = !failure.nights.empty() && failure.nights.back() == night;
+        if (again && !failure.latest->known_until) continue;
         failure.scenario = &scenario;
         failure.latest = &cause;
-        failure.nights.push_back(night);
+        if (!again) failure.nights.push_back(night);
       }
     }
   }
@@ -149,7 +163,9 @@ campaign::Judgement latest_judgement(std::span<const Night> nights,
     return failure.missed && !failure.latest->known_until;
   });
   return missed && stored.kind != Kind::failed
-             ? campaign::Judgement{Kind::failed, "an earlier campaign of this same build failed"}
+             ? campaign::Judgement{Kind::failed,
+                                   "an earlier campaign of this same build failed, although the "
+                                   "latest did not"}
              : stored;
 }
 

@@ -8,15 +8,15 @@
 namespace derail::detail {
 
 /// One point in time on the dashboard: a campaign, or several of one commit and label that ran
-/// side by side, or that ran different scenarios or shards on one day.
+/// side by side, or that ran different scenarios, settings or shards on one day.
 struct Night {
   std::vector<const campaign::Results*> campaigns;
 
-  /// The results of one scenario and bug are summed, and keep the worst of their judgements.
+  /// The results of one scenario, bug and settings are summed, and keep their worst judgement.
   std::vector<campaign::ScenarioResults> scenarios;
 
   [[nodiscard]] const campaign::Results& first() const { return *campaigns.front(); }
-  /// Whether it has results of the same scenario and planted bug that proved something.
+  /// Whether it has results of the same scenario, planted bug and settings that proved something.
   [[nodiscard]] bool tested(const campaign::ScenarioResults& scenario) const;
 };
 
@@ -38,6 +38,7 @@ struct FailureHistory {
   const campaign::ScenarioResults* scenario = nullptr;
   const campaign::Cause* latest = nullptr;
   std::vector<std::size_t> nights;  ///< In which it was seen.
+  std::size_t since = 0;            ///< The night in which it first came, or last came back.
   /// The latest night did not see it, but is of a build that has it.
   bool missed = false;
 };

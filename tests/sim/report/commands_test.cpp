@@ -235,6 +235,21 @@ TEST_F(Report, FailsOnARegressionOnlyIfAsked) {
   EXPECT_EQ(derail("report --bench a.json --out i.html --fail-on-regression").status, 0);
 }
 
+TEST_F(Report, SeesASlowdownPastOneSlowRepetition) {
+  write_timing("old.json", "2030-01-01", 100);
+  // The same five repetitions, first one by one and then only as aggregates.
+  for (const std::string entries :
+       {R"({"name": "a", "cpu_time": 129}, {"name": "a", "cpu_time": 130},
+           {"name": "a", "cpu_time": 400}, {"name": "a", "cpu_time": 130},
+           {"name": "a", "cpu_time": 131})",
+        R"({"name": "a", "repetitions": 5, "aggregate_name": "mean", "cpu_time": 184},
+           {"name": "a", "repetitions": 5, "aggregate_name": "median", "cpu_time": 130},
+           {"name": "a", "repetitions": 5, "aggregate_name": "stddev", "cpu_time": 120.75})"}) {
+    write("new.json", R"({"context": {"date": "2030-01-02"}, "benchmarks": [)" + entries + "]}");
+    EXPECT_THAT(derail("report old.json new.json --out i.html").out, HasSubstr("a is 30% slower"));
+  }
+}
+
 TEST_F(Report, DoesNotPassABenchmarkThatWasNotTimed) {
   write_timing("old.json", "2030-01-01", 100);
   for (const auto& [entries, status, why] : std::vector<std::tuple<std::string, int, std::string>>{
@@ -267,7 +282,8 @@ TEST_F(Report, ReadsRepetitionsAsGoogleBenchmarkWritesThem) {
   const BenchmarkRun& run = read.benchmarks.at(0);
   EXPECT_EQ(run.from.commit, "abc");
   EXPECT_THAT(run.timings,
-              testing::ElementsAre(testing::FieldsAre("NaN", false, 2000, 1000, 3000, 1000, 3, 9e6),
+              testing::ElementsAre(testing::FieldsAre("NaN", false, 2000, 1000, 3000,
+                                                      testing::DoubleEq(1482.6), 3, 9e6),
                                    testing::FieldsAre("b", true, 10, 9, 11, 1, 1, std::nullopt)));
   EXPECT_THAT(run.untimed,
               testing::ElementsAre(testing::FieldsAre("d", "it failed (no disk)", true)));

@@ -47,9 +47,7 @@ TEST(Nights, JudgeAFailureOnlyByNightsThatRanItsScenario) {
 TEST(Nights, LetOnlyAnotherBuildThatProvedSomethingClearAFailure) {
   std::vector campaigns{campaign_of(0, {scenario("s", {"law"})}),
                         campaign_of(1, {scenario("s", {})})};
-  const auto verdict = [&] {
-    return make_dashboard(campaigns, {}, "index.html").judgement.value().name();
-  };
+  const auto verdict = [&] { return dashboard_of(campaigns).judgement.value().name(); };
   EXPECT_THAT(statuses(campaigns), ElementsAre(Pair("law", Status::gone)));
   EXPECT_EQ(verdict(), "held");
 
@@ -60,6 +58,36 @@ TEST(Nights, LetOnlyAnotherBuildThatProvedSomethingClearAFailure) {
   campaigns[1].build = campaigns[0].build;
   EXPECT_THAT(statuses(campaigns), ElementsAre(Pair("law", Status::still_there)));
   EXPECT_EQ(verdict(), "failed");
+}
+
+TEST(Nights, LetOnlyTheSameSettingsClearAFailure) {
+  std::vector campaigns{campaign_of(0, {scenario("s", {"law"})}),
+                        campaign_of(1, {scenario("s", {})})};
+  campaigns[1].scenarios[0].settings = "faults=off";
+  EXPECT_THAT(statuses(campaigns), ElementsAre(Pair("law", Status::gone))) << "from an old store";
+  campaigns[0].scenarios[0].settings = "";
+  EXPECT_THAT(statuses(campaigns), ElementsAre(Pair("law", Status::unchecked)));
+  campaigns[0].scenarios[0].settings = "faults=off";
+  EXPECT_THAT(statuses(campaigns), ElementsAre(Pair("law", Status::gone)));
+}
+
+TEST(Nights, DateAFailureFromTheStartOfItsStreak) {
+  const std::vector campaigns{
+      campaign_of(0, {scenario("s", {"law"})}), campaign_of(1, {scenario("s", {})}),
+      campaign_of(2, {scenario("s", {"law"})}), campaign_of(3, {scenario("other", {})}),
+      campaign_of(4, {scenario("s", {"law"})})};
+  const auto nights = detail::nights_of(campaigns);
+  EXPECT_EQ(detail::failure_histories(nights).at(0).since, 2);
+}
+
+TEST(Nights, DoNotCallKnownWhatFailedOneOfTheirCampaigns) {
+  std::vector campaigns{campaign_of(0, {scenario("s", {"law"})}),
+                        campaign_of(0, {scenario("s", {"law"})})};
+  campaigns[0].elapsed = 8h;
+  campaigns[0].scenarios[0].causes[0].known_until = "2030-12-31";
+  EXPECT_THAT(statuses(campaigns), ElementsAre(Pair("law", Status::fresh)));
+  campaigns[1].scenarios[0].settings = "faults=off";
+  EXPECT_THAT(statuses(campaigns), ElementsAre(Pair("law", Status::fresh)));
 }
 
 TEST(Nights, JoinCampaignsThatRanSideBySideOrCompleteEachOther) {
@@ -90,7 +118,7 @@ bool regresses(const std::vector<double>& medians, double spread = 0.01,
     measurements.benchmarks.push_back(
         timings_of(night, {timing(name, medians[night], spread), timing("hold/derail", 1)}));
   }
-  return !make_dashboard({}, measurements, "index.html").regressions.empty();
+  return !dashboard_of({}, measurements).regressions.empty();
 }
 
 TEST(Regressions, AreSlowdownsBeyondTheNoise) {
@@ -113,7 +141,15 @@ TEST(Regressions, AreNotThoseOfAPeerOrOfARetiredBenchmark) {
   EXPECT_FALSE(regresses({100, 200}, 0.01, "hold/ns3"));
   const Measurements retired{{timings_of(0, {timing("a", 1)}), timings_of(1, {timing("a", 9)}),
                               timings_of(2, {timing("b", 1)})}};
-  EXPECT_THAT(make_dashboard({}, retired, "index.html").regressions, IsEmpty());
+  EXPECT_THAT(dashboard_of({}, retired).regressions, IsEmpty());
+}
+
+TEST(Series, AreNotCurrentOnceAnotherCommitIsTimedWithoutThem) {
+  std::vector runs{timings_of(0, {timing("a", 1)}), timings_of(0, {timing("b", 1)})};
+  runs[0].from.commit = runs[1].from.commit = "abc";
+  EXPECT_TRUE(detail::series_of(runs)[0].current);
+  runs[1].from.commit = "def";
+  EXPECT_FALSE(detail::series_of(runs)[0].current);
 }
 
 TEST(Series, PairOursWithAPeerOfTheSameRunAndSize) {
@@ -130,7 +166,7 @@ TEST(Series, PairOursWithAPeerOfTheSameRunAndSize) {
 TEST(Dashboard, EmbedsChartJsWithItsLicenceAndHoldsTextOnlyAsData) {
   std::vector campaigns{campaign_of(0, {scenario("s", {"</script><img>\xff"})})};
   campaigns[0].label = "<!--<img>";
-  const std::string html = make_dashboard(campaigns, {}, "index.html").html;
+  const std::string html = dashboard_of(campaigns).html;
   for (const char* wanted : {"Chart.js Contributors", "Permission is hereby", "\\u003cimg>"}) {
     EXPECT_NE(html.find(wanted), html.npos) << wanted;
   }

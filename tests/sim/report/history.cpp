@@ -4,7 +4,6 @@
 
 #include <derail/sim/engine/dice.hpp>
 #include <derail/sim/engine/text.hpp>
-#include <derail/sim/report/internal/dashboard.hpp>
 
 #include <fmt/format.h>
 
@@ -98,5 +97,5 @@ int main(int argc, char** argv) {
     measurements.scores.push_back(score_of(dice, night, "aimed", 3e-4));
     measurements.scores.push_back(score_of(dice, night, "uniform", 2e-3));
   }
-  fmt::print("{}", make_dashboard(campaigns, measurements, "index.html").html);
+  fmt::print("{}", history::dashboard_of(campaigns, measurements).html);
 }

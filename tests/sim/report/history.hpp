@@ -1,10 +1,11 @@
 #pragma once
 
 #include <derail/sim/campaign/results.hpp>
-#include <derail/sim/report/internal/measurements.hpp>
+#include <derail/sim/report/internal/dashboard.hpp>
 
 #include <chrono>
 #include <string>
+#include <utility>
 #include <vector>
 
 // Made-up campaigns and timings.
@@ -42,6 +43,12 @@ inline Timing timing(std::string name, double median, double spread = 0.01) {
 
 inline BenchmarkRun timings_of(int night, std::vector<Timing> timings) {
   return {{.file = std::to_string(night), .time = start_of(night)}, std::move(timings)};
+}
+
+inline Dashboard dashboard_of(const std::vector<campaign::Results>& campaigns,
+                              Measurements measurements = {}) {
+  detail::Attachments attachments("index.html");
+  return make_dashboard(campaigns, std::move(measurements), attachments);
 }
 
 }  // namespace derail::history

@@ -1,11 +1,12 @@
 // Timings with their spread, ratios to peers, and regressions.
 
-import { button, html, svg } from "../shared/dom.js";
+import { breakable, button, byId, html, svg } from "../shared/dom.js";
 import { duration, rough } from "../shared/format.js";
 import { chartOf, seriesColour } from "./charts.js";
 import { data, dateOf } from "./data.js";
-import { badge, chartCard, fillSection, percent, tableOf } from "./parts.js";
+import { badge, chartCard, dateline, fillSection, percent, tableOf } from "./parts.js";
 
+/** @import {Child} from "../shared/dom.js" */
 /** @import {Plot} from "./charts.js" */
 /** @import {Benchmark} from "./data.js" */
 
@@ -29,40 +30,59 @@ const memoryOf = ({ peakBytes }) => (peakBytes === null ? null : `${rough(peakBy
 /** @param {number} ratio */
 const times = (ratio) => `${rough(ratio)}×`;
 
+/**
+ * Leaves a cell empty rather than let an old figure pass for a current one.
+ * @param {(benchmark: Benchmark) => Child} cell
+ * @returns {(benchmark: Benchmark) => Child}
+ */
+const ifCurrent = (cell) => (benchmark) => benchmark.current && cell(benchmark);
+
 /** @param {Benchmark} benchmark */
 function timeOf(benchmark) {
+  const [run, median] = latestOf(benchmark);
+  if (!benchmark.current) {
+    return html("span", "halted", `was ${duration(median)} on ${dateOf(data.benchmarkRuns[run])}`);
+  }
   const unit = html("small", "halted", benchmark.perItem ? " / item" : " / iteration");
-  return html("span", {}, duration(latestOf(benchmark)[1]), unit);
+  return html("span", {}, duration(median), unit);
 }
 
 /** @param {Benchmark} benchmark */
 function spreadOf(benchmark) {
-  const [, median, low, high] = latestOf(benchmark);
+  const [, median, deviation] = latestOf(benchmark);
+  const [low, high] = benchmark.extremes;
   const title = `${duration(low)} to ${duration(high)}`;
-  return high > low && html("span", { title }, `±${percent((high - low) / 2 / median)}`);
+  return high > low && html("span", { title }, `±${percent(deviation / median)}`);
 }
 
 /** @param {Benchmark} benchmark */
 function changeOf(benchmark) {
-  const [run, , , , slower, noise] = latestOf(benchmark);
-  if (!benchmark.current)
-    return html("span", "halted", `last timed ${dateOf(data.benchmarkRuns[run])}`);
+  if (!benchmark.current) return badge("neutral", "Not timed");
+  const [, , , slower, noise] = latestOf(benchmark);
   if (slower === null) return null;
-  const faster = 1 / (1 + slower) - 1;
-  let change = html("span", "halted", `${slower < 0 ? "−" : "+"}${percent(slower)}`);
+  const speed = 1 / (1 + slower);
+  let change = html("span", "halted", `${slower < 0 ? "−" : "+"}${percent(slower)} time`);
   if (benchmark.regressed) change = badge("bad", `Regression: ${percent(slower)} slower`);
-  if (faster > noise && !benchmark.isPeer) change = badge("good", `${percent(faster)} faster`);
+  if (speed > 1 + noise && !benchmark.isPeer) change = badge("good", `${times(speed)} as fast`);
   change.title = `Against the runs before it, whose noise is ${percent(noise)}`;
   return change;
 }
 
+/**
+ * Its ratio to each peer that was timed beside its latest timing.
+ * @param {Benchmark} benchmark
+ */
+const currentRatios = (benchmark) =>
+  benchmark.peers.flatMap(({ name, ratios }) => {
+    const [run, ratio] = ratios[ratios.length - 1];
+    return benchmark.current && run === latestOf(benchmark)[0] ? { name, ratio } : [];
+  });
+
 /** @param {Benchmark} benchmark */
-function ratiosOf({ peers }) {
-  const texts = peers.map(
-    ({ name, ratios }) => `${times(ratios[ratios.length - 1][1])} ${peerName(name)}`,
-  );
-  return texts.join(", ");
-}
+const ratiosOf = (benchmark) =>
+  currentRatios(benchmark)
+    .map(({ name, ratio }) => `${times(ratio)} ${peerName(name)}`)
+    .join(", ");
 
 /** @param {Benchmark} benchmark */
 function sparkline({ points, regressed }) {
@@ -93,8 +113,8 @@ function historyOf({ points }) {
     label: "Median",
     colour: "accent",
     values: points.map((point) => point[1]),
-    band: [points.map((point) => point[2]), points.map((point) => point[3])],
-    flagged: points.map((point) => point[6]),
+    band: [-1, 1].map((side) => points.map((point) => Math.max(0, point[1] + side * point[2]))),
+    flagged: points.map((point) => point[5]),
   };
   const stamps = points.map(([run]) => data.benchmarkRuns[run]);
   return { stamps, lines: [median], shape: "levels", format: duration };
@@ -115,13 +135,17 @@ function ratioCard(peer) {
     colour: seriesColour(i),
     values: runs.map((run) => byRun.get(run) ?? null),
   }));
-  const latest = lines.flatMap(({ values }) => values.at(-1) ?? []);
+  const latest = data.benchmarks
+    .flatMap(currentRatios)
+    .flatMap(({ name, ratio }) => (name === peer ? ratio : []));
   const range = new Set([times(Math.min(...latest)), times(Math.max(...latest))]);
   const stamps = runs.map((run) => data.benchmarkRuns[run]);
   const title = `Speed against ${peerName(peer)}`;
   return chartCard(
     title,
-    [[...range].join(" to "), html("small", {}, "its time over ours")],
+    latest.length > 0
+      ? [[...range].join(" to "), html("small", {}, "its time over ours")]
+      : ["–", html("small", {}, `last compared ${dateOf(stamps[stamps.length - 1])}`)],
     chartOf(title, () => ({ stamps, lines, shape: "ratios", format: times })).nodes,
   );
 }
@@ -135,7 +159,7 @@ function historyBrowser(rows) {
   const [title, figure] = [html("span"), html("span")];
   const history = chartOf("The chosen benchmark over time", () => {
     title.textContent = nameOf(chosen);
-    figure.replaceChildren(timeOf(chosen), html("small", {}, "with its spread"));
+    figure.replaceChildren(timeOf(chosen));
     names.forEach((node, row) => node.setAttribute("aria-pressed", `${row === chosen}`));
     return historyOf(chosen);
   });
@@ -146,11 +170,16 @@ function historyBrowser(rows) {
     history.redraw();
     card.scrollIntoView({ block: "nearest" });
   };
-  const names = new Map(rows.map((row) => [row, button({}, () => choose(row), nameOf(row))]));
+  const names = new Map(
+    rows.map((row) => [row, button({}, () => choose(row), breakable(nameOf(row)))]),
+  );
   return { card, names };
 }
 
 export function showBenchmarks() {
+  const latest = data.benchmarkRuns.at(-1);
+  if (!latest) return;
+  byId("timed").append(dateline(latest));
   const errors = data.benchmarkErrors.map((error) =>
     html("p", "missed warn", `Did not run: ${error}`),
   );
@@ -167,13 +196,13 @@ export function showBenchmarks() {
     html("div", "grid halves", ...[...peers].map(ratioCard), browser && browser.card),
     tableOf(
       [
-        ["Benchmark", "name", (row) => browser?.names.get(row) ?? nameOf(row)],
+        ["Benchmark", "name", (row) => browser?.names.get(row) ?? breakable(nameOf(row))],
+        ["Change", "answer", changeOf],
         ["Median", "figures", timeOf],
-        ["Spread", "figures", spreadOf],
-        ["Change", "figures", changeOf],
-        ["Peak memory", "figures", memoryOf],
+        ["Spread", "figures", ifCurrent(spreadOf)],
+        ["Peak memory", "figures", ifCurrent(memoryOf)],
         ["Speed against peer", "figures", ratiosOf],
-        ["Trend", "figures", sparkline],
+        ["Trend", "figures extra", sparkline],
       ],
       rows,
     ),

@@ -85,7 +85,7 @@ function datasetsOf({ shape, lines }, { label, values, colour, band, flagged }, 
     pointBorderWidth: 0,
   };
   const edges = (band ?? []).map((edge, i) => ({
-    label: ["Fastest", "Slowest"][i],
+    label: ["Usually over", "Usually under"][i],
     data: edge.slice(-pointsShown),
     backgroundColor: resolved(colour, 0.16),
     fill: i === 1 && "-1",

@@ -31,8 +31,8 @@ import { pageData } from "../shared/dom.js";
 
 /** @typedef {Stamp & Figures} Night */
 /**
- * @typedef {Figures & {name: string, bug: string, unreached: string[], judgement: Judgement}}
- *   Scenario
+ * @typedef {Figures & {name: string, bug: string, settings: string, unreached: string[],
+ *   judgement: Judgement}} Scenario
  */
 
 /**
@@ -40,6 +40,7 @@ import { pageData } from "../shared/dom.js";
  * @property {"new" | "still" | "known" | "unchecked" | "gone" | "old"} status
  * @property {string} scenario
  * @property {string} bug
+ * @property {string} settings
  * @property {string} law
  * @property {string} cause
  * @property {string} expected
@@ -53,12 +54,13 @@ import { pageData } from "../shared/dom.js";
  * @property {string | null} knownUntil
  * @property {boolean} failsWithoutBug
  * @property {boolean} missed The latest night did not see it, but is of a build that has it.
+ * @property {number} since The night in which it first came, or last came back.
  * @property {number[]} nights In which it was seen.
  */
 
 /**
  * Times are in nanoseconds, and `slower` and `noise` are shares.
- * @typedef {[run: number, median: number, low: number, high: number, slower: number | null,
+ * @typedef {[run: number, median: number, deviation: number, slower: number | null,
  *   noise: number, regression: boolean]} Timing
  */
 
@@ -66,6 +68,7 @@ import { pageData } from "../shared/dom.js";
  * @typedef {object} Benchmark
  * @property {string} name
  * @property {boolean} perItem
+ * @property {[fastest: number, slowest: number]} extremes Of its latest timing.
  * @property {number | null} peakBytes Of its latest timing.
  * @property {boolean} isPeer
  * @property {boolean} current
@@ -80,7 +83,7 @@ import { pageData } from "../shared/dom.js";
  * @property {string} scenario
  * @property {number} found
  * @property {number} trials
- * @property {number | null} seconds
+ * @property {number | null} seconds The median, in which a trial that missed it counts its limit.
  * @property {number | null} decisions
  */
 
@@ -126,6 +129,12 @@ export function ticksOf(stamps) {
     return oneDay ? isoText(time).slice(11, 16) : dayFormat.format(time * 1000);
   });
 }
+
+/**
+ * Whether the latest night saw it, or is of a build that has it.
+ * @param {Failure} failure
+ */
+export const isPresent = ({ missed, nights }) => missed || nights.at(-1) === data.nights.length - 1;
 
 /** @param {number[]} values */
 export const sum = (values) => values.reduce((total, value) => total + value, 0);

@@ -2,7 +2,7 @@
 
 import { commandLine, facts, html } from "../shared/dom.js";
 import { counted, whole } from "../shared/format.js";
-import { data, dateOf, titleOf } from "./data.js";
+import { data, dateOf, isPresent, titleOf } from "./data.js";
 import { badge, fillSection } from "./parts.js";
 
 /** @import {Failure} from "./data.js" */
@@ -38,24 +38,29 @@ function strip({ nights }) {
 }
 
 /** @param {Failure} failure */
-function whenSeen({ status, nights, missed }) {
-  const [first, last] = [nights[0], nights[nights.length - 1]].map((i) => dateOf(data.nights[i]));
+function whenSeen({ status, nights, since, missed }) {
+  const [first, start, last] = [nights[0], since, nights[nights.length - 1]].map((night) =>
+    dateOf(data.nights[night]),
+  );
   if (missed) return `last seen ${last}, in this same build`;
   if (status === "new") return nights.length > 1 ? `back; first seen ${first}` : "";
-  return status === "still" || status === "known" ? `since ${first}` : `last seen ${last}`;
+  if (status !== "still" && status !== "known") return `last seen ${last}`;
+  return since === nights[0] ? `since ${start}` : `since ${start}; first seen ${first}`;
 }
 
 /** @param {Failure} failure */
 function entry(failure) {
   const [tone, status] = STATUSES[failure.status];
-  const present = failure.missed || ["new", "still", "known"].includes(failure.status);
   const context = [
     failure.bug ? `${failure.scenario} with the planted bug ${failure.bug}` : failure.scenario,
     failure.failsWithoutBug && "it fails without that bug too",
+    failure.settings,
     failure.count > failure.runs
       ? counted(failure.count, "run")
       : `${whole(failure.count)} of ${counted(failure.runs, "run")}`,
-    failure.caseFile && `a case of ${counted(failure.decisions, "decision")}`,
+    failure.caseFile
+      ? `a case of ${counted(failure.decisions, "decision")}`
+      : "no case, and its seed replays only in the build that found it",
     whenSeen(failure),
   ];
   const title = html(
@@ -78,7 +83,7 @@ function entry(failure) {
       "about",
       title,
       html("p", "halted", context.filter(Boolean).join(" · ")),
-      present && values,
+      isPresent(failure) && values,
       failure.replay && commandLine(failure.replay),
     ),
     html(

@@ -1,9 +1,13 @@
 // Pieces that several sections use.
 
 import { byId, html } from "../shared/dom.js";
-import { rough } from "../shared/format.js";
+import { counted, rough } from "../shared/format.js";
+import { titleOf } from "./data.js";
 
 /** @import {Child} from "../shared/dom.js" */
+/** @import {Stamp} from "./data.js" */
+
+const DAYS_UNTIL_OLD = 2;
 
 /**
  * @param {string} id
@@ -20,6 +24,16 @@ export function fillSection(id, ...children) {
  */
 export const badge = (tone, text) => html("span", `badge ${tone}`, text);
 
+/**
+ * When a result was made. An old one says so, since the job that makes them may have stopped.
+ * @param {Stamp} stamp
+ */
+export function dateline(stamp) {
+  const days = stamp.time === null ? 0 : Math.floor((Date.now() / 1000 - stamp.time) / 86400);
+  const age = days >= DAYS_UNTIL_OLD && badge("warn", `${counted(days, "day")} ago`);
+  return html("span", "dateline", titleOf(stamp), age);
+}
+
 /** The tone and the title of each kind of judgement. */
 export const JUDGEMENTS = {
   held: ["good", "Held"],
@@ -34,7 +48,8 @@ export const JUDGEMENTS = {
 export const percent = (share) => `${rough(Number((Math.abs(share) * 100).toFixed(1)))}%`;
 
 /**
- * Columns in which no row has anything are left out.
+ * Columns in which no row has anything are left out. On a narrow screen each row is a block, in
+ * which the cells name their columns.
  * @template Row
  * @param {[title: string, classes: string, cell: (row: Row) => Child][]} columns
  * @param {Row[]} rows
@@ -45,7 +60,13 @@ export function tableOf(columns, rows) {
     .filter(({ cells }) => cells.some(Boolean));
   const heads = filled.map(({ title, classes }) => html("th", classes, title));
   const lines = rows.map((_, row) =>
-    html("tr", {}, ...filled.map(({ classes, cells }) => html("td", classes, cells[row]))),
+    html(
+      "tr",
+      {},
+      ...filled.map(({ title, classes, cells }) =>
+        html("td", { class: classes, "data-title": title }, cells[row]),
+      ),
+    ),
   );
   const head = html("thead", {}, html("tr", {}, ...heads));
   return html("div", "card table", html("table", {}, head, html("tbody", {}, ...lines)));

@@ -1,7 +1,7 @@
 // What the campaigns did, night by night, and scenario by scenario in the latest.
 
-import { html } from "../shared/dom.js";
-import { compact, duration, whole } from "../shared/format.js";
+import { breakable, html } from "../shared/dom.js";
+import { compact, duration, timeUnitOf, whole } from "../shared/format.js";
 import { chartOf, seriesColour } from "./charts.js";
 import { data, eventRate, sum } from "./data.js";
 import { JUDGEMENTS, badge, chartCard, fillSection, percent, tableOf } from "./parts.js";
@@ -26,16 +26,18 @@ const lineOf = (label, measure, colour = "accent") => ({
  * @param {string} title
  * @param {Plot["shape"]} shape
  * @param {(night: Night) => number} measure The headline figure.
- * @param {{lines?: Line[], remark?: string}} more The remark is the last change, unless given.
+ * @param {{lines?: Line[], remark?: string, format?: Plot["format"]}} more The remark is the last
+ *   change, unless given.
  */
-function trend(title, shape, measure, { lines = [lineOf(title, measure)], remark } = {}) {
+function trend(title, shape, measure, more = {}) {
+  const { lines = [lineOf(title, measure)], remark, format = compact } = more;
   const [latest, before] = data.nights.slice(-2).map(measure).reverse();
   const change = latest / before - 1;
   const usual = Number.isFinite(change) ? `${change < 0 ? "−" : "+"}${percent(change)}` : "";
-  const plot = { stamps: data.nights, lines, shape, format: compact };
+  const plot = { stamps: data.nights, lines, shape, format };
   return chartCard(
     title,
-    [compact(latest), html("small", {}, remark ?? (usual && `${usual} on the night before`))],
+    [format(latest), html("small", {}, remark ?? (usual && `${usual} on the night before`))],
     chartOf(`${title}, by night`, () => plot).nodes,
   );
 }
@@ -55,6 +57,12 @@ function faultLines() {
 }
 
 /** @param {Scenario} scenario */
+function scenarioName({ name, bug, settings }) {
+  const fixed = settings && html("p", "settings halted", settings);
+  return html("div", {}, breakable(bug ? `${name} with ${bug}` : name), fixed);
+}
+
+/** @param {Scenario} scenario */
 function probesOf({ reached, probes, unreached }) {
   const missed = unreached.length > 0 && html("p", "missed warn", `Never: ${unreached.join("; ")}`);
   return html("div", {}, probes > 0 ? `${reached} of ${probes}` : "–", missed);
@@ -71,10 +79,14 @@ function outcomeOf({ judgement: { kind, reason }, causes, known }) {
 export function showTrends() {
   const night = data.nights.at(-1);
   if (!night) return;
+  // The axis steps in round numbers of this.
+  const unit = timeUnitOf(night.simulated * 1e9);
   const cards = [
     trend("Runs", "counts", ({ runs }) => runs),
     trend("Events per CPU second", "levels", eventRate),
-    trend("Simulated hours", "levels", ({ simulated }) => simulated / 3600),
+    trend("Simulated time", "levels", ({ simulated }) => (simulated * 1e9) / unit[0], {
+      format: (value) => duration(value * unit[0], unit),
+    }),
     trend("Probes reached", "counts", ({ reached }) => reached, {
       remark: `of ${whole(night.probes)}`,
       lines: [
@@ -105,8 +117,8 @@ export function showTrends() {
     "scenarios",
     tableOf(
       [
-        ["Scenario", "name", ({ name, bug }) => (bug ? `${name} with ${bug}` : name)],
-        ["Outcome", "", outcomeOf],
+        ["Scenario", "name", scenarioName],
+        ["Outcome", "answer", outcomeOf],
         ["Runs", "figures", ({ runs }) => whole(runs)],
         ["Events / CPU s", "figures", (scenario) => compact(eventRate(scenario))],
         ["Simulated", "figures", ({ simulated }) => duration(simulated * 1e9)],

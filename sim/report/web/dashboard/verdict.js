@@ -2,8 +2,8 @@
 
 import { byId, html } from "../shared/dom.js";
 import { compact, counted, duration, whole } from "../shared/format.js";
-import { data, titleOf } from "./data.js";
-import { JUDGEMENTS } from "./parts.js";
+import { data, isPresent } from "./data.js";
+import { JUDGEMENTS, dateline } from "./parts.js";
 
 /** @import {Judgement, Night} from "./data.js" */
 
@@ -11,34 +11,34 @@ import { JUDGEMENTS } from "./parts.js";
 const SIGNS = { bad: "✕", warn: "!", good: "✓", neutral: "–" };
 
 const regressions = data.benchmarks.filter(({ regressed }) => regressed).length;
+const untimed = data.benchmarkErrors.length;
 
 /** @param {string} status */
 const failuresThatAre = (status) => data.failures.filter((one) => one.status === status).length;
 
 function benchmarkTrouble() {
   if (regressions > 0) return `${counted(regressions, "benchmark")} slowed`;
-  const untimed = data.benchmarkErrors.length;
   return untimed > 0 ? `${counted(untimed, "benchmark")} did not run` : "";
 }
 
 /**
  * @param {Judgement} judgement
- * @param {Night} night
  */
-function nightHeadline({ kind }, { causes, known }) {
+function nightHeadline({ kind }) {
   const [tone, title] = JUDGEMENTS[kind];
   if (kind === "failed") {
-    const missed = data.failures.filter((one) => one.missed && !one.knownUntil).length;
-    return [tone, counted(Math.max(causes + missed, 1), "failure")];
+    const failing = data.failures.filter((one) => isPresent(one) && !one.knownUntil);
+    return [tone, counted(failing.length, "failure")];
   }
   if (tone !== "good") return [tone, title];
+  const known = failuresThatAre("known");
   const held = kind === "known" ? `Only ${counted(known, "known failure")}` : "Every law held";
   return benchmarkTrouble() ? ["warn", `${held}, but ${benchmarkTrouble()}`] : [tone, held];
 }
 
 function measurementsHeadline() {
   if (benchmarkTrouble()) return ["warn", benchmarkTrouble()];
-  if (data.benchmarks.some(({ points }) => points.length > 1)) {
+  if (data.benchmarks.some(({ current, points }) => current && points.length > 1)) {
     return ["good", "No benchmark slowed beyond its noise"];
   }
   return [
@@ -57,8 +57,7 @@ export function showVerdict() {
   const night = data.nights.at(-1);
   const latest = night ?? data.benchmarkRuns.at(-1) ?? data.scores.at(-1);
   const { judgement } = data;
-  const [tone, headline] =
-    night && judgement ? nightHeadline(judgement, night) : measurementsHeadline();
+  const [tone, headline] = judgement ? nightHeadline(judgement) : measurementsHeadline();
   document.title = `${headline} · derail`;
 
   /** @type {[label: string, count: number, tone: string, section: string][]} */
@@ -75,10 +74,11 @@ export function showVerdict() {
     if (unchecked > 0) tallies.push(["Not run again", unchecked, "warn", "failures"]);
   }
   if (data.benchmarks.length > 0) tallies.push(["Regressions", regressions, "bad", "benchmarks"]);
+  if (untimed > 0) tallies.push(["Not timed", untimed, "warn", "benchmarks"]);
   const links = tallies.map(([label, count, colour, section]) =>
     html(
       "a",
-      { href: `#${section}`, class: count > 0 ? colour : "neutral" },
+      count > 0 ? { href: `#${section}`, class: colour } : "neutral",
       html("b", {}, whole(count)),
       label,
     ),
@@ -92,7 +92,7 @@ export function showVerdict() {
       "words",
       html("h1", {}, headline),
       judgement?.reason ? html("p", "reason", judgement.reason) : null,
-      latest ? html("p", {}, titleOf(latest)) : null,
+      latest ? html("p", {}, dateline(latest)) : null,
       night ? html("p", "halted", extentOf(night)) : null,
     ),
     html("nav", {}, ...links),

@@ -59,18 +59,38 @@ export function button(attributes, action, ...children) {
   return node;
 }
 
+/**
+ * Lets a long name wrap after its separators, and so not inside a word or a number.
+ * @param {string} name
+ */
+export const breakable = (name) =>
+  html("span", {}, ...name.split(/(?<=[/_])/).flatMap((part) => [part, html("wbr")]));
+
+/**
+ * A page that came over plain HTTP has no `navigator.clipboard`, but can copy what is selected.
+ * @param {HTMLElement} node
+ * @returns {Promise<boolean>} If false, the text is left selected for the reader to copy.
+ */
+async function copyText(node) {
+  getSelection()?.selectAllChildren(node);
+  try {
+    await navigator.clipboard.writeText(node.textContent ?? "");
+    return true;
+  } catch {
+    return document.execCommand("copy");
+  }
+}
+
 /** @param {string} command */
 export function commandLine(command) {
   // Each word is a box, so that a line does not break inside an option.
-  const words = command.split(/( )/).map((word) => (word === " " ? word : html("span", {}, word)));
+  const words = command.split(/( )/).map((word) => (word === " " ? word : breakable(word)));
   const code = html("code", {}, ...words);
   const copy = async () => {
-    getSelection()?.selectAllChildren(code);
-    await navigator.clipboard.writeText(command);
-    control.textContent = "Copied";
-    setTimeout(() => (control.textContent = "Copy"), 1500);
+    control.textContent = (await copyText(code)) ? "Copied" : "Press Ctrl+C";
+    setTimeout(() => (control.textContent = "Copy"), 2500);
   };
-  const control = button("button", copy, "Copy");
+  const control = button({ class: "button", "aria-live": "polite" }, copy, "Copy");
   return html("div", "command", code, control);
 }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <vector>
 
 namespace derail::detail {
@@ -13,14 +12,13 @@ inline double median(std::vector<double> values) {
   return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
-/// Of a sample; 0 for one value.
-inline double standard_deviation(const std::vector<double>& values) {
-  if (values.size() < 2) return 0;
-  const auto count = static_cast<double>(values.size());
-  const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
-  double squares = 0;
-  for (const double value : values) squares += (value - mean) * (value - mean);
-  return std::sqrt(squares / (count - 1));
+/// Estimates the standard deviation of at least one value from their median absolute deviation,
+/// which a few outliers do not move.
+inline double robust_deviation(std::vector<double> values) {
+  constexpr double deviations_in_a_mad = 1.4826;
+  const double middle = median(values);
+  for (double& value : values) value = std::abs(value - middle);
+  return deviations_in_a_mad * median(values);
 }
 
 }  // namespace derail::detail
