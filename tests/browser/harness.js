@@ -9,7 +9,7 @@ import { test } from "node:test";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 
-/** @import {BrowserContextOptions, Page} from "playwright-core" */
+/** @import {Page, ViewportSize} from "playwright-core" */
 
 const programs = process.env.DERAIL_TEST_PROGRAMS ?? "../../build/tests";
 
@@ -31,31 +31,49 @@ export function runProgram(program, ...words) {
   return result.stdout;
 }
 
-/** @typedef {(file: string, options?: BrowserContextOptions) => Promise<Page>} Open */
+/** @param {string} program On the PATH. */
+export const whereIs = (program) =>
+  execFileSync("sh", ["-c", `command -v ${program}`])
+    .toString()
+    .trim();
+
+/** @param {string} file In the scratch folder. It may end in a fragment. */
+export const urlOf = (file) => new URL(file, pathToFileURL(`${folder}/`)).href;
+
+/** @typedef {{viewport?: ViewportSize, colorScheme?: "light" | "dark"}} Screen */
+/** @typedef {(file: string, screen?: Screen) => Promise<Page>} Open */
 
 /**
- * Every test also fails on a script's error, and on any request that leaves the disk.
+ * The tests share one tab, since a new one costs more than most tests. Every test also fails on a
+ * script's error, and on any request that leaves the disk.
  * @param {Record<string, (open: Open) => Promise<void>>} tests
  */
 export function inBrowser(tests) {
   test("in Chromium", async (suite) => {
-    const executablePath = execFileSync("sh", ["-c", "command -v chromium"]).toString().trim();
-    const browser = await chromium.launch({ executablePath, args: ["--disable-gpu"] });
+    // No name resolves, so the browser itself cannot call anyone either.
+    const args = ["--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server"];
+    const browser = await chromium.launch({ executablePath: whereIs("chromium"), args });
     suite.after(() => browser.close());
+    const page = await browser.newPage({ offline: true });
+    /** @type {string[]} */
+    const problems = [];
+    page.on("pageerror", (error) => problems.push(error.message));
+    page.on("console", (line) => line.type() === "error" && problems.push(line.text()));
+    page.on("request", (sent) => /^(file|blob):/.test(sent.url()) || problems.push(sent.url()));
+
+    /** @type {Open} */
+    const open = async (file, screen = {}) => {
+      await page.setViewportSize(screen.viewport ?? { width: 1360, height: 860 });
+      await page.emulateMedia({ colorScheme: screen.colorScheme ?? "light" });
+      // There is no response if only the fragment changed, and the old page is still there.
+      if (!(await page.goto(urlOf(file)))) await page.reload();
+      return page;
+    };
     for (const [name, body] of Object.entries(tests)) {
-      await suite.test(name, async (current) => {
-        /** @type {string[]} */
-        const problems = [];
-        await body(async (file, options) => {
-          const viewport = { width: 1360, height: 860 };
-          const page = await browser.newPage({ viewport, offline: true, ...options });
-          current.after(() => page.close());
-          page.on("pageerror", (error) => problems.push(error.message));
-          page.on("console", (line) => line.type() === "error" && problems.push(line.text()));
-          page.on("request", (sent) => sent.url().startsWith("file:") || problems.push(sent.url()));
-          await page.goto(new URL(file, pathToFileURL(`${folder}/`)).href);
-          return page;
-        });
+      await suite.test(name, async () => {
+        problems.length = 0;
+        await body(open);
+        await page.evaluate("localStorage.clear()");
         assert.deepEqual(problems, []);
       });
     }
