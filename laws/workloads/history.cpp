@@ -36,6 +36,12 @@ void Timeline::fail(OperationId id, std::string error) {
   operations_[id].error = std::move(error);
 }
 
+void Timeline::mark_step(OperationId id) {
+  Operation& operation = operations_.at(id);
+  (operation.ending == Ending::unanswered ? operation.begin_step : operation.end_step) =
+      this_step();
+}
+
 std::string in_words(const Operation& operation, std::string_view request, std::string_view reply) {
   switch (operation.ending) {
     case Ending::unanswered: return fmt::format("{} has no reply, and is in doubt", request);
@@ -61,7 +67,7 @@ Verdict verdict_of(const Contradiction& contradiction, const Timeline& history,
     const Operation& operation = history[id];
     cited.push_back({history.client_of(id), operation.began_at,
                      operation.in_doubt() ? std::nullopt : std::optional(operation.ended_at),
-                     words(id)});
+                     words(id), operation.begin_step, operation.end_step});
   }
   return Verdict(contradiction.violation, std::move(cited));
 }

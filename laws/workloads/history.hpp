@@ -43,6 +43,7 @@ struct Operation {
   Ending ending = Ending::unanswered;
   bool is_final = false;  ///< It is one of the final reads, which follow all faults.
   std::string error;
+  StepRef begin_step, end_step;  ///< In a traced run, those of its request and its reply.
 
   [[nodiscard]] bool succeeded() const { return ending == Ending::succeeded; }
   [[nodiscard]] bool refused() const { return ending == Ending::refused; }
@@ -70,6 +71,9 @@ class Timeline {
   void fail(OperationId id, std::string error);
 
   void mark_final(OperationId id) { operations_.at(id).is_final = true; }
+  /// Takes the step under way for that of the request, or of the reply once the operation has
+  /// ended.
+  void mark_step(OperationId id);
 
  protected:
   OperationId add(std::string_view client, Time now);

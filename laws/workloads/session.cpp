@@ -230,6 +230,7 @@ class Session {
           fmt::format(R"({{"client":{},{}{}}})", client.number,
                       CodecOf<Workload>::members_of(request), is_final ? R"(,"final":true)" : ""));
     });
+    history_->mark_step(id);
 
     const Timer timer = self.after("reply timeout", reply_timeout_, [&] {
       end(self, sending, id, in_doubt("no reply within " + to_string(reply_timeout_)));
@@ -254,6 +255,7 @@ class Session {
                        fmt::format(R"({{"client":{},{}}})", sending.client.number,
                                    CodecOf<Workload>::members_of(answer)));
     });
+    history.mark_step(id);
     return generator_.answered(sending, request, answer);
   }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <derail/sim/engine/step_ref.hpp>
 #include <derail/sim/engine/time.hpp>
 
 #include <memory>
@@ -17,8 +18,18 @@ struct CitedOperation {
   Time begin{};
   std::optional<Time> end;  ///< It is empty if the operation is in doubt.
   std::string text;         ///< It reads like "get x gives 7".
+  /// The steps of its request and its reply. Without them, the story goes by the times.
+  StepRef begin_step, end_step;
 
-  bool operator==(const CitedOperation&) const = default;
+  bool operator==(const CitedOperation& other) const {
+    return node == other.node && begin == other.begin && end == other.end && text == other.text;
+  }
+};
+
+/// An earlier step that has a part in a violation, and a few words that say which.
+struct Citation {
+  StepRef step;
+  std::string words;
 };
 
 /// What a check found wrong.
@@ -42,16 +53,26 @@ class [[nodiscard]] Verdict {
 
   [[nodiscard]] bool holds() const { return finding_ == nullptr; }
 
+  /// Points at a step that this_step() gave earlier. The story shows it, with the words beside it:
+  /// `broken(...).citing(acknowledged_at, "event 7 is acknowledged")`. An empty step is ignored,
+  /// and a verdict that holds stays as it is.
+  Verdict citing(StepRef step, std::string words) && {
+    if (!holds()) finding_->citations.push_back({step, std::move(words)});
+    return std::move(*this);
+  }
+
   /// These may be called only if the check does not hold.
   [[nodiscard]] const Violation& violation() const { return finding_->violation; }
   [[nodiscard]] const std::vector<CitedOperation>& operations() const {
     return finding_->operations;
   }
+  [[nodiscard]] const std::vector<Citation>& citations() const { return finding_->citations; }
 
  private:
   struct Finding {
     Violation violation;
     std::vector<CitedOperation> operations;
+    std::vector<Citation> citations;
   };
   std::unique_ptr<Finding> finding_;
 };

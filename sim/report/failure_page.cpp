@@ -56,8 +56,9 @@ Json to_json(const Failure& failure) {
 // Marks the steps of the cited operations as part of the story, so that their bars have both ends.
 Json cite(const TraceLog& trace, const Failure& failure, std::vector<int>& flags) {
   Json operations = Json::array();
-  for (const CitedOperation& operation : failure.operations) {
-    const auto [begin, end] = detail::steps_of(trace, operation);
+  for (std::size_t index = 0; index < failure.operations.size(); ++index) {
+    const CitedOperation& operation = failure.operations[index];
+    const auto [begin, end] = detail::steps_of(trace, failure, index);
     if (begin == detail::nowhere) continue;
     flags[begin] |= in_story;
     if (operation.end) flags[end] |= in_story;
@@ -72,7 +73,7 @@ Json cite(const TraceLog& trace, const Failure& failure, std::vector<int>& flags
 
 // Marks the slice and the story in `flags`.
 Json tell(const TraceLog& trace, const Failure& failure, std::vector<int>& flags) {
-  constexpr std::array tones{"plain", "routine", "operation", "fault"};
+  constexpr std::array tones{"plain", "routine", "operation", "fault", "landmark"};
   const detail::Slice slice = detail::causal_slice(trace, failure);
   for (Place place = 0; place < flags.size(); ++place) {
     if (slice.has(place)) flags[place] |= in_slice;
@@ -116,7 +117,7 @@ void add_steps(const TraceLog& trace, const std::vector<int>& marks, Json& data)
                   static_cast<std::int64_t>(detail::cause_of(trace, step)),
                   marks[place] | (step.fault ? is_fault : 0) | (inbound ? at_receiver : 0)});
     if (step.kind == StepKind::cut) {
-      cuts[std::to_string(place)] = {{"clog", step.subject == "clog"},
+      cuts[std::to_string(place)] = {{"clog", step.barrier == Barrier::clog},
                                      {"side", numbers_of(step.side)},
                                      {"otherSide", numbers_of(step.other_side)}};
     }

@@ -108,7 +108,7 @@ class Printer {
 };
 
 Row row_of(const Step& step, const PlotLine& line) {
-  constexpr std::array<std::string_view, 4> colours{"", faint, cyan, yellow};
+  constexpr std::array<std::string_view, 5> colours{"", faint, cyan, yellow, bold};
   return {.mark = line.tone == PlotLine::Tone::fault ? "!" : " ",
           .colour = colours[static_cast<std::size_t>(line.tone)],
           .step = std::to_string(step.number),
@@ -116,12 +116,6 @@ Row row_of(const Step& step, const PlotLine& line) {
           .actor = abridged(inert(line.actor), widest_actor),
           .text = inert(line.text),
           .aside = line.aside};
-}
-
-std::string ending_of(const Failure& failure) {
-  if (failure.kind == Failure::Kind::stuck) return "the law is still unmet";
-  if (failure.kind == Failure::Kind::out_of_budget) return "the budget runs out";
-  return failure.node.empty() ? "the law breaks" : "breaks the law";
 }
 
 }  // namespace
@@ -151,7 +145,7 @@ std::string story(const TraceLog& trace, const Failure& failure, const StoryStyl
   if (last.kind == StepKind::violation) {
     rows.push_back({"✗", bold_red, std::to_string(last.number), to_string(last.time),
                     abridged(inert(last.node.empty() ? failure.node : last.node), widest_actor),
-                    ending_of(failure)});
+                    std::string(detail::ending_of(failure))});
     told.back() = true;
   }
   printer.table(rows);

@@ -7,8 +7,9 @@
 namespace derail {
 namespace {
 
-// Faults, and the steps that end them, outlast operations.
+// Decisions, landmarks, faults and the steps that end them outlast operations.
 int staying_power(const Step& step) {
+  if (!step.decisions.empty() || step.landmark) return 3;
   switch (step.kind) {
     case StepKind::start:
     case StepKind::crash:
@@ -29,6 +30,7 @@ void TraceLog::add(Step step) {
   for (std::string* text : {&step.text, &step.passage.message}) {
     if (text->size() > longest_text) *text = detail::abridged(*text, longest_text);
   }
+  faults_ += step.fault ? 1 : 0;
   steps_.push_back(std::move(step));
   if (steps_.size() >= 2 * window_) thin_out();
 }

@@ -11,7 +11,7 @@ namespace derail {
 /// The steps of one run, kept for explaining it. Feed it from Observers::on_step.
 ///
 /// Its memory is bounded. It always has the latest `window` steps. Of the earlier ones it keeps
-/// the latest faults, starts, mends and operations, up to a quarter as many.
+/// the latest decisions, landmarks, faults, starts, mends and operations, up to a quarter as many.
 class TraceLog {
  public:
   static constexpr std::size_t usual_window = 50'000;
@@ -26,6 +26,12 @@ class TraceLog {
   [[nodiscard]] std::span<const Step> steps() const { return steps_; }
   /// Counts the steps that the run took, whether or not they were kept.
   [[nodiscard]] StepNumber total() const { return steps_.empty() ? no_step : steps_.back().number; }
+  /// Counts the steps of the whole run that a fault made, whether or not they were kept.
+  [[nodiscard]] std::size_t faults() const { return faults_; }
+  /// Gives the steps that the broken law cites, if the run ended in a violation.
+  [[nodiscard]] std::span<const CitedStep> cited() const {
+    return steps_.empty() ? std::span<const CitedStep>() : steps_.back().cited;
+  }
   /// Gives null for a step that was not kept.
   [[nodiscard]] const Step* find(StepNumber number) const;
 
@@ -33,6 +39,7 @@ class TraceLog {
   void thin_out();
 
   std::size_t window_;
+  std::size_t faults_ = 0;
   std::vector<Step> steps_;
 };
 

@@ -5,6 +5,10 @@
 #include <derail/sim/world/libc/internal/libc.hpp>
 #include <derail/sim/world/settings/internal/outliner.hpp>
 
+#include <set>
+#include <utility>
+#include <vector>
+
 namespace derail {
 namespace {
 
@@ -18,20 +22,38 @@ std::function<void(const Seen&)> outside_nodes(const std::function<void(const Se
   };
 }
 
+// The steps of a case tell of its own lines, and not of what its noise or a plan has rolled.
+void tell_listed(const DecisionList& list, Observers& observers, std::vector<Decision>& to_tell) {
+  std::set<std::pair<std::uint64_t, std::uint32_t>> listed;
+  for (const Decision& decision : list.decisions) {
+    if (detail::kind_of_stream(decision.stream).kind == detail::Kind::noise) {
+      to_tell.push_back(decision);
+    } else {
+      listed.emplace(stream_key(decision.stream), decision.index);
+    }
+  }
+  observers.on_decision = [&to_tell, listed, given = observers.on_decision](const Decision& taken) {
+    if (given) given(taken);
+    if (listed.contains({stream_key(taken.stream), taken.index})) to_tell.push_back(taken);
+  };
+}
+
 RunResult observe(const Setup& setup, const Settings& settings, detail::Source& source,
-                  const Observers& given) {
-  const Observers observers{outside_nodes(given.on_decision), outside_nodes(given.on_step),
-                            outside_nodes(given.on_fault_site)};
-  if (!observers.on_decision && !observers.on_fault_site)
+                  const Observers& given, const DecisionList* list = nullptr) {
+  Observers observers{outside_nodes(given.on_decision), outside_nodes(given.on_step),
+                      outside_nodes(given.on_fault_site)};
+  const bool tells = observers.on_step && list != nullptr && list->matching == Matching::by_index;
+  if (!tells && !observers.on_decision && !observers.on_fault_site)
     return run_world(setup, settings, source, observers.on_step);
   detail::Recorder recorder(source, observers);
+  if (tells) tell_listed(*list, observers, recorder.to_tell);
   return run_world(setup, settings, recorder, observers.on_step);
 }
 
 RunResult replay(const Setup& setup, const Settings& settings, const DecisionList& list,
                  detail::Source& rest, const Observers& observers) {
   detail::ListSource source(list, rest);
-  RunResult result = observe(setup, settings, source, observers);
+  RunResult result = observe(setup, settings, source, observers, &list);
   result.unused = source.unused();
   return result;
 }

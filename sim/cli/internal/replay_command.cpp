@@ -227,11 +227,15 @@ Json to_json(const Subject& subject, const RunResult& result, const campaign::Ju
                  {"actual", failure->violation.actual},
                  {"waits", failure->waits},
                  {"backtrace", failure->backtrace}});
-    for (const auto& [node, begin, end, text] : failure->operations) {
-      json["operations"].push_back({{"node", node},
-                                    {"begin", to_string(begin)},
-                                    {"end", end ? Json(to_string(*end)) : Json()},
-                                    {"text", text}});
+    for (const CitedOperation& operation : failure->operations) {
+      json["operations"].push_back(
+          {{"node", operation.node},
+           {"begin", to_string(operation.begin)},
+           {"end", operation.end ? Json(to_string(*operation.end)) : Json()},
+           {"text", operation.text}});
+    }
+    for (const auto& [step, words] : trace.cited()) {
+      json["cited"].push_back({{"step", step}, {"words", words}});
     }
     if (subject.found) json["same_failure"] = subject.found->is_about(*failure);
     if (subject.moved) json["updated_case"] = to_toml(*subject.found);

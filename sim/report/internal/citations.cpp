@@ -7,28 +7,27 @@
 namespace derail::detail {
 namespace {
 
-// A client may end one operation and begin the next in one instant, so their words decide.
-Place step_at(std::span<const Step> steps, const CitedOperation& operation, Time time,
-              bool is_end) {
+Place nearest_step(std::span<const Step> steps, std::string_view node, Time time) {
   const auto instant = std::ranges::equal_range(steps, time, {}, &Step::time);
-  const auto is_own = [&](const Step& step) { return step.node == operation.node; };
-  auto found = std::ranges::find_if(instant, [&](const Step& step) {
-    if (!is_own(step) || step.recorded.empty()) return false;
-    const std::string words = step.text.substr(step.text.find(": ") + 2);
-    return is_end ? operation.text == words : operation.text.starts_with(words + ' ');
-  });
-  if (found == instant.end()) found = std::ranges::find_if(instant, is_own);
+  auto found = std::ranges::find(instant, node, &Step::node);
   if (found == instant.end()) found = instant.begin();
   return std::min<Place>(found - steps.begin(), steps.size() - 1);
 }
 
 }  // namespace
 
-CitedSteps steps_of(const TraceLog& trace, const CitedOperation& operation) {
+CitedSteps steps_of(const TraceLog& trace, const Failure& failure, std::size_t index) {
   if (trace.steps().empty()) return {};
-  const Place begin = step_at(trace.steps(), operation, operation.begin, false);
+  const CitedOperation& operation = failure.operations[index];
+  const std::vector<OperationSteps>& all = trace.steps().back().cited_operations;
+  const OperationSteps known = index < all.size() ? all[index] : OperationSteps{};
+  const auto find = [&](StepNumber number, Time time) {
+    const Place place = place_of(trace, number);
+    return place != nowhere ? place : nearest_step(trace.steps(), operation.node, time);
+  };
+  const Place begin = find(known.begin, operation.begin);
   if (!operation.end) return {begin};
-  return {begin, std::max(begin, step_at(trace.steps(), operation, *operation.end, true))};
+  return {begin, std::max(begin, find(known.end, *operation.end))};
 }
 
 std::string times_of(const CitedOperation& operation) {

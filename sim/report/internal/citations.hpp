@@ -13,8 +13,9 @@ struct CitedSteps {
   Place end = nowhere;  ///< It is `nowhere` for an operation in doubt.
 };
 
-/// Finds the notes of an operation's request and reply. If it has none, it gives the nearest steps.
-CitedSteps steps_of(const TraceLog& trace, const CitedOperation& operation);
+/// Finds the request and the reply of `failure.operations[index]`. If the verdict did not name
+/// their steps, it gives the nearest.
+CitedSteps steps_of(const TraceLog& trace, const Failure& failure, std::size_t index);
 
 /// Gives text such as "2ms to 5ms", or "from 2ms" for an operation in doubt.
 std::string times_of(const CitedOperation& operation);

@@ -11,8 +11,9 @@ namespace detail {
 
 static void fields(auto& archive, Step& step) {
   archive(step.number, step.time, step.kind, step.node, step.peer, step.subject, step.text,
-          step.cause, step.fault, step.side, step.other_side, step.digest, step.passage,
-          step.recorded);
+          step.cause, step.depends_on, step.fault, step.landmark, step.timed_out, step.length,
+          step.barrier, step.side, step.other_side, step.digest, step.passage, step.recorded,
+          step.disk_losses, step.decisions, step.cited, step.cited_operations);
 }
 
 static void fields(auto& archive, RunResult& result) {

@@ -4,10 +4,12 @@
 
 namespace derail::detail {
 
-Place cause_of(const TraceLog& trace, const Step& step) {
-  const Step* const cause = step.cause == no_step ? nullptr : trace.find(step.cause);
-  return cause == nullptr ? nowhere : cause - trace.steps().data();
+Place place_of(const TraceLog& trace, StepNumber number) {
+  const Step* const step = number == no_step ? nullptr : trace.find(number);
+  return step == nullptr ? nowhere : step - trace.steps().data();
 }
+
+Place cause_of(const TraceLog& trace, const Step& step) { return place_of(trace, step.cause); }
 
 bool is_message(const Step& step) {
   return step.kind == StepKind::send || step.kind == StepKind::deliver ||

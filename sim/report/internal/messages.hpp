@@ -13,6 +13,8 @@ namespace derail::detail {
 using Place = std::size_t;
 inline constexpr Place nowhere = static_cast<Place>(-1);
 
+/// Where a step is, if it was kept.
+Place place_of(const TraceLog& trace, StepNumber number);
 /// Where the step's cause is, if it has one that was kept.
 Place cause_of(const TraceLog& trace, const Step& step);
 

@@ -63,7 +63,7 @@ class Narrator {
   // "Runs its heartbeat timer" adds nothing to the heartbeat.
   [[nodiscard]] bool is_told_by_its_message(Place place) const {
     const Step& step = steps_[place];
-    if (step.kind != StepKind::timer || !step.text.starts_with("runs")) return false;
+    if (step.kind != StepKind::timer || step.timed_out) return false;
     const auto later = steps_.subspan(place + 1);
     const auto next =
         std::ranges::find_if(later, [](const Step& one) { return one.kind != StepKind::probe; });

@@ -9,15 +9,17 @@ namespace derail::detail {
 
 /// One line of a story: a moment, or several that are alike.
 struct PlotLine {
-  enum class Tone { plain, routine, operation, fault };
+  enum class Tone { plain, routine, operation, fault, landmark };
 
   Place place = nowhere;  ///< Of its first moment.
   Tone tone = Tone::plain;
   std::string actor;
   std::string text;
-  std::string aside;         ///< "x12 until 1.3s", "sent at 12ms"
-  std::vector<Place> steps;  ///< All that it stands for.
-  std::vector<Place> first;  ///< The steps of its first moment.
+  std::string aside;          ///< "x12 until 1.3s", "sent at 12ms"
+  std::string cited;          ///< What the broken law says of it, if anything.
+  bool has_decision = false;  ///< A decision of the case made it what it is.
+  std::vector<Place> steps;   ///< All that it stands for.
+  std::vector<Place> first;   ///< The steps of its first moment.
 };
 
 /// The `most` lines that best explain a failure, in order. The violation is not among them.

@@ -53,11 +53,7 @@ bool is_on_the_wire(const Step& step) {
 }
 
 bool separates(const Step& cut, const Envelope& message) {
-  const auto spans = [&](std::string_view from, std::string_view to) {
-    return std::ranges::count(cut.side, from) > 0 && std::ranges::count(cut.other_side, to) > 0;
-  };
-  return spans(message.from, message.to) ||
-         (cut.subject == "cut" && spans(message.to, message.from));
+  return derail::separates(cut, message.from, message.to);
 }
 
 /// Builds the graph of what each step depends on. Its last vertex is the failure.
@@ -113,6 +109,7 @@ class Slicer {
     const Step& step = steps_[place];
     const Place cause = cause_of(trace_, step);
     tie(place, cause, direct);
+    tie(place, place_of(trace_, step.depends_on), direct);
     if (!step.node.empty() && !step.peer.empty()) {
       Lane& one = lane(step.node);
       Lane& other = lane(step.peer);
@@ -189,8 +186,8 @@ class Slicer {
   Slice slice_at_operations() {
     const Place failure = steps_.size();
     std::vector<Place> cited;
-    for (const CitedOperation& operation : failure_.operations) {
-      const auto [begin, end] = steps_of(trace_, operation);
+    for (std::size_t index = 0; index < failure_.operations.size(); ++index) {
+      const auto [begin, end] = steps_of(trace_, failure_, index);
       cited.push_back(end == nowhere ? begin : end);
       tie(failure, begin, same_event);
       tie(failure, end, same_event);

@@ -1,5 +1,7 @@
+#include <derail/sim/case/case.hpp>
 #include <derail/sim/engine/input_error.hpp>
 #include <derail/sim/engine/text.hpp>
+#include <derail/sim/report/internal/messages.hpp>
 #include <derail/sim/report/internal/trace_printer.hpp>
 #include <derail/sim/report/story.hpp>
 
@@ -9,20 +11,52 @@
 #include <algorithm>
 #include <cerrno>
 #include <system_error>
+#include <utility>
 
 namespace derail::detail {
 namespace {
 
-constexpr int trace_version = 1;
+constexpr int trace_version = 2;
 
 std::string trace_line(const Step& step) {
-  return fmt::format("{} {:>6}  {:>12}  {}{}{}\n", step.fault ? '!' : ' ', step.number,
-                     to_string(step.time), step.node, step.node.empty() ? "" : " ",
-                     inert(step.text));
+  std::string line =
+      fmt::format("{} {:>6}  {:>12}  {}{}{}", step.fault ? '!' : ' ', step.number,
+                  to_string(step.time), step.node, step.node.empty() ? "" : " ", inert(step.text));
+  std::string_view gap = "  ← ";
+  for (const StepNumber cause : {step.cause, step.depends_on}) {
+    if (cause != no_step) line += fmt::format("{}{}", std::exchange(gap, ", "), cause);
+  }
+  return line + '\n';
+}
+
+using Json = nlohmann::ordered_json;
+
+// A step has these only where they apply.
+void add_facts(const Step& step, Json& line) {
+  if (step.depends_on != no_step) line["depends_on"] = step.depends_on;
+  if (step.landmark) line["landmark"] = true;
+  if (step.timed_out) line["timed_out"] = true;
+  if (step.length) line["length_ns"] = step.length->count();
+  if (!step.side.empty()) line["sides"] = std::vector{step.side, step.other_side};
+  if (is_message(step)) {
+    const auto [from, to] = envelope_of(step);
+    line["message"] = {{"text", step.passage.message}, {"from", from}, {"to", to}};
+  }
+  if (step.passage.loss != Loss::none) line["loss"] = name_of(step.passage.loss);
+  for (const DiskLoss& loss : step.disk_losses) {
+    line["disk_losses"].push_back({{"path", loss.path}, {"text", loss.text}});
+  }
+  for (const StepDecision& told : step.decisions) {
+    line["decisions"].push_back({{"decision", to_string(told.decision)},
+                                 {"shapes_step", told.shapes_step},
+                                 {"words", told.words}});
+  }
+  for (const auto& [number, words] : step.cited) {
+    line["cited"].push_back({{"step", number}, {"words", words}});
+  }
 }
 
 std::string json_line(const Step& step) {
-  using Json = nlohmann::ordered_json;
   Json line;
   line["version"] = trace_version;
   line["step"] = step.number;
@@ -35,7 +69,7 @@ std::string json_line(const Step& step) {
   line["cause"] = step.cause == no_step ? Json() : Json(step.cause);
   line["fault"] = step.fault;
   line["digest"] = fmt::format("{:016x}", step.digest);
-  if (!step.side.empty()) line["sides"] = std::vector{step.side, step.other_side};
+  add_facts(step, line);
   return line.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 

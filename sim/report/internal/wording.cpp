@@ -85,4 +85,10 @@ std::string_view heading_of(Failure::Kind kind) {
   }
 }
 
+std::string_view ending_of(const Failure& failure) {
+  if (failure.kind == Failure::Kind::stuck) return "the law is still unmet";
+  if (failure.kind == Failure::Kind::out_of_budget) return "the budget runs out";
+  return failure.node.empty() ? "the law breaks" : "breaks the law";
+}
+
 }  // namespace derail::detail

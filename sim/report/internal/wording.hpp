@@ -25,4 +25,7 @@ std::string common_form(std::span<const std::string_view> texts);
 /// Such as "Law broken" or "Stuck".
 std::string_view heading_of(Failure::Kind kind);
 
+/// The words of a story's last line, such as "breaks the law".
+std::string_view ending_of(const Failure& failure);
+
 }  // namespace derail::detail

@@ -14,7 +14,7 @@ namespace derail::detail {
 /// It knows none of those parts.
 struct RunState {
   RunState(Source& source, const StepReader& on_step)
-      : decider(source, digest), tracer(now, digest, on_step) {}
+      : decider(source, digest), tracer(now, digest, on_step, source.to_tell) {}
 
   /// Keeps the run from ending before a delayed message or a late write has come.
   void expect_activity_until(Time time) { quiet_at = std::max(quiet_at, time); }

@@ -174,7 +174,7 @@ bool Node::rarely(Label name) {
   return true;
 }
 
-bool Node::begin_note(std::uint64_t word) {
+bool Node::begin_note(std::uint64_t word, std::string_view /*format*/) {
   Simulation& sim = sim_of(*this);
   if (!sim.scheduler.alive()) return false;
   sim.run.digest.add(word);
@@ -184,6 +184,11 @@ bool Node::begin_note(std::uint64_t word) {
 void Node::add_note(std::string text) {
   sim_of(*this).run.tracer.add(&Process::of(*this),
                                {.kind = StepKind::note, .text = std::move(text)});
+}
+
+void Node::add_landmark(std::string text) {
+  sim_of(*this).run.tracer.add(&Process::of(*this),
+                               {.kind = StepKind::note, .text = std::move(text), .landmark = true});
 }
 
 void Node::add_record(std::string_view workload,

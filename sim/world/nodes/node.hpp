@@ -194,19 +194,27 @@ class Node {
   /// formatted only when someone is reading. Its integer arguments reach the digest.
   template <class... Arguments>
   void note(fmt::format_string<const Arguments&...> format, const Arguments&... arguments) {
-    std::uint64_t word = 0;
-    [[maybe_unused]] const auto fold = [&word]<class T>(const T& argument) {
-      if constexpr (std::integral<T>)
-        word = word * 1'000'003 + static_cast<std::uint64_t>(argument);
-    };
-    (fold(arguments), ...);
-    if (begin_note(word)) add_note(fmt::vformat(format, fmt::make_format_args(arguments...)));
+    if (begin_note(word_of(arguments...), text_of(format)))
+      add_note(fmt::vformat(format, fmt::make_format_args(arguments...)));
   }
 
   /// Adds the line that `write` gives. It is called only when someone is reading.
   template <std::invocable F>
   void note(F write) {
     if (begin_note(0)) add_note(write());
+  }
+
+  /// Adds a note that every story shows: `self.landmark("leads term {}", term)`. Keep it for rare
+  /// changes of a node's role or state.
+  template <class... Arguments>
+  void landmark(fmt::format_string<const Arguments&...> format, const Arguments&... arguments) {
+    if (begin_note(word_of(arguments...), text_of(format)))
+      add_landmark(fmt::vformat(format, fmt::make_format_args(arguments...)));
+  }
+
+  template <std::invocable F>
+  void landmark(F write) {
+    if (begin_note(0)) add_landmark(write());
   }
 
   /// Adds a note of a request or a reply, which `replay --history` writes into the recording of
@@ -246,6 +254,19 @@ class Node {
     }
   }
 
+  static std::string_view text_of(fmt::string_view format) {
+    return {format.data(), format.size()};
+  }
+  static std::uint64_t word_of(const auto&... arguments) {
+    std::uint64_t word = 0;
+    [[maybe_unused]] const auto fold = [&word]<class T>(const T& argument) {
+      if constexpr (std::integral<T>)
+        word = word * 1'000'003 + static_cast<std::uint64_t>(argument);
+    };
+    (fold(arguments), ...);
+    return word;
+  }
+
   // The payload travels as three words so that it stays in registers.
   DERAIL_INLINE void post(const detail::MessageKind& kind, Address to, detail::Payload payload) {
     post(kind, to, payload.words[0], payload.words[1], payload.words[2]);
@@ -256,8 +277,10 @@ class Node {
   detail::Jump await_mail(Kinds wanted, Duration timeout);
   detail::Mail take_mail(bool must_have_one);
   void decide(Label name, detail::GeneratedValue& value);
-  bool begin_note(std::uint64_t word);
+  /// `format` tells one kind of note from another. It is empty if a function writes the note.
+  bool begin_note(std::uint64_t word, std::string_view format = {});
   void add_note(std::string text);
+  void add_landmark(std::string text);
   void add_record(std::string_view workload, std::pair<std::string, std::string> note_and_line);
 };
 

@@ -72,6 +72,9 @@ class Source {
   [[nodiscard]] virtual std::optional<Time> horizon() const { return Time{}; }
   /// Called when one of those first affects the run. `describe` is too costly to call idly.
   virtual void took(const std::function<Decision()>& /*describe*/) {}
+
+  /// Decisions that are put here as they are taken show in the steps that they shape.
+  std::vector<Decision> to_tell;
 };
 
 }  // namespace derail::detail

@@ -231,13 +231,15 @@ bool Drive::orders_names() const {
   return names == DiskNames::by_user ? serves_program_ : names == DiskNames::ext4;
 }
 
-void Drive::trace_harm(Process& process, std::string subject, std::string text) {
+void Drive::trace_harm(Process& process, std::string subject, std::string text,
+                       std::vector<DiskLoss> losses) {
   device.last_write = device.run.tracer.add(&process, {.kind = StepKind::call,
                                                        .peer = std::string(device.name.text()),
                                                        .subject = std::move(subject),
                                                        .text = std::move(text),
-                                                       .cause = device.last_write,
-                                                       .fault = true});
+                                                       .depends_on = device.last_write,
+                                                       .fault = true,
+                                                       .disk_losses = std::move(losses)});
 }
 
 Drive& Drive::copy() {

@@ -90,7 +90,8 @@ class Drive {
   /// Tells whether names reach the disk in their order, and with any sync, as on ext4.
   [[nodiscard]] bool orders_names() const;
   /// Adds a step to the trace for harm that the disk has come to. The tracer must be on.
-  void trace_harm(Process& process, std::string subject, std::string text);
+  void trace_harm(Process& process, std::string subject, std::string text,
+                  std::vector<DiskLoss> losses = {});
 
   /// Refreshes this drive's scratch copy, and gives it.
   Drive& copy();

@@ -41,6 +41,7 @@ class PowerCut {
     const DataChange* change;
     Remains remains;
     std::size_t size_then;
+    bool is_exception;
   };
 
   Remains decide(Kind kind, const Label& path, OutcomeSet closed = 0,
@@ -48,13 +49,14 @@ class PowerCut {
     Draw draw = drive_.next_draw(kind, site_of(kind, drive_.device.name, path));
     draw.closed = closed | set_of(usual_);
     const auto remains = static_cast<Remains>(run_.decider.named(draw).value);
-    if (remains != Remains::as_the_rest) return remains;
+    made_exception_ = remains != Remains::as_the_rest;
+    if (made_exception_) return remains;
     return is_past_the_end ? Remains::lost : usual_;
   }
 
   void settle_names() {
     std::vector<bool> kept;
-    std::vector<std::string> texts;
+    std::vector<DiskLoss> losses;
     for (const NameChange& change : drive_.tree.name_changes()) {
       const Kind kind = !change.to.directory    ? Kind::removal_remains
                         : change.from.directory ? Kind::renaming_remains
@@ -62,11 +64,14 @@ class PowerCut {
       const Label path =
           run_.label(drive_.shown(change.to.directory ? change.new_path : change.old_path));
       kept.push_back(decide(kind, path) == Remains::kept);
-      if (run_.tracer.on()) texts.push_back(text_of(drive_, change));
+      if (run_.tracer.on()) {
+        losses.push_back(
+            {std::string(path.text()), text_of(drive_, change) + " is lost", made_exception_});
+      }
     }
     drive_.tree.lose_names(kept, drive_.orders_names());
-    for (std::size_t i = 0; i < texts.size(); ++i) {
-      if (!kept[i]) harms_.push_back(texts[i] + " is lost");
+    for (std::size_t i = 0; i < losses.size(); ++i) {
+      if (!kept[i]) losses_.push_back(std::move(losses[i]));
     }
   }
 
@@ -92,19 +97,21 @@ class PowerCut {
       if (remains != Remains::lost)
         tear(file, redo, change, remains, site_of(Kind::tear, drive_.device.name, name));
       if (remains == Remains::cut_short) cut_at = file.data.size();
-      if (run_.tracer.on()) harms.push_back({&change, remains, file.data.size()});
+      if (run_.tracer.on()) harms.push_back({&change, remains, file.data.size(), made_exception_});
     }
     run_.digest.add(file.data.size());
 
     if (harms.size() > 1 &&
         std::ranges::count(harms, Remains::lost, &Harm::remains) == std::ssize(changes)) {
-      harms_.push_back(fmt::format("all {} unsynced changes to {} are lost", harms.size(), path));
+      losses_.push_back({path,
+                         fmt::format("all {} unsynced changes to {} are lost", harms.size(), path),
+                         std::ranges::any_of(harms, &Harm::is_exception)});
       return;
     }
-    for (const auto& [change, remains, size_then] : harms) {
+    for (const auto& [change, remains, size_then, is_exception] : harms) {
       // A later write to its sectors may have saved it after all.
       if (change->length == 0 || file.data.slice(change->offset, change->length) != change->bytes) {
-        harms_.push_back(harm_text(path, *change, remains, size_then));
+        losses_.push_back({path, harm_text(path, *change, remains, size_then), is_exception});
       }
     }
   }
@@ -168,22 +175,26 @@ class PowerCut {
   }
 
   void trace() {
-    if (harms_.empty()) harms_.emplace_back("nothing is lost");
-    if (harms_.size() > most_harms_told + 1) {
-      const std::size_t untold = harms_.size() - most_harms_told;
-      harms_.resize(most_harms_told);
-      harms_.push_back(fmt::format("and {} more", untold));
+    std::vector<std::string> texts;
+    texts.reserve(losses_.size());
+    for (const DiskLoss& loss : losses_) texts.push_back(loss.text);
+    if (texts.empty()) texts.emplace_back("nothing is lost");
+    if (texts.size() > most_harms_told + 1) {
+      texts.resize(most_harms_told);
+      texts.push_back(fmt::format("and {} more", losses_.size() - most_harms_told));
     }
     drive_.trace_harm(
         process_, "power cut",
-        fmt::format("loses power to disk {}: {}", drive_.device.name.text(), joined(harms_, "; ")));
+        fmt::format("loses power to disk {}: {}", drive_.device.name.text(), joined(texts, "; ")),
+        std::move(losses_));
   }
 
   Drive& drive_;
   RunState& run_;
   Process& process_;
   Remains usual_;
-  std::vector<std::string> harms_;
+  bool made_exception_ = false;  // By the latest decision.
+  std::vector<DiskLoss> losses_;
 };
 
 }  // namespace

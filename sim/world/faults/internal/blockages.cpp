@@ -27,7 +27,10 @@ void Blockages::switch_blockage(Blockage& blockage, int delta) {
                        : blockage.verb == Verb::cut ? "cut"
                                                     : "one-way cut",
             .cause = blockage.step,
-            .fault = blockage.standing};
+            .fault = blockage.standing,
+            .barrier = is_clog                      ? Barrier::clog
+                       : blockage.verb == Verb::cut ? Barrier::cut
+                                                    : Barrier::one_way_cut};
   const char* const state = !blockage.standing ? "mended" : is_clog ? "clogged" : "cut";
   step.text = blockage.verb == Verb::cut
                   ? fmt::format("links between {} and {} are {}", left, right, state)

@@ -9,8 +9,8 @@ void Outages::begin(Process& process, StepKind kind, std::optional<Duration> len
   if (run_.tracer.on()) {
     const char* const verb = kind == StepKind::pause ? "pauses" : by_fault ? "crashes" : "exits";
     std::string text = exit_text_.empty() ? verb + lasting(length) : std::exchange(exit_text_, "");
-    process.outage_step =
-        run_.tracer.add(&process, {.kind = kind, .text = std::move(text), .fault = by_fault});
+    process.outage_step = run_.tracer.add(
+        &process, {.kind = kind, .text = std::move(text), .fault = by_fault, .length = length});
   }
   const std::uint32_t outage = ++process.outages;
   // Healing ends every outage, but a node may still exit by itself afterwards.
@@ -68,12 +68,13 @@ void Outages::recover(Process& process) {
 bool Outages::strike_after_step(Process& process, Kind kind, const Site& site,
                                 std::uint32_t index) {
   if (run_.healed) return false;
-  const Answer answer =
-      run_.decider.named({.kind = kind, .site = site, .index = index, .spared = process.spared});
+  const Draw draw{.kind = kind, .site = site, .index = index, .spared = process.spared};
+  const Answer answer = run_.decider.named(draw);
   if (answer.value == 0) return false;
   // It waits for the step to end, since a probe may sit in the middle of a checker's update.
-  scheduler_.at(run_.now, [this, &process, answer] {
+  scheduler_.at(run_.now, [this, &process, answer, stream = draw.key(), index] {
     if (run_.healed) return;
+    if (run_.tracer.on()) run_.tracer.expect_step_of(stream, index);
     const bool crashes = node_strikes[answer.value].strike == Strike::crash;
     crashes ? crash(process, answer.length()) : pause(process, answer.length());
   });

@@ -75,6 +75,7 @@ std::vector<Address> TimedFaults::resolve(const FaultStep::Party& party,
 
 void TimedFaults::apply(const Scheduled& scheduled) {
   const FaultStep& step = scheduled.step;
+  if (run_.tracer.on()) run_.tracer.begin_activity(no_step);
   std::vector<Address> left = resolve(step.left, resolve(step.right, {}));
   std::vector<Address> right = resolve(step.right, left);
   const bool two_sided =
@@ -102,7 +103,10 @@ void TimedFaults::apply(const Scheduled& scheduled) {
   } else if (two_sided) {
     blockages_.add(step, std::move(left), std::move(right));
   } else {
-    for (const Address node : left) strike(step, nodes_[node]);
+    for (const Address node : left) {
+      strike(step, nodes_[node]);
+      if (run_.tracer.on()) run_.tracer.begin_activity(no_step);
+    }
   }
 }
 

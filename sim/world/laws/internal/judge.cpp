@@ -90,13 +90,15 @@ void Judge::await_settling(Time deadline) {
 }
 
 void Judge::check_goals(Duration interval) {
+  if (run_.tracer.on()) run_.tracer.begin_activity(no_step);
   const Duration budget = deadline_ - run_.heal_at;
   const bool idle = scheduler_.idle();
   const bool last = idle || run_.now >= std::max(deadline_, run_.quiet_at + budget / 2);
   const NamedCheck* unmet_goal = nullptr;
+  Verdict verdict;
   for (const NamedCheck& goal : goals_) {
     run_.evidence.checked = true;
-    const Verdict verdict = goal.check();
+    verdict = goal.check();
     if (verdict.holds()) continue;
     if (verdict.violation() != unmet_) unmet_since_ = run_.now;
     unmet_ = verdict.violation();
@@ -114,8 +116,8 @@ void Judge::check_goals(Duration interval) {
     const bool stuck = idle || (says_why && run_.now - unmet_since_ >= budget / 2);
     report({.kind = stuck ? Failure::Kind::stuck : Failure::Kind::out_of_budget,
             .law = std::string(unmet_goal->name),
-            .violation = unmet_,
-            .waits = waits()});
+            .waits = waits()},
+           verdict);
   } else {
     if (unmet_goal == nullptr) unmet_ = {};
     const Duration wait = std::max(budget, run_.quiet_at - run_.heal_at);
@@ -166,9 +168,15 @@ void Judge::report(Failure found) {
 }
 
 void Judge::report(std::string_view law, const Verdict& verdict) {
-  report({.law = std::string(law),
-          .violation = verdict.violation(),
-          .operations = verdict.operations()});
+  report({.law = std::string(law)}, verdict);
+}
+
+void Judge::report(Failure found, const Verdict& verdict) {
+  if (!scheduler_.alive()) return;
+  found.violation = verdict.violation();
+  found.operations = verdict.operations();
+  if (run_.tracer.on()) run_.tracer.cite(verdict);
+  report(std::move(found));
 }
 
 void Judge::mark_inconclusive(std::string_view why) {

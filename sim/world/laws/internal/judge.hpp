@@ -48,6 +48,7 @@ class Judge {
     std::function<bool()> condition;
   };
 
+  void report(Failure found, const Verdict& verdict);
   void report_ruled_out(const Label& probe);
   void trace_probe(const Label& probe);
   void check_step();

@@ -24,6 +24,7 @@ void Endpoint::tell(Change change) const {
 void Endpoint::consume(std::size_t count) {
   if (node_.scheduler.halted()) return;
   unread_.pop(count);
+  if (run_.tracer.on() && count > 0) run_.tracer.follow(last_delivery_);
   if (!peer_->peer_is_full_ || connection_buffer - unread_.size() < low_water) return;
   is_local() ? peer_->advance() : peer_->wake_by(run_.now);
 }

@@ -157,6 +157,7 @@ class Endpoint : public boost::intrusive::list_base_hook<
   Time last_heard_{};     ///< When it last sent one.
   std::optional<Keepalive> keepalive_;
   std::optional<Duration> timeout_;
+  StepNumber last_delivery_ = no_step;  ///< In a traced run, that of the latest bytes to arrive.
   Timer alarm_;
   Time alarm_time_ = Time::max();
 };

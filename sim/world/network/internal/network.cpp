@@ -107,18 +107,19 @@ void Network::send(Process& from, Address to, Event* event) {
   send(from, to, message);
 }
 
+// Its fate is decided first, so that the step of the send can tell of that.
 [[gnu::noinline]] void Network::depart(Event* event) {
+  std::optional<MessageFate> fate;
+  if (!blocked(Block::cut, event->from, event->to)) {
+    if (!routes_->is_mesh()) set_hops(hops(event->from, event->to));
+    fate = run_.decider.source().decide_message(latency_draw_);
+  }
   if (run_.tracer.on()) {
     run_.tracer.origin(event) = {};
     run_.tracer.origin(event).step =
         run_.tracer.add_passage(*event, nodes_[event->from], StepKind::send);
   }
-  if (blocked(Block::cut, event->from, event->to)) {
-    return lose(event, nodes_[event->from], Loss::link_cut);
-  }
-  if (!routes_->is_mesh()) set_hops(hops(event->from, event->to));
-  if (orders_links_) return suffer(event, run_.decider.source().decide_message(latency_draw_));
-  dispatch(event);
+  fate ? suffer(event, *fate) : lose(event, Loss::link_cut);
 }
 
 [[gnu::noinline]] void Network::suffer(Event* event, MessageFate fate) {
@@ -127,7 +128,7 @@ void Network::send(Process& from, Address to, Event* event) {
     run_.digest.add(draw_about(*event, Kind::message_drop, nodes_).key() + 1);
     ++run_.fired[Fault::loss];
     if (run_.tracer.on()) run_.tracer.origin(event).fault = true;
-    return lose(event, sender, Loss::dropped);
+    return lose(event, Loss::dropped);
   }
   run_.digest.add(static_cast<std::uint64_t>(fate.latency.count()));
   launch(event, fate.latency);
@@ -173,17 +174,17 @@ bool Network::admit(Event* event) {
   Process& to = nodes_[event->to];
   if (blocked(Block::cut, event->from, event->to)) {
     make_way(*event);
-    lose(event, to, Loss::link_cut);
+    turn_away(event, Loss::link_cut);
   } else if (blocked(Block::clog, event->from, event->to)) {
     clogged_.push(event);
   } else if (to.state == Process::State::down) {
     make_way(*event);
-    lose(event, to, Loss::node_down);
+    turn_away(event, Loss::node_down);
   } else if (to.state == Process::State::paused) {
     (orders_links_ ? held_for_pauses_ : to.held).push(event);
   } else {
     make_way(*event);
-    if (run_.tracer.on()) run_.tracer.add_passage(*event, to, StepKind::deliver);
+    if (run_.tracer.on()) trace_arrival(*event, StepKind::deliver);
     if (strikes_receivers_) {
       const Draw draw = draw_about(*event, Kind::message_receiver, nodes_);
       outages_.strike_after_step(to, draw.kind, draw.site, draw.index);
@@ -193,8 +194,20 @@ bool Network::admit(Event* event) {
   return false;
 }
 
-void Network::lose(Event* event, const Process& where, Loss why) {
-  if (run_.tracer.on()) run_.tracer.add_passage(*event, where, StepKind::loss, why);
+void Network::turn_away(Event* event, Loss why) {
+  if (run_.tracer.on()) trace_arrival(*event, StepKind::loss, why);
+  scheduler_.discard(event);
+}
+
+[[gnu::noinline]] void Network::trace_arrival(const Event& message, StepKind kind, Loss why) {
+  Tracer& tracer = run_.tracer;
+  tracer.begin_activity(no_step);
+  tracer.expect_step_of(draw_about(message, Kind::message_order, nodes_));
+  tracer.origin(&message).step = tracer.add_passage(message, nodes_[message.to], kind, why);
+}
+
+void Network::lose(Event* event, Loss why) {
+  if (run_.tracer.on()) run_.tracer.add_passage(*event, nodes_[event->from], StepKind::loss, why);
   scheduler_.discard(event);
 }
 

@@ -73,7 +73,10 @@ class Network {
   void launch(Event* event, Duration latency);
   /// False if a message that is due does not reach its node now. It is then held or lost here.
   bool admit(Event* event);
-  void lose(Event* event, const Process& where, Loss why);
+  /// Loses a message as it is sent, or as it arrives.
+  void lose(Event* event, Loss why);
+  void turn_away(Event* event, Loss why);
+  void trace_arrival(const Event& message, StepKind kind, Loss why = Loss::none);
   /// Sets the message behind this one going, if links are ordered.
   void make_way(const Event& arrived);
   void set_hops(std::uint16_t hops);

@@ -147,7 +147,7 @@ void Endpoint::deliver_data() {
     return;
   }
   const std::string_view bytes = unsent_.view().substr(0, piece.size);
-  trace(StepKind::deliver, piece, bytes);
+  peer_->last_delivery_ = trace(StepKind::deliver, piece, bytes);
   if (is_wanted) peer_->unread_.push(bytes);
   unsent_.pop(piece.size);
   segments_.front().size -= piece.size;
@@ -235,7 +235,8 @@ void Endpoint::give_up(StepNumber cause) {
                              .text = fmt::format("has connection {} to {} time out", number_,
                                                  peer_node().name()),
                              .cause = cause,
-                             .fault = true});
+                             .fault = true,
+                             .timed_out = true});
   }
   end(std::errc::timed_out);
 }

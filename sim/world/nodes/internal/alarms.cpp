@@ -57,9 +57,7 @@ void Scheduler::arm(Alarm& alarm, Time time) {
   if (alarm.owner != nullptr) event->index = alarm.owner->draws.take(~alarm.label.hash());
   alarm.event = event;
   push(event);
-  if (run_.tracer.on() && alarm.owner != nullptr) [[unlikely]] {
-    run_.tracer.origin(event) = {alarm.owner->last_step};
-  }
+  alarm.cause = run_.tracer.context();
 }
 
 // The event stays in the queue until it is due, or until such events outnumber the others.
@@ -147,6 +145,11 @@ Task* Scheduler::ring(Event* event) {
 }
 
 [[gnu::noinline]] void Scheduler::trace_ring(const Alarm& alarm, const Event* event) {
+  run_.tracer.begin_activity(alarm.cause);
+  if (alarm.owner == nullptr) return;
+  run_.tracer.expect_step_of({Kind::timer_order,
+                              site_of(Kind::timer_order, alarm.owner->label, alarm.label),
+                              event->index});
   const bool timed_out = alarm.task != nullptr && !alarm.task->wanted.empty();
   if (!timed_out && alarm.kind != Alarm::Kind::timer) return;
   const std::string_view name = alarm.label.text();
@@ -154,7 +157,7 @@ Task* Scheduler::ring(Event* event) {
                                 .subject = std::string(name),
                                 .text = timed_out ? fmt::format("gives up waiting for {}", name)
                                                   : fmt::format("runs its {} timer", name),
-                                .cause = run_.tracer.origin(event).step});
+                                .timed_out = timed_out});
 }
 
 // The action runs from a local, since it may cancel its own timer or crash its node.
@@ -166,7 +169,10 @@ Task* Scheduler::ring(Event* event) {
   if (alarm.period == 0ns) {
     retire(alarm);
   } else {
+    // Each round follows from the step that set the timer, and not from the round before.
+    const StepNumber cause = alarm.cause;
     arm(alarm, after(*alarm.owner, alarm.period));
+    alarm.cause = cause;
   }
   action();
   if (alarm.id.generation == generation) action.swap(alarm.action);

@@ -46,6 +46,7 @@ int OperationQueue::take() {
   const TimedOperation& operation = operations_[next_++];
   run_.digest.add(site_.key + operation.id);
   if (run_.tracer.on()) {
+    run_.tracer.expect_step_of({Kind::operation, site_, operation.id});
     run_.tracer.add(&process, {.kind = StepKind::operation,
                                .subject = std::string(name_.text()),
                                .text = fmt::format("begins {} {}", name_.text(), operation.id)});

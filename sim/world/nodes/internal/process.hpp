@@ -43,6 +43,7 @@ struct Alarm
   std::function<void()> action;
   Duration period{};  ///< Zero unless it repeats.
   Timer id;
+  StepNumber cause = no_step;  ///< In a traced run, the step that set it.
 };
 
 using Alarms = boost::intrusive::list<Alarm, boost::intrusive::constant_time_size<false>>;
@@ -129,7 +130,6 @@ struct alignas(64) Process final : Node {
   std::uint32_t outages = 0;  ///< Tells the end of this crash or pause from an earlier one's.
   StepNumber outage_step = no_step;
   std::optional<bool> lost_power;  ///< As a disk has decided of the crash that is under way.
-  mutable StepNumber last_step = no_step;
 
   // A crash ends these.
   std::size_t unread = 0;  ///< No more messages than this wait in its ports.

@@ -32,6 +32,8 @@ bool Scheduler::take_unread(Task& task, std::span<const MessageKind* const> want
   if (oldest == nullptr) return false;
   task.mail = oldest->pop();
   --task.process.unread;
+  if (run_.tracer.on()) [[unlikely]]
+    run_.tracer.follow(run_.tracer.origin(task.mail).step);
   return true;
 }
 

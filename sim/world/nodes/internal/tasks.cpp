@@ -71,6 +71,7 @@ void Scheduler::handle_unread(Process& process, const MessageKind& kind) {
     while (Event* event = port(process, kind).unread.pop()) {
       Handler* const current = port(process, kind).handler.get();
       running_handler_ = current;
+      if (run_.tracer.on()) run_.tracer.begin_activity(run_.tracer.origin(event).step);
       release(event);
       current_ = &process;
       current->handle(event->payload, Address(event->from));

@@ -71,6 +71,7 @@ Call::Call(Device& device, const Label& label, CallShape shape)
     scheduler.count_step();
   }
   if (!scheduler.alive()) return;
+  if (run.tracer.on()) run.tracer.expect_step_of(draw);
 
   if (!run.healed) {
     const Answer answer = run.decider.named({.kind = device.fault_kind,
@@ -117,17 +118,18 @@ void Call::describe_arguments(std::string_view arguments) const {
   const std::string_view label = label_.text();
   const auto verb = device_.fault == Fault::disk ? label.substr(0, label.find(' ')) : label;
   const bool changes = writes_ && fate() != CallFate::refused && fate() != CallFate::late;
-  run.tracer.call = {.caller = device_.scheduler.current(),
-                     .text = fmt::format("{}.{}({})", store, verb, arguments),
-                     .ending = (slow_ == 0ns ? "" : ", which took " + to_string(slow_)) +
-                               ending(fate(), how_long_),
-                     .step = {.time = run.now,
-                              .kind = StepKind::call,
-                              .peer = std::string(store),
-                              .subject = std::string(label),
-                              .cause = device_.last_write,
-                              .fault = outcome_ != CallOutcome::done || slow_ != 0ns},
-                     .last_write = changes ? &device_.last_write : nullptr};
+  run.tracer.begin_call({.caller = device_.scheduler.current(),
+                         .text = fmt::format("{}.{}({})", store, verb, arguments),
+                         .ending = (slow_ == 0ns ? "" : ", which took " + to_string(slow_)) +
+                                   ending(fate(), how_long_),
+                         .step = {.time = run.now,
+                                  .kind = StepKind::call,
+                                  .peer = std::string(store),
+                                  .subject = std::string(label),
+                                  .depends_on = device_.last_write,
+                                  .fault = outcome_ != CallOutcome::done || slow_ != 0ns,
+                                  .length = slow_ == 0ns ? std::nullopt : std::optional(slow_)},
+                         .last_write = changes ? &device_.last_write : nullptr});
 }
 
 void Call::describe_result(std::string_view result) const {
@@ -145,7 +147,8 @@ void Call::land_later(std::function<void()> effect) {
     line.text = fmt::format("{} of {} lands late", run.tracer.call->text,
                             device_.scheduler.current()->name());
     line.cause = run.tracer.end_call();
-    effect = [&device = device_, line, change = std::move(effect)] {
+    effect = [&device = device_, line, change = std::move(effect)]() mutable {
+      line.depends_on = device.last_write;
       device.last_write = device.run.tracer.add(nullptr, line);
       change();
     };
