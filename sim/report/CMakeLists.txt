@@ -5,8 +5,9 @@ find_file(DERAIL_CHART_JS chart.min.js PATH_SUFFIXES share/javascript/chart.js R
 set(shared_scripts shared/dom.js shared/format.js shared/theme.js)
 derail_embed_page(failure_source failure
   STYLES shared/base.css failure/page.css
-  SCRIPTS ${shared_scripts} failure/run.js failure/view.js failure/diagram.js
-          failure/timeline.js failure/operations.js failure/panels.js failure/main.js)
+  SCRIPTS ${shared_scripts} failure/run.js failure/search.js failure/view.js failure/address.js
+          failure/parts.js failure/diagram.js failure/timeline.js failure/operations.js
+          failure/verdict.js failure/notes.js failure/details.js failure/legend.js failure/main.js)
 derail_embed_page(dashboard_source dashboard
   LIBRARY ${DERAIL_CHART_JS}
   STYLES shared/base.css dashboard/page.css

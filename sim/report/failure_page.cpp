@@ -1,12 +1,20 @@
 // The data of the failure page. web/failure/run.js describes it.
 
+#include <derail/sim/case/case.hpp>
+#include <derail/sim/isolation/process_laws.hpp>
 #include <derail/sim/program/internal/output.hpp>
 #include <derail/sim/report/failure_page.hpp>
 #include <derail/sim/report/internal/citations.hpp>
 #include <derail/sim/report/internal/page.hpp>
 #include <derail/sim/report/internal/plot.hpp>
 #include <derail/sim/report/internal/wording.hpp>
+#include <derail/sim/world/laws/law.hpp>
 
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
 #include <unordered_map>
 
 namespace derail {
@@ -19,9 +27,8 @@ using Json = nlohmann::json;
 constexpr std::size_t story_lines = 30;
 constexpr std::size_t text_budget = 6'000'000;  // For all steps together, in characters.
 constexpr std::size_t longest_page_value = 20'000;
-constexpr std::size_t longest_case = 200'000;
 
-enum Flag { is_fault = 1, in_slice = 2, in_story = 4, at_receiver = 8 };
+enum Flag { is_fault = 1, in_slice = 2, in_story = 4, at_receiver = 8, is_landmark = 16 };
 
 /// Numbers texts as they are first seen.
 class Names {
@@ -41,16 +48,45 @@ class Names {
 };
 
 Json to_json(const Failure& failure) {
-  return {
-      {"heading", detail::heading_of(failure.kind)},
-      {"law", abridged(failure.law, longest_page_value)},
-      {"cause", abridged(failure.violation.cause, longest_page_value)},
-      {"expected", abridged(failure.violation.expected, longest_page_value)},
-      {"actual", abridged(failure.violation.actual, longest_page_value)},
-      {"waits", failure.waits},
-      {"beware",
-       failure.missing_calls.empty() ? "" : detail::missing_calls_warning(failure.missing_calls)},
-      {"backtrace", failure.backtrace}};
+  const bool says_why = failure.violation != detail::plain_failure().violation();
+  const Violation violation = says_why ? failure.violation : Violation();
+  const bool was_moving =
+      failure.kind == Failure::Kind::out_of_budget && failure.law != step_budget_law;
+  return {{"heading", detail::heading_of(failure.kind)},
+          {"law", abridged(failure.law, longest_page_value)},
+          {"cause", abridged(violation.cause, longest_page_value)},
+          {"expected", abridged(violation.expected, longest_page_value)},
+          {"actual", abridged(violation.actual, longest_page_value)},
+          {"advice", was_moving ? "a longer `settle`, as things were still changing" : ""},
+          {"waits", failure.waits},
+          {"backtrace", failure.backtrace}};
+}
+
+std::string warning_for(const std::optional<Failure>& failure, const RunSource& source) {
+  if (!failure && !source.result) return "";
+  const auto& calls = failure ? failure->missing_calls : source.result->missing_calls;
+  return calls.empty() ? "" : detail::missing_calls_warning(calls);
+}
+
+Json decisions_of(const TraceLog& trace) {
+  Json decisions = Json::array();
+  for (Place place = 0; place < trace.steps().size(); ++place) {
+    for (const StepDecision& taken : trace.steps()[place].decisions) {
+      decisions.push_back({{"place", place},
+                           {"line", to_string(taken.decision)},
+                           {"words", taken.words},
+                           {"own", taken.shapes_step}});
+    }
+  }
+  return decisions;
+}
+
+Json citations_of(const TraceLog& trace) {
+  Json citations = Json::array();
+  for (const auto& [step, words] : trace.cited()) {
+    citations.push_back({{"number", step}, {"words", abridged(words, longest_page_value)}});
+  }
+  return citations;
 }
 
 // Marks the steps of the cited operations as part of the story, so that their bars have both ends.
@@ -71,23 +107,39 @@ Json cite(const TraceLog& trace, const Failure& failure, std::vector<int>& flags
   return operations;
 }
 
+// A process that died made no step of its violation.
+detail::PlotLine last_line(const TraceLog& trace, const Failure& failure) {
+  const Step& last = trace.steps().back();
+  const bool is_violation = last.kind == StepKind::violation;
+  return {.place = trace.steps().size() - 1,
+          .actor = is_violation && !last.node.empty() ? last.node : failure.node,
+          .text = std::string(is_violation ? detail::ending_of(failure) : "goes no further")};
+}
+
 // Marks the slice and the story in `flags`.
 Json tell(const TraceLog& trace, const Failure& failure, std::vector<int>& flags) {
   constexpr std::array tones{"plain", "routine", "operation", "fault", "landmark"};
   const detail::Slice slice = detail::causal_slice(trace, failure);
   for (Place place = 0; place < flags.size(); ++place) {
     if (slice.has(place)) flags[place] |= in_slice;
-    if (trace.steps()[place].kind == StepKind::violation) flags[place] |= in_story;
   }
   Json lines = Json::array();
-  for (const detail::PlotLine& line : detail::plot(trace, slice, failure, story_lines)) {
+  const auto add = [&](const detail::PlotLine& line, std::string_view tone) {
     for (const Place place : line.first) flags[place] |= in_slice | in_story;
     lines.push_back({{"place", line.place},
-                     {"tone", tones[static_cast<std::size_t>(line.tone)]},
+                     {"when", to_string(trace.steps()[line.place].time)},
+                     {"tone", tone},
                      {"actor", line.actor},
                      {"text", line.text},
-                     {"aside", line.aside}});
+                     {"aside", line.aside},
+                     {"cited", abridged(line.cited, longest_page_value)},
+                     {"decided", line.has_decision}});
+  };
+  for (const detail::PlotLine& line : detail::plot(trace, slice, failure, story_lines)) {
+    add(line, tones[static_cast<std::size_t>(line.tone)]);
   }
+  add(last_line(trace, failure), "bad");
+  flags.back() |= in_slice | in_story;
   return lines;
 }
 
@@ -109,13 +161,14 @@ void add_steps(const TraceLog& trace, const std::vector<int>& marks, Json& data)
     const Step& step = steps[place];
     const bool inbound = step.passage.at_receiver && step.peer != step.node;
     const bool whole = (marks[place] & in_story) != 0;
-    table.insert(table.end(),
-                 {step.number, step.time.time_since_epoch().count(),
-                  kinds.number(std::string(name_of(step.kind))), lanes.number_if_any(step.node),
-                  lanes.number_if_any(step.peer),
-                  texts.number(whole ? step.text : abridged(step.text, share)),
-                  static_cast<std::int64_t>(detail::cause_of(trace, step)),
-                  marks[place] | (step.fault ? is_fault : 0) | (inbound ? at_receiver : 0)});
+    table.insert(
+        table.end(),
+        {step.number, step.time.time_since_epoch().count(),
+         kinds.number(std::string(name_of(step.kind))), lanes.number_if_any(step.node),
+         lanes.number_if_any(step.peer),
+         texts.number(whole ? step.text : abridged(step.text, share)), step.cause, step.depends_on,
+         marks[place] | (step.fault ? is_fault : 0) | (inbound ? at_receiver : 0) |
+             (step.landmark ? is_landmark : 0)});
     if (step.kind == StepKind::cut) {
       cuts[std::to_string(place)] = {{"clog", step.barrier == Barrier::clog},
                                      {"side", numbers_of(step.side)},
@@ -130,17 +183,38 @@ void add_steps(const TraceLog& trace, const std::vector<int>& marks, Json& data)
 
 }  // namespace
 
+RunSource source_of(const Target& target, std::string command) {
+  std::error_code no_folder;
+  return {.title = target.scenario->name + (target.bug.empty() ? "" : " with " + target.bug),
+          .command = std::move(command),
+          .folder = std::filesystem::current_path(no_folder)};
+}
+
 std::string failure_page(const TraceLog& trace, const std::optional<Failure>& failure,
                          const RunSource& source) {
   std::vector<int> marks(trace.steps().size());
+  const auto& result = source.result;
+  const Time end = marks.empty() ? Time() : trace.steps().back().time;
+  // No one run's steps show why two runs differ.
+  const bool has_story = failure && failure->law != determinism_law && !marks.empty();
   Json data{{"title", source.title},
             {"command", source.command},
-            {"caseText", abridged(source.case_text, longest_case)},
+            {"folder", source.folder.empty() ? "" : shell_quoted(source.folder)},
+            {"hasPrograms", result && result->system_calls > 0},
+            {"caseText", source.case_text},
             {"whyNothingIsProved", source.why_nothing_is_proved},
+            {"remarks", source.remarks},
+            {"beware", warning_for(failure, source)},
+            {"output", source.output},
+            {"digest", result ? fmt::format("{:016x}", result->digest) : ""},
+            {"simulated", result ? to_string(result->simulated) : to_string(end)},
             {"total", trace.total()},
+            {"faults", trace.faults()},
             {"failure", failure ? to_json(*failure) : Json()},
-            {"operations", failure ? cite(trace, *failure, marks) : Json::array()},
-            {"story", failure ? tell(trace, *failure, marks) : Json::array()}};
+            {"decisions", decisions_of(trace)},
+            {"citations", citations_of(trace)},
+            {"operations", has_story ? cite(trace, *failure, marks) : Json::array()},
+            {"story", has_story ? tell(trace, *failure, marks) : Json::array()}};
   add_steps(trace, marks, data);
   return detail::fill(detail::failure_template, data);
 }

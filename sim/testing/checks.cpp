@@ -43,7 +43,7 @@ std::optional<Sighting> search(const Target& target, const TestOptions& options,
 
 std::string story_of(const Target& target, const Case& found, const Failure& failure,
                      const Limits& limits) {
-  return story(trace_of(target, found, failure, limits), failure);
+  return story(trace_of(target, found, failure, limits).trace, failure);
 }
 
 TestResult check_target(const Target& target, const TestOptions& options) {

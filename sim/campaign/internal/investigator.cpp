@@ -56,7 +56,8 @@ void inquire(const Channel& supervisor, const Request& request, const Inquiry& i
   Limits limits = request.limits;
   if (report.law == no_hang_law) limits.hang = std::min(limits.hang, known_hang_limit);
   report.fails_without_bug = fails_without_bug(target, finding.smallest, limits);
-  report.explanation = request.explain(target, finding, limits, command_for(report));
+  report.explanation =
+      request.explain(target, finding, limits, command_for(report), report.fails_without_bug);
   supervisor.send(packed(report));
 }
 

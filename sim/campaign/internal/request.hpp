@@ -20,7 +20,7 @@ struct Explanation {
 
 /// `command` will replay the finding's case. It may run that case, under `limits`.
 using Explainer = std::function<Explanation(const Target&, const Finding&, const Limits& limits,
-                                            const std::string& command)>;
+                                            const std::string& command, bool fails_without_bug)>;
 
 /// What a campaign is asked to do. It needs `seeds` or `time`, and ends with whichever runs out.
 struct Request {

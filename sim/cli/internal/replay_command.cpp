@@ -41,7 +41,8 @@ struct Subject {
   std::optional<Case> found;
   std::uint64_t seed = 0;
   std::string command;
-  bool moved = false;  ///< The file's case held, so `found` is the one near it that fails.
+  bool moved = false;      ///< The file's case held, so `found` is the one near it that fails.
+  std::string last_words;  ///< What the run's process printed, if it died.
 
   [[nodiscard]] RunResult run(const Setup& setup, const Observers& observers) const {
     return found ? simulate(setup, target.settings, found->list(), observers)
@@ -123,11 +124,13 @@ std::optional<Failure> rehearse(Subject& subject, const Limits& limits) {
 }
 
 // A run that ends its process can be explained only from another.
-RunResult observe_death(const Subject& subject, const Failure& death, Limits limits,
+RunResult observe_death(Subject& subject, const Failure& death, Limits limits,
                         const StepReader& on_step) {
   if (death.law == no_hang_law) limits.hang = std::min(limits.hang, campaign::known_hang_limit);
-  RunResult result = trace_isolated(
-      [&](const Observers& observers) { return subject.run(observers); }, on_step, limits, stderr);
+  RunResult result =
+      trace_isolated([&](const Observers& observers) { return subject.run(observers); }, on_step,
+                     limits, &subject.last_words);
+  fmt::print(stderr, "{}", subject.last_words);
   if (!result.failure || result.failure->law != death.law) result.failure = death;
   result.failure->violation = death.violation;
   return result;
@@ -268,11 +271,23 @@ std::string account(const Subject& subject, const RunResult& result,
                             to_string(result.simulated), digest_text(result));
 }
 
-RunSource source_of(const Subject& subject) {
-  const Target& target = subject.target;
-  std::string title = target.scenario->name + (target.bug.empty() ? "" : " with " + target.bug);
-  if (subject.found) return {title, subject.command, to_toml(*subject.found)};
-  return {fmt::format("{}, seed {}", title, subject.seed), subject.command};
+std::string page_of(const Subject& subject, const RunResult& result,
+                    const campaign::Judgement& judgement, const TraceLog& trace) {
+  RunSource source = source_of(subject.target, subject.command);
+  if (subject.found) {
+    source.case_text = to_toml(*subject.found);
+    source.remarks = subject.moved
+                         ? "The case holds as written, but the code has moved under it: its law "
+                           "still breaks when its faults strike a little earlier or later. This "
+                           "page shows the updated case. Save that in its place, from the Case tab."
+                         : detail::case_outcome(*subject.found, replayed(result));
+  } else {
+    source.title += fmt::format(", seed {}", subject.seed);
+  }
+  if (!result.failure) source.why_nothing_is_proved = judgement.reason;
+  source.output = subject.last_words;
+  source.result = result;
+  return failure_page(trace, result.failure, source);
 }
 
 /// Gathers the requests and replies of a run's workloads, for `check WORKLOAD --history`.
@@ -334,9 +349,7 @@ ExitStatus replay(const Program& program, const ReplayArguments& arguments) {
                *arguments.break_at);
   }
   if (arguments.html) {
-    RunSource source = source_of(subject);
-    if (!result.failure) source.why_nothing_is_proved = judgement.reason;
-    detail::write_output_file(*arguments.html, failure_page(trace, result.failure, source));
+    detail::write_output_file(*arguments.html, page_of(subject, result, judgement, trace));
     if (!arguments.json && arguments.html != "-") fmt::print("Wrote {}\n", inert(*arguments.html));
   }
   return exit_status(judgement);

@@ -89,11 +89,15 @@ std::vector<Target> targets_of(const Program& program, const RunArguments& argum
 }
 
 campaign::Explanation explain(const Target& target, const Finding& finding, const Limits& limits,
-                              const std::string& command) {
-  const TraceLog trace = trace_of(target, finding.smallest, finding.failure, limits);
+                              const std::string& command, bool fails_without_bug) {
+  const auto [trace, result, output] = trace_of(target, finding.smallest, finding.failure, limits);
+  RunSource source = source_of(target, command);
+  source.case_text = to_toml(finding.smallest);
+  if (fails_without_bug) source.remarks = "This case fails without the planted bug too.";
+  source.output = output;
+  source.result = result;
   return {story(trace, finding.failure, {.colour = true}),
-          failure_page(trace, finding.failure,
-                       {target.scenario->name, command, to_toml(finding.smallest)})};
+          failure_page(trace, finding.failure, source)};
 }
 
 campaign::Request request_of(const Program& program, const RunArguments& arguments) {

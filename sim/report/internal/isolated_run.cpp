@@ -1,8 +1,6 @@
 #include <derail/sim/report/internal/isolated_run.hpp>
 #include <derail/sim/shrink/internal/runner.hpp>
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <tuple>
 
@@ -17,7 +15,8 @@ static void fields(auto& archive, Step& step) {
 }
 
 static void fields(auto& archive, RunResult& result) {
-  archive(result.digest, result.events, result.simulated, result.failure, result.unused);
+  archive(result.digest, result.events, result.simulated, result.failure, result.unused,
+          result.system_calls);
 }
 
 }  // namespace detail
@@ -25,7 +24,7 @@ static void fields(auto& archive, RunResult& result) {
 // Steps come through shared memory, so that none is lost in a crash. An empty message asks the
 // parent to read them, and any other is the result.
 RunResult trace_isolated(const std::function<RunResult(const Observers&)>& run,
-                         const StepReader& on_step, const Limits& limits, std::FILE* output) {
+                         const StepReader& on_step, const Limits& limits, std::string* output) {
   constexpr std::size_t batch_bytes = 256 << 10;
   detail::SharedLog<Step> log;
   Child child([&](const Channel& parent) {
@@ -53,21 +52,22 @@ RunResult trace_isolated(const std::function<RunResult(const Observers&)>& run,
     child.channel().send("");
   }
   Failure death = detail::cause_of_death(child);
-  if (output != nullptr) fmt::print(output, "{}", child.output());
+  if (output != nullptr) *output = child.output();
   death.time = std::max(death.time, last.time);
   if (death.node.empty()) death.node = last.node;
   return {.digest = last.digest, .simulated = last.time.time_since_epoch(), .failure = death};
 }
 
-TraceLog trace_of(const Target& target, const Case& found, const Failure& failure,
-                  const Limits& limits) {
-  TraceLog trace;
-  if (failure.law == determinism_law) return trace;
+TracedRun trace_of(const Target& target, const Case& found, const Failure& failure,
+                   const Limits& limits) {
+  TracedRun traced;
+  if (failure.law == determinism_law) return traced;
   const auto run = [&](const Observers& observers) {
     return simulate(target.setup(), found.settings, found.list(), observers);
   };
-  trace_isolated(run, [&](const Step& step) { trace.add(step); }, limits);
-  return trace;
+  const auto keep = [&](const Step& step) { traced.trace.add(step); };
+  traced.result = trace_isolated(run, keep, limits, &traced.output);
+  return traced;
 }
 
 }  // namespace derail

@@ -174,6 +174,22 @@ DERAIL_SCENARIO(stale, world) {
   world.finally("reads are fresh", [=] { return Verdict({"stale value", "1", "null"}, *cited); });
 }
 
+// Two nodes take the lead, and the law cites the first, which sets many timers off.
+DERAIL_SCENARIO(rivals, world) {
+  const Law law = world.always("one leader");
+  const auto first_led = world.keep<StepRef>();
+  world.add_node("first", [=](Node& self) {
+    self.landmark("leads term 1");
+    *first_led = this_step();
+    for (int i = 1; i <= 10; ++i) self.after("chore", i * 1ms, [] {});
+  });
+  world.add_node("second", [=](Node& self) {
+    self.sleep(20ms);
+    self.landmark("leads term 1");
+    law.check(broken("two leaders", "one", "two").citing(*first_led, "the first of two leaders"));
+  });
+}
+
 DERAIL_SCENARIO(idle, world) { world.always("nobody asks"); }
 
 DERAIL_SCENARIO(segfault, world) {

@@ -1,7 +1,7 @@
 // Draws the lanes, messages and faults of the rows on screen.
 
 import { svg } from "../shared/dom.js";
-import { isArrival, toneOf } from "./run.js";
+import { decisionsOf, endsOf, isArrival, toneOf } from "./run.js";
 
 /** @import {CitedOperation, Run, Step} from "./run.js" */
 /** @import {View} from "./view.js" */
@@ -65,6 +65,13 @@ const square = (classes, { x, y }, turn = 0) =>
     transform: `rotate(${turn} ${x} ${y})`,
   });
 
+/**
+ * @param {string} classes
+ * @param {Point} at
+ */
+const flag = (classes, { x, y }) =>
+  svg("path", { class: `mark ${classes}`, d: `M${x - 1.5} ${y + 8}V${y - 9}l14 5-11 5v7Z` });
+
 export class Diagram {
   /**
    * @param {Run} run
@@ -87,7 +94,7 @@ export class Diagram {
       ...this.run.spells.flatMap(({ from, to }) => this.spell(from, to)),
       ...this.run.operations.flatMap((operation) => this.bar(operation)),
       ...this.messages(),
-      ...rows.flatMap((step) => this.marks(step)),
+      ...rows.flatMap((step) => [...this.ring(step), ...this.marks(step)]),
     ];
   }
 
@@ -146,7 +153,7 @@ export class Diagram {
     const height = this.y(Math.min(last, frame.end)) + 9 - y;
     if (!lane || height <= 0) return [];
     const shape = { x: this.x(lane.id) - 9, y, width: 18, height, rx: 9 };
-    return [svg("rect", { class: end < 0 ? "cited in-doubt" : "cited", ...shape })];
+    return [svg("rect", { class: end < 0 ? "involved in-doubt" : "involved", ...shape })];
   }
 
   /**
@@ -187,12 +194,12 @@ export class Diagram {
    * @param {Step} arrival
    */
   arrow(departure, arrival) {
-    const ends = [arrival.lane, arrival.peer];
-    const [sender, receiver] = arrival.atReceiver ? ends.reverse() : ends;
+    const [sender, receiver] = endsOf(arrival);
     const from = this.at(sender, departure);
     const to = this.at(receiver, arrival);
     const chosen = this.chosen === arrival || this.chosen === departure ? "chosen" : "";
-    const classes = `message ${emphasis(arrival)} ${chosen}`;
+    const decided = decisionsOf(arrival).length > 0;
+    const classes = `message ${emphasis(arrival)} ${chosen} ${decided ? "decided" : ""}`;
     if (arrival.kind === "loss") {
       const end = { x: partWay(from, to, arrival.atReceiver ? 0.85 : 0.6).x, y: to.y };
       return [segment(`${classes} lost`, from, end), cross(emphasis(arrival), end)];
@@ -219,6 +226,14 @@ export class Diagram {
   }
 
   /** @param {Step} step */
+  ring(step) {
+    const kind = step.cited.length > 0 ? "cited" : step.decisions.length > 0 && "decided";
+    if (!kind || step.lane < 0) return [];
+    const { x, y } = this.at(step.lane, step);
+    return [svg("circle", { class: `ring ${kind}`, cx: x, cy: y, r: 9 })];
+  }
+
+  /** @param {Step} step */
   marks(step) {
     const tone = toneOf(step);
     const classes = `${tone} ${step.inSlice ? "" : "unrelated"}`;
@@ -239,12 +254,11 @@ export class Diagram {
       return [
         segment(`rule ${classes}`, { x: 0, y: at.y }, { x: this.width, y: at.y }),
         ...(cut ? [...side(cut.side, ""), ...side(cut.otherSide, "hollow")] : []),
-        ...(step.kind === "violation" ? this.violation({ x: this.width / 2, y: at.y }) : []),
       ];
     }
     switch (step.kind) {
       case "violation":
-        return this.violation(at);
+        return [dot("bad", at, 9), cross("inverse", at, 3)];
       case "loss":
         return [];
       case "crash":
@@ -253,17 +267,13 @@ export class Diagram {
         return [dot(`hollow copy ${classes}`, at, 3.5)];
       case "timer":
         return [dot(`hollow ${classes}`, at, 3.5)];
-      case "operation":
       case "note":
+        return [step.landmark ? flag(classes, at) : square(classes, at, 45)];
+      case "operation":
       case "probe":
         return [square(classes, at, 45)];
       default:
         return [dot(classes, at, step.peer < 0 ? 5 : 3.5)];
     }
-  }
-
-  /** @param {Point} at */
-  violation(at) {
-    return [dot("bad", at, 9), cross("inverse", at, 3)];
   }
 }

@@ -1,7 +1,6 @@
 // The operations that contradict each other, as bars on their clients' lanes.
 
 import { button, html } from "../shared/dom.js";
-import { duration } from "../shared/format.js";
 
 /** @import {CitedOperation, Run, Step} from "./run.js" */
 
@@ -12,24 +11,33 @@ import { duration } from "../shared/format.js";
  * @param {(step: Step) => void} choose
  */
 export function operationChart(run, choose) {
-  const { operations } = run;
-  const edges = operations.flatMap(({ begin, end }) => (end < 0 ? [begin] : [begin, end + 0.5]));
+  // A client's request can share its step with the reply before it, and must still come after.
+  const operations = run.operations.map((operation) => {
+    const { node, begin, end } = operation;
+    const follows = run.operations.some(
+      (one) => one.node === node && one.begin < begin && one.end === begin,
+    );
+    return {
+      ...operation,
+      left: begin + (follows ? 0.5 : 0),
+      right: end < 0 ? -1 : end + (end === begin ? 0.75 : 0.25),
+    };
+  });
+  const edges = operations.flatMap(({ left, right }) => (right < 0 ? [left] : [left, right]));
   const order = [...new Set(edges)].sort((a, b) => a - b);
   const weights = order.map((edge, at) => {
     const next = order[at + 1] ?? Infinity;
-    const spans = operations.some(({ begin, end }) => begin <= edge && end + 0.5 >= next);
-    const opens = operations.some(({ begin }) => begin === edge);
+    const spans = operations.some(({ left, right }) => left <= edge && right >= next);
+    const opens = operations.some(({ left }) => left === edge);
     return spans || opens ? "minmax(0, 1fr)" : "12px";
   });
-  /** @param {CitedOperation} operation */
-  const bar = ({ begin, end, text, times }) => {
+  /** @param {CitedOperation & {left: number, right: number}} operation */
+  const bar = ({ begin, end, left, right, text, times }) => {
     const step = run.steps[end < 0 ? begin : end];
-    const title = `${text} (${times})`;
-    const when = html("span", "halted", duration(run.steps[begin].time));
-    const attributes = { class: end < 0 ? "in-doubt" : "", title };
-    const node = button(attributes, () => choose(step), when, text);
-    const last = end < 0 ? -1 : order.indexOf(end + 0.5) + 1;
-    node.style.gridColumn = `${order.indexOf(begin) + 1} / ${last}`;
+    const when = html("span", "halted", times);
+    const node = button(end < 0 ? "in-doubt" : "", () => choose(step), `${text} `, when);
+    const last = right < 0 ? -1 : order.indexOf(right) + 1;
+    node.style.gridColumn = `${order.indexOf(left) + 1} / ${last}`;
     return node;
   };
   const { compare } = new Intl.Collator("en", { numeric: true });

@@ -7,31 +7,54 @@
  * @property {string} cause
  * @property {string} expected
  * @property {string} actual
+ * @property {string} advice
  * @property {string[]} waits
- * @property {string} beware
  * @property {string[]} backtrace
  */
 
 /**
- * @typedef {{place: number, tone: string, actor: string, text: string, aside: string}} StoryLine
+ * @typedef {object} StoryLine
+ * @property {number} place
+ * @property {string} when
+ * @property {string} tone
+ * @property {string} actor
+ * @property {string} text
+ * @property {string} aside
+ * @property {string} cited What the broken law says of it.
+ * @property {boolean} decided A decision of the case made it what it is.
  */
 /**
  * `begin` and `end` are the places of steps, and `end` is -1 for an operation in doubt.
  * @typedef {{node: string, text: string, times: string, begin: number, end: number}} CitedOperation
  */
 /** @typedef {{clog: boolean, side: number[], otherSide: number[]}} Cut */
+/** @typedef {{number: number, words: string}} Citation */
+/**
+ * A line of the case. One that has no step of its `own`, such as a parameter, was taken before it.
+ * @typedef {{place: number, line: string, words: string, own: boolean}} Decision
+ */
 
 /**
  * @typedef {object} RunData
  * @property {string} title
  * @property {string} command
+ * @property {string} folder In which the command works, quoted for a shell.
+ * @property {boolean} hasPrograms
  * @property {string} caseText
  * @property {string} whyNothingIsProved Empty if a law broke, or was tested.
+ * @property {string} remarks
+ * @property {string} beware
+ * @property {string} output What the process printed before it died.
+ * @property {string} digest
+ * @property {string} simulated
  * @property {number} total The run's steps, of which a long run keeps only some.
+ * @property {number} faults Of the whole run.
  * @property {Failure | null} failure
  * @property {CitedOperation[]} operations
- * @property {StoryLine[]} story
- * @property {number[]} steps Eight numbers for each; see `unpack`.
+ * @property {Citation[]} citations
+ * @property {Decision[]} decisions
+ * @property {StoryLine[]} story Empty if no steps lead to a failure.
+ * @property {number[]} steps Nine numbers for each; see `unpack`.
  * @property {Record<number, Cut>} cuts By place.
  * @property {string[]} lanes
  * @property {string[]} kinds
@@ -47,47 +70,70 @@
  * @property {number} lane -1 for what happens to the whole world.
  * @property {number} peer -1 if it has none.
  * @property {string} text
- * @property {Step | undefined} cause
+ * @property {number} causeNumber 0 if nothing set it off.
+ * @property {Step | undefined} cause Missing too if that step was not kept.
+ * @property {number} dependsOn The number of a second step that decided how it went, or 0.
  * @property {Step[]} effects
+ * @property {Decision[]} decisions Those that made it what it is.
+ * @property {string[]} cited What the broken law says of it.
+ * @property {string} told Its lines in the story.
  * @property {boolean} fault
+ * @property {boolean} landmark
  * @property {boolean} inSlice
+ * @property {boolean} inChain It is among the causes of the failure, or of a step that it cites.
  * @property {boolean} inStory
  * @property {boolean} atReceiver
  */
 
 /** @typedef {ReturnType<typeof readRun>} Run */
 
-const STEP_FIELDS = 8;
+const STEP_FIELDS = 9;
 const OUTAGE_ENDS = new Set(["start", "resume", "crash"]);
 
 /** @param {RunData} data */
 function unpack(data) {
-  /** @type {Step[]} */
-  const steps = [];
+  /** @type {Map<number, Step>} */
+  const byNumber = new Map();
   for (let at = 0; at < data.steps.length; at += STEP_FIELDS) {
-    const [number, time, kind, lane, peer, text, cause, flags] = data.steps.slice(
-      at,
-      at + STEP_FIELDS,
-    );
+    const fields = data.steps.slice(at, at + STEP_FIELDS);
+    const [number, time, kind, lane, peer, text, causeNumber, dependsOn, flags] = fields;
+    /** @type {Step} */
     const step = {
-      place: steps.length,
+      place: byNumber.size,
       number,
       time,
       kind: data.kinds[kind],
       lane,
       peer,
       text: data.texts[text],
-      cause: cause < 0 ? undefined : steps[cause],
+      causeNumber,
+      cause: byNumber.get(causeNumber),
+      dependsOn,
       effects: [],
+      decisions: [],
+      cited: [],
+      told: "",
       fault: (flags & 1) !== 0,
-      inSlice: (flags & 2) !== 0 || !data.failure,
+      inSlice: (flags & 2) !== 0 || data.story.length === 0,
+      inChain: false,
       inStory: (flags & 4) !== 0,
       atReceiver: (flags & 8) !== 0,
+      landmark: (flags & 16) !== 0,
     };
     step.cause?.effects.push(step);
-    steps.push(step);
+    byNumber.set(number, step);
   }
-  return steps;
+  return byNumber;
+}
+
+/**
+ * The step and its causes, latest first, as far back as they were kept.
+ * @param {Step | undefined} step
+ */
+export function chainOf(step) {
+  const chain = [];
+  for (let link = step; link; link = link.cause) chain.push(link);
+  return chain;
 }
 
 /**
@@ -123,14 +169,30 @@ export const isArrival = ({ kind }) => kind === "deliver" || kind === "loss";
 export const isMishap = (step) => step.fault || step.kind === "loss" || step.kind === "crash";
 
 /**
+ * A message's latency is decided as it leaves, and shows as it arrives.
+ * @param {Step} step
+ */
+export const decisionsOf = (step) => [
+  ...((isArrival(step) && step.cause?.decisions) || []),
+  ...step.decisions,
+];
+
+/**
+ * The lanes that a message or a call goes from and to.
+ * @param {Step} step
+ */
+export const endsOf = ({ lane, peer, atReceiver }) => (atReceiver ? [peer, lane] : [lane, peer]);
+
+/**
  * The class that gives a step its colour.
  * @param {Step} step
  */
 export function toneOf(step) {
   if (step.kind === "violation") return "bad";
   if (isMishap(step)) return "fault";
+  if (step.landmark) return "landmark";
   if (step.kind === "operation") return "operation";
-  const recovers = OUTAGE_ENDS.has(step.kind) && step.cause;
+  const recovers = OUTAGE_ENDS.has(step.kind) && step.causeNumber > 0;
   return recovers || step.kind === "mend" || step.kind === "heal" ? "good" : "";
 }
 
@@ -164,14 +226,28 @@ function orderLanes(names, steps) {
 
 /** @param {RunData} data */
 export function readRun(data) {
-  const steps = unpack(data);
-  const last = steps.at(-1);
+  const byNumber = unpack(data);
+  const steps = [...byNumber.values()];
+  for (const one of data.decisions) if (one.own) steps[one.place].decisions.push(one);
+  for (const { number, words } of data.citations) byNumber.get(number)?.cited.push(words);
+  for (const { place, actor, text, aside } of data.story) {
+    steps[place].told += ` ${actor} ${text} (${aside})`;
+  }
+  const ending = data.story.length > 0 ? steps.at(-1) : undefined;
+  const tips = [
+    ending,
+    ...data.citations.map(({ number }) => byNumber.get(number)),
+    ...data.operations.map(({ begin, end }) => steps[Math.max(begin, end)]),
+  ];
+  for (const step of tips.flatMap(chainOf)) step.inChain = true;
   return {
     ...data,
     steps,
+    byNumber,
     spells: findSpells(steps),
     lanes: orderLanes(data.lanes, steps),
-    violation: last?.kind === "violation" ? last : undefined,
+    /** The violation, or the last step of a process that died. */
+    ending,
     /** @param {Step} step */
     nodeOf: (step) => data.lanes[step.lane] ?? "",
   };

@@ -1,8 +1,10 @@
 // The scrolling list of steps. Only the rows on screen exist.
 
 import { button, byId, html, svg } from "../shared/dom.js";
+import { counted } from "../shared/format.js";
 import { Diagram } from "./diagram.js";
-import { isMishap, toneOf } from "./run.js";
+import { rove, seconds, setTabStop, tag } from "./parts.js";
+import { toneOf } from "./run.js";
 
 /** @import {Run, Step} from "./run.js" */
 /** @import {View} from "./view.js" */
@@ -14,12 +16,10 @@ const LETTER_WIDTH = 7.6;
 const NARROWEST_LANE = 20;
 const NARROWEST_LEVEL_HEAD = 64;
 const WIDEST_LANE = 120;
-const LANES_SHARE = 0.52;
+// Of the width beside the numbers. The lanes take the larger share only if they need it.
+const LANES_SHARE = { usual: 0.38, crowded: 0.55 };
 const OVERVIEW_SLOTS = 200;
 const NARROW_WINDOW = 600;
-
-/** @param {Step} step */
-export const seconds = (step) => (step.time / 1e9).toFixed(6);
 
 export class Timeline {
   scroller = byId("scroller");
@@ -31,7 +31,8 @@ export class Timeline {
   /**
    * @param {Run} run
    * @param {View} view
-   * @param {{choose: (step: Step) => void, toggleLane: (lane: number) => void}} actions
+   * @param {{choose: (step: Step, gesture: string) => void,
+   *   toggleNode: (name: string) => void}} actions
    */
   constructor(run, view, actions) {
     this.run = run;
@@ -50,6 +51,7 @@ export class Timeline {
       const { top, height } = byId("overview").getBoundingClientRect();
       this.chooseRow(((event.clientY - top) / height) * this.view.rows.length);
     });
+    rove(this.heads, ["ArrowLeft", "ArrowRight"]);
     new ResizeObserver(() => this.layOut()).observe(byId("run"));
   }
 
@@ -58,17 +60,14 @@ export class Timeline {
   }
 
   /** @param {number} row May lie outside the rows. */
-  chooseRow(row) {
+  chooseRow(row, gesture = "") {
     const { rows } = this.view;
     const step = rows[Math.max(0, Math.min(rows.length - 1, Math.floor(row)))];
-    if (step) this.actions.choose(step);
+    if (step) this.actions.choose(step, gesture);
   }
 
-  /**
-   * @param {View} view
-   * @param {Set<number>} pressed The lanes that are filtered for.
-   */
-  show(view, pressed) {
+  /** @param {View} view */
+  show(view) {
     this.view = view;
     const focused = this.heads.querySelector(":focus")?.textContent;
     const heads = view.lanes.map(({ id, name, store }) =>
@@ -76,21 +75,27 @@ export class Timeline {
         {
           class: store ? "store" : "",
           title: `Show only the steps of ${name}`,
-          "aria-pressed": `${pressed.has(id)}`,
+          "aria-pressed": `${view.pressed.has(id)}`,
         },
-        () => this.actions.toggleLane(id),
+        () => this.actions.toggleNode(name),
         html("span", {}, name),
       ),
     );
     this.heads.replaceChildren(...heads);
-    heads.find((head) => head.textContent === focused)?.focus();
+    const refocused = heads.find((head) => head.textContent === focused);
+    setTabStop(this.heads, refocused ?? heads[0]);
+    refocused?.focus();
     byId("sheet").style.height = `${view.rows.length * ROW_HEIGHT}px`;
     this.layOut();
   }
 
-  /** @param {Step} step It need not be shown: its neighbours are scrolled to then. */
-  reveal(step) {
-    this.chosen = step;
+  /**
+   * @param {Step | undefined} chosen
+   * @param {Step | undefined} step To scroll to. If it is not shown, its neighbours are.
+   */
+  reveal(chosen, step) {
+    this.chosen = chosen;
+    if (!step) return this.draw();
     const { scroller, heads } = this;
     const top = this.view.rowOf(step) * ROW_HEIGHT;
     const over = Math.min(0, top - scroller.scrollTop);
@@ -109,11 +114,14 @@ export class Timeline {
     const last = this.run.steps.at(-1);
     const numbers = Math.max(4, String(this.run.total).length) * DIGIT_WIDTH + 22;
     const times = last && innerWidth > NARROW_WINDOW ? seconds(last).length * DIGIT_WIDTH + 16 : 0;
-    const room = (byId("run").clientWidth - numbers - times) * LANES_SHARE;
+    const width = byId("run").clientWidth - numbers - times;
+    const most = width * (innerWidth > NARROW_WINDOW ? LANES_SHARE.crowded : LANES_SHARE.usual);
+    const longest = lanes.reduce((length, { name }) => Math.max(length, name.length), 0);
+    const needed = Math.min(NARROWEST_LEVEL_HEAD, Math.ceil(longest * LETTER_WIDTH) + 8);
+    const wanted = lanes.length * (lanes.length * needed <= most ? needed : NARROWEST_LANE);
+    const room = Math.min(most, Math.max(width * LANES_SHARE.usual, wanted));
     const fair = Math.floor(room / Math.max(1, lanes.length));
     this.laneWidth = Math.max(NARROWEST_LANE, Math.min(WIDEST_LANE, fair));
-    const longest = lanes.reduce((most, { name }) => Math.max(most, name.length), 0);
-    const needed = Math.min(NARROWEST_LEVEL_HEAD, longest * LETTER_WIDTH + 8);
     this.heads.classList.toggle("upright", this.laneWidth < needed);
     const sizes = {
       row: ROW_HEIGHT,
@@ -147,20 +155,22 @@ export class Timeline {
 
   /** @param {Step} step */
   row(step) {
-    const before = this.run.steps[step.place - 1]?.number ?? 0;
+    const missing = step.number - 1 - (this.run.steps[step.place - 1]?.number ?? 0);
     const classes = [
       "row",
       toneOf(step),
-      step.kind === "violation" && "violation",
+      step === this.run.ending && "violation",
+      step === this.view.guest && "guest",
       step.inStory && "told",
-      this.run.failure && (step.inSlice ? "in-slice" : "unrelated"),
-      step.number !== before + 1 && "after-gap",
+      this.run.ending && (step.inSlice ? "in-slice" : "unrelated"),
+      missing > 0 && "after-gap",
     ];
     return html(
       "div",
       {
         id: `step-${step.number}`,
         class: classes.filter(Boolean).join(" "),
+        title: missing > 0 ? `This page does not hold the ${counted(missing, "step")} before` : "",
         role: "option",
         "aria-selected": `${step === this.chosen}`,
         "aria-posinset": this.view.rowOf(step) + 1,
@@ -168,18 +178,26 @@ export class Timeline {
       },
       html("span", "number", `${step.number}`),
       html("span", "time", seconds(step)),
-      html("span", "what", html("b", {}, this.run.nodeOf(step)), ` ${step.text}`),
+      html(
+        "span",
+        "what",
+        html("span", {}, html("b", {}, this.run.nodeOf(step)), ` ${step.text}`),
+        ...step.decisions.slice(0, 1).map(({ words }) => tag("decided", words || "decided")),
+        ...step.cited.map((words) => tag("cited", words)),
+        step === this.view.guest && html("span", "tag neutral", "outside the filter"),
+      ),
     );
   }
 
-  // Where in the whole list the faults and the story's steps are.
+  // Where in the whole list the faults, the decisions and the story's steps are.
   drawOverview() {
     const { rows } = this.view;
     const tones = ["", "operation", "fault", "bad"];
     const slots = new Uint8Array(OVERVIEW_SLOTS);
     rows.forEach((step, row) => {
       const slot = Math.floor((row / rows.length) * OVERVIEW_SLOTS);
-      const rank = step.kind === "violation" ? 3 : isMishap(step) ? 2 : Number(step.inStory);
+      const isChance = step.fault || step.decisions.length > 0;
+      const rank = step === this.run.ending ? 3 : isChance ? 2 : Number(step.inStory);
       slots[slot] = Math.max(slots[slot], rank);
     });
     const ticks = [...slots].flatMap((rank, y) =>
