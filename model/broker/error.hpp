@@ -33,8 +33,10 @@ struct Error {
   std::string detail;        ///< This tells a person the cause.
 
   /// The event of this failed publish may yet appear in a replay. So it is after a timeout, and
-  /// after a failed write that the disk would not undo. Every other error is a refusal.
+  /// after a failed write that could not be undone. Every other error is a refusal.
   bool outcome_unknown = false;
+  /// The event of this journal_write does not fit even in a file of its own, so no retry can help.
+  bool too_large = false;
 };
 
 template <class Value>

@@ -39,6 +39,7 @@ class Files {
   /// Makes an empty file. The journal never asks for a name that is taken.
   [[nodiscard]] virtual FileResult<void> create(std::string_view name) = 0;
 
+  /// Fails with `file_too_large` if the file or the write would pass a fixed limit.
   [[nodiscard]] virtual FileResult<void> append(std::string_view name, std::string_view bytes) = 0;
 
   /// Writes `bytes`, which the file already shows at `offset`, in that place again, so that the

@@ -3,6 +3,7 @@
 #include <derail/model/broker/internal/journal_index.hpp>
 #include <derail/model/broker/internal/recovery.hpp>
 #include <derail/model/broker/journal.hpp>
+#include <derail/model/broker/witness.hpp>
 
 #include <fmt/format.h>
 
@@ -38,8 +39,26 @@ struct Cut {
 /// unfinished before it starts, and enters the index only once it is durable.
 class FileJournal final : public Journal {
  public:
-  FileJournal(const JournalConfig& config, Files& files, Clock clock, internal::JournalIndex index)
-      : config_(config), files_(files), clock_(std::move(clock)), index_(std::move(index)) {}
+  FileJournal(const JournalConfig& config, Files& files, Clock clock, internal::JournalIndex index,
+              Extent witnessed)
+      : config_(config),
+        files_(files),
+        clock_(std::move(clock)),
+        index_(std::move(index)),
+        witnessed_(witnessed) {}
+
+  /// Has the witness know of every record, and that those through `pruned` may go. No record is
+  /// acknowledged or served before that, or its loss could go unnoticed.
+  Outcome<void> tell_witness(Cursor pruned, ErrorKind failure = ErrorKind::journal_write) {
+    if (config_.witness == nullptr) return {};
+    const Extent extent{std::max(pruned, witnessed_.pruned), index_.last_record()};
+    if (extent == witnessed_) return {};
+    if (const auto raised = config_.witness->raise(extent); !raised) {
+      return fail(file_error(failure, "write to", "the witness", raised.error()));
+    }
+    witnessed_ = extent;
+    return {};
+  }
 
   Outcome<Cursor> append(const Event& event) override { return write(EventView(event)); }
 
@@ -55,6 +74,9 @@ class FileJournal final : public Journal {
     if (after < oldest()) {
       return fail(Error{
           .kind = ErrorKind::cursor_expired, .type = filter.type.value_or(""), .oldest = oldest()});
+    }
+    if (auto told = tell_witness(oldest(), ErrorKind::journal_read); !told) {
+      return fail(std::move(told.error()));
     }
     Batch batch{.cursor = after};
     if (after < last()) {
@@ -104,6 +126,7 @@ class FileJournal final : public Journal {
     // Each deletion is durable before the next starts. Otherwise a crash could bring back an
     // older segment alone, leaving a gap, or an event without its revocation.
     Outcome<void> deleted = finish(unfinished_deletion_);
+    if (deleted && count > 0) deleted = tell_witness(segments[count - 1].last);
     for (std::size_t i = 0; i < count && deleted; ++i) {
       unfinished_deletion_.start(segments.front().name, 0);
       index_.drop_oldest_segment();
@@ -138,6 +161,20 @@ class FileJournal final : public Journal {
     const Record record{{last().value + 1}, whole_seconds(), body};
     internal::encode(record, encoded_);
     const bool is_new = needs_new_segment(record.written);
+    Outcome<void> added = add(record, is_new);
+    // What the active segment has no room for may fit in a file of its own.
+    if (!added && added.error().too_large && !is_new) added = add(record, true);
+    if (!added) return fail(std::move(added.error()));
+    if (auto told = tell_witness(oldest()); !told) {
+      // The witness may know of the record, so it is too late to undo it.
+      told.error().outcome_unknown = true;
+      return fail(std::move(told.error()));
+    }
+    return record.sequence;
+  }
+
+  /// Makes the encoded record durable, or else tries to undo the attempt.
+  Outcome<void> add(const Record& record, bool is_new) {
     if (is_new) {
       unfinished_write_.start(internal::segment_name(record.sequence), 0);
     } else {
@@ -147,13 +184,14 @@ class FileJournal final : public Journal {
     if (const auto stored = store(name, is_new); !stored) {
       Error error = file_error(ErrorKind::journal_write, "write", name, stored.error());
       error.outcome_unknown = !finish(unfinished_write_);
+      error.too_large = !error.outcome_unknown && stored.error() == std::errc::file_too_large;
       return fail(std::move(error));
     }
     if (is_new) index_.start_segment(name);
     index_.add(record, encoded_.size());
     has_active_segment_ = true;
     unfinished_write_.is_due = false;
-    return record.sequence;
+    return {};
   }
 
   FileResult<void> store(std::string_view name, bool is_new) {
@@ -209,6 +247,7 @@ class FileJournal final : public Journal {
   Files& files_;
   const Clock clock_;
   internal::JournalIndex index_;
+  Extent witnessed_;
   bool has_active_segment_ = false;
   std::string encoded_;
   /// Undoes a write that did not complete. Nothing more is written until it has.
@@ -221,14 +260,23 @@ class FileJournal final : public Journal {
 Outcome<std::unique_ptr<Journal>> open_journal(const JournalConfig& config, Files& files,
                                                Clock clock) {
   if (config.segment_bytes == 0 || config.segment_age.count() <= 0 || config.keep_bytes == 0U ||
-      (config.keep_age && config.keep_age->count() <= 0)) {
-    return fail(
-        Error{.kind = ErrorKind::invalid_config,
-              .detail = "segment_bytes, segment_age, keep_age and keep_bytes must be above zero"});
+      config.block_bytes == 0 || (config.keep_age && config.keep_age->count() <= 0)) {
+    return fail(Error{
+        .kind = ErrorKind::invalid_config,
+        .detail =
+            "segment_bytes, segment_age, keep_age, keep_bytes and block_bytes must be above zero"});
   }
-  auto index = internal::recover(files);
+  const auto promised = config.witness != nullptr ? config.witness->load() : Extent{};
+  if (!promised) {
+    return fail(file_error(ErrorKind::journal_read, "read", "the witness", promised.error()));
+  }
+  auto index = internal::recover(config, files, *promised);
   if (!index) return fail(std::move(index.error()));
-  return std::make_unique<FileJournal>(config, files, std::move(clock), std::move(*index));
+  auto journal =
+      std::make_unique<FileJournal>(config, files, std::move(clock), std::move(*index), *promised);
+  if (auto told = journal->tell_witness(journal->oldest()); !told)
+    return fail(std::move(told.error()));
+  return journal;
 }
 
 }  // namespace derail::broker

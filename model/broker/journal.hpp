@@ -30,7 +30,8 @@ class Journal {
  public:
   virtual ~Journal() = default;
 
-  /// Gives the event's sequence once it would survive a crash. A failure uses no sequence.
+  /// Gives the event's sequence once it would survive a crash. A failure uses no sequence,
+  /// unless its outcome is unknown.
   [[nodiscard]] virtual Outcome<Cursor> append(const Event& event) = 0;
 
   /// Hides an earlier event from every later replay. This uses a sequence.
@@ -58,8 +59,9 @@ class Journal {
 };
 
 /// Opens the journal in `files`, or an empty one. It checks every record, and makes durable what a
-/// killed process left. An unreadable end is cut off and becomes a Gap. Any other damage is
-/// `corrupt`, and then nothing is changed. The files must outlive the journal.
+/// killed process left. An unreadable end is cut off and becomes a Gap, unless the witness knows
+/// that it was acknowledged. Any other damage is `corrupt`, and then nothing is changed. The files
+/// must outlive the journal.
 [[nodiscard]] Outcome<std::unique_ptr<Journal>> open_journal(const JournalConfig& config,
                                                              Files& files, Clock clock);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <derail/model/broker/cursor.hpp>
 #include <derail/model/broker/records.hpp>
 
 #include <chrono>
@@ -8,6 +9,8 @@
 #include <optional>
 
 namespace derail::broker {
+
+class Witness;
 
 /// Says what becomes of an event that fails validation.
 enum class Mode {
@@ -33,6 +36,12 @@ struct JournalConfig {
   /// `prune` keeps what lies within these limits. If neither is set, it keeps everything.
   std::optional<std::chrono::seconds> keep_age;
   std::optional<std::uint64_t> keep_bytes;
+  /// A replay reads about this much at a time, and the index has an entry for each such block.
+  std::uint64_t block_bytes = 4096;
+  /// A new journal numbers its records from the next sequence, as one does that replaces another.
+  Cursor start_after;
+  /// If this is set, opening notices records that are lost whole. It must outlive the journal.
+  Witness* witness = nullptr;
 };
 
 /// Holds everything that can be chosen about a broker. Only `broker` matters unless it is

@@ -8,8 +8,6 @@
 namespace derail::broker::internal {
 namespace {
 
-constexpr std::uint64_t block_bytes = 4096;
-
 auto first_ending_above(const std::vector<Stretch>& stretches, Cursor sequence) {
   return std::ranges::upper_bound(stretches, sequence, {}, &Stretch::last);
 }
@@ -67,7 +65,7 @@ void JournalIndex::add(const Record& record, std::size_t size) {
   // A gap lies between two segments, so a record's place in its segment gives its sequence.
   DERAIL_ASSERT(segment.marks.empty() || segment.last == last_);
   if (segment.marks.empty()) segment.first_written = record.written;
-  if (segment.marks.empty() || segment.size + size - segment.marks.back().offset > block_bytes) {
+  if (segment.marks.empty() || segment.size + size - segment.marks.back().offset > block_bytes_) {
     segment.marks.push_back({record.sequence, segment.size});
   }
   if (const auto* const event = std::get_if<EventView>(&record.body); event == nullptr) {

@@ -46,7 +46,7 @@ struct Segment {
   Cursor first() const { return marks.front().sequence; }
 };
 
-/// Whole records of one segment: a few KiB of them, or one that is larger.
+/// Whole records of one segment: as many as fit in a block, or one that is larger.
 struct Block {
   std::string_view file;
   std::uint64_t offset;
@@ -57,7 +57,7 @@ struct Block {
 /// What a journal keeps in memory, so that it reads only the records that it is asked for.
 class JournalIndex {
  public:
-  JournalIndex() = default;
+  explicit JournalIndex(std::uint64_t block_bytes) : block_bytes_(block_bytes) {}
   /// There is no copy: its segments would point into the original.
   JournalIndex(JournalIndex&&) noexcept = default;
 
@@ -65,6 +65,8 @@ class JournalIndex {
   std::uint64_t total_bytes() const { return total_bytes_; }
   Cursor oldest() const { return oldest_; }
   Cursor last() const { return last_; }
+  /// Gives the sequence of the last record, which a gap may follow, or else `oldest()`.
+  Cursor last_record() const { return segments_.empty() ? oldest_ : segments_.back().last; }
 
   const std::vector<Gap>& gaps() const { return gaps_; }
 
@@ -97,6 +99,7 @@ class JournalIndex {
   void drop_oldest_segment();
 
  private:
+  std::uint64_t block_bytes_;
   std::deque<Segment> segments_;
   /// A type's list may start with stretches that have been pruned, but never ends with one.
   TypeStretches stretches_;

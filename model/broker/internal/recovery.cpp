@@ -27,9 +27,11 @@ auto newer_format(std::string_view file) {
 /// One opening of a journal. It reads everything first, and changes files only after that.
 class Recovery {
  public:
-  explicit Recovery(Files& files) : files_(files) {}
+  Recovery(const JournalConfig& config, Files& files) : files_(files), index_(config.block_bytes) {
+    index_.start_after(config.start_after);
+  }
 
-  Outcome<JournalIndex> run() && {
+  Outcome<JournalIndex> run(Extent promised) && {
     Outcome<void> done = list();
     for (std::size_t i = 0; done && i < segments_.size(); ++i) {
       done = scan(segments_[i], i + 1 == segments_.size());
@@ -39,6 +41,7 @@ class Recovery {
     if (!gaps_.empty() && gaps_.back().last > index_.last()) {
       return out_of_place(gap_name(gaps_.back()));
     }
+    if (auto covered = check_covers(promised); !covered) return fail(std::move(covered.error()));
     return cut_back().and_then([&] { return save_what_is_left(); }).map([&] {
       remove_pruned_gaps();
       return std::move(index_);
@@ -102,6 +105,18 @@ class Recovery {
       return out_of_place(file.name);
     }
     if (!rest.empty()) give_up(expected, most_records_in(rest, expected));
+    return {};
+  }
+
+  Outcome<void> check_covers(Extent promised) const {
+    const auto missing = [](Cursor after, Cursor last) {
+      return fail(Error{.kind = ErrorKind::corrupt,
+                        .detail = fmt::format("records {} to {} were written, and are gone",
+                                              after.value + 1, last.value)});
+    };
+    if (promised == Extent{}) return {};
+    if (index_.oldest() > promised.pruned) return missing(promised.pruned, index_.oldest());
+    if (index_.last_record() < promised.last) return missing(index_.last_record(), promised.last);
     return {};
   }
 
@@ -204,7 +219,9 @@ class Recovery {
 
 }  // namespace
 
-Outcome<JournalIndex> recover(Files& files) { return Recovery(files).run(); }
+Outcome<JournalIndex> recover(const JournalConfig& config, Files& files, Extent promised) {
+  return Recovery(config, files).run(promised);
+}
 
 Error file_error(ErrorKind kind, std::string_view action, std::string_view file,
                  std::error_code cause) {
