@@ -16,6 +16,7 @@ inline constexpr const char* pruned_early = "pruned before consumed";
 
 inline constexpr const char* needless_redelivery = "needless redelivery";
 inline constexpr const char* false_expiry = "false expiry";
+inline constexpr const char* never_redelivered = "event never redelivered";
 inline constexpr const char* before_start = "event from before the start";
 
 inline constexpr const char* computes_merged = "computes merged";

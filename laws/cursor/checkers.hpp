@@ -28,6 +28,7 @@ class MonotoneCursor {
  private:
   std::string name_;
   std::optional<Mark> latest_;
+  StepRef latest_at_;
 };
 
 /// Checks that a cursor is not ahead of the durable data, which ends at `durable`.
@@ -65,14 +66,16 @@ class OrderedDelivery {
   /// Returns the place in `owed_` of the first mark that is after `after` and not excused.
   [[nodiscard]] std::size_t place_after(const std::optional<Mark>& after) const;
   /// Returns null if there is no such mark.
-  [[nodiscard]] const Mark* owed_at(std::size_t place) const;
-  [[nodiscard]] const Mark* first_never_delivered() const;
-  [[nodiscard]] bool was_delivered(Mark event) const;
-  [[nodiscard]] std::string gets(Mark event) const;
+  [[nodiscard]] const CitedMark* owed_at(std::size_t place) const;
+  [[nodiscard]] const CitedMark* first_never_delivered() const;
+  [[nodiscard]] const CitedMark* delivery_of(Mark event) const;
+  /// The verdict expects that the consumer gets the event, and `when`.
+  Verdict missed(const char* cause, const CitedMark& event, std::string_view when,
+                 std::string actual) const;
 
   std::string consumer_;
-  std::vector<Mark> owed_;       // ascending
-  std::vector<Mark> delivered_;  // ascending
+  std::vector<CitedMark> owed_;       // ascending
+  std::vector<CitedMark> delivered_;  // ascending
   std::optional<Mark> position_;
   std::optional<Mark> excused_;
   std::size_t due_ = 0;  // place_after(position_)
@@ -111,12 +114,13 @@ class ExactlyOnce {
     bool acknowledged = false;
     bool excused = false;
     bool took_effect = false;
+    StepRef acknowledged_at, refused_at, effect_at;
 
     [[nodiscard]] bool owed() const { return acknowledged && !excused && !took_effect; }
   };
 
   void raise(Fate& fate, bool Fate::* flag);
-  Verdict appeared_though_refused(EffectId event) const;
+  Verdict appeared_though_refused(EffectId event, const Fate& fate) const;
 
   std::string place_;
   std::unordered_map<EffectId, Fate> fates_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <derail/model/router/event.hpp>
+#include <derail/sim/engine/step_ref.hpp>
 
 #include <compare>
 #include <concepts>
@@ -32,6 +33,12 @@ class Mark {
  private:
   router::Position position_;
   bool is_pair_ = false;
+};
+
+/// Holds a mark and the step at which a checker heard of it, so that a verdict can cite that.
+struct CitedMark {
+  Mark mark;
+  StepRef step = this_step();
 };
 
 }  // namespace derail::laws

@@ -24,6 +24,7 @@ Verdict RefusalCauses::refused(Request request, std::string_view what, std::stri
 void SavedCursor::confirmed(Mark cursor) {
   if (confirmed_ >= cursor) return;
   confirmed_ = cursor;
+  confirmed_at_ = this_step();
 }
 
 Verdict SavedCursor::stored(std::optional<Mark> cursor) const {
@@ -33,6 +34,7 @@ Verdict SavedCursor::stored(std::optional<Mark> cursor) const {
 
 Verdict SavedCursor::resumed_from(std::optional<Mark> cursor) {
   in_memory_ = cursor;
+  moved_at_ = this_step();
   if (cursor >= confirmed_) return {};
   return went_back(cursor ? "it resumes from " + to_string(*cursor) : "it starts over");
 }
@@ -43,9 +45,11 @@ Verdict SavedCursor::moved_to(Mark cursor) {
     return broken(cause::cursor_back,
                   fmt::format("the cursor of {} stays at {} or later until it restarts", consumer_,
                               to_string(*in_memory_)),
-                  "in memory it is at " + to_string(cursor));
+                  "in memory it is at " + to_string(cursor))
+        .citing(moved_at_, fmt::format("{} is at {}", consumer_, to_string(*in_memory_)));
   }
   in_memory_ = cursor;
+  moved_at_ = this_step();
   return {};
 }
 
@@ -54,7 +58,8 @@ Verdict SavedCursor::delivered(Mark event) const {
   return broken(cause::needless_redelivery,
                 fmt::format("{} gets only what follows its confirmed cursor, {}", consumer_,
                             to_string(*confirmed_)),
-                "it gets the event at " + to_string(event));
+                fmt::format("{} gets the event at {}", consumer_, to_string(event)))
+      .citing(confirmed_at_, fmt::format("cursor {} is confirmed", to_string(*confirmed_)));
 }
 
 void SavedCursor::rewind_to(std::optional<Mark> cursor) {
@@ -66,13 +71,14 @@ Verdict SavedCursor::went_back(std::string actual) const {
   return broken(cause::cursor_back,
                 fmt::format("the cursor of {} stays at {} or later, as that save was confirmed",
                             consumer_, to_string(*confirmed_)),
-                std::move(actual));
+                std::move(actual))
+      .citing(confirmed_at_, fmt::format("cursor {} is confirmed", to_string(*confirmed_)));
 }
 
 void RetainedLog::appended(Mark event) {
-  if (events_.empty() || events_.back() < event) return events_.push_back(event);
-  const auto place = std::ranges::lower_bound(events_, event);
-  if (*place != event) events_.insert(place, event);
+  if (events_.empty() || events_.back().mark < event) return events_.push_back({event});
+  const auto place = std::ranges::lower_bound(events_, event, {}, &CitedMark::mark);
+  if (place->mark != event) events_.insert(place, {event});
 }
 
 void RetainedLog::may_drop_through(Mark mark) {
@@ -80,7 +86,7 @@ void RetainedLog::may_drop_through(Mark mark) {
 }
 
 void RetainedLog::may_drop_all_but(std::size_t count) {
-  if (events_.size() > count) may_drop_through(events_[events_.size() - count - 1]);
+  if (events_.size() > count) may_drop_through(events_[events_.size() - count - 1].mark);
 }
 
 Verdict RetainedLog::check_expiry(std::string_view consumer, std::optional<Mark> cursor,
@@ -93,10 +99,13 @@ Verdict RetainedLog::check_expiry(std::string_view consumer, std::optional<Mark>
   if (through <= cursor) {
     return untrue(fmt::format("{} goes on from {}, where it is", consumer, to_string(*cursor)));
   }
-  const auto kept = droppable_ ? std::ranges::upper_bound(events_, *droppable_) : events_.begin();
-  if (kept == events_.end() || *kept > through) return {};
-  return untrue(
-      fmt::format("the event at {} can be read, as no limit let it go", to_string(*kept)));
+  const auto kept = droppable_
+                        ? std::ranges::upper_bound(events_, *droppable_, {}, &CitedMark::mark)
+                        : events_.begin();
+  if (kept == events_.end() || kept->mark > through) return {};
+  const std::string event = "the event at " + to_string(kept->mark);
+  return untrue(event + " can be read, as no limit let it go")
+      .citing(kept->step, event + " is acknowledged");
 }
 
 }  // namespace derail::laws

@@ -86,6 +86,7 @@ class SavedCursor {
   std::string consumer_;
   std::optional<Mark> confirmed_;
   std::optional<Mark> in_memory_;
+  StepRef confirmed_at_, moved_at_;
 };
 
 /// Follows what a log holds and what it was entitled to drop, to judge the expiries that it
@@ -108,7 +109,7 @@ class RetainedLog {
   [[nodiscard]] std::optional<Mark> droppable_through() const { return droppable_; }
 
  private:
-  std::vector<Mark> events_;  // ascending
+  std::vector<CitedMark> events_;  // ascending
   std::optional<Mark> droppable_;
 };
 

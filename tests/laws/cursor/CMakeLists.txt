@@ -1,1 +1,1 @@
-derail_test(cursor-laws SOURCES cursor_laws_test.cpp needless_work_test.cpp LIBRARIES derail::laws)
+derail_test(cursor-laws SOURCES acknowledgements_test.cpp cursor_laws_test.cpp needless_work_test.cpp LIBRARIES derail::laws)

@@ -39,14 +39,19 @@ TEST_F(Deliveries, MayIncludeEventsThatAreNotOwedOrNotYet) {
 }
 
 TEST_F(Deliveries, MustNotSkip) {
-  EXPECT_EQ(told(stream.deliver(6)), "event lost: a gets 4; it got 6 first");
-  EXPECT_EQ(told(stream.owe(1)), "event lost: a gets 1; it has gone on to 2 without it");
-  EXPECT_EQ(told(stream.check_caught_up()), "event lost: a gets 4; it stopped at 2");
+  EXPECT_EQ(told(stream.deliver(6)),
+            "event lost: a gets the event at 4; a gets the one at 6 first");
+  EXPECT_EQ(told(stream.owe(1)),
+            "event lost: a gets the event at 1; a has gone on to 2 without it");
+  EXPECT_EQ(told(stream.check_caught_up()),
+            "event lost: a gets the event at 4; a has stopped at 2");
 }
 
 TEST_F(Deliveries, MustNotRepeatOrGoBack) {
-  EXPECT_EQ(told(stream.deliver(2)), "effect repeated: a gets an event after 2; it got 2 again");
-  EXPECT_EQ(told(stream.deliver(1)), "event out of order: a gets an event after 2; it got 1");
+  EXPECT_EQ(told(stream.deliver(2)),
+            "effect repeated: a gets an event after 2; a gets the one at 2 again");
+  EXPECT_EQ(told(stream.deliver(1)),
+            "event out of order: a gets an event after 2; a gets the one at 1");
 }
 
 TEST_F(Deliveries, StartOverFromASavedCursor) {
@@ -61,11 +66,12 @@ TEST_F(Deliveries, StartOverFromASavedCursor) {
 TEST_F(Deliveries, BoundCursorsAndPruning) {
   EXPECT_HOLDS(stream.check_cursor(3));
   EXPECT_HOLDS(stream.check_pruned_through(3));
+  EXPECT_EQ(told(stream.check_cursor(4)),
+            "cursor ahead of durable data: a gets the event at 4 before its cursor passes it; the "
+            "cursor of a is at 4");
   EXPECT_EQ(
-      told(stream.check_cursor(4)),
-      "cursor ahead of durable data: a gets 4 before its cursor passes it; its cursor is at 4");
-  EXPECT_EQ(told(stream.check_pruned_through(4)),
-            "pruned before consumed: a gets 4 before it is pruned; all up to 4 is pruned");
+      told(stream.check_pruned_through(4)),
+      "pruned before consumed: a gets the event at 4 before it is pruned; all up to 4 is pruned");
 }
 
 TEST_F(Deliveries, AreExcusedOnlyAsFarAsAnExpiry) {
@@ -80,19 +86,23 @@ TEST_F(Deliveries, AreExcusedOnlyAsFarAsAnExpiry) {
 TEST_F(Deliveries, KeepTheirPlaceWhenMarksAreOwedLateOrTwice) {
   for (const int event : {3, 4}) EXPECT_HOLDS(stream.deliver(event));
   for (const int event : {3, 3, 4, 6, 5}) EXPECT_HOLDS(stream.owe(event));
-  EXPECT_EQ(told(stream.check_caught_up()), "event lost: a gets 5; it stopped at 4");
+  EXPECT_EQ(told(stream.check_caught_up()),
+            "event lost: a gets the event at 5; a has stopped at 4");
   EXPECT_HOLDS(stream.resume_after(2));
-  EXPECT_EQ(told(stream.check_caught_up()), "event lost: a gets 3; it stopped at 2");
+  EXPECT_EQ(told(stream.check_caught_up()),
+            "event lost: a gets the event at 3; a has stopped at 2");
   EXPECT_HOLDS(stream.check_cursor(4));
   stream.excuse_through(5);
   EXPECT_HOLDS(stream.owe(1));
-  EXPECT_EQ(told(stream.check_caught_up()), "event lost: a gets 6; it stopped at 2");
+  EXPECT_EQ(told(stream.check_caught_up()),
+            "event lost: a gets the event at 6; a has stopped at 2");
 }
 
 TEST(OrderedDelivery, MissesNoEventThatIsOwedBehindARestoredCursor) {
   OrderedDelivery stream("a");
   EXPECT_HOLDS(stream.resume_after(5));
-  EXPECT_EQ(told(stream.owe(3)), "event lost: a gets 3; it has gone on to 5 without it");
+  EXPECT_EQ(told(stream.owe(3)),
+            "event lost: a gets the event at 3; a has gone on to 5 without it");
 }
 
 constexpr EffectId one{1};

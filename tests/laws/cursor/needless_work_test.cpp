@@ -52,7 +52,7 @@ TEST(SavedCursor, BoundsRedeliveryUntilARewind) {
   EXPECT_HOLDS(cursor.delivered(6));
   EXPECT_EQ(told(cursor.delivered(5)),
             "needless redelivery: a gets only what follows its confirmed cursor, 5; "
-            "it gets the event at 5");
+            "a gets the event at 5");
   cursor.rewind_to(2);
   EXPECT_HOLDS(cursor.delivered(3));
   EXPECT_EQ(cause_of(cursor.delivered(2)), cause::needless_redelivery);
