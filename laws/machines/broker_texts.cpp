@@ -1,6 +1,12 @@
 #include <derail/laws/machines/internal/broker_texts.hpp>
 
 #include <nlohmann/json.hpp>
+#include <rapidcheck/gen/Arbitrary.h>
+#include <rapidcheck/gen/Container.h>
+#include <rapidcheck/gen/Create.h>
+#include <rapidcheck/gen/Numeric.h>
+#include <rapidcheck/gen/Select.h>
+#include <rapidcheck/gen/Transform.h>
 
 namespace derail::laws::machines {
 namespace {
@@ -63,6 +69,17 @@ const char* odd_data(Chooser& draw) {
                     "[1,null,[true]]", R"({"b":{"a":null},"a":"\u00e9\"\\\n\u0000\ud83d\ude00"})"});
 }
 
+// Any JSON value that is nested no deeper than `depth`. Its numbers take their full width.
+rc::Gen<Json> any_json(int depth) {
+  const auto text = rc::gen::container<std::string>(
+      rc::gen::resize(rc::kNominalSize, rc::gen::inRange('\0', '\x7f')));
+  const auto number = rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<std::int64_t>());
+  auto scalar = rc::gen::oneOf(rc::gen::cast<Json>(text), rc::gen::cast<Json>(number));
+  if (depth == 0) return scalar;
+  const auto list = rc::gen::container<Json::array_t>(any_json(depth - 1));
+  return rc::gen::oneOf(scalar, rc::gen::cast<Json>(list));
+}
+
 }  // namespace
 
 std::string nearly_blank(Chooser& draw) {
@@ -109,7 +126,10 @@ void add_flaws(Chooser& draw, Json& request) {
 }
 
 void add_cargo(Chooser& draw, Json& request) {
-  if (draw.percent(60)) request["data"] = Json::parse(odd_data(draw));
+  static const rc::Gen<Json> any_data = any_json(2);
+  if (draw.percent(60)) {
+    request["data"] = draw.percent(75) ? Json::parse(odd_data(draw)) : draw.from(any_data, 5);
+  }
   if (draw.percent(30)) request["actor_id"] = draw.pick<Json>({"act", "", nullptr});
   if (draw.percent(30)) request["lifecycle_status"] = draw.pick({"draft", "deprecated", "active"});
   if (draw.percent(30)) request["version"] = "2.1.0";

@@ -1,10 +1,15 @@
 #include <derail/laws/machines/internal/shrinker.hpp>
 #include <derail/laws/wire/internal/message.hpp>
 
+#include <rapidcheck/seq/Operations.h>
+#include <rapidcheck/shrink/Shrink.h>
+
 #include <algorithm>
 #include <charconv>
+#include <concepts>
 #include <set>
 #include <unordered_set>
+#include <utility>
 
 namespace derail::laws::machines {
 namespace {
@@ -41,16 +46,16 @@ std::vector<Part> parts_of(Requests& requests) {
   return parts;
 }
 
-std::vector<std::uint64_t> numbers_below(std::uint64_t number) {
-  std::vector<std::uint64_t> lower = {0, 1};
+template <std::integral T>
+rc::Seq<T> simpler_numbers(T number) {
   // A large number that matters is nearly always a boundary, which no search would move.
-  if (number <= 10'000)
-    lower.insert(lower.end(), {number / 2, number <= 20 ? number - 1 : number / 100 * 100});
-  std::erase_if(lower, [&](std::uint64_t other) { return other >= number; });
-  return lower;
+  constexpr int large = 10'000;
+  const bool is_large = std::cmp_greater(number, large) || std::cmp_less(number, -large);
+  return is_large ? rc::seq::just(T{0}, T{1}) : rc::shrink::integral(number);
 }
 
-// `text` less its first half, its second half, or one character.
+// `text` less its first half, its second half, or one character. RapidCheck would try each of its
+// stretches, which is too many reruns of another program.
 std::vector<std::string> shorter_texts(const std::string& text) {
   std::vector<std::size_t> starts;
   for (std::size_t i = 0; i <= text.size(); ++i) {
@@ -299,22 +304,21 @@ class Shrinker {
   std::vector<Json> simpler_values(const Part& part) const {
     const Json& value = *part.value;
     std::vector<Json> simpler;
+    const auto add = [&](Json other) { simpler.push_back(std::move(other)); };
     if (const auto number = number_in(part)) {
-      for (const std::uint64_t lower : numbers_below(*number)) {
+      rc::seq::forEach(simpler_numbers(*number), [&](std::uint64_t lower) {
         set_number({0, part.argument, &simpler.emplace_back(value)}, lower);
-      }
+      });
     } else if (value.is_number_integer()) {
-      for (const std::uint64_t size : numbers_below(0 - value.get<std::uint64_t>())) {
-        simpler.emplace_back(-static_cast<std::int64_t>(size));
-      }
+      rc::seq::forEach(simpler_numbers(value.get<std::int64_t>()), add);
     } else if (is_text(part)) {
       for (std::string& text : shorter_texts(value.get<std::string>())) {
         simpler.emplace_back(std::move(text));
       }
     } else if (value.is_array()) {
-      for (std::size_t i = 0; i < value.size(); ++i) simpler.emplace_back(value).erase(i);
-    } else if (value == true) {
-      simpler.emplace_back(false);
+      rc::seq::forEach(rc::shrink::removeChunks(value.get<Json::array_t>()), add);
+    } else if (value.is_boolean()) {
+      rc::seq::forEach(rc::shrink::boolean(value.get<bool>()), add);
     }
     return simpler;
   }

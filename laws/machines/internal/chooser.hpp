@@ -1,5 +1,6 @@
 #pragma once
 
+#include <rapidcheck/Gen.h>
 #include <rapidcheck/Random.h>
 
 #include <cstddef>
@@ -23,6 +24,13 @@ class Chooser {
   std::uint64_t below(std::uint64_t bound) { return random_.next() % bound; }
   int between(int low, int high) { return low + static_cast<int>(below(high - low + 1)); }
   bool percent(int chance) { return between(0, 99) < chance; }
+
+  /// A value of a RapidCheck generator, at a size up to `largest`.
+  template <class T>
+  T from(const rc::Gen<T>& generator, int largest = rc::kNominalSize) {
+    const int size = between(0, largest);
+    return generator(rc::Random(random_.next()), size).value();
+  }
 
   template <class T>
   T pick(std::initializer_list<T> values) {
