@@ -2,7 +2,7 @@
 
 #include "outbox.hpp"
 
-#include <algorithm>
+#include <map>
 #include <set>
 
 using namespace derail;
@@ -14,8 +14,9 @@ struct Shipped {
   int order;
 };
 using Orders = std::set<int>;
+using Placed = std::map<int, StepRef>;
 
-void shop(Node& self, Address warehouse, Kept<Orders> placed) {
+void shop(Node& self, Address warehouse, Kept<Placed> placed) {
   const auto publish = [&](int order) {
     for (;;) {
       self.send(warehouse, Ship{order});
@@ -28,8 +29,8 @@ void shop(Node& self, Address warehouse, Kept<Orders> placed) {
     outbox.relay(publish);
     for (const int order : self.operations("order", 10)) {
       outbox.place_order(order);
-      placed->insert(order);
       self.note("has placed order {}", order);
+      placed->emplace(order, this_step());
       outbox.relay(publish);
     }
   } catch (const DatabaseError&) {
@@ -46,13 +47,17 @@ void warehouse(Node& self, Kept<Orders> shipped, Probe repeated) {
 }
 
 DERAIL_SCENARIO(orders, world, "a shop tells a warehouse of its orders through an outbox") {
-  const auto placed = world.keep<Orders>();
+  const auto placed = world.keep<Placed>();
   const auto shipped = world.keep<Orders>();
   const Probe repeated = world.sometimes("an order is sent twice");
   world.add_node("shop", shop, world.add_node("warehouse", warehouse, shipped, repeated), placed);
 
   world.eventually("every order is shipped", [=]() -> Verdict {
-    if (std::ranges::includes(*shipped, *placed)) return {};
-    return broken("order lost", describe(*placed), describe(*shipped));
+    for (const auto& [order, step] : *placed) {
+      if (shipped->contains(order)) continue;
+      return broken("order lost", fmt::format("order {} is shipped", order), "it never is")
+          .citing(step, "the order is promised");
+    }
+    return {};
   });
 }

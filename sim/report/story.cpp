@@ -3,6 +3,7 @@
 #include <derail/sim/report/counts.hpp>
 #include <derail/sim/report/internal/citations.hpp>
 #include <derail/sim/report/internal/colour.hpp>
+#include <derail/sim/report/internal/moments.hpp>
 #include <derail/sim/report/internal/plot.hpp>
 #include <derail/sim/report/internal/wording.hpp>
 #include <derail/sim/report/story.hpp>
@@ -24,12 +25,14 @@ using detail::PlotLine;
 
 constexpr std::size_t widest_actor = 32;
 constexpr std::size_t narrowest_text = 40;
+constexpr std::size_t longest_key_text = 200;
 constexpr std::size_t fewest_step_lines = 10;
 constexpr std::size_t longest_told_value = 400;
 
 struct Row {
   std::string_view mark, colour;
-  std::string step, time, actor, text, aside;
+  std::string step, time, actor, text, aside, cited;
+  bool is_key = false;  ///< It may overrun the width, since its middle may be the point.
 };
 
 class Printer {
@@ -63,6 +66,15 @@ class Printer {
     for (const std::string& call : failure.backtrace) field(std::exchange(label, ""), "", call);
   }
 
+  // The trace of a long run may no longer have a step that the law cites.
+  void forgotten_citations(const TraceLog& trace) {
+    std::string_view label = "earlier";
+    for (const auto& [step, words] : trace.cited()) {
+      if (trace.find(step) == nullptr)
+        field(std::exchange(label, ""), "", fmt::format("step {}: {}", step, words));
+    }
+  }
+
   void table(const std::vector<Row>& rows) {
     const auto widest = [&](std::string Row::* column) {
       std::size_t width = 0;
@@ -76,12 +88,14 @@ class Printer {
       const std::string aside = row.aside.empty() ? "" : fmt::format("  ({})", row.aside);
       const std::size_t taken = step + time + actor + aside.size() + 8;
       const std::size_t room = std::max(style_.width, taken + narrowest_text) - taken;
+      const std::size_t length = row.is_key ? std::max(room, longest_key_text) : room;
       const std::string what =
-          fmt::format("{:<{}}  {}", row.actor, actor, abridged(row.text, room));
+          fmt::format("{:<{}}  {}", row.actor, actor, abridged(row.text, length));
       text_ +=
-          fmt::format("{} {}  {}{}\n", paint(row.colour, row.mark),
+          fmt::format("{} {}  {}{}{}\n", paint(row.colour, row.mark),
                       paint(faint, fmt::format("{:>{}}  {:>{}}", row.step, step, row.time, time)),
-                      paint(row.colour, what), paint(faint, aside));
+                      paint(row.colour, what), paint(faint, aside),
+                      paint(bold, row.cited.empty() ? "" : "  ◀ " + row.cited));
     }
   }
 
@@ -111,11 +125,14 @@ Row row_of(const Step& step, const PlotLine& line) {
   constexpr std::array<std::string_view, 5> colours{"", faint, cyan, yellow, bold};
   return {.mark = line.tone == PlotLine::Tone::fault ? "!" : " ",
           .colour = colours[static_cast<std::size_t>(line.tone)],
-          .step = std::to_string(step.number),
-          .time = to_string(step.time),
+          .step = line.stepless_at ? "" : std::to_string(step.number),
+          .time = to_string(line.stepless_at.value_or(step.time)),
           .actor = abridged(inert(line.actor), widest_actor),
           .text = inert(line.text),
-          .aside = line.aside};
+          .aside = abridged(inert(line.aside), longest_key_text),
+          .cited = abridged(inert(line.cited), longest_key_text),
+          .is_key = line.has_decision || !line.cited.empty() ||
+                    (!detail::is_message(step) && !detail::is_printed(step))};
 }
 
 }  // namespace
@@ -128,6 +145,7 @@ StoryStyle style_for(std::FILE* stream) {
 std::string story(const TraceLog& trace, const Failure& failure, const StoryStyle& style) {
   Printer printer(style);
   printer.heading(failure);
+  printer.forgotten_citations(trace);
   const auto steps = trace.steps();
   if (steps.empty()) return printer.take();
 

@@ -13,8 +13,9 @@ namespace derail {
 
 struct StoryStyle {
   bool colour = false;
-  std::size_t step_lines = 22;  ///< The most lines that the steps may take.
-  std::size_t width = 120;      ///< Longer lines of steps are cut short.
+  /// The steps take more lines only if the decisions, citations and landmarks need them.
+  std::size_t step_lines = 22;
+  std::size_t width = 120;  ///< Longer lines of messages and of output are cut short.
 };
 
 /// The style has colour only if `stream` is a terminal and NO_COLOR is unset or empty.

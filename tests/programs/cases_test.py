@@ -1,4 +1,4 @@
-"""Each case of a real system must still show its fault, with at most 15 decisions.
+"""Each case of a real system must still show its fault, with at most 15 decisions, and explain it.
 
 Usage: cases_test.py [SYSTEM]...
 """
@@ -8,7 +8,8 @@ import tempfile
 import tomllib
 from pathlib import Path
 
-from support import LAW_BROKE, SYSTEMS, derail_json, prepared
+from stories import replay
+from support import SYSTEMS, prepared
 
 SKIPPED = 77
 
@@ -19,7 +20,7 @@ def check(system: str, folder: Path) -> None:
     assert cases, f"{system} has no cases"
     for case in cases:
         assert len(tomllib.loads(case.read_text())["decisions"]) <= 15, case.name
-        result = derail_json("replay", case, statuses=(LAW_BROKE,))
+        result = replay(case)
         assert result["same_failure"] and result["unused_decisions"] == 0, result
         print(f"{system}/cases/{case.name}: {result['cause']}", flush=True)
 

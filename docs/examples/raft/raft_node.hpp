@@ -16,6 +16,22 @@ extern "C" {
 #include <string>
 #include <vector>
 
+// These say how traces and stories print the library's messages.
+
+inline std::string to_string(const raft_request_vote& request) {
+  return fmt::format("term {}, log ends at {} of term {}", request.term, request.last_log_index,
+                     request.last_log_term);
+}
+
+inline std::string to_string(const raft_request_vote_result& result) {
+  return fmt::format("term {}, {}", result.term, result.vote_granted ? "granted" : "denied");
+}
+
+inline std::string to_string(const raft_append_entries_result& result) {
+  if (result.rejected != 0) return fmt::format("term {}, rejects {}", result.term, result.rejected);
+  return fmt::format("term {}, has through {}", result.term, result.last_log_index);
+}
+
 namespace example {
 
 using namespace derail;
@@ -37,6 +53,11 @@ struct AppendEntries {
   raft_term previous_term;
   raft_index committed;
   std::vector<Entry> entries;
+
+  [[nodiscard]] std::string describe() const {
+    return fmt::format("term {}, {} after {} of term {}, commit {}", term,
+                       derail::describe(entries), previous_index, previous_term, committed);
+  }
 };
 
 /// What a server keeps through a crash.
@@ -102,6 +123,14 @@ class RaftNode {
   }
 
   [[nodiscard]] bool leads() const { return raft_.state == RAFT_LEADER; }
+
+  /// Says which entry of the log is being applied.
+  [[nodiscard]] std::string entry_being_applied() const {
+    const raft_index index = raft_.last_applied + 1;
+    return fmt::format("entry {} of term {}, as {} in term {}", index,
+                       saved_.peek().log.at(index - 1).term, leads() ? "leader" : "follower",
+                       raft_.current_term);
+  }
 
   /// Only the leader may propose.
   void propose(const std::string& command) {
@@ -237,7 +266,7 @@ class RaftNode {
   void finish_step() {
     for (; !completions_.empty(); completions_.pop_front()) completions_.front()();
     if (leads() && std::exchange(led_in_term_, raft_.current_term) != raft_.current_term) {
-      self_.note("becomes the leader of term {}", led_in_term_);
+      self_.landmark("becomes the leader of term {}", led_in_term_);
       cluster_.elected.reach();
     }
   }

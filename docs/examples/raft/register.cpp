@@ -23,8 +23,12 @@ struct Reply {
   Value before;
 };
 
-/// The commands that any server has applied, in order.
-using Applied = std::vector<std::string>;
+/// The commands that any server has applied, in order, and who was the first to apply each.
+struct Application {
+  std::string command, by, entry;
+  StepRef step;
+};
+using Applied = std::vector<Application>;
 
 class Server {
  public:
@@ -41,8 +45,7 @@ class Server {
 
  private:
   void apply(const std::string& command) {
-    if (count_ == applied_->size()) applied_->push_back(command);
-    agree_.check_equal("two commands at one index", (*applied_)[count_++], command);
+    agree_.check(agrees_with_others(command));
 
     std::size_t client = 0;
     int id = 0;
@@ -57,6 +60,20 @@ class Server {
     if (raft_.leads()) self_.send(Address(client), Reply{id, value});
     if (op == "put") value = first;
     if (op == "cas" && value == first) value = second;
+  }
+
+  Verdict agrees_with_others(const std::string& command) {
+    if (count_ == applied_->size()) {
+      applied_->push_back(
+          {command, std::string(self_.name()), raft_.entry_being_applied(), this_step()});
+    }
+    const Application& first = (*applied_)[count_++];
+    if (first.command == command) return {};
+    return broken("two commands at one index",
+                  fmt::format("\"{}\", as {} has applied", first.command, first.by),
+                  fmt::format("{} applies \"{}\": {}", self_.name(), command,
+                              raft_.entry_being_applied()))
+        .citing(first.step, fmt::format("{} applies {}", first.by, first.entry));
   }
 
   Node& self_;

@@ -206,6 +206,12 @@ campaign::Judgement judge(const Subject& subject, const RunResult& result) {
 
 std::string digest_text(const RunResult& result) { return fmt::format("{:016x}", result.digest); }
 
+// No one run's steps show why two runs differ.
+std::string story_of(const TraceLog& trace, const Failure& failure, const StoryStyle& style) {
+  const TraceLog no_steps;
+  return story(failure.law == determinism_law ? no_steps : trace, failure, style);
+}
+
 Json to_json(const Subject& subject, const RunResult& result, const campaign::Judgement& judgement,
              const TraceLog& trace) {
   Json unused = Json::array();
@@ -229,7 +235,8 @@ Json to_json(const Subject& subject, const RunResult& result, const campaign::Ju
                  {"expected", failure->violation.expected},
                  {"actual", failure->violation.actual},
                  {"waits", failure->waits},
-                 {"backtrace", failure->backtrace}});
+                 {"backtrace", failure->backtrace},
+                 {"story", story_of(trace, *failure, {})}});
     for (const CitedOperation& operation : failure->operations) {
       json["operations"].push_back(
           {{"node", operation.node},
@@ -250,10 +257,7 @@ std::string account(const Subject& subject, const RunResult& result,
                     const campaign::Judgement& judgement, const TraceLog& trace) {
   std::string text;
   if (result.failure) {
-    // No one run's steps show why two runs differ.
-    const TraceLog no_steps;
-    const bool differs = result.failure->law == determinism_law;
-    text = story(differs ? no_steps : trace, *result.failure, style_for(stdout)) + "\n";
+    text = story_of(trace, *result.failure, style_for(stdout)) + "\n";
   }
   if (subject.moved) {
     text += detail::moved_case_offer(*subject.found);

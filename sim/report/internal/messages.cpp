@@ -16,6 +16,15 @@ bool is_message(const Step& step) {
          step.kind == StepKind::loss || step.kind == StepKind::duplicate;
 }
 
+bool ends_a_fault(const Step& step) {
+  return step.cause != no_step && (step.kind == StepKind::start || step.kind == StepKind::resume ||
+                                   step.kind == StepKind::mend);
+}
+
+bool is_decided(const Step& step) {
+  return std::ranges::any_of(step.decisions, &StepDecision::shapes_step);
+}
+
 Envelope envelope_of(const Step& step) {
   return step.passage.at_receiver ? Envelope{step.peer, step.node} : Envelope{step.node, step.peer};
 }

@@ -19,6 +19,10 @@ Place place_of(const TraceLog& trace, StepNumber number);
 Place cause_of(const TraceLog& trace, const Step& step);
 
 bool is_message(const Step& step);
+/// Tells whether it is a restart, a resume or a mend.
+bool ends_a_fault(const Step& step);
+/// Tells whether a decision of the case made the step what it is.
+bool is_decided(const Step& step);
 
 /// Of a send, delivery, loss or duplicate.
 struct Envelope {

@@ -3,6 +3,7 @@
 
 #include <derail/sim/engine/text.hpp>
 #include <derail/sim/report/counts.hpp>
+#include <derail/sim/report/internal/decision_lines.hpp>
 #include <derail/sim/report/internal/moments.hpp>
 #include <derail/sim/report/internal/plot.hpp>
 #include <derail/sim/report/internal/wording.hpp>
@@ -13,11 +14,14 @@
 #include <array>
 #include <bit>
 #include <map>
+#include <ranges>
 #include <set>
+#include <tuple>
 
 namespace derail::detail {
 namespace {
 
+using Claim = Focus::Claim;
 using Weight = Moment::Weight;
 
 constexpr std::size_t fewest_repeats = 3;       // Of one text, before they fold.
@@ -25,11 +29,17 @@ constexpr std::size_t fewest_alike = 6;         // Of one kind of text.
 constexpr std::ptrdiff_t most_folds_alike = 3;  // More, such as one for each link, become one.
 constexpr std::size_t latest_kept_apart = 2;    // Of operations and notes.
 constexpr std::size_t most_texts_with_a_clue = 10;
+constexpr std::size_t most_landmarks_apart = 12;
+constexpr std::size_t fewest_ranked_lines = 7;
+constexpr std::size_t most_lines_for_decisions = 8;  // Beyond those that were asked for.
+constexpr std::size_t most_disk_losses = 6;
 constexpr std::ptrdiff_t most_scarce_faults = 8;  // A shrunk case has few, and needs them all.
 
 // In the order of Moment::Weight.
-constexpr std::array points_by_weight{15, 25, 35, 38, 65, 70, 70, 80, 85};
-constexpr int points_for_chain = 200;
+constexpr std::array points_by_weight{15, 25, 35, 38, 65, 70, 70, 80, 85, 85};
+constexpr int points_for_favour = 35;
+constexpr int points_for_suspect = 15;
+constexpr int points_for_bystander = -30;
 constexpr int points_for_scarce_fault = 100;
 constexpr int points_for_noted_effect = 30;
 constexpr int points_for_clue = 45;
@@ -43,16 +53,19 @@ int doublings(std::size_t count) { return static_cast<int>(std::bit_width(count)
 bool is_digit(char character) { return character >= '0' && character <= '9'; }
 
 bool can_fold(const Step& step) {
-  return is_message(step) || step.kind == StepKind::timer || step.kind == StepKind::call ||
-         step.kind == StepKind::note || step.kind == StepKind::operation ||
-         step.kind == StepKind::rare || step.kind == StepKind::probe ||
-         step.kind == StepKind::clock || (step.kind == StepKind::crash && !step.fault);
+  return is_message(step) || step.kind == StepKind::start || step.kind == StepKind::timer ||
+         step.kind == StepKind::call || step.kind == StepKind::note ||
+         step.kind == StepKind::operation || step.kind == StepKind::rare ||
+         step.kind == StepKind::probe || step.kind == StepKind::clock ||
+         (step.kind == StepKind::crash && !step.fault);
 }
 
 struct Candidate {
   Moment moment;
   /// Shared by the moments that one line of code makes, on any node.
   std::string family;
+  /// It concerns no suspect, and is either a mishap of a message or one of a crowd's steps.
+  bool of_bystander = false;
   bool has_clue = false;     ///< It names an id that the violation or the chain names.
   bool interrupted = false;  ///< It is its node's last act before a crash or a pause.
   bool noted = false;        ///< It is a message at which its receiver made a note.
@@ -60,13 +73,50 @@ struct Candidate {
 
 using Group = std::vector<const Candidate*>;
 
+bool is_required(const Group& group) {
+  return std::ranges::any_of(group, [](const Candidate* member) {
+    return member->moment.claim >= Claim::sample || member->moment.weight == Weight::landmark;
+  });
+}
+
+// A power cut that lost several changes has a line for each. If there are many, it has those that
+// the case singles out, the last to each file, and then the latest.
+void add_disk_losses(const Step& step, std::vector<PlotLine>& lines) {
+  std::set<std::string_view> files;
+  std::vector<const DiskLoss*> told, others;
+  for (const DiskLoss& loss : step.disk_losses | std::views::reverse) {
+    const bool is_last = files.size() < most_disk_losses && files.insert(loss.path).second;
+    (loss.is_exception || is_last ? told : others).push_back(&loss);
+  }
+  std::set<std::string_view> untold_files;
+  for (const DiskLoss* loss : others) {
+    const bool fits = told.size() < most_disk_losses || others.size() == 1;
+    fits ? told.push_back(loss) : void(untold_files.insert(loss->path));
+  }
+  std::ranges::sort(told);
+  lines.back().text = fmt::format("loses power to disk {}:", step.peer);
+  const PlotLine detail{
+      .place = lines.back().place, .tone = lines.back().tone, .stepless_at = step.time};
+  for (const DiskLoss* loss : told) lines.emplace_back(detail).text = loss->text;
+  if (untold_files.empty()) return;
+  lines.emplace_back(detail).text = fmt::format(
+      "and so are {} to {}", counted(step.disk_losses.size() - told.size(), "more change"),
+      joined(untold_files));
+}
+
 class Plotter {
  public:
   Plotter(const TraceLog& trace, const Slice& slice, const Failure& failure)
       : steps_(trace.steps()) {
-    for (Moment& moment : moments_of(trace, slice)) {
+    const Focus focus = focus_of(trace, slice, failure);
+    for (Moment& moment : moments_of(trace, slice, focus)) {
       std::string family = family_of(moment);
-      candidates_.push_back({std::move(moment), std::move(family)});
+      const bool is_aside =
+          !focus.suspects.empty() && !moment.concerns_suspect && moment.claim == Claim::none;
+      const bool is_lost = !moment.fate.empty();
+      candidates_.push_back({.moment = std::move(moment),
+                             .family = std::move(family),
+                             .of_bystander = is_aside && (focus.has_crowd || is_lost)});
     }
     mark_clues(failure.violation);
     mark_effects();
@@ -79,22 +129,27 @@ class Plotter {
     });
     const auto faults = std::ranges::count(
         groups, Weight::fault, [](const Group& group) { return group.front()->moment.weight; });
-    std::map<std::pair<std::string_view, std::string_view>, std::size_t> told;
+    std::map<std::tuple<std::string_view, std::string_view, bool>, std::size_t> told;
+    std::vector<PlotLine> lines;
     std::vector<std::pair<int, std::size_t>> ranking;
     for (std::size_t i = 0; i < groups.size(); ++i) {
       // One node's notes do not make up for another's: the difference is often the point.
       const Candidate& first = *groups[i].front();
-      const bool by_node = first.moment.weight == Weight::note || first.noted;
+      const bool by_node =
+          !first.of_bystander && (first.moment.weight == Weight::note || first.noted);
       const std::string_view actor = first.moment.actor;
-      const std::size_t nearer_alike = told[{first.family, by_node ? actor : ""}]++;
-      ranking.emplace_back(-points(groups[i], nearer_alike, faults <= most_scarce_faults), i);
+      const std::size_t nearer_alike =
+          told[{first.family, by_node ? actor : "", first.moment.concerns_suspect}]++;
+      if (is_required(groups[i])) {
+        lines.push_back(line_of(groups[i]));
+      } else {
+        ranking.emplace_back(-points(groups[i], nearer_alike, faults <= most_scarce_faults), i);
+      }
     }
     std::ranges::sort(ranking);
-    ranking.resize(std::min(most, ranking.size()));
-    std::vector<PlotLine> lines;
-    lines.reserve(ranking.size());
+    const std::size_t room = std::max(most - std::min(most, lines.size()), fewest_ranked_lines);
+    ranking.resize(std::min(room, ranking.size()));
     for (const auto& [rank, index] : ranking) lines.push_back(line_of(groups[index]));
-    std::ranges::sort(lines, {}, &PlotLine::place);
     return lines;
   }
 
@@ -125,7 +180,7 @@ class Plotter {
     for (const std::string_view id : ids_in(violation.expected)) users[id];
     for (const std::string_view id : ids_in(violation.actual)) users[id];
     for (const Candidate& candidate : candidates_) {
-      if (!candidate.moment.in_chain) continue;
+      if (candidate.moment.claim != Claim::chain && candidate.moment.cited.empty()) continue;
       for (const std::string_view id : ids_in(candidate.moment.text)) users[id];
     }
     for (Candidate& candidate : candidates_) {
@@ -168,9 +223,12 @@ class Plotter {
   [[nodiscard]] std::vector<Group> fold() const {
     std::vector<Group> groups;
     std::map<std::pair<std::string_view, std::string_view>, Group> alike;
+    Group landmarks;
     for (const Candidate& candidate : candidates_) {
-      if (candidate.moment.in_chain || candidate.interrupted ||
-          !can_fold(steps_[candidate.moment.place])) {
+      if (candidate.moment.weight == Weight::landmark && candidate.moment.claim < Claim::own_line) {
+        landmarks.push_back(&candidate);
+      } else if (candidate.moment.claim >= Claim::own_line || candidate.interrupted ||
+                 !can_fold(steps_[candidate.moment.place])) {
         groups.push_back({&candidate});
       } else {
         const bool of_any_node = steps_[candidate.moment.place].kind == StepKind::clock;
@@ -179,7 +237,25 @@ class Plotter {
       }
     }
     for (auto& [key, members] : alike) fold_alike(std::move(members), groups);
+    fold_landmarks(landmarks, groups);
     return groups;
+  }
+
+  // If there are many, the suspects' and the latest stay apart, and the others fold by their
+  // family.
+  static void fold_landmarks(Group landmarks, std::vector<Group>& groups) {
+    std::ranges::sort(landmarks, std::greater(), [](const Candidate* landmark) {
+      return std::pair(landmark->moment.concerns_suspect, landmark->moment.place);
+    });
+    std::map<std::string_view, Group> families;
+    for (std::size_t i = 0; i < landmarks.size(); ++i) {
+      (i < most_landmarks_apart ? groups.emplace_back() : families[landmarks[i]->family])
+          .push_back(landmarks[i]);
+    }
+    for (auto& [family, members] : families) {
+      std::ranges::sort(members);
+      groups.push_back(std::move(members));
+    }
   }
 
   static void fold_alike(Group members, std::vector<Group>& groups) {
@@ -198,7 +274,7 @@ class Plotter {
     for (auto& [text, same] : by_text) {
       if (same.size() >= fewest_repeats) {
         groups.push_back(std::move(same));
-      } else if (same.front()->has_clue) {
+      } else if (same.front()->has_clue || is_required(same)) {
         keep_apart(same);
       } else {
         rest.insert(rest.end(), same.begin(), same.end());
@@ -211,17 +287,21 @@ class Plotter {
 
   static std::vector<Group> merge_across_nodes(std::vector<Group> folded) {
     std::vector<Group> groups;
-    std::map<std::pair<std::string_view, bool>, std::vector<Group>> families;
+    std::map<std::tuple<std::string_view, bool, bool>, std::vector<Group>> families;
     for (Group& group : folded) {
       const Candidate& first = *group.front();
       const Weight weight = first.moment.weight;
-      const bool stands_out = first.moment.in_chain || first.interrupted || first.has_clue ||
-                              weight == Weight::operation || weight == Weight::note;
-      (group.size() == 1 && stands_out ? groups : families[{first.family, first.has_clue}])
+      const bool stands_out = first.interrupted || first.has_clue || weight == Weight::operation ||
+                              weight == Weight::note;
+      const bool stays =
+          is_required(group) || (group.size() == 1 && stands_out && !first.of_bystander);
+      (stays ? groups : families[{first.family, first.has_clue, first.of_bystander}])
           .push_back(std::move(group));
     }
     for (auto& [key, members] : families) {
-      const auto is_fold = [](const Group& group) { return group.size() > 1; };
+      const auto is_fold = [](const Group& group) {
+        return group.size() > 1 || group.front()->of_bystander;
+      };
       if (std::ranges::count_if(members, is_fold) <= most_folds_alike) {
         std::ranges::move(members, std::back_inserter(groups));
         continue;
@@ -239,13 +319,19 @@ class Plotter {
     return distance;
   }
 
-  static int points(const Group& group, std::size_t nearer_alike, bool few_faults) {
+  [[nodiscard]] int points(const Group& group, std::size_t nearer_alike, bool few_faults) const {
     const Candidate& first = *group.front();
-    return points_by_weight[static_cast<std::size_t>(first.moment.weight)] +
-           (first.moment.in_chain ? points_for_chain : 0) + (first.has_clue ? points_for_clue : 0) +
+    const Moment& moment = first.moment;
+    const Step& step = steps_[moment.place];
+    const bool is_scarce = few_faults && (moment.weight == Weight::fault || ends_a_fault(step));
+    return points_by_weight[static_cast<std::size_t>(moment.weight)] +
+           (moment.claim == Claim::favoured ? points_for_favour : 0) +
+           (moment.concerns_suspect ? points_for_suspect : 0) +
+           (first.of_bystander ? points_for_bystander : 0) +
+           (first.has_clue ? points_for_clue : 0) +
            (first.interrupted ? points_for_interruption : 0) +
            (first.noted ? points_for_noted_effect : 0) +
-           (few_faults && first.moment.weight == Weight::fault ? points_for_scarce_fault : 0) +
+           (is_scarce && !(first.of_bystander && is_message(step)) ? points_for_scarce_fault : 0) +
            (group.size() > 1 ? points_for_folding : 0) +
            points_per_doubled_distance * doublings(nearest(group) / Slice::one_link) +
            points_per_doubled_repeats * doublings(nearer_alike);
@@ -253,7 +339,11 @@ class Plotter {
 
   [[nodiscard]] PlotLine line_of(const Group& group) const {
     const Moment& first = group.front()->moment;
-    PlotLine line{.place = first.place, .actor = first.actor, .aside = first.timing};
+    PlotLine line{.place = first.place,
+                  .actor = first.actor,
+                  .aside = first.aside,
+                  .cited = first.cited,
+                  .has_decision = first.has_decision};
     std::vector<std::string_view> texts;
     std::set<std::string_view> actors;
     for (const Candidate* member : group) {
@@ -274,6 +364,7 @@ class Plotter {
       if (until != steps_[first.place].time) line.aside += " until " + to_string(until);
     }
     if (group.size() > 1 || first.weight == Weight::probe) line.tone = PlotLine::Tone::routine;
+    if (first.weight == Weight::landmark) line.tone = PlotLine::Tone::landmark;
     if (first.weight == Weight::operation) line.tone = PlotLine::Tone::operation;
     if (first.weight == Weight::fault || first.weight == Weight::mishap) {
       line.tone = PlotLine::Tone::fault;
@@ -289,7 +380,16 @@ class Plotter {
 
 std::vector<PlotLine> plot(const TraceLog& trace, const Slice& slice, const Failure& failure,
                            std::size_t most) {
-  return Plotter(trace, slice, failure).best(most);
+  most += std::min(count_decisions(trace), most_lines_for_decisions);
+  std::vector<PlotLine> lines = decision_lines(trace);
+  for (PlotLine& line : Plotter(trace, slice, failure).best(most - std::min(most, lines.size()))) {
+    const Step& step = trace.steps()[line.place];
+    const bool is_one_step = line.steps.size() == 1;
+    lines.push_back(std::move(line));
+    if (is_one_step && step.disk_losses.size() > 1) add_disk_losses(step, lines);
+  }
+  std::ranges::stable_sort(lines, {}, &PlotLine::place);
+  return lines;
 }
 
 }  // namespace derail::detail

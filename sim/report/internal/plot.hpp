@@ -2,6 +2,7 @@
 
 #include <derail/sim/report/internal/slice.hpp>
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,11 +19,15 @@ struct PlotLine {
   std::string aside;          ///< "x12 until 1.3s", "sent at 12ms"
   std::string cited;          ///< What the broken law says of it, if anything.
   bool has_decision = false;  ///< A decision of the case made it what it is.
-  std::vector<Place> steps;   ///< All that it stands for.
-  std::vector<Place> first;   ///< The steps of its first moment.
+  /// It has no step of its own: it is a decision that was taken then, before the step at `place`,
+  /// or a detail of that step.
+  std::optional<Time> stepless_at;
+  std::vector<Place> steps;  ///< All that it stands for.
+  std::vector<Place> first;  ///< The steps of its first moment.
 };
 
-/// The `most` lines that best explain a failure, in order. The violation is not among them.
+/// The lines that best explain a failure, in order. The violation is not among them. There are more
+/// than `most` only for the sake of decisions, citations and landmarks.
 std::vector<PlotLine> plot(const TraceLog& trace, const Slice& slice, const Failure& failure,
                            std::size_t most);
 

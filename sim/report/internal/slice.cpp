@@ -22,7 +22,6 @@ enum Tie : std::uint32_t {
 };
 
 constexpr int routine_count = 8;
-constexpr std::size_t longest_chain = 12;
 
 using Ends = std::vector<std::pair<std::size_t, std::size_t>>;
 
@@ -52,27 +51,20 @@ bool is_on_the_wire(const Step& step) {
   return step.kind == StepKind::loss || step.kind == StepKind::duplicate;
 }
 
-bool separates(const Step& cut, const Envelope& message) {
-  return derail::separates(cut, message.from, message.to);
-}
-
 /// Builds the graph of what each step depends on. Its last vertex is the failure.
 class Slicer {
  public:
   Slicer(const TraceLog& trace, const Failure& failure)
-      : trace_(trace),
-        steps_(trace.steps()),
-        failure_(failure),
-        journeys_(trace),
-        previous_(steps_.size(), nowhere) {}
+      : trace_(trace), steps_(trace.steps()), failure_(failure), journeys_(trace) {}
 
   Slice slice() {
     find_routine();
     for (Place place = 0; place < steps_.size(); ++place) add_step(place);
+    add_what_matters();
     if (!failure_.operations.empty() && !steps_.empty()) return slice_at_operations();
     const Place trigger = find_trigger();
     add_failure(trigger);
-    return {distances_from_last(steps_.size(), ends_, edges_), follow_chain(trigger)};
+    return {distances_from_last(steps_.size(), ends_, edges_), trigger};
   }
 
  private:
@@ -108,8 +100,8 @@ class Slicer {
   void add_step(Place place) {
     const Step& step = steps_[place];
     const Place cause = cause_of(trace_, step);
-    tie(place, cause, direct);
-    tie(place, place_of(trace_, step.depends_on), direct);
+    if (step.kind != StepKind::violation) tie(place, cause, direct);
+    tie(place, place_of(trace_, step.depends_on), wakes_node(step) ? state : direct);
     if (!step.node.empty() && !step.peer.empty()) {
       Lane& one = lane(step.node);
       Lane& other = lane(step.peer);
@@ -122,7 +114,7 @@ class Slicer {
       case StepKind::cut: standing_.push_back(place); break;
       case StepKind::mend:
         std::erase(standing_, cause);
-        if (step.subject == "clog") unclogged_ = place;
+        if (step.barrier == Barrier::clog) unclogged_ = place;
         [[fallthrough]];
       case StepKind::start:
       case StepKind::resume:
@@ -149,7 +141,7 @@ class Slicer {
     const Step& step = steps_[place];
     tie(place, own.last, wakes_node(step) ? state : direct);
     for (const Place message : std::exchange(own.missed, {})) tie(place, message, absence);
-    previous_[place] = std::exchange(own.last, place);
+    own.last = place;
     if (step.kind == StepKind::note) own.last_note = place;
     if (step.kind == StepKind::call) own.last_call = place;
     if (step.kind == StepKind::crash) own.outage = place;
@@ -160,26 +152,19 @@ class Slicer {
   void tie_to_cuts_that_hold(Place send) {
     const Place arrival = journeys_.arrival_of(send);
     if (arrival != nowhere && steps_[arrival].kind == StepKind::loss) return;
+    const auto [from, to] = envelope_of(steps_[send]);
     for (const Place cut : standing_) {
-      if (steps_[cut].subject != "clog" && separates(steps_[cut], envelope_of(steps_[send]))) {
+      if (steps_[cut].barrier != Barrier::clog && separates(steps_[cut], from, to)) {
         tie(send, cut, direct);
       }
     }
   }
 
   void add_loss(Place place, Place send) {
-    const Envelope message = envelope_of(steps_[place]);
     if (send != nowhere) tie(send, place, same_event);
-    Lane& receiver = lane(message.to);
+    Lane& receiver = lane(envelope_of(steps_[place]).to);
     receiver.missed.push_back(place);
     tie(place, receiver.outage, direct);
-    if (steps_[place].passage.loss != Loss::link_cut) return;
-    const auto between_ends = [&](Place cut) { return separates(steps_[cut], message); };
-    // If no cut lies between its ends, one lies on its route.
-    const bool known = std::ranges::any_of(standing_, between_ends);
-    for (const Place cut : standing_) {
-      if (steps_[cut].subject != "clog" && (!known || between_ends(cut))) tie(place, cut, direct);
-    }
   }
 
   // A law that judges a whole history breaks long after the operations that it cites.
@@ -195,30 +180,36 @@ class Slicer {
     const Place last = std::ranges::max(cited);
     for (Place place = 0; place < steps_.size(); ++place) {
       const Step& step = steps_[place];
-      if (step.kind == StepKind::violation) tie(failure, place, same_event);
       if (place < last && (step.fault || step.kind == StepKind::crash)) tie(failure, place, remote);
     }
-    return {distances_from_last(failure, ends_, edges_), std::move(cited), true};
+    return {distances_from_last(failure, ends_, edges_)};
   }
 
-  // The step after which the law broke. A run that fails to settle has none.
+  // A process that died has no violation, and its last step stands in.
   [[nodiscard]] Place find_trigger() const {
-    if (failure_.kind == Failure::Kind::stuck || failure_.kind == Failure::Kind::out_of_budget) {
-      return nowhere;
-    }
-    for (Place place = steps_.size(); place-- > 0;) {
+    if (is_unsettled(failure_) || steps_.empty()) return nowhere;
+    const bool has_violation = steps_.back().kind == StepKind::violation;
+    return has_violation ? cause_of(trace_, steps_.back()) : steps_.size() - 1;
+  }
+
+  // A shrunk case needs each of its decisions, whether or not a path of steps shows why.
+  void add_what_matters() {
+    const Place failure = steps_.size();
+    for (const CitedStep& cited : trace_.cited())
+      tie(failure, place_of(trace_, cited.step), same_event);
+    for (Place place = 0; place < steps_.size(); ++place) {
       const Step& step = steps_[place];
-      if (step.kind == StepKind::violation || is_on_the_wire(step)) continue;
-      const bool acted = !step.node.empty() || step.kind == StepKind::call;
-      if (failure_.node.empty() ? acted : step.node == failure_.node) return place;
+      if (step.kind == StepKind::violation) tie(failure, place, same_event);
+      if (is_decided(step) || step.landmark) tie(failure, place, remote);
     }
-    return nowhere;
   }
 
   // A law can see every node and store, so those it names count, though no message links them.
   void add_failure(Place trigger) {
     const Place failure = steps_.size();
     tie(failure, trigger, same_event);
+    if (const auto own = lanes_.find(failure_.node); own != lanes_.end())
+      tie(failure, own->second.last, same_event);
     const std::size_t involved = lanes_.size();
     if (trigger != nowhere) {
       const Step& step = steps_[trigger];
@@ -253,41 +244,17 @@ class Slicer {
         if (is_involved(struck) || !struck.has_contacts) tie(failure, place, remote);
       } else if (step.kind == StepKind::heal && trigger == nowhere) {
         tie(failure, place, direct);
-      } else if (step.kind == StepKind::violation) {
-        tie(failure, place, same_event);
       }
     }
     for (const Place cut : standing_) {
-      if (steps_[cut].subject == "clog") tie(failure, cut, remote);
+      if (steps_[cut].barrier == Barrier::clog) tie(failure, cut, remote);
     }
-  }
-
-  [[nodiscard]] std::vector<Place> follow_chain(Place place) const {
-    std::vector<Place> chain;
-    while (place != nowhere && chain.size() < longest_chain) {
-      const Step& step = steps_[place];
-      const bool loops = std::ranges::any_of(chain, [&](Place other) {
-        return steps_[other].node == step.node && steps_[other].text == step.text;
-      });
-      if (loops) break;
-      if (step.kind != StepKind::probe) chain.push_back(place);
-      if (wakes_node(step) || step.kind == StepKind::duplicate || step.node.empty()) {
-        place = cause_of(trace_, step);
-        continue;
-      }
-      // What the node sent to others on the way is not part of it.
-      do {
-        place = previous_[place];
-      } while (place != nowhere && steps_[place].kind == StepKind::send);
-    }
-    return chain;
   }
 
   const TraceLog& trace_;
   std::span<const Step> steps_;
   const Failure& failure_;
   Journeys journeys_;
-  std::vector<Place> previous_;  ///< On the same node.
   std::vector<bool> routine_;
   std::map<std::string_view, Lane> lanes_;
   Ends contacts_;                ///< Between lanes.

@@ -18,13 +18,17 @@ struct Slice {
 
   /// For each step, how far it is from the failure. Routine steps add next to nothing.
   std::vector<std::uint32_t> distances;
-  /// The last few steps, each set off by the next. Empty if nothing set the failure off.
-  std::vector<Place> chain;
-  /// The failure cites operations, and the chain holds the last step of each instead.
-  bool is_of_operations = false;
+  /// The step that set the failure off. There is none if the run did not settle, or if the law
+  /// cites operations.
+  Place trigger = nowhere;
 
   [[nodiscard]] bool has(Place place) const { return distances[place] != unrelated; }
 };
+
+/// Tells whether the run failed to settle, so that no step set the failure off.
+inline bool is_unsettled(const Failure& failure) {
+  return failure.kind == Failure::Kind::stuck || failure.kind == Failure::Kind::out_of_budget;
+}
 
 Slice causal_slice(const TraceLog& trace, const Failure& failure);
 

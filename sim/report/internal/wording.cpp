@@ -8,6 +8,8 @@
 namespace derail::detail {
 namespace {
 
+constexpr std::string_view openers = "([{", closers = ")]}";
+
 bool starts_character(char byte) { return (byte & 0xC0) != 0x80; }
 
 bool is_letter_or_digit(char byte) {
@@ -74,7 +76,19 @@ std::string common_form(std::span<const std::string_view> texts) {
     tail = {shared.base(), tail.end()};
   }
   while (!tail.empty() && is_letter_or_digit(tail.front())) tail.remove_prefix(1);
+  // The end of `f(1) = [2]` and `f(3) = []` must not seem to close their first bracket.
+  const std::size_t opening = first.substr(0, head).find_last_of(openers);
+  if (opening != std::string_view::npos && !tail.empty() &&
+      closers.find(tail.front()) != std::string_view::npos &&
+      closers.find(tail.front()) != openers.find(first[opening])) {
+    tail = {};
+  }
   return fmt::format("{}…{}", first.substr(0, head), tail);
+}
+
+void add_clause(std::string& list, std::string_view clause) {
+  if (!list.empty() && !clause.empty()) list += "; ";
+  list += clause;
 }
 
 std::string_view heading_of(Failure::Kind kind) {

@@ -22,6 +22,9 @@ std::vector<std::string_view> words_of(std::string_view text);
 /// What the texts share at both ends, in whole words: "Put{…}".
 std::string common_form(std::span<const std::string_view> texts);
 
+/// Adds a clause to a list of them, unless it is empty.
+void add_clause(std::string& list, std::string_view clause);
+
 /// Such as "Law broken" or "Stuck".
 std::string_view heading_of(Failure::Kind kind);
 

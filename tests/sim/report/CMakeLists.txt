@@ -11,7 +11,7 @@ foreach(target report_worlds report-worlds report-history)
   set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 endforeach()
 
-derail_test(report SOURCES commands_test.cpp dashboard_test.cpp story_test.cpp
+derail_test(report SOURCES causes_test.cpp commands_test.cpp dashboard_test.cpp story_test.cpp
   LIBRARIES report_worlds)
 add_dependencies(report-tests report-worlds)
 target_compile_definitions(report-tests PRIVATE REPORT_WORLDS="$<TARGET_FILE:report-worlds>")

@@ -142,7 +142,7 @@ TEST_F(Replay, FiltersTheTraceAndWritesItAsJsonLines) {
   EXPECT_THAT(derail("replay case.toml --trace --node Client").out,
               AllOf(HasSubstr("client sends Put{7} to server"), Not(HasSubstr("server sends"))));
   const Output lines = derail("replay case.toml --jsonl - --node ledger");
-  EXPECT_THAT(lines.out, testing::MatchesRegex(R"((\{"version":1,[^{]*"kind":"call"[^{]*\}.){2})"));
+  EXPECT_THAT(lines.out, testing::MatchesRegex(R"((\{"version":2,[^{]*"kind":"call"[^{]*\}.){2})"));
   EXPECT_THAT(lines.err, HasSubstr("Law broken"));
   expect_refusal("replay case.toml --node sever", "no node or store `sever`. It has: bystander-a");
 }

@@ -2,10 +2,12 @@
 #include <derail/sim/report/story.hpp>
 #include <derail/sim/search/strategy.hpp>
 #include <derail/sim/world/scenario.hpp>
+#include <derail/sim/world/world.hpp>
 
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <tuple>
 
 namespace derail {
 namespace {
@@ -48,8 +50,8 @@ Told replay(const Setup& setup, std::vector<Decision> decisions, const Settings&
 Told lost_ack() {
   return replay(
       world("counter", "no_dedup"),
-      {decide("op/client/put", 7, "at 2s"), decide("net/server>client/Ack/drop", 0, "dropped"),
-       decide("fault/crash", 0, "crash bystander-a at 1s")});
+      {decide("op/client/put", 7, "at 2s"), decide("net/server>client/Ack/drop", 0, "dropped")},
+      {{"script", "at 1s crash bystander-a"}});
 }
 
 std::ptrdiff_t count_lines(const std::string& text) { return std::ranges::count(text, '\n'); }
@@ -116,12 +118,12 @@ TEST(Story, BlamesAPauseThatKeptAMessageFromBeingSent) {
 }
 
 TEST(Story, BlamesOnlyTheCutThatStoppedMessages) {
-  const Told told = replay(
-      world("takeover"), {decide("fault/partition", 0, "cut primary from standby at 105ms for 5ms"),
-                          decide("fault/partition", 1, "cut primary from standby at 1.01s")});
+  const Told told =
+      replay(world("takeover"), {decide("fault/partition", 1, "cut primary from standby at 1.01s")},
+             {{"script", "at 105ms cut primary from standby for 5ms"}});
   EXPECT_THAT(told.text(),
               AllOf(ContainsRegex("1.01s +links between primary and standby are cut"),
-                    HasSubstr("is lost: the link is cut  (x15"), Not(HasSubstr("105ms"))));
+                    HasSubstr("is lost: the link is cut  (x14"), Not(HasSubstr("105ms"))));
 }
 
 TEST(Story, TellsOfLateAndDuplicatedMessages) {
@@ -158,6 +160,123 @@ TEST(Story, TellsOfAMessageThatWasOvertakenAndNotOfOneJustSent) {
       AllOf(HasSubstr("Put{1} has not arrived"), HasSubstr("Put{2}\n"), Not(HasSubstr("Put{3}"))));
 }
 
+TEST(Story, MarksALatencyOfTheUsualRangeThatTheCaseNeeds) {
+  const Told told =
+      replay(world("counter", "no_dedup"), {decide("op/client/put", 0, "at 1ms"),
+                                            decide("net/client>server/Put/latency", 0, "3ms"),
+                                            decide("net/server>client/Ack/drop", 0, "dropped")});
+  EXPECT_THAT(told.text(),
+              ContainsRegex("! +[0-9]+ +4ms +client → server +Put\\{0\\} arrives late"));
+}
+
+TEST(Story, TellsEveryDecisionThoughNoStepsLinkItToTheFailure) {
+  const Told told =
+      replay(world("counter", "no_dedup"),
+             {decide("op/client/put", 0, "at 1ms"), decide("op/client/put", 1, "at 9s"),
+              decide("fault/crash", 0, "crash bystander-a at 2ms for 1ms"),
+              decide("store/ledger/server/apply/latency", 0, "1ms"),
+              decide("net/server>client/Ack/drop", 0, "dropped")});
+  EXPECT_THAT(told.text(), AllOf(ContainsRegex("bystander-a +crashes for 1ms"),
+                                 ContainsRegex("bystander-a +restarts"),
+                                 HasSubstr("calls ledger.apply(0)  (takes 1ms)")));
+}
+
+TEST(Story, TellsDecisionsThatHaveNoStepOfTheirOwn) {
+  const derail::Setup setup = [](World& world) {
+    world.parameter("batch", between(1, 9), "how many");
+    const Law law = world.always("nobody wakes");
+    world.add_node("idler", [](Node& self) { self.on_operation("poke", 5, [](int) {}); });
+    world.add_node("sleeper", [=](Node& self) {
+      self.sleep(self.choose("nap", 1ms, 9ms));
+      self.note("picks {}", self.choose("card", 5));
+      law.fail("woke", "sleep", "none");
+    });
+  };
+  const Told told = replay(
+      setup, {decide("world/batch", 0, "4"), decide("op/idler/poke", 0, "at 1s"),
+              decide("choice/sleeper/nap", 0, "7ms"), decide("choice/sleeper/card", 0, "3")});
+  EXPECT_THAT(told.text(), AllOf(ContainsRegex("\n +0s +batch is 4\n"),
+                                 ContainsRegex("\n +0s +sleeper +chooses 7ms for \"nap\""),
+                                 HasSubstr("picks 3  (chooses 3 for \"card\")"),
+                                 ContainsRegex("idler +waits to begin poke 0 at 1s")));
+}
+
+// The first writer and the landmark are long past, and have no path of steps to the second writer.
+void two_writers(World& world) {
+  const auto first = world.keep<StepRef>();
+  const Law law = world.always("one writer");
+  world.add_node("herald", [](Node& self) { self.landmark("opens term {}", 3); });
+  world.add_node("first", [=](Node& self) {
+    self.after("lease", 1ms, [=, &self] {
+      self.note("writes");
+      *first = this_step();
+    });
+  });
+  world.add_node("second", [=](Node& self) {
+    for (int round = 0; round < 500; ++round) {
+      self.sleep(2ms);
+      self.note("idles in round {}", round);
+    }
+    law.check(
+        broken("two writers", "one", "two").citing(*first, "the first write").citing({}, "unseen"));
+  });
+}
+
+TEST(Story, ShowsLandmarksAndTheWayToACitedStep) {
+  EXPECT_THAT(
+      replay(two_writers, {}).text(),
+      AllOf(ContainsRegex("herald +opens term 3"), ContainsRegex("first +runs its lease timer"),
+            ContainsRegex("first +writes  ◀ the first write"), Not(HasSubstr("unseen"))));
+}
+
+TEST(Story, NamesACitedStepThatALongTraceHasDropped) {
+  EXPECT_THAT(
+      replay(two_writers, {}, {}, 50).text(),
+      AllOf(ContainsRegex("earlier +step [0-9]+: the first write"), HasSubstr("opens term 3")));
+}
+
+TEST(Story, HasALineForEachLossOfAPowerCut) {
+  const derail::Setup setup = [](World& world) {
+    const Law law = world.always("nothing restarts");
+    world.add_node("keeper", [=](Node& self) {
+      if (self.restarts() > 0) law.fail("restarted", "no restart", "one");
+      for (const char* name : {"a", "b", "c"}) std::ignore = self.disk().create(name);
+    });
+  };
+  const Told told =
+      replay(setup, {decide("fault/crash", 0, "crash keeper at 1s for 1ms"),
+                     decide("disk/keeper/keeper/crash", 0, "power cut loses unsynced")});
+  EXPECT_THAT(told.text(),
+              ContainsRegex("loses power to disk keeper:\n.* the creation of a is lost\n"
+                            ".* the creation of b is lost\n.* the creation of c is lost\n"));
+}
+
+struct Gossip {
+  int round;
+};
+
+// Everyone gossips with the hub for ever, and one node never gets what it needs.
+TEST(Story, ShowsTheLastMessagesOfTheStuckNodeAndNotThoseOfBystanders) {
+  const derail::Setup setup = [](World& world) {
+    world.settle_within(1s);
+    const Address hub = world.add_node("hub", [](Node& self) {
+      self.on<Gossip>([&self](Gossip gossip, Address from) { self.send(from, gossip); });
+    });
+    for (int i = 0; i < 20; ++i) {
+      world.add_node("n" + std::to_string(i), [=](Node& self) {
+        for (int round = 0; round < 20; ++round) {
+          self.send(hub, Gossip{round});
+          self.receive<Gossip>();
+        }
+      });
+    }
+    world.eventually("all are content", [] { return broken("discontent", "none", "n7 is"); });
+  };
+  EXPECT_THAT(replay(setup, {}).text(),
+              AllOf(ContainsRegex("n7 → hub +Gossip\\{19\\}"),
+                    ContainsRegex("hub → n7 +Gossip\\{19\\}"), Not(HasSubstr("n8 →"))));
+}
+
 TEST(Story, FitsOneScreenForAnySeed) {
   int failures = 0;
   for (const auto* setup : {&world("counter", "no_dedup"), &world("mail"), &world("takeover")}) {
@@ -177,15 +296,15 @@ TEST(Story, FoldsTheHeartbeatsOfManyLinksIntoOneLine) {
   EXPECT_LE(count_lines(text), 16) << text;
 }
 
-TEST(Story, FoldsTheSkewedClocksOfManyNodes) {
+TEST(Story, FoldsTheDecisionsOfACaseThatIsNotShrunk) {
   std::vector<Decision> skews;
-  skews.reserve(9);
-  for (int node = 0; node < 9; ++node) {
+  skews.reserve(70);
+  for (int node = 0; node < 70; ++node) {
     skews.push_back(
         decide("clock/node-" + std::to_string(node) + "/skew", 0, to_string(2s + 1s * node)));
   }
-  EXPECT_THAT(replay(world("crowd"), skews, {{"nodes", "9"}}).text(),
-              ContainsRegex("9 nodes +has a clock that is off by … and drifts 0 ppm  \\(x9\\)"));
+  EXPECT_THAT(replay(world("crowd"), skews, {{"nodes", "70"}, {"lasts", "20ms"}}).text(),
+              ContainsRegex("70 nodes +has a clock that is off by … and drifts 0 ppm  \\(x70\\)"));
 }
 
 TEST(Story, LeadsToTheLastStepOfAProcessThatDied) {

@@ -21,7 +21,7 @@ class DecisionWording {
   }
 
   [[nodiscard]] std::string_view node() const {
-    if (is_about_the_world(info_) || info_.kind == Kind::timed_fault) return "";
+    if (is_about_the_world(decision_) || info_.kind == Kind::timed_fault) return "";
     if (is_of_a_call()) return names_[1];
     return info_.family == "disk" || info_.family == "store" ? "" : names_[0];
   }
@@ -109,6 +109,21 @@ class DecisionWording {
 };
 
 }  // namespace
+
+bool is_about_the_world(const Decision& decision) {
+  const Category category = kind_of_stream(decision.stream).category;
+  return category == Category::parameter || category == Category::noise;
+}
+
+bool is_a_disturbance(const Decision& decision) {
+  const Category category = kind_of_stream(decision.stream).category;
+  return !is_about_the_world(decision) && category != Category::operation &&
+         category != Category::choice && category != Category::seed;
+}
+
+bool holds_up_a_message(const Decision& decision) {
+  return kind_of_stream(decision.stream).kind == Kind::message_latency;
+}
 
 void put_in_words(StepDecision& told, const Step& step) {
   const DecisionWording wording(told, step);

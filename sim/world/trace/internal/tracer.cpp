@@ -85,7 +85,12 @@ void Tracer::link(Step& step) {
 
   from_outside_.push_back(step.fault || step.kind == StepKind::operation ||
                           from_outside_[step.cause]);
-  if (from_outside_.back()) last_from_outside_ = step.number;
+  // A routine timer acts on whatever its node has since been told.
+  const bool is_routine = !from_outside_.back();
+  if (is_routine && (step.kind == StepKind::timer || step.kind == StepKind::violation)) {
+    step.depends_on = last_from_outside_[step.node];
+  }
+  if (!is_routine) last_from_outside_[step.node] = last_from_outside_[""] = step.number;
   if (step.kind == StepKind::cut) standing_cuts_.push_back(step);
   if (step.kind == StepKind::mend) {
     std::erase_if(standing_cuts_, [&](const Step& cut) { return cut.number == step.cause; });
@@ -102,7 +107,7 @@ void Tracer::link_violation(Step& step) {
   for (const auto& [begin, end] : step.cited_operations) {
     step.cause = std::max({step.cause, begin, end});
   }
-  if (step.cause == no_step) step.cause = last_from_outside_;
+  if (step.cause == no_step) step.cause = last_from_outside_[""];
   if (step.cause == no_step) step.cause = step.number - 1;
 }
 

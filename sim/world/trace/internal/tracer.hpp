@@ -7,6 +7,7 @@
 #include <derail/sim/world/trace/trace.hpp>
 
 #include <optional>
+#include <string>
 #include <unordered_map>
 #include <vector>
 
@@ -88,7 +89,8 @@ class Tracer {
   StepNumber last_ = no_step;
   StepNumber context_ = no_step;
   std::vector<bool> from_outside_{false};  // By step: its causes lead to an operation or a fault.
-  StepNumber last_from_outside_ = no_step;
+  // The latest of those steps for each node, and under "" for all. Looked up, never iterated.
+  std::unordered_map<std::string, StepNumber> last_from_outside_;
   std::vector<Step> standing_cuts_;
   std::vector<CitedStep> cited_;
   std::vector<OperationSteps> cited_operations_;

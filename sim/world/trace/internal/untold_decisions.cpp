@@ -18,11 +18,11 @@ bool is_taken_ahead(const KindInfo& info) {
 
 void UntoldDecisions::collect() {
   for (Decision& decision : std::exchange(taken_, {})) {
-    const KindInfo& info = kind_of_stream(decision.stream);
-    if (is_taken_ahead(info)) {
+    if (is_taken_ahead(kind_of_stream(decision.stream))) {
       held_.push_back(std::move(decision));
     } else {
-      ready_.push_back({std::move(decision), !is_about_the_world(info)});
+      const bool shapes_step = !is_about_the_world(decision);
+      ready_.push_back({std::move(decision), shapes_step});
     }
   }
 }

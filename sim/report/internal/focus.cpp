@@ -1,0 +1,207 @@
+#include <derail/sim/report/internal/citations.hpp>
+#include <derail/sim/report/internal/focus.hpp>
+#include <derail/sim/report/internal/wording.hpp>
+
+#include <algorithm>
+
+namespace derail::detail {
+namespace {
+
+using Claim = Focus::Claim;
+
+constexpr std::size_t longest_chain = 10;
+constexpr std::size_t longest_way_to_a_citation = 5;
+constexpr std::size_t most_citations_with_a_way = 3;
+constexpr std::size_t most_deeds_in_a_row =
+    3;  // Of one node, on the way from one event to the next.
+constexpr std::size_t steps_before_a_fault = 2, steps_after_a_fault = 4;
+constexpr std::size_t furthest_consequence = 2000;  // In steps of any node.
+constexpr std::size_t most_stuck_nodes = 3;
+constexpr std::size_t fewest_in_a_crowd = 12;
+constexpr std::size_t most_last_messages = 2;  // Each way, and each of another type.
+
+bool is_deed(const Step& step) {
+  return (step.kind == StepKind::call || step.kind == StepKind::note) && !step.fault;
+}
+
+class Focuser {
+ public:
+  Focuser(const TraceLog& trace, const Slice& slice, const Failure& failure)
+      : trace_(trace), steps_(trace.steps()), slice_(slice), failure_(failure) {
+    focus_.claims.resize(steps_.size());
+  }
+
+  Focus focus() {
+    for (const Place place : way_to(slice_.trigger, longest_chain)) claim(place, Claim::chain);
+    find_suspects();
+    claim_citations();
+    claim_operations();
+    claim_decisions();
+    if (is_unsettled(failure_)) claim_last_messages();
+    return std::move(focus_);
+  }
+
+ private:
+  void claim(Place place, Claim claim) {
+    if (place != nowhere) focus_.claims[place] = std::max(focus_.claims[place], claim);
+  }
+
+  // It follows the causes back until they begin to repeat. A commit can be dozens of calls, so it
+  // passes over all but the last few things that a node did at one go.
+  [[nodiscard]] std::vector<Place> way_to(Place place, std::size_t most) const {
+    std::vector<Place> way;
+    for (std::size_t deeds = 0; place != nowhere && way.size() < most;
+         place = cause_of(trace_, steps_[place])) {
+      const Step& step = steps_[place];
+      deeds = is_deed(step) ? deeds + 1 : 0;
+      if (deeds > most_deeds_in_a_row) continue;
+      const bool repeats = std::ranges::any_of(way, [&](Place other) {
+        return steps_[other].node == step.node && steps_[other].text == step.text;
+      });
+      if (repeats && !is_deed(step)) break;
+      if (!repeats) way.push_back(place);
+    }
+    return way;
+  }
+
+  void find_suspects() {
+    std::set<std::string_view> nodes;
+    for (const Step& step : steps_) nodes.insert(step.node);
+    focus_.has_crowd = nodes.size() > fewest_in_a_crowd;
+    const auto suspect = [&](std::string_view name) {
+      if (!name.empty() && nodes.contains(name)) focus_.suspects.insert(*nodes.find(name));
+    };
+    suspect(failure_.node);
+    if (slice_.trigger != nowhere) suspect(steps_[slice_.trigger].node);
+    for (const std::string_view word : words_of(failure_.violation.actual)) suspect(word);
+    if (focus_.suspects.empty()) {
+      for (const std::string_view word : words_of(failure_.violation.expected)) suspect(word);
+    }
+    stuck_ = focus_.suspects;
+    for (const CitedStep& cited : trace_.cited()) {
+      if (const Step* step = trace_.find(cited.step)) suspect(step->node);
+    }
+    for (const CitedOperation& operation : failure_.operations) suspect(operation.node);
+  }
+
+  void claim_citations() {
+    for (const auto& [number, words] : trace_.cited()) {
+      const Place place = place_of(trace_, number);
+      if (place == nowhere) continue;
+      add_clause(focus_.cited[place], words);
+      const bool has_way = focus_.cited.size() <= most_citations_with_a_way;
+      for (const Place on_way : way_to(place, has_way ? longest_way_to_a_citation : 1)) {
+        claim(on_way, Claim::own_line);
+      }
+    }
+  }
+
+  void claim_operations() {
+    for (std::size_t index = 0; index < failure_.operations.size(); ++index) {
+      const auto [begin, end] = steps_of(trace_, failure_, index);
+      claim(end == nowhere ? begin : end, Claim::chain);
+      for (const Place place : way_to(end, longest_chain)) {
+        if (place > begin) claim(place, Claim::favoured);
+      }
+    }
+  }
+
+  // The effects of a decision are the faults that follow from it, their ends, and what they lose.
+  void claim_decisions() {
+    const bool is_shrunk = count_decisions(trace_) <= most_decisions_told;
+    std::vector<bool> decided(steps_.size());
+    std::map<Place, Place> losses;  // The most telling of each cut or crash.
+    for (Place place = 0; place < steps_.size(); ++place) {
+      const Step& step = steps_[place];
+      const Place cause = cause_of(trace_, step);
+      const bool follows = cause != nowhere && decided[cause];
+      decided[place] = is_decided(step) || (follows && (step.fault || ends_a_fault(step)));
+      if (decided[place]) claim(place, is_shrunk ? Claim::own_line : Claim::favoured);
+      if (decided[place] && is_shrunk) favour_surroundings(place);
+      const Place blamed = place_of(trace_, step.depends_on);
+      if (step.kind != StepKind::loss || blamed == nowhere || !decided[blamed]) continue;
+      Place& kept = losses.try_emplace(blamed, place).first->second;
+      if (is_for_a_suspect(place) && !is_for_a_suspect(kept)) kept = place;
+    }
+    for (const auto& [fault, loss] : losses)
+      claim(loss, is_shrunk ? Claim::sample : Claim::favoured);
+  }
+
+  // A mistake most often lies in what a fault interrupts, or in what is done about it.
+  void favour_surroundings(Place decided) {
+    const Step& step = steps_[decided];
+    if (step.kind == StepKind::operation) return favour_consequences(decided, 1);
+    if (!ends_a_fault(step)) {
+      for (const Place place : way_to(decided, steps_before_a_fault + 1))
+        claim(place, Claim::favoured);
+    }
+    favour_consequences(decided, steps_after_a_fault);
+  }
+
+  void favour_consequences(Place origin, std::size_t most) {
+    std::vector<StepNumber> reached{steps_[origin].number};
+    const Place end = std::min(steps_.size(), origin + furthest_consequence);
+    for (Place place = origin + 1; place < end && most > 0; ++place) {
+      const Step& step = steps_[place];
+      if (step.kind == StepKind::probe || !std::ranges::binary_search(reached, step.cause))
+        continue;
+      reached.push_back(step.number);
+      claim(place, Claim::favoured);
+      if (step.kind != StepKind::deliver) --most;
+    }
+  }
+
+  [[nodiscard]] bool is_for_a_suspect(Place message) const {
+    return focus_.suspects.contains(envelope_of(steps_[message]).to);
+  }
+
+  // If the verdict names no node, those that took the latest faults and operations stand in.
+  void claim_last_messages() {
+    if (stuck_.empty()) stuck_ = focus_.suspects;
+    if (stuck_.empty()) {
+      for (Place place = steps_.size(); place-- > 0 && stuck_.size() < 2;) {
+        const Step& step = steps_[place];
+        if (step.node.empty() || (!step.fault && step.kind != StepKind::operation)) continue;
+        stuck_.insert(is_message(step) ? envelope_of(step).to : std::string_view(step.node));
+      }
+    }
+    std::size_t nodes = 0;
+    for (const std::string_view node : stuck_) {
+      if (++nodes > most_stuck_nodes) return;
+      claim_last(node, StepKind::send);
+      claim_last(node, StepKind::deliver);
+    }
+  }
+
+  void claim_last(std::string_view node, StepKind kind) {
+    const std::size_t most = stuck_.size() == 1 ? most_last_messages : 1;
+    std::set<std::string_view> types;
+    for (Place place = steps_.size(); place-- > 0 && types.size() < most;) {
+      const Step& step = steps_[place];
+      if (step.node == node && step.kind == kind && types.insert(step.subject).second) {
+        claim(place, Claim::sample);
+      }
+    }
+  }
+
+  const TraceLog& trace_;
+  std::span<const Step> steps_;
+  const Slice& slice_;
+  const Failure& failure_;
+  std::set<std::string_view> stuck_;
+  Focus focus_;
+};
+
+}  // namespace
+
+std::size_t count_decisions(const TraceLog& trace) {
+  std::size_t count = 0;
+  for (const Step& step : trace.steps()) count += step.decisions.size();
+  return count;
+}
+
+Focus focus_of(const TraceLog& trace, const Slice& slice, const Failure& failure) {
+  return Focuser(trace, slice, failure).focus();
+}
+
+}  // namespace derail::detail
