@@ -8,6 +8,7 @@
 #include <derail/sim/report/internal/page.hpp>
 #include <derail/sim/report/internal/plot.hpp>
 #include <derail/sim/report/internal/wording.hpp>
+#include <derail/sim/report/story.hpp>
 #include <derail/sim/world/laws/law.hpp>
 
 #include <fmt/format.h>
@@ -24,7 +25,6 @@ using detail::abridged;
 using detail::Place;
 using Json = nlohmann::json;
 
-constexpr std::size_t story_lines = 30;
 constexpr std::size_t text_budget = 6'000'000;  // For all steps together, in characters.
 constexpr std::size_t longest_page_value = 20'000;
 
@@ -72,10 +72,11 @@ Json decisions_of(const TraceLog& trace) {
   Json decisions = Json::array();
   for (Place place = 0; place < trace.steps().size(); ++place) {
     for (const StepDecision& taken : trace.steps()[place].decisions) {
-      decisions.push_back({{"place", place},
-                           {"line", to_string(taken.decision)},
-                           {"words", taken.words},
-                           {"own", taken.shapes_step}});
+      decisions.push_back(
+          {{"place", place},
+           {"line", to_string(taken.decision)},
+           {"words", taken.words.empty() ? to_string(taken.decision.outcome) : taken.words},
+           {"own", taken.shapes_step}});
     }
   }
   return decisions;
@@ -107,6 +108,12 @@ Json cite(const TraceLog& trace, const Failure& failure, std::vector<int>& flags
   return operations;
 }
 
+// Three decimals keep the story's column narrow. The step's own panel has more.
+std::string brief(Time time) {
+  const Duration unit = time < Time(1s) ? Duration(1us) : Duration(1ms);
+  return to_string(time - time.time_since_epoch() % unit);
+}
+
 // A process that died made no step of its violation.
 detail::PlotLine last_line(const TraceLog& trace, const Failure& failure) {
   const Step& last = trace.steps().back();
@@ -127,7 +134,8 @@ Json tell(const TraceLog& trace, const Failure& failure, std::vector<int>& flags
   const auto add = [&](const detail::PlotLine& line, std::string_view tone) {
     for (const Place place : line.first) flags[place] |= in_slice | in_story;
     lines.push_back({{"place", line.place},
-                     {"when", to_string(trace.steps()[line.place].time)},
+                     {"when", brief(line.stepless_at.value_or(trace.steps()[line.place].time))},
+                     {"stepless", line.stepless_at.has_value()},
                      {"tone", tone},
                      {"actor", line.actor},
                      {"text", line.text},
@@ -135,7 +143,8 @@ Json tell(const TraceLog& trace, const Failure& failure, std::vector<int>& flags
                      {"cited", abridged(line.cited, longest_page_value)},
                      {"decided", line.has_decision}});
   };
-  for (const detail::PlotLine& line : detail::plot(trace, slice, failure, story_lines)) {
+  for (const detail::PlotLine& line :
+       detail::plot(trace, slice, failure, StoryStyle().step_lines)) {
     add(line, tones[static_cast<std::size_t>(line.tone)]);
   }
   add(last_line(trace, failure), "bad");

@@ -18,7 +18,8 @@ const MOST_EFFECTS = 3;
  */
 function debuggerCommand(run, number) {
   const command = `${run.command} --break-at ${number}`;
-  return run.command && commandOf(run, run.hasPrograms ? command : `gdb -ex run --args ${command}`);
+  const line = commandOf(run, run.hasPrograms ? command : `gdb -ex run --args ${command}`);
+  return run.command && html("div", "debug", html("p", "halted", "To stop here in gdb:"), line);
 }
 
 /** @param {Step} step */

@@ -158,10 +158,12 @@ function actionFor(key) {
 }
 
 addEventListener("keydown", ({ repeat }) => (keyIsHeld = repeat), { capture: true });
-addEventListener("keyup", () => {
-  if (keyIsHeld) writeAddress(state, usual, "move");
-  keyIsHeld = false;
-});
+for (const release of ["keyup", "blur"]) {
+  addEventListener(release, () => {
+    if (keyIsHeld) writeAddress(state, usual, "move");
+    keyIsHeld = false;
+  });
+}
 addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented) return;
   // The keys scroll a long text that has the focus.

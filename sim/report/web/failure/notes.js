@@ -24,20 +24,20 @@ export function tabsOf({ story, caseText, output }) {
  * @param {Choose} choose
  */
 function fillStory(run, choose) {
-  for (const { place, when, tone, actor, text, aside, cited, decided } of run.story) {
+  for (const { place, when, stepless, tone, actor, text, aside, cited, decided } of run.story) {
     const { number } = run.steps[place];
     const what = html(
       "span",
       {},
       html("b", {}, actor),
       ` ${text} `,
-      decided ? tag("decided", aside || "decided") : aside && html("span", "halted", `(${aside})`),
+      decided ? tag("decided", aside) : aside && html("span", "halted", `(${aside})`),
       cited && tag("cited", cited),
     );
     const line = button(
       { class: tone, "data-step": number },
       () => choose(number),
-      html("span", "step", `${number}`),
+      html("span", "step", !stepless && `${number}`),
       html("span", "when", when),
       what,
     );
@@ -65,7 +65,7 @@ function fillCase(run, choose) {
   const save = html("a", { href, download: "case.toml" }, "Save it");
   byId("case").append(
     ...(decisions ? [html("h2", {}, "Where each decision took effect"), decisions] : []),
-    html("h2", {}, "The file ", save),
+    html("h2", {}, "The case file ", save),
     html("pre", {}, run.caseText),
   );
 }
@@ -88,7 +88,7 @@ export function fillNotes(run, choose) {
 export function followInStory(run, number) {
   const story = byId("story");
   const lines = [...story.querySelectorAll("button")];
-  const numbers = run.story.map(({ place }) => run.steps[place].number);
+  const numbers = run.story.map((one) => run.steps[one.place].number - (one.stepless ? 0.5 : 0));
   const next = numbers.findIndex((other) => other >= number);
   lines.forEach((line, i) => {
     line.setAttribute("aria-current", `${numbers[i] === number}`);

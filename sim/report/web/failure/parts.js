@@ -7,6 +7,8 @@ import { button, commandLine, html } from "../shared/dom.js";
 
 /** @typedef {(number: number, gesture?: string) => void} Choose */
 
+const TAG_TITLES = { decided: "A decision of the case", cited: "The broken law cites this step" };
+
 /** @param {Step} step */
 export const seconds = (step) => (step.time / 1e9).toFixed(6);
 
@@ -17,7 +19,8 @@ export const sentenceOf = (run, step) => `${run.nodeOf(step)} ${step.text}`.trim
  * @param {"decided" | "cited"} kind
  * @param {string} words
  */
-export const tag = (kind, words) => html("span", `tag ${kind}`, words);
+export const tag = (kind, words) =>
+  html("span", { class: `tag ${kind}`, title: TAG_TITLES[kind] }, words);
 
 /**
  * @param {Run} run

@@ -16,6 +16,7 @@
  * @typedef {object} StoryLine
  * @property {number} place
  * @property {string} when
+ * @property {boolean} stepless It tells of a decision that was taken before the step at `place`.
  * @property {string} tone
  * @property {string} actor
  * @property {string} text
@@ -230,8 +231,8 @@ export function readRun(data) {
   const steps = [...byNumber.values()];
   for (const one of data.decisions) if (one.own) steps[one.place].decisions.push(one);
   for (const { number, words } of data.citations) byNumber.get(number)?.cited.push(words);
-  for (const { place, actor, text, aside } of data.story) {
-    steps[place].told += ` ${actor} ${text} (${aside})`;
+  for (const { place, stepless, actor, text, aside } of data.story) {
+    if (!stepless) steps[place].told += ` ${actor} ${text} (${aside})`;
   }
   const ending = data.story.length > 0 ? steps.at(-1) : undefined;
   const tips = [

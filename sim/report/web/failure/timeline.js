@@ -182,7 +182,7 @@ export class Timeline {
         "span",
         "what",
         html("span", {}, html("b", {}, this.run.nodeOf(step)), ` ${step.text}`),
-        ...step.decisions.slice(0, 1).map(({ words }) => tag("decided", words || "decided")),
+        ...step.decisions.slice(0, 1).map(({ words }) => tag("decided", words)),
         ...step.cited.map((words) => tag("cited", words)),
         step === this.view.guest && html("span", "tag neutral", "outside the filter"),
       ),
@@ -204,6 +204,6 @@ export class Timeline {
       rank ? [svg("rect", { class: tones[rank], x: 2, y, width: 7, height: 1 })] : [],
     );
     byId("overview").replaceChildren(...ticks);
-    byId("overview").toggleAttribute("hidden", rows.length <= this.rowsOnScreen);
+    byId("overview").toggleAttribute("hidden", rows.length <= 3 * this.rowsOnScreen);
   }
 }

@@ -8,7 +8,7 @@ import { commandOf, foldedList, stepLink } from "./parts.js";
 /** @import {Choose} from "./parts.js" */
 /** @import {Failure, Run} from "./run.js" */
 
-const MOST_LINES = 6;
+const MOST_LINES = 12;
 
 /** @param {string[]} lines */
 const linesOf = (lines) => foldedList(lines, MOST_LINES, (line) => line);
