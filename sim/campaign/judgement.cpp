@@ -8,6 +8,8 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
+#include <utility>
 
 namespace derail::campaign {
 namespace {
@@ -101,11 +103,12 @@ void judge(Results& results) {
 Judgement worst_of(std::span<const Results* const> campaigns) {
   DERAIL_ASSERT(!campaigns.empty());
   Judgement worst{Kind::held};
-  std::map<std::string_view, std::vector<Share>> shares_of;
+  std::map<std::pair<std::string, std::optional<std::string>>, std::vector<Share>> shares_of;
   for (const Results* results : campaigns) {
     raise_to(worst, results->judgement.kind, results->judgement.reason);
     for (const ScenarioResults& scenario : results->scenarios) {
-      std::ranges::copy(results->shares, std::back_inserter(shares_of[scenario.name]));
+      std::ranges::copy(results->shares,
+                        std::back_inserter(shares_of[{scenario.name, scenario.settings}]));
     }
   }
   for (const auto& [scenario, shares] : shares_of) {

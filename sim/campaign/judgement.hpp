@@ -49,7 +49,7 @@ Judgement judge(const Case& found, const Replayed& replayed);
 void judge(Results& results);
 
 /// Gives the worst judgement among campaigns that stand side by side without having been merged.
-/// Together they are incomplete if they hold only some shards of a scenario.
+/// Together they are incomplete if they hold only some shards of a scenario and its settings.
 Judgement worst_of(std::span<const Results* const> campaigns);
 
 }  // namespace derail::campaign

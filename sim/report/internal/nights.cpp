@@ -32,7 +32,9 @@ bool belongs(const Results& next, const Night& night) {
                              next.shares[0].count == earlier->shares[0].count &&
                              next.shares != earlier->shares;
     const auto alike = [&](const ScenarioResults& one, const ScenarioResults& other) {
-      return one.name == other.name && (!same_build || may_share_settings(one, other));
+      const bool other_settings =
+          same_build && one.bug == other.bug && !may_share_settings(one, other);
+      return one.name == other.name && !other_settings;
     };
     return !other_shard && std::ranges::find_first_of(next.scenarios, earlier->scenarios, alike) !=
                                next.scenarios.end();

@@ -71,6 +71,17 @@ TEST(Nights, LetOnlyTheSameSettingsClearAFailure) {
   EXPECT_THAT(statuses(campaigns), ElementsAre(Pair("law", Status::gone)));
 }
 
+TEST(Nights, AreNotCompletedByAShardOfOtherSettings) {
+  std::vector campaigns{campaign_of(0, {scenario("s", {})}), campaign_of(0, {scenario("s", {})})};
+  campaigns[1].build = campaigns[0].build;
+  campaigns[0].shares = {{0, 2}};
+  campaigns[1].shares = {{1, 2}};
+  campaigns[0].scenarios[0].settings = campaigns[1].scenarios[0].settings = "";
+  EXPECT_EQ(dashboard_of(campaigns).judgement.value().name(), "held");
+  campaigns[1].scenarios[0].settings = "faults=off";
+  EXPECT_EQ(dashboard_of(campaigns).judgement.value().name(), "incomplete");
+}
+
 TEST(Nights, DateAFailureFromTheStartOfItsStreak) {
   const std::vector campaigns{
       campaign_of(0, {scenario("s", {"law"})}), campaign_of(1, {scenario("s", {})}),

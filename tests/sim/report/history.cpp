@@ -46,7 +46,8 @@ campaign::Results night_of(Dice& dice, int night, int left) {
          .count = 1 + dice.below(900),
          .expected = "event 7 after event 6",
          .actual = "event 7 after event 5",
-         .replay = fmt::format("derail replay nights/{}/cases/{}.toml", night, scenario)});
+         .replay =
+             fmt::format("derail replay {} --seed {}", results.scenarios[scenario].name, night)});
   };
   if (left == 0) fail(0, "delivery is causal", "event early");
   if (left < 9) fail(1, "each event is routed", "event skipped");

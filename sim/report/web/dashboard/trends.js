@@ -1,7 +1,7 @@
 // What the campaigns did, night by night, and scenario by scenario in the latest.
 
 import { breakable, html } from "../shared/dom.js";
-import { compact, duration, timeUnitOf, whole } from "../shared/format.js";
+import { compact, duration, rough, timeUnitOf, whole } from "../shared/format.js";
 import { chartOf, seriesColour } from "./charts.js";
 import { data, eventRate, sum } from "./data.js";
 import { JUDGEMENTS, badge, chartCard, fillSection, percent, tableOf } from "./parts.js";
@@ -22,6 +22,13 @@ const lineOf = (label, measure, colour = "accent") => ({
   values: data.nights.map(measure),
 });
 
+/** @param {number} ratio Of the latest night to the one before. */
+function changeText(ratio) {
+  if (!Number.isFinite(ratio)) return "";
+  if (ratio >= 2) return `${rough(ratio)}× the night before`;
+  return `${ratio < 1 ? "−" : "+"}${percent(ratio - 1)} on the night before`;
+}
+
 /**
  * @param {string} title
  * @param {Plot["shape"]} shape
@@ -32,12 +39,10 @@ const lineOf = (label, measure, colour = "accent") => ({
 function trend(title, shape, measure, more = {}) {
   const { lines = [lineOf(title, measure)], remark, format = compact } = more;
   const [latest, before] = data.nights.slice(-2).map(measure).reverse();
-  const change = latest / before - 1;
-  const usual = Number.isFinite(change) ? `${change < 0 ? "−" : "+"}${percent(change)}` : "";
   const plot = { stamps: data.nights, lines, shape, format };
   return chartCard(
     title,
-    [format(latest), html("small", {}, remark ?? (usual && `${usual} on the night before`))],
+    [format(latest), html("small", {}, remark ?? changeText(latest / before))],
     chartOf(`${title}, by night`, () => plot).nodes,
   );
 }
