@@ -261,7 +261,10 @@ inBrowser({
     assert.equal(await page.inputValue("#search"), "breaks");
     await page.keyboard.press("Escape");
     await page.getByRole("button", { name: "Causes" }).click();
-    assert.match(await rows(page), /^\d+\s+[\d.]+\s+client begins put 7[^]*gives up[^]*breaks/);
+    assert.match(
+      await rows(page),
+      /^\d+\s+[\d.]+\s+client begins put 7[^]*loses Ack[^]*gives up[^]*breaks/,
+    );
     assert.doesNotMatch(await rows(page), /Heartbeat/);
   },
 
@@ -285,8 +288,8 @@ inBrowser({
     );
     assert.ok((await stops("d")).some((row) => /client sends Put[^]*7ms/.test(row)));
     await page
-      .locator("#story button", { hasText: /client → server.*7ms/ })
-      .first()
+      .locator("#story button", { hasText: /client → server.*arrives late/ })
+      .locator(".tag.decided")
       .click();
     assert.match(await page.innerText("#details"), /Decision\s+net\/client>server\/Put\/latency/);
     assert.equal(await page.locator("#drawing .message.decided.chosen").count(), 1);

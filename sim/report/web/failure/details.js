@@ -3,7 +3,7 @@
 import { byId, facts, html } from "../shared/dom.js";
 import { counted, duration } from "../shared/format.js";
 import { commandOf, foldedList, seconds, sentenceOf, stepLink } from "./parts.js";
-import { chainOf, decisionsOf, isArrival, toneOf } from "./run.js";
+import { decisionsOf, isArrival, toneOf } from "./run.js";
 
 /** @import {Child} from "../shared/dom.js" */
 /** @import {Choose} from "./parts.js" */
@@ -36,8 +36,8 @@ function roleOf({ inStory, inChain, inSlice }) {
  */
 function aboutStep(run, step, link) {
   const took = step.cause && isArrival(step) ? step.time - step.cause.time : 0;
-  const chain = chainOf(step);
-  const root = chain[chain.length - 1];
+  let root = step;
+  while (root.cause) root = root.cause;
   const origin = root.causeNumber || root.number;
   const decisions = decisionsOf(step).map(({ line }) => html("p", "fault", line));
   const citations = step === run.ending ? run.citations : [];

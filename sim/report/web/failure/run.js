@@ -128,16 +128,6 @@ function unpack(data) {
 }
 
 /**
- * The step and its causes, latest first, as far back as they were kept.
- * @param {Step | undefined} step
- */
-export function chainOf(step) {
-  const chain = [];
-  for (let link = step; link; link = link.cause) chain.push(link);
-  return chain;
-}
-
-/**
  * Crashes, pauses and cuts, each with the step that ended it.
  * @param {Step[]} steps
  */
@@ -240,7 +230,12 @@ export function readRun(data) {
     ...data.citations.map(({ number }) => byNumber.get(number)),
     ...data.operations.map(({ begin, end }) => steps[Math.max(begin, end)]),
   ];
-  for (const step of tips.flatMap(chainOf)) step.inChain = true;
+  for (const step of tips) if (step) step.inChain = true;
+  for (const step of [...steps].reverse()) {
+    // Each call of a store depends on the one before, which would bring in its whole history.
+    const second = step.kind === "call" ? undefined : byNumber.get(step.dependsOn);
+    for (const link of [step.cause, second]) if (link) link.inChain ||= step.inChain;
+  }
   return {
     ...data,
     steps,
