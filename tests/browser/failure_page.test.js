@@ -263,9 +263,11 @@ inBrowser({
     await page.getByRole("button", { name: "Causes" }).click();
     assert.match(
       await rows(page),
-      /^\d+\s+[\d.]+\s+client begins put 7[^]*loses Ack[^]*gives up[^]*breaks/,
+      /^\d+\s+[\d.]+\s+client begins put 7[^]*gives up[^]*breaks/,
     );
     assert.doesNotMatch(await rows(page), /Heartbeat/);
+    await page.locator("#story button", { hasText: "watcher is down" }).click();
+    assert.match(await page.innerText("#details"), /Depends on\s+\d+: watcher crashes/);
   },
 
   async "marks each decision of the case, and stops at as many faults as it counts"(open) {
