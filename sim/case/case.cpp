@@ -6,6 +6,7 @@
 #include <derail/sim/case/internal/typed_settings.hpp>
 #include <derail/sim/engine/text.hpp>
 #include <derail/sim/isolation/process_laws.hpp>
+#include <derail/sim/world/decisions/internal/kinds.hpp>
 #include <derail/sim/world/libc/escape.hpp>
 #include <derail/sim/world/settings/outline.hpp>
 
@@ -25,8 +26,8 @@ using detail::toml_quoted;
 using detail::TomlFile;
 
 constexpr std::string_view version_key = "case_version";
-/// Version 2 added `scenario_file`. A case without that is still written as version 1.
-constexpr std::uint64_t format_version = 2;
+/// Version 2 added `scenario_file`, and 3 noise. A case is written as the first that can hold it.
+constexpr std::uint64_t format_version = 3;
 constexpr std::string_view scenario_file_key = "scenario_file";
 constexpr std::string_view settings_table = "settings.";
 
@@ -191,12 +192,25 @@ std::string assignment(std::string_view key, std::string_view text) {
   return text.empty() ? "" : fmt::format("{} = {}\n", key, toml_quoted(text));
 }
 
+bool stands_for_noise(const Decision& decision) {
+  return detail::kind_of_stream(decision.stream).kind == detail::Kind::noise;
+}
+
+std::uint64_t version_of(const Case& found) {
+  if (std::ranges::any_of(found.decisions, stands_for_noise)) return format_version;
+  return found.scenario_file.empty() ? 1 : 2;
+}
+
+std::string comment_on(const Decision& decision) {
+  if (stands_for_noise(decision)) return "  # the seed of all such that are not listed";
+  const bool needs_time = !decision.outcome.at && decision.taken_at != Time{};
+  return needs_time ? "  # at " + to_string(decision.taken_at) : "";
+}
+
 std::string decision_lines(const std::vector<Decision>& decisions) {
   std::string lines;
   for (const Decision& decision : decisions) {
-    const bool needs_time = !decision.outcome.at && decision.taken_at != Time{};
-    lines += fmt::format("  {},{}\n", toml_quoted(to_string(decision)),
-                         needs_time ? "  # at " + to_string(decision.taken_at) : "");
+    lines += fmt::format("  {},{}\n", toml_quoted(to_string(decision)), comment_on(decision));
   }
   return lines;
 }
@@ -211,8 +225,7 @@ bool Case::is_about(const Failure& failure) const {
 
 std::string to_toml(const Case& found, const std::string& folder) {
   const auto clipped = [](const std::string& text) { return fmt::format("{:.500}", text); };
-  std::string text =
-      fmt::format("{} = {}\n", version_key, found.scenario_file.empty() ? 1 : format_version);
+  std::string text = fmt::format("{} = {}\n", version_key, version_of(found));
   text += assignment("scenario", found.scenario) + assignment("bug", found.bug);
   if (const std::filesystem::path file = found.scenario_file; !file.empty()) {
     const std::filesystem::path wanted =

@@ -2,6 +2,7 @@
 #include <derail/sim/isolation/internal/usage.hpp>
 #include <derail/sim/program/internal/hooks.hpp>
 #include <derail/sim/program/program.hpp>
+#include <derail/sim/shrink/internal/budget.hpp>
 #include <derail/sim/shrink/internal/neighbours.hpp>
 #include <derail/sim/shrink/internal/repeat.hpp>
 #include <derail/sim/shrink/internal/runner.hpp>
@@ -14,6 +15,7 @@
 namespace derail {
 namespace {
 
+using detail::Budget;
 using detail::Draft;
 using detail::Job;
 using detail::Runner;
@@ -25,7 +27,6 @@ constexpr Duration between_reports = 250ms;
 constexpr int thorough_repeats = 8;
 
 struct Stopped {};
-struct OutOfTime {};
 
 bool alike(const std::optional<Failure>& one, const Failure& other) {
   return one && one->law == other.law && one->violation.cause == other.violation.cause;
@@ -49,9 +50,12 @@ Limits hasty(Limits limits, const Failure& failure, const Trial& sample, Duratio
 Trial run_hastily(Runner& runner, const Job& job) {
   Draft draft = job.draft;
   draft.settings[std::string(detail::compute_limit_key)] = "300ms";
-  return runner.run(
-      {draft, job.matching, job.seed, job.noise, job.traced, job.surveyed, job.record});
+  return runner.run({draft, job.matching, job.seed, job.reroll, job.most_steps, job.traced,
+                     job.surveyed, job.lists_fault_sites, job.lists_draws, job.record});
 }
+
+// Whether the search around a case ends with the budget.
+enum class Search { within_budget, whole };
 
 // The work on one failure. It always has the best case that is known, and only one copy of it.
 class Investigation {
@@ -94,7 +98,7 @@ class Investigation {
     report();
     // To go back to. Packed, it takes a third of the memory.
     const std::string recording = detail::packed(best_.decisions);
-    deadline_ = wall_clock() + options_.budget;
+    if (!budget_) budget_.emplace(options_);
     for (const bool is_hasty : {true, false}) {
       shrink(first, is_hasty);
       if (verify()) return;
@@ -113,7 +117,7 @@ class Investigation {
   }
 
   /// Pursues a break of the law near the best draft, which holds. False if there is none.
-  bool pursue_neighbour(const Trial& held, std::uint64_t allow_unreached) {
+  bool pursue_neighbour(const Trial& held, std::uint64_t allow_unreached, Search search) {
     if (is_nondeterminism()) return false;
     const Case any_cause{.law = finding_.failure.law};
     std::optional<Trial> confirmed;
@@ -125,12 +129,23 @@ class Investigation {
       confirmed = run_fresh({.draft = {best_.settings, trial.taken}, .record = Record::on_failure});
       return confirmed->failure && any_cause.is_about(*confirmed->failure);
     };
-    Runner runner(target_, hasty(options_.limits, finding_.failure, held, longest_step_),
-                  checkpoint_, Runner::Reports::causes_only);
-    finding_.moved =
-        search_neighbours(best_, [&](const Job& job) { return runner.run(job); }, is_it);
+    std::optional<Runner> runner;
+    runner.emplace(target_, hasty(options_.limits, finding_.failure, held, longest_step_),
+                   checkpoint_, Runner::Reports::causes_only);
+    budget_.emplace(options_);
+    const auto oracle = [&](const Job& job) {
+      if (search == Search::within_budget) budget_->check(runner->child_cpu_time());
+      return charged(job, runner->run(job));
+    };
+    try {
+      finding_.moved = search_neighbours(best_, oracle, is_it);
+    } catch (const Budget::Spent& spent) {
+      finding_.timed_out = spent.by_a_clock;
+      finding_.undecided = true;
+    }
+    runner.reset();  // Its CPU time counts once its child has been waited for.
     if (finding_.moved) pursue(std::move(*confirmed));
-    return finding_.moved;
+    return finding_.moved || finding_.undecided;
   }
 
   Finding conclude() && {
@@ -168,27 +183,35 @@ class Investigation {
   void shrink(const Trial& first, bool is_hasty) {
     const Limits limits =
         is_hasty ? hasty(options_.limits, *first.failure, first, longest_step_) : options_.limits;
-    const detail::Checkpoint in_time = [this] {
+    std::optional<Runner> runner;
+    const detail::Checkpoint within_budget = [&] {
       checkpoint_();
-      const Duration now = wall_clock();
-      if (unreported_ && now - reported_at_ >= between_reports) report();
-      if (now >= deadline_) throw OutOfTime{};
+      if (unreported_ && wall_clock() - reported_at_ >= between_reports) report();
+      budget_->check(runner->child_cpu_time());
     };
-    Runner runner(target_, limits, in_time, Runner::Reports::causes_only);
+    runner.emplace(target_, limits, within_budget, Runner::Reports::causes_only);
     const auto oracle = [&](const Job& job) {
-      ++finding_.reruns;
-      if (is_hasty && first.failure->law == no_program_hang_law) return run_hastily(runner, job);
-      return is_nondeterminism() ? run_repeatedly(runner, job) : runner.run(job);
+      if (is_hasty && first.failure->law == no_program_hang_law)
+        return charged(job, run_hastily(*runner, job));
+      return charged(job, is_nondeterminism() ? run_repeatedly(*runner, job) : runner->run(job));
     };
-    detail::Shrinker shrinker(best_, first, oracle, [this](const detail::Shrinker& better) {
-      adopt(better.failure());
-      shrunk_ = unreported_ = true;
-    });
+    detail::Shrinker shrinker(best_, first, finding_.smallest.origin.seed, oracle,
+                              [this](const detail::Shrinker& better) {
+                                adopt(better.failure());
+                                shrunk_ = unreported_ = true;
+                              });
     try {
       shrinker.run();
       finding_.minimal = true;
-    } catch (const OutOfTime&) {  // NOLINT(bugprone-empty-catch): the best so far stands
+    } catch (const Budget::Spent& spent) {
+      finding_.timed_out = spent.by_a_clock;
     }
+  }
+
+  Trial charged(const Job& job, Trial trial) {
+    ++finding_.reruns;
+    budget_->charge(job, trial);
+    return trial;
   }
 
   Trial run_repeatedly(Runner& runner, Job job) {
@@ -216,7 +239,8 @@ class Investigation {
     if (options_.should_stop && options_.should_stop()) throw Stopped{};
   };
   Duration longest_step_{};
-  Duration deadline_{}, reported_at_{};
+  std::optional<Budget> budget_;  ///< It begins after the first recording.
+  Duration reported_at_{};
   bool unreported_ = false;
   bool shrunk_ = false;
 };
@@ -228,6 +252,23 @@ Investigation investigation_of(const Target& target, const Case& found,
           found.origin,
           {target.settings, found.decisions},
           {.law = found.law, .violation = found.violation}};
+}
+
+std::optional<Finding> pursue_case(const Target& target, const Case& start,
+                                   const ShrinkOptions& options, Search search) {
+  Investigation work = investigation_of(target, start, options);
+  try {
+    const Job job{.draft = work.best(), .record = Record::always};
+    Trial first = work.run_fresh(job);
+    if (start.law == determinism_law) first.failure = work.find_difference(job);
+    if (first.failure && start.is_about(*first.failure)) {
+      work.pursue(std::move(first));
+    } else if (first.failure || !work.pursue_neighbour(first, start.allow_unreached, search)) {
+      return std::nullopt;
+    }
+  } catch (const Stopped&) {  // NOLINT(bugprone-empty-catch): the best so far stands
+  }
+  return std::move(work).conclude();
 }
 
 }  // namespace
@@ -273,24 +314,12 @@ Finding investigate(const Target& target, std::uint64_t seed, const Failure& see
 
 std::optional<Finding> shrink(const Target& target, const Case& start,
                               const ShrinkOptions& options) {
-  Investigation work = investigation_of(target, start, options);
-  try {
-    const Job job{.draft = work.best(), .record = Record::always};
-    Trial first = work.run_fresh(job);
-    if (start.law == determinism_law) first.failure = work.find_difference(job);
-    if (first.failure && start.is_about(*first.failure)) {
-      work.pursue(std::move(first));
-    } else if (first.failure || !work.pursue_neighbour(first, start.allow_unreached)) {
-      return std::nullopt;
-    }
-  } catch (const Stopped&) {  // NOLINT(bugprone-empty-catch): the best so far stands
-  }
-  return std::move(work).conclude();
+  return pursue_case(target, start, options, Search::within_budget);
 }
 
 std::optional<Finding> search_around(const Target& target, const Case& held,
                                      const ShrinkOptions& options) {
-  std::optional<Finding> finding = shrink(target, held, options);
+  std::optional<Finding> finding = pursue_case(target, held, options, Search::whole);
   if (!finding || !finding->moved) return std::nullopt;
   // It is offered in place of the case that held.
   finding->smallest.location.file = held.location.file;

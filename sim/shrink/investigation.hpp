@@ -20,24 +20,34 @@ struct Finding {
   Failure failure;  ///< This is how the case fails.
   Case smallest;
   std::uint64_t reruns = 0;
-  /// No way to shrink it was left. It is false if time ran out first, or it was stopped.
+  /// No way to shrink it was left. It is false if the budget ran out first, or it was stopped.
   bool minimal = false;
   /// The case failed in the same way in a fresh process, as it will be replayed.
   bool verified = false;
   /// The case that it began from held as written, and failed once its faults were moved.
   bool moved = false;
+  /// The case that it began from held as written, and the budget ran out in the search around it.
+  bool undecided = false;
+  /// A limit on CPU time or real time ended the work, so another try may give another case.
+  bool timed_out = false;
 };
 
 struct ShrinkOptions {
+  /// Without `cpu_time`, the limit on that is this many times the budget.
+  static constexpr int slowest = 3;
+
   Limits limits;
-  /// Shrinking takes at most this much real time. With none, a failure is only confirmed and
-  /// recorded.
-  Duration budget = 10s;
+  /// How much work to do, as the CPU time that this takes at most for usual code on a usual
+  /// machine. It is counted in reruns and their events, so one budget gives one case on every
+  /// machine. With none, a failure is only confirmed and recorded.
+  Duration budget = 30s;
   /// Gets the first recording, then the best so far a few times a second. Save it here.
   std::function<void(const Finding&)> on_progress;
   /// Is asked between reruns, and a few times a second during one. True ends the work soon, with
   /// the best so far, unverified. Before the first on_progress, that has no decisions yet.
   std::function<bool()> should_stop;
+  /// These end the work before its budget does, where code is slow or someone is waiting.
+  std::optional<Duration> cpu_time, real_time;
 };
 
 /// What a search must know of a target before its first run.
@@ -59,14 +69,15 @@ Declarations look_over(const Target& target, const Limits& limits = {});
 Finding investigate(const Target& target, std::uint64_t seed, const Failure& seen,
                     const ShrinkOptions& options = {});
 
-/// Shrinks a case further. One that holds is first searched around, as by search_around.
-/// Gives nothing if it does not fail as it says.
+/// Shrinks a case further. One that holds is first searched around, as by search_around but
+/// within the budget. Gives nothing if it does not fail as it says.
 std::optional<Finding> shrink(const Target& target, const Case& start,
                               const ShrinkOptions& options = {});
 
 /// For a case that holds as written. Moves its faults over the steps around them, since a change to
 /// the code may have moved the place that they struck. If the case's law then breaks, this gives
-/// that failure, shrunk. The search takes a fraction of a second, and is the same on every machine.
+/// that failure, shrunk. Its answer is a verdict, so the search is always whole, and the same on
+/// every machine. What it takes is missing from the budget for shrinking.
 std::optional<Finding> search_around(const Target& target, const Case& held,
                                      const ShrinkOptions& options = {});
 

@@ -39,13 +39,14 @@ void tell_listed(const DecisionList& list, Observers& observers, std::vector<Dec
 }
 
 RunResult observe(const Setup& setup, const Settings& settings, detail::Source& source,
-                  const Observers& given, const DecisionList* list = nullptr) {
+                  const Observers& given, const DecisionList* list = nullptr,
+                  const detail::Noise* noise = nullptr) {
   Observers observers{outside_nodes(given.on_decision), outside_nodes(given.on_step),
-                      outside_nodes(given.on_fault_site)};
+                      outside_nodes(given.on_fault_site), outside_nodes(given.on_draw)};
   const bool tells = observers.on_step && list != nullptr && list->matching == Matching::by_index;
-  if (!tells && !observers.on_decision && !observers.on_fault_site)
+  if (!tells && !observers.on_decision && !observers.on_fault_site && !observers.on_draw)
     return run_world(setup, settings, source, observers.on_step);
-  detail::Recorder recorder(source, observers);
+  detail::Recorder recorder(source, observers, noise);
   if (tells) tell_listed(*list, observers, recorder.to_tell);
   return run_world(setup, settings, recorder, observers.on_step);
 }
@@ -53,7 +54,7 @@ RunResult observe(const Setup& setup, const Settings& settings, detail::Source& 
 RunResult replay(const Setup& setup, const Settings& settings, const DecisionList& list,
                  detail::Source& rest, const Observers& observers) {
   detail::ListSource source(list, rest);
-  RunResult result = observe(setup, settings, source, observers, &list);
+  RunResult result = observe(setup, settings, source, observers, &list, &source.noise());
   result.unused = source.unused();
   return result;
 }

@@ -14,6 +14,9 @@ struct Observers {
   StepReader on_step;
   /// Gets the address and time of each message, call and probe that a fault could strike.
   std::function<void(const Decision&)> on_fault_site;
+  /// Gets every draw that the world makes, even at its simplest value. Operations and timed faults
+  /// are not drawn.
+  std::function<void(const Decision&)> on_draw;
 };
 
 /// Rolls every decision.

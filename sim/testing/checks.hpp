@@ -18,7 +18,7 @@ struct TestOptions {
   std::vector<std::string> set;  ///< Each is `KEY=VALUE`.
   std::string bug;
   std::string strategy;
-  Duration shrink_time = 10s;
+  Duration shrink_time = 30s;  ///< This is a budget of work, as in ShrinkOptions.
   Limits limits;
   const Catalog* catalog = nullptr;  ///< If it is null, the registered scenarios are used.
 };

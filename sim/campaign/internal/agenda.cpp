@@ -14,6 +14,13 @@ constexpr Seconds gap_grace = 500ms;
 // Each is the most that its work may take, as a share of the time spent searching.
 constexpr double first_inquiry_share = 0.25, further_inquiry_share = 0.1, audit_share = 0.005;
 
+/// A long campaign gives each cause this share of its time as a budget.
+constexpr double budget_share = 1.0 / 16;
+/// Shrinking may take this long before it has to be earned.
+constexpr Seconds all_budgets = 90s;
+/// A timed campaign waits for an inquiry that gets at least one part in so many of a core.
+constexpr int busiest = 4;
+
 /// A target's first audit waits for this many batches, to have a run worth auditing.
 constexpr int batches_before_audit = 3;
 /// Tracing a long run three times would cost more than a short campaign's whole search. So an audit
@@ -59,25 +66,34 @@ Seconds Agenda::deadline(const Task& task, Seconds began) const {
   const auto* const inquiry = std::get_if<Inquiry>(&task);
   if (inquiry == nullptr) return from(began);
   // Besides shrinking, an inquiry makes a few whole runs, and each of those may have to hang.
-  return from(began + inquiry->budget) + grace + 4 * hang_time(inquiry->group.law);
+  return from(began + *inquiry->real_time) + grace + 4 * hang_time(inquiry->group.law);
 }
 
-// Every cause gets a case. When causes are many or time is up, it is shrunk less.
-Seconds Agenda::first_budget(std::size_t target, Seconds elapsed) const {
-  const Seconds earned = searching_ * first_inquiry_share;
-  if (request_.declared[target].has_programs()) {
-    const Seconds unspent = all_budgets_of_programs + earned - shrinking_ - granted_;
-    return std::clamp<Seconds>(unspent / (causes_.awaiting_inquiry() + 1), least_budget_of_programs,
-                               std::max(first_budget_of_programs, std::min<Seconds>(earned, 5min)));
+// The budget depends only on what was asked for, so that one seed always gives one case. The limits
+// cut it short only if causes are many, or the time that was asked for is up.
+Inquiry Agenda::with_whole_budget(Inquiry inquiry, Seconds elapsed) {
+  const Seconds share = Seconds(request_.time.value_or(0s)) * budget_share;
+  const Seconds earned = searching_ * first_inquiry_share - shrinking_;
+  const bool has_programs = request_.declared[inquiry.target].has_programs();
+  if (has_programs) {
+    inquiry.budget = std::clamp<Seconds>(share, first_budget_of_programs, 5min);
+    const Seconds unspent = all_budgets_of_programs + earned - granted_;
+    inquiry.cpu_time = std::clamp<Seconds>(unspent / (causes_.awaiting_inquiry() + 1),
+                                           least_budget_of_programs, 2 * inquiry.budget);
+  } else {
+    inquiry.budget = std::clamp<Seconds>(share, ShrinkOptions().budget, 1min);
+    inquiry.cpu_time =
+        std::clamp<Seconds>(all_budgets + earned, 250ms, ShrinkOptions::slowest * inquiry.budget);
   }
-  Seconds budget = std::min<Seconds>(std::clamp<Seconds>(earned, 10s, 60s),
-                                     std::max<Seconds>(30s + earned - shrinking_, 250ms));
-  if (request_.time) {
+  if (request_.time) inquiry.real_time = busiest * inquiry.cpu_time;
+  if (request_.time && !request_.time_is_default && !has_programs) {
     const Seconds overtime = std::clamp<Seconds>(*request_.time / 5, 1s, 10s);
-    budget = std::min(budget, time_left(elapsed) + overtime);
-    if (!request_.fail_fast) budget = std::min(budget, std::max<Seconds>(*request_.time / 2, 1s));
+    inquiry.real_time = std::clamp<Seconds>(time_left(elapsed) + overtime, 0s, *inquiry.real_time);
+    if (!request_.fail_fast)
+      inquiry.cpu_time = std::min(inquiry.cpu_time, std::max<Seconds>(*request_.time / 2, 1s));
   }
-  return std::max<Seconds>(budget, 0s);
+  granted_ += inquiry.budget;
+  return inquiry;
 }
 
 // Otherwise the first two causes would take all the time of a short search.
@@ -105,10 +121,8 @@ std::optional<Audit> Agenda::next_audit(bool last_chance) {
 
 std::optional<Task> Agenda::next(Seconds elapsed) {
   const auto can_wait = [&](std::size_t target) { return shrinks_later(target, elapsed); };
-  if (auto inquiry = causes_.open_first_inquiry(can_wait)) {
-    granted_ += inquiry->budget = first_budget(inquiry->target, elapsed);
-    return *inquiry;
-  }
+  if (auto inquiry = causes_.open_first_inquiry(can_wait))
+    return with_whole_budget(std::move(*inquiry), elapsed);
   if (request_.fail_fast && causes_.failed()) return std::nullopt;
   if (!retries_.empty()) {
     Retry retry = std::move(retries_.back());
@@ -122,25 +136,40 @@ std::optional<Task> Agenda::next(Seconds elapsed) {
   const bool ending = left <= 0s || seeds_.empty();
   if (const auto audit = next_audit(ending)) return *audit;
 
+  // Which seeds are met first depends on the machine. A campaign of set seeds must not, so it ends
+  // with the shortest failing run of each cause. Programs are too slow to shrink twice.
+  if (!request_.time && ending && batches_under_way_ == 0) {
+    const auto is_slow = [&](std::size_t target) {
+      return request_.declared[target].has_programs();
+    };
+    if (auto inquiry = causes_.open_final_inquiry(is_slow))
+      return with_whole_budget(std::move(*inquiry), elapsed);
+  }
   const Seconds spare = searching_ * further_inquiry_share - shrinking_;
-  if (!ending && spare > 0s) {
+  if (request_.time && !ending && spare > 0s) {
     const auto needs_longer = [&](std::size_t target) {
       return request_.declared[target].has_programs() &&
              std::min(left, spare) < first_budget_of_programs;
     };
     if (auto inquiry = causes_.open_further_inquiry(needs_longer)) {
       granted_ += inquiry->budget = std::min(left, std::clamp<Seconds>(spare, 1s, 60s));
+      inquiry->real_time = inquiry->cpu_time = inquiry->budget;
       return *inquiry;
     }
   }
 
   const Seconds slice = std::clamp(std::min(elapsed / 20, left), shortest_slice, longest_slice);
-  if (const auto batch = seeds_.take(slice)) return *batch;
-  return std::nullopt;
+  const auto batch = seeds_.take(slice);
+  if (!batch) return std::nullopt;
+  ++batches_under_way_;
+  return *batch;
 }
 
 void Agenda::charge(const Task& task, Seconds took) {
-  if (std::holds_alternative<Batch>(task)) searching_ += took;
+  if (std::holds_alternative<Batch>(task)) {
+    searching_ += took;
+    --batches_under_way_;
+  }
   if (const auto* const inquiry = std::get_if<Inquiry>(&task)) {
     granted_ -= inquiry->budget;
     shrinking_ += took;

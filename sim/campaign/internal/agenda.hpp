@@ -36,7 +36,8 @@ class Agenda {
   };
 
   [[nodiscard]] Seconds time_left(Seconds elapsed) const;
-  [[nodiscard]] Seconds first_budget(std::size_t target, Seconds elapsed) const;
+  /// Gives the inquiry the whole budget, and the limits that the campaign can afford.
+  Inquiry with_whole_budget(Inquiry inquiry, Seconds elapsed);
   [[nodiscard]] bool shrinks_later(std::size_t target, Seconds elapsed) const;
   std::optional<Audit> next_audit(bool last_chance);
 
@@ -46,6 +47,7 @@ class Agenda {
   std::vector<Retry> retries_;
   std::vector<Samples> samples_;
   Seconds searching_{}, shrinking_{}, auditing_{};
+  std::size_t batches_under_way_ = 0;
   Seconds granted_{};  ///< This is the sum of the budgets of the inquiries under way.
 };
 

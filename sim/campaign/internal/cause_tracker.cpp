@@ -18,6 +18,8 @@ constexpr std::uint64_t few_decisions = 3;
 
 bool is_finished(const Cause& cause) { return !cause.page_path.empty(); }
 
+bool is_costly(const Cause& cause) { return cause.law == no_hang_law || cause.law == memory_law; }
+
 std::string slug(std::string_view text) {
   std::string words;
   for (const char any_case : text.substr(0, 32)) {
@@ -98,6 +100,8 @@ const Cause* CauseTracker::note(std::size_t target, FailureGroup group) {
   Cause& cause = find_or_add(counted, group);
   const bool is_new = cause.count == 0;
   cause.count += group.count;
+  const auto rank = [](const FailureGroup& run) { return std::pair(run.events, run.seed); };
+  if (!state.shortest || rank(group) < rank(*state.shortest)) state.shortest = group;
   if (!state.turned_out && (!state.untried || group.events < state.untried->events)) {
     state.untried = std::move(group);
   }
@@ -132,9 +136,21 @@ std::optional<Inquiry> CauseTracker::open_further_inquiry(const CanWait& can_wai
     if (!state.untried || state.open || state.tries >= most_tries) continue;
     if (awaits_inquiry(key, state) || can_wait(std::get<0>(key))) continue;
     const Cause& cause = *find(key);
-    const bool costly = cause.law == no_hang_law || cause.law == memory_law;
-    if (!is_finished(cause) || (cause.decisions > few_decisions && !costly))
+    if (!is_finished(cause) || (cause.decisions > few_decisions && !is_costly(cause)))
       return open(key, state);
+  }
+  return std::nullopt;
+}
+
+std::optional<Inquiry> CauseTracker::open_final_inquiry(const CanWait& can_wait) {
+  for (auto& [key, state] : states_) {
+    if (!state.shortest || state.turned_out || state.open || can_wait(std::get<0>(key))) continue;
+    const Cause& cause = *find(key);
+    state.untried = std::exchange(state.shortest, std::nullopt);
+    if (is_finished(cause) && (cause.seed == state.untried->seed || is_costly(cause))) continue;
+    Inquiry inquiry = open(key, state);
+    inquiry.is_final = true;
+    return inquiry;
   }
   return std::nullopt;
 }
@@ -164,7 +180,8 @@ void CauseTracker::file(const Inquiry& inquiry, const TaskReport& report) {
   }
 
   Cause& cause = *find(key);
-  if (is_finished(cause) && (!last || report.decisions >= cause.decisions)) return;
+  const bool is_better = report.decisions < cause.decisions || (inquiry.is_final && key == seen);
+  if (is_finished(cause) && !(last && is_better)) return;
   const std::string stem = file_stem(key);
   detail::replace_file(path_in(request_.folder, stem + ".toml"), report.case_text);
   cause.case_path = stem + ".toml";

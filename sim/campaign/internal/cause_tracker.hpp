@@ -30,7 +30,9 @@ class CauseTracker {
   std::optional<Inquiry> open_first_inquiry(const CanWait& can_wait);
   /// Another seed of a cause that has one, which may shrink further.
   std::optional<Inquiry> open_further_inquiry(const CanWait& can_wait);
-  /// Keeps the case if it is the smallest of its cause. Throws std::system_error.
+  /// The shortest failing run of a cause, once all are known, unless its case is of that one.
+  std::optional<Inquiry> open_final_inquiry(const CanWait& can_wait);
+  /// Keeps the case if it is the smallest or the final one of its cause. Throws std::system_error.
   void file(const Inquiry& inquiry, const TaskReport& report);
   void close(const Inquiry& inquiry);
 
@@ -46,6 +48,7 @@ class CauseTracker {
   /// What is known of a cause beyond its record.
   struct CauseState {
     std::optional<FailureGroup> untried;
+    std::optional<FailureGroup> shortest;  ///< Of equals, it has the lowest seed.
     int tries = 0;
     bool open = false;
     /// In a fresh process its seed failed in this other way, which now gets its counts.

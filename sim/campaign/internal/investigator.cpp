@@ -37,19 +37,25 @@ bool fails_without_bug(Target target, const Case& found, const Limits& limits) {
   }
 }
 
+Duration in_nanoseconds(Seconds time) { return std::chrono::duration_cast<Duration>(time); }
+
 void inquire(const Channel& supervisor, const Request& request, const Inquiry& inquiry,
              const Investigator::CommandFor& command_for) {
   const Target& target = request.targets[inquiry.target];
   const FailureGroup& seen = inquiry.group;
   // The cases of every campaign lie equally deep, so any number gives the same relative paths.
   const std::string folder = path_in(request.folder, cases_folder(0));
-  const Finding finding =
-      investigate(target, seen.seed, {.law = seen.law, .violation = seen.violation},
-                  {.limits = request.limits,
-                   .budget = std::chrono::duration_cast<Duration>(inquiry.budget),
-                   .on_progress = [&](const Finding& so_far) {
-                     if (fits_a_file(so_far)) supervisor.send(packed(report_of(so_far, folder)));
-                   }});
+  const Finding finding = investigate(
+      target, seen.seed, {.law = seen.law, .violation = seen.violation},
+      {.limits = request.limits,
+       .budget = in_nanoseconds(inquiry.budget),
+       .on_progress =
+           [&](const Finding& so_far) {
+             if (fits_a_file(so_far)) supervisor.send(packed(report_of(so_far, folder)));
+           },
+       .cpu_time = in_nanoseconds(inquiry.cpu_time),
+       .real_time =
+           inquiry.real_time ? std::optional(in_nanoseconds(*inquiry.real_time)) : std::nullopt});
   if (!fits_a_file(finding)) return;
 
   TaskReport report = report_of(finding, folder);

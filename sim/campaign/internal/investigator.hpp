@@ -9,7 +9,11 @@ struct Inquiry {
   std::size_t target = 0;
   std::string label;  ///< That it is counted under.
   FailureGroup group;
-  Seconds budget{};
+  /// These are those of ShrinkOptions.
+  Seconds budget{}, cpu_time{};
+  std::optional<Seconds> real_time;
+  /// Its case stands for the cause, even if an earlier one was smaller.
+  bool is_final = false;
 };
 
 /// See that a run repeats in fresh processes.

@@ -35,6 +35,8 @@ struct Request {
 
   // A resumption may change the rest.
   std::size_t jobs = 1;
+  /// Nobody asked for this `time`, so shrinking need not end with it.
+  bool time_is_default = false;
   Explainer explain;  ///< Called in a child process.
   KnownCauses known;
   bool fail_unreached = false;

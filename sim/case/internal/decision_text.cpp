@@ -4,6 +4,7 @@
 #include <derail/sim/case/internal/decision_text.hpp>
 #include <derail/sim/engine/input_error.hpp>
 #include <derail/sim/engine/text.hpp>
+#include <derail/sim/source/internal/noise.hpp>
 #include <derail/sim/world/decisions/internal/kinds.hpp>
 #include <derail/sim/world/faults/internal/fault_step.hpp>
 
@@ -76,6 +77,23 @@ Outcome read_outcome(std::string_view stream, std::string_view text) {
       fmt::format("`{:.80}` cannot be `{:.80}`. It can be: {}", stream, text, joined(allowed)));
 }
 
+void check_noise(const Decision& line) {
+  const auto parts = split(line.stream, "/");
+  const std::string group = line.stream.substr(line.stream.find('/') + 1);
+  const bool is_group = parts.size() == 3 && detail::kinds_of(group).any() &&
+                        detail::can_be_noise(detail::kind_of_stream(group));
+  if (is_group && line.index == 0) return;
+  std::vector<std::string> allowed;
+  for (const KindInfo& kind : detail::all_kinds) {
+    const std::string stream = detail::noise_stream_of(
+        fmt::format("{}/{}", kind.family, kind.aspect.empty() ? "LABEL" : kind.aspect));
+    if (detail::can_be_noise(kind) && std::ranges::count(allowed, stream) == 0)
+      allowed.push_back(stream);
+  }
+  throw InputError(
+      fmt::format("noise has no index, and its stream is one of: {}", joined(allowed)));
+}
+
 // A story prints a link as `a → b`, and people type it as `a -> b`.
 std::string with_plain_link(std::string_view typed) {
   std::string stream(typed);
@@ -98,13 +116,16 @@ Decision detail::parse_decision(std::string_view text) {
                     "`net/a>b/Put/drop #3: dropped`, not `{:.80}`",
                     text));
   }
-  return {with_plain_link(stream), static_cast<std::uint32_t>(*index),
-          read_outcome(stream, trimmed(text.substr(colon + 1)))};
+  Decision decision{with_plain_link(stream), static_cast<std::uint32_t>(*index),
+                    read_outcome(stream, trimmed(text.substr(colon + 1)))};
+  if (kind_of_stream(stream).kind == Kind::noise) check_noise(decision);
+  return decision;
 }
 
 std::string to_string(const Decision& decision) {
   const Category category = detail::kind_of_stream(decision.stream).category;
-  const bool drawn_once = category == Category::parameter || category == Category::clock;
+  const bool drawn_once =
+      category == Category::parameter || category == Category::clock || category == Category::noise;
   const std::string outcome = to_string(decision.outcome);
   if (drawn_once && decision.index == 0 && decision.stream.find(':') == std::string::npos &&
       outcome.find('#') == std::string::npos) {

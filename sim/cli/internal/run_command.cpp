@@ -128,6 +128,7 @@ campaign::Request request_of(const Program& program, const RunArguments& argumen
     request.time = hunts_a_bug    ? usual_time_for_a_bug
                    : has_programs ? usual_time_for_programs
                                   : usual_time;
+    request.time_is_default = true;
     request.fail_fast = request.fail_fast || hunts_a_bug;
   }
   return request;

@@ -145,7 +145,7 @@ Command score_command(const Program& program) {
                   {"--trials", "N", "Searches for each bug [5]", &given->trials},
                   {"--seed", "FIRST", "Where the first trial starts [0]", &given->seed},
                   {"--time", "DURATION", "CPU time for each trial [10s]", &given->time},
-                  {"--shrink-time", "DURATION", "Time to shrink each finding; 0 for none [10s]",
+                  {"--shrink-time", "DURATION", "Budget for shrinking a finding; 0 for none [30s]",
                    &given->shrink_time},
                   {"--json", "", "Print one JSON object", &given->json}},
       .run = [&program, given] { return score_all(program, *given); }};

@@ -80,15 +80,21 @@ class Saver {
 };
 
 ExitStatus nothing_to_shrink(const ShrinkArguments& arguments, const Target& target,
-                             const Case& start) {
+                             const Case& start, bool searched_around) {
   const Replayed replayed = replay_isolated(target, start);
-  const campaign::Judgement judgement = campaign::judge(start, replayed);
+  const campaign::Judgement judgement =
+      searched_around ? campaign::judge(start, replayed)
+                      : campaign::Judgement{campaign::Judgement::Kind::proved_nothing};
   if (arguments.json) {
     print_json({{"case", *arguments.file},
                 {"verdict", judgement.name()},
                 {"law", replayed.failure ? Json(replayed.failure->law) : Json()},
                 {"decisions", start.decisions.size()},
                 {"same_failure", false}});
+  } else if (!searched_around) {
+    fmt::print(
+        "The case holds as written, but the budget ran out in the search around it, so this "
+        "proves nothing. Give it more --time.\n");
   } else {
     fmt::print("{}There is nothing to shrink.\n", detail::case_outcome(start, replayed));
   }
@@ -114,7 +120,8 @@ void print_summary(const Case& start, const Finding& finding, const Saver& saver
   if (!finding.verified) {
     fmt::print("The failure does not come back in every fresh process.\n");
   } else if (!finding.minimal) {
-    fmt::print("Time ran out. Run this again to go on, or give it more --time.\n");
+    fmt::print("{} Run this again to go on, or give it more --time.\n",
+               finding.timed_out ? "The CPU time ran out." : "The budget ran out.");
   }
 }
 
@@ -129,8 +136,9 @@ ExitStatus shrink_file(const Program& program, const ShrinkArguments& arguments)
   const auto finding = shrink(
       target, start,
       {.budget = arguments.time.value_or(usual_budget),
-       .on_progress = [&](const Finding& so_far) { saver.offer(so_far.smallest, so_far.moved); }});
-  if (!finding) return nothing_to_shrink(arguments, target, start);
+       .on_progress = [&](const Finding& so_far) { saver.offer(so_far.smallest, so_far.moved); },
+       .cpu_time = arguments.time});
+  if (!finding || finding->undecided) return nothing_to_shrink(arguments, target, start, !finding);
 
   const bool stands = finding->verified && (finding->moved || start.is_about(finding->failure));
   saver.finish(stands ? finding->smallest : start, stands && finding->moved);
@@ -144,6 +152,7 @@ ExitStatus shrink_file(const Program& program, const ShrinkArguments& arguments)
                 {"decisions_before", start.decisions.size()},
                 {"reruns", finding->reruns},
                 {"minimal", finding->minimal},
+                {"timed_out", finding->timed_out},
                 {"verified", finding->verified}});
   } else {
     print_summary(start, *finding, saver);
@@ -155,14 +164,15 @@ ExitStatus shrink_file(const Program& program, const ShrinkArguments& arguments)
 
 Command shrink_command(const Program& program) {
   const auto arguments = std::make_shared<ShrinkArguments>();
-  return {.name = "shrink",
-          .summary = "Make a case smaller while the same law breaks for the same cause",
-          .examples = {"shrink CASE.toml", "shrink CASE.toml --time 10m --out smaller.toml"},
-          .options = {{"case", "CASE", "A case file", &arguments->file},
-                      {"--time", "DURATION", "Stop after this long (default 1m)", &arguments->time},
-                      {"--out", "FILE", "Write here, rather than over CASE", &arguments->out},
-                      {"--json", "", "Print one JSON object", &arguments->json}},
-          .run = [&program, arguments] { return shrink_file(program, *arguments); }};
+  return {
+      .name = "shrink",
+      .summary = "Make a case smaller while the same law breaks for the same cause",
+      .examples = {"shrink CASE.toml", "shrink CASE.toml --time 10m --out smaller.toml"},
+      .options = {{"case", "CASE", "A case file", &arguments->file},
+                  {"--time", "DURATION", "The budget, in CPU time (default 1m)", &arguments->time},
+                  {"--out", "FILE", "Write here, rather than over CASE", &arguments->out},
+                  {"--json", "", "Print one JSON object", &arguments->json}},
+      .run = [&program, arguments] { return shrink_file(program, *arguments); }};
 }
 
 }  // namespace derail::cli

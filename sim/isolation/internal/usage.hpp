@@ -31,4 +31,9 @@ inline Usage usage_of(int who = RUSAGE_SELF) {
   return Usage::of(used);
 }
 
+/// That of this process, and of those that it has waited for.
+inline std::chrono::microseconds cpu_time_with_children() {
+  return usage_of().cpu + usage_of(RUSAGE_CHILDREN).cpu;
+}
+
 }  // namespace derail::detail

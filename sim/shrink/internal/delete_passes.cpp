@@ -1,8 +1,10 @@
 // Passes that take decisions away.
 
+#include <derail/sim/engine/label.hpp>
 #include <derail/sim/engine/text.hpp>
 #include <derail/sim/shrink/internal/edits.hpp>
 #include <derail/sim/shrink/internal/shrinker.hpp>
+#include <derail/sim/world/faults/internal/fault_step.hpp>
 
 #include <fmt/format.h>
 
@@ -104,35 +106,43 @@ void cut_instead_of_drops(Shrinker& shrinker) {
     if (times.size() < 2) continue;
     Draft draft = without(
         shrinker.best(), [&](const Decision& decision) { return link_of(decision) == link.first; });
-    Decision cut{"fault/partition", 0,
-                 Outcome{.what = "cut " + joined(split(link.first, ">"), " to "),
-                         .at = times.front(),
-                         .length = times.back() - times.front() + 1us}};
-    for (const Decision& other : draft.decisions) {
-      if (other.stream == cut.stream) cut.index = std::max(cut.index, other.index + 1);
-    }
-    draft.decisions.push_back(std::move(cut));
+    const auto ends = split(link.first, name_separators);
+    const FaultStep cut{.verb = FaultStep::Verb::cut_one_way,
+                        .at = times.front(),
+                        .length = times.back() - times.front() + 1us};
+    draft.decisions.push_back(timed_fault_for(
+        draft, Fault::partition, outcome_of(cut, std::string(ends[0]), std::string(ends[1]))));
     shrinker.attempt(draft);
   }
+}
+
+// How often failures need a decision of some kind.
+enum class Need { hardly_ever, seldom, sometimes, often };
+
+Need need_of(const Decision& decision) {
+  using Verb = FaultStep::Verb;
+  if (is_jitter(decision)) return Need::hardly_ever;
+  const Category category = category_of(decision);
+  if (category == Category::seed) return Need::seldom;
+  if (category == Category::timed_fault) {
+    const Verb verb = parse_fault_step(decision.outcome).verb;
+    if (verb == Verb::jump) return Need::hardly_ever;
+    return verb == Verb::clog || verb == Verb::pause ? Need::sometimes : Need::often;
+  }
+  if (category != Category::fault) return Need::often;
+  const NamedOutcome* const outcome = named_outcome(decision);
+  if (outcome == nullptr) return Need::hardly_ever;
+  const bool stops_work = outcome->strike == Strike::crash || outcome->strike == Strike::error;
+  return stops_work ? Need::often : Need::sometimes;
 }
 
 }  // namespace
 
 // Most failures need only operations, crashes and cuts. Each later guess keeps more of the rest.
 void delete_noise(Shrinker& shrinker) {
-  const auto importance_of = [](const Decision& decision) {
-    const Kind kind = kind_of_stream(decision.stream).kind;
-    const std::string& stream = decision.stream;
-    if (is_jitter(decision) || kind == Kind::write_split || stream.starts_with("fault/clock"))
-      return 0;
-    if (kind == Kind::entropy || kind == Kind::thread_schedule) return 1;
-    const bool holds_up = kind == Kind::write_fault || stream.starts_with("fault/clog") ||
-                          decision.outcome.what.starts_with("pause");
-    return holds_up ? 2 : 3;
-  };
-  for (int kept = 3; kept > 0; --kept) {
+  for (const Need least : {Need::often, Need::sometimes, Need::seldom}) {
     const Draft draft = without(
-        shrinker.best(), [&](const Decision& decision) { return importance_of(decision) < kept; });
+        shrinker.best(), [&](const Decision& decision) { return need_of(decision) < least; });
     if (shrinker.attempt(draft, Matching::by_time) || shrinker.attempt(draft, Matching::by_index))
       return;
   }
@@ -142,6 +152,7 @@ void delete_kinds(Shrinker& shrinker) {
   delete_short_delays(shrinker);
   delete_groups(shrinker, [](const Decision& decision) -> std::string {
     if (is_parameter(decision)) return "";
+    if (is_noise_line(decision)) return decision.stream;
     if (decision.outcome.at)
       return joined(split(decision.stream, "/") |
                     std::views::take(is_timed_fault(decision) ? 2 : 1));

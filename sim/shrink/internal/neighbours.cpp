@@ -2,6 +2,7 @@
 #include <derail/sim/engine/text.hpp>
 #include <derail/sim/shrink/internal/edits.hpp>
 #include <derail/sim/shrink/internal/neighbours.hpp>
+#include <derail/sim/source/internal/noise.hpp>
 
 #include <algorithm>
 #include <unordered_set>
@@ -14,7 +15,7 @@ constexpr std::uint64_t effort_of_a_search = 300'000;
 constexpr std::uint64_t fewest_runs = 60;
 constexpr std::size_t most_lists_of_moves = 60;
 constexpr std::size_t furthest_move = 200;
-constexpr std::uint64_t noise_seeds = 12;
+constexpr std::int64_t noise_seeds = 12;
 
 /// Aims one decision of a draft anew.
 using Move = std::function<void(Draft&)>;
@@ -55,14 +56,6 @@ std::vector<Move> moves_in_time(const Draft& draft, std::size_t position,
     });
   }
   return moves;
-}
-
-// Gives null if the kind has no such outcome.
-const NamedOutcome* named_outcome(const Decision& decision) {
-  const auto outcomes = kind_of_stream(decision.stream).outcomes;
-  const auto found =
-      std::ranges::find(outcomes, normalized(decision.outcome.what), &NamedOutcome::name);
-  return found == outcomes.end() ? nullptr : &*found;
 }
 
 // A crash or pause may strike any call, probe or delivery of its node. Another fault keeps its
@@ -130,7 +123,7 @@ Duration longest_size(const Decision& decision, const WorldFacts& world) {
   const NamedOutcome* const outcome = named_outcome(decision);
   if (kind.category == Category::latency ||
       (outcome != nullptr && outcome->takes == Takes::a_delay)) {
-    return kind.family == "net" ? world.longest_latency : world.longest_call_latency;
+    return latencies_of(kind, world).longest;
   }
   const bool has_size = decision.outcome.amount || decision.outcome.length;
   return has_size && kind.category != Category::parameter ? 10s : 0s;
@@ -153,6 +146,20 @@ std::vector<Move> moves_of_size(const Decision& decision, std::size_t position,
   return moves;
 }
 
+// Rolls the latencies that the draft does not list, and its own noise anew.
+Draft with_noise(Draft draft, std::int64_t seed) {
+  for (const KindInfo& kind : all_kinds) {
+    if (kind.category != Category::latency) continue;
+    const std::string stream = noise_stream_of(Draw{kind.kind}.stream());
+    if (std::ranges::count(draft.decisions, stream, &Decision::stream) == 0)
+      draft.decisions.push_back({stream});
+  }
+  for (Decision& decision : draft.decisions) {
+    if (is_noise_line(decision)) decision.outcome.number = seed;
+  }
+  return draft;
+}
+
 // The moves of one decision in one respect, ever further.
 struct MoveList {
   std::vector<Move> moves;
@@ -171,7 +178,8 @@ class Neighbourhood {
   bool search() && {
     list_moves();
     move_each(effort_of_a_search * 2 / 3);
-    for (std::uint64_t seed = 0; seed < noise_seeds && !found_; ++seed) attempt(draft_, seed);
+    for (std::int64_t seed = 0; seed < noise_seeds && !found_; ++seed)
+      attempt(with_noise(draft_, seed));
     move_together();
     return found_;
   }
@@ -187,12 +195,12 @@ class Neighbourhood {
     return trial;
   }
 
-  void attempt(const Draft& moved, std::optional<std::uint64_t> noise = std::nullopt) {
-    if (!noise && !tried_.insert(fingerprint(moved, Matching::by_index)).second) return;
+  void attempt(const Draft& moved) {
+    if (!tried_.insert(fingerprint(moved, Matching::by_index)).second) return;
     ++runs_;
     // Most runs hold, and recording them would double their cost.
-    if (!run({.draft = moved, .noise = noise}).failure) return;
-    const Trial trial = run({.draft = moved, .noise = noise, .record = Job::Record::on_failure});
+    if (!run({.draft = moved}).failure) return;
+    const Trial trial = run({.draft = moved, .record = Job::Record::on_failure});
     found_ = trial.failure && is_it_(trial);
   }
 

@@ -6,8 +6,6 @@
 #include <derail/sim/shrink/internal/edits.hpp>
 #include <derail/sim/shrink/internal/shrinker.hpp>
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <utility>
 
@@ -97,23 +95,11 @@ bool delete_one(Shrinker& shrinker, std::size_t position) {
 
 bool is_delay(const Decision& decision) { return category_of(decision) == Category::latency; }
 
-// An operation that had to wait for its node is listed at the time when it began, so that it no
-// longer depends on what kept the node busy.
-Draft pinned(Draft draft) {
-  for (Decision& decision : draft.decisions) {
-    if (is_operation(decision)) decision.outcome.at = decision.taken_at;
-  }
-  return draft;
-}
-
 // The time that a delay took goes to a nearby delay, or is taken out of the run.
 bool absorb(Shrinker& shrinker, std::size_t position) {
   constexpr std::size_t reach = 8;
   const Decision gone = shrinker.decisions()[position];
-  const WorldFacts& world = shrinker.world();
-  const Duration least = kind_of_stream(gone.stream).kind == Kind::message_latency
-                             ? world.least_latency
-                             : world.least_call_latency;
+  const Duration least = latencies_of(kind_of_stream(gone.stream), shrinker.world()).least;
   const Duration extra = std::max(0ns, *gone.outcome.amount - least);
   const Draft base = without(shrinker.best(), position);
   const Time end = gone.taken_at + *gone.outcome.amount;
@@ -128,46 +114,58 @@ bool absorb(Shrinker& shrinker, std::size_t position) {
   return false;
 }
 
-// "0019.log" for "0021.log" and 2. Nothing for a name without so large a number.
-std::optional<std::string> with_lower_number(std::string_view name, std::size_t by) {
-  constexpr std::string_view digits = "0123456789";
-  const std::size_t end = name.find_last_of(digits) + 1;
-  const std::size_t begin = name.substr(0, end).find_last_not_of(digits) + 1;
-  const std::int64_t number = parse_integer(name.substr(begin, end - begin)).value_or(0);
-  if (std::cmp_less(number, by)) return std::nullopt;
-  return fmt::format("{}{:0{}}{}", name.substr(0, begin), number - by,
-                     name[begin] == '0' ? end - begin : 1, name.substr(end));
+// A detail is about a node, a call of a node, or a file. Gives "" for all but the last.
+std::string_view file_of(const Decision& decision, const WorldFacts& world) {
+  if (category_of(decision) != Category::detail) return {};
+  const auto names = split(decision.stream, "/");
+  return names.size() > 3 && world.node(names[2]) == nullptr ? names[2] : std::string_view();
 }
 
-// What a power cut leaves of a file is decided by `disk/DISK/PATH/ASPECT`.
-std::optional<Draft> with_lower_file_numbers(Draft draft, std::size_t by) {
-  bool lowered = false;
-  for (Decision& decision : draft.decisions) {
-    const KindInfo& kind = kind_of_stream(decision.stream);
-    std::vector<std::string_view> parts = split(decision.stream, "/");
-    if (kind.roll != Roll::exception && kind.kind != Kind::tear) continue;
-    const auto lower = with_lower_number(parts[2], by);
-    if (!lower) continue;
-    parts[2] = *lower;
-    decision.stream = joined(parts, "/");
-    lowered = true;
+// The files about which `draws` ask what `decision` decides of its own, in order.
+std::vector<std::string> files_like(const Decision& decision, const std::vector<Decision>& draws,
+                                    const WorldFacts& world) {
+  const std::string own(file_of(decision, world));
+  std::vector<std::string> files;
+  for (Decision draw : draws) {
+    const std::string file(file_of(draw, world));
+    if (file.empty() || std::ranges::count(files, file) > 0) continue;
+    rename(draw, {{file, own}});
+    if (draw.stream == decision.stream) files.push_back(file);
   }
-  return lowered ? std::optional(std::move(draft)) : std::nullopt;
+  return files;
 }
 
-bool delete_operations_and_rename(Shrinker& shrinker, std::size_t count) {
-  const auto lowered = with_lower_file_numbers(shrinker.best(), count);
-  if (!lowered) return false;
-  const std::size_t operations = std::ranges::count_if(lowered->decisions, is_operation);
+// Where a decision's file is gone, the last file that there is stands for the last that there was.
+Renaming files_in_place(Shrinker& shrinker, const Draft& draft,
+                        const std::vector<Decision>& before) {
+  const WorldFacts& world = shrinker.world();
+  const std::vector<Decision> after = shrinker.draws_of(draft);
+  Renaming names;
+  for (const Decision& decision : draft.decisions) {
+    if (file_of(decision, world).empty() ||
+        std::ranges::count(after, decision.stream, &Decision::stream) > 0)
+      continue;
+    const auto were = files_like(decision, before, world), are = files_like(decision, after, world);
+    for (std::size_t back = 1; back <= std::min(were.size(), are.size()); ++back) {
+      names.emplace(were[were.size() - back], are[are.size() - back]);
+    }
+  }
+  return names;
+}
+
+bool delete_operations_and_rename(Shrinker& shrinker, std::size_t count,
+                                  const std::vector<Decision>& draws) {
+  const std::size_t operations = std::ranges::count_if(shrinker.decisions(), is_operation);
   for (std::size_t first = 0; first + count <= operations && !shrinker.is_out_of_effort();
        ++first) {
     std::size_t seen = 0;
-    const Draft draft = without(*lowered, [&](const Decision& decision) {
+    const Draft draft = without(shrinker.best(), [&](const Decision& decision) {
       if (!is_operation(decision)) return false;
       ++seen;
       return seen > first && seen <= first + count;
     });
-    if (shrinker.attempt(draft)) return true;
+    const Renaming names = files_in_place(shrinker, draft, draws);
+    if (!names.empty() && shrinker.attempt(renamed(draft, names))) return true;
   }
   return false;
 }
@@ -196,8 +194,14 @@ void delete_and_repair(Shrinker& shrinker) {
 
 // A log's file is often named for its first record, so fewer operations give it another name.
 void delete_and_rename_files(Shrinker& shrinker) {
+  const auto names_a_file = [&](const Decision& decision) {
+    return !file_of(decision, shrinker.world()).empty();
+  };
+  if (std::ranges::none_of(shrinker.decisions(), names_a_file)) return;
+  std::vector<Decision> draws = shrinker.draws_of(shrinker.best());
   for (const std::size_t count : {12, 8, 6, 4, 3, 2, 1}) {
-    while (delete_operations_and_rename(shrinker, count)) {
+    while (delete_operations_and_rename(shrinker, count, draws)) {
+      draws = shrinker.draws_of(shrinker.best());
     }
   }
 }

@@ -1,11 +1,13 @@
 #include <derail/sim/engine/input_error.hpp>
 #include <derail/sim/isolation/internal/exit_record.hpp>
+#include <derail/sim/isolation/internal/usage.hpp>
 #include <derail/sim/shrink/internal/runner.hpp>
 #include <derail/sim/world/internal/simulation.hpp>
 
 #include <boost/algorithm/apply_permutation.hpp>
 
 #include <algorithm>
+#include <ctime>
 #include <numeric>
 
 namespace derail::detail {
@@ -17,14 +19,16 @@ struct Runner::Request {
 
   static std::string bytes_of(const Job& job) {
     Packer packer;
-    packer(job.draft.settings, job.draft.decisions, job.matching, job.seed, job.noise, job.traced,
-           job.surveyed, job.record);
+    packer(job.draft.settings, job.draft.decisions, job.matching, job.seed, job.reroll,
+           job.most_steps, job.traced, job.surveyed, job.lists_fault_sites, job.lists_draws,
+           job.record);
     return std::move(packer.bytes);
   }
 
   explicit Request(std::string_view bytes) {
-    Unpacker{bytes}(draft.settings, draft.decisions, job.matching, job.seed, job.noise, job.traced,
-                    job.surveyed, job.record);
+    Unpacker{bytes}(draft.settings, draft.decisions, job.matching, job.seed, job.reroll,
+                    job.most_steps, job.traced, job.surveyed, job.lists_fault_sites,
+                    job.lists_draws, job.record);
   }
 };
 
@@ -36,20 +40,28 @@ static void fields(auto& archive, Trial& trial) {
 
 namespace {
 
+bool are_peers(const Process& one, const Process& other) {
+  return one.spared == other.spared && one.main.target_type() == other.main.target_type() &&
+         one.make.target_type() == other.make.target_type();
+}
+
 WorldFacts facts_of(const Simulation& sim) {
   Rules rules = sim.rules;
   apply_controls(rules, sim.settings);
-  const auto longest = [&](Span usual) {
-    return over_hops(usual.most, rules.allows(Fault::delay) ? longest_delay : 1);
+  const auto latencies = [&](Span usual) -> WorldFacts::Latencies {
+    return {usual.least, usual.most,
+            over_hops(usual.most, rules.allows(Fault::delay) ? longest_delay : 1)};
   };
-  WorldFacts world{.least_latency = rules.latency.least,
-                   .least_call_latency = rules.call_latency.least,
-                   .longest_latency = longest(rules.latency),
-                   .longest_call_latency = longest(rules.call_latency),
+  WorldFacts world{.of_messages = latencies(rules.latency),
+                   .of_calls = latencies(rules.call_latency),
                    .has_programs = rules.has_programs};
   for (const FaultInfo& info : all_faults) world.allowed[info.fault] = rules.allows(info.fault);
+  std::vector<const Process*> firsts;
   for (const auto& process : sim.nodes.all) {
-    world.nodes.push_back({std::string(process->label.text()), process->spared});
+    auto first = std::ranges::find_if(
+        firsts, [&](const Process* earlier) { return are_peers(*earlier, *process); });
+    if (first == firsts.end()) first = firsts.insert(first, &*process);
+    world.nodes.push_back({std::string(process->label.text()), process->spared, (*first)->index});
   }
   return world;
 }
@@ -77,6 +89,8 @@ Trial Runner::run(const Job& job) {
   facts_.clear();
   instants_.clear();
   fault_sites_.clear();
+  turns_.clear();
+  draws_.clear();
   *last_step_ = {};
   if (!child_) child_.emplace([this](const Channel& parent) { serve(parent); });
   child_->channel().send(Request::bytes_of(job));
@@ -91,13 +105,22 @@ Trial Runner::run(const Job& job) {
     sort_by_time(trial.taken);
   }
   if (Unpacker world = facts_.reader(); !world.empty()) trial.world = world.take<WorldFacts>();
-  trial.survey = {instants_.entries(), fault_sites_.entries()};
+  trial.survey = {instants_.entries(), fault_sites_.entries(), turns_.entries()};
+  trial.draws = draws_.entries();
   return trial;
+}
+
+Duration Runner::child_cpu_time() const {
+  clockid_t clock{};
+  timespec used{};
+  if (child_ && clock_getcpuclockid(child_->id(), &clock) == 0) clock_gettime(clock, &used);
+  return std::chrono::seconds(used.tv_sec) + Duration(used.tv_nsec) + *cpu_time_of_programs_;
 }
 
 Failure Runner::failure_of_dead_child() {
   Failure failure = cause_of_death(*child_);
   child_.reset();
+  *cpu_time_of_programs_ = {};
   const std::string_view node = last_step_->node.data();
   failure.time = std::max(failure.time, last_step_->time);
   if (failure.node.empty()) failure.node = node;
@@ -117,6 +140,7 @@ void Runner::serve(const Channel& parent) {
     } catch (const InputError& error) {
       trial.refusal = error.what();
     }
+    if (trial.system_calls > 0) *cpu_time_of_programs_ = usage_of(RUSAGE_CHILDREN).cpu;
     parent.send(packed(trial));
   }
 }
@@ -126,11 +150,14 @@ Observers Runner::observers_for(const Job& job) {
   if (job.record != Job::Record::never) {
     observers.on_decision = [this](const Decision& taken) { decisions_.add(taken); };
   }
-  if (job.surveyed)
+  if (job.surveyed || job.lists_fault_sites)
     observers.on_fault_site = [this](const Decision& site) { fault_sites_.add(site); };
+  if (job.lists_draws) observers.on_draw = [this](const Decision& draw) { draws_.add(draw); };
   if (!job.traced && !job.surveyed) return observers;
   observers.on_step = [this](const Step& step) {
     if (step.time != last_step_->time) instants_.add(step.time);
+    if (step.kind == StepKind::start || (step.kind == StepKind::crash && !step.fault))
+      turns_.add({step.node, step.time, step.kind == StepKind::start});
     last_step_->time = step.time;
     keep(step.node, last_step_->node);
     keep(step.text, last_step_->text);
@@ -160,11 +187,16 @@ Trial Runner::run_here(const Job& job) {
 
 RunResult run_job(const Target& target, const Setup& setup, const Job& job,
                   const Observers& observers) {
-  const Settings& settings = job.draft.settings;
+  Settings settings = job.draft.settings;
+  if (job.most_steps) settings["steps"] = std::to_string(*job.most_steps);
   if (job.seed) return run_seed(setup, settings, *target.strategy, *job.seed, observers);
-  const DecisionList list{job.draft.decisions, job.matching};
-  if (!job.noise) return simulate(setup, settings, list, observers);
-  return simulate(setup, settings, list, {.seed = *job.noise, .only_latencies = true}, observers);
+  if (job.reroll) {
+    Plan plan = target.strategy->plan(job.reroll->plan_seed);
+    plan.seed = job.reroll->dice_seed;
+    plan.length.millionths = plan.length.millionths * job.reroll->length.millionths / Rate::one;
+    return simulate(setup, settings, plan, observers);
+  }
+  return simulate(setup, settings, DecisionList{job.draft.decisions, job.matching}, observers);
 }
 
 std::optional<std::string> await_message(const Child& child, const Checkpoint& checkpoint) {

@@ -20,6 +20,8 @@ class Runner {
   Trial run(const Job& job);
   /// Roughly, over all runs so far.
   [[nodiscard]] Duration longest_step() const { return longest_step_; }
+  /// What its present child has used, with the programs that this has run.
+  [[nodiscard]] Duration child_cpu_time() const;
 
  private:
   struct Request;
@@ -42,6 +44,9 @@ class Runner {
   SharedLog<WorldFacts> facts_;
   SharedLog<Time> instants_;
   SharedLog<Decision> fault_sites_;
+  SharedLog<Survey::Turn> turns_;
+  SharedLog<Decision> draws_;
+  Shared<Duration> cpu_time_of_programs_;
   Shared<LastStep> last_step_;
   std::optional<Child> child_;
   Duration longest_step_{};

@@ -1,3 +1,4 @@
+#include <derail/sim/isolation/process_laws.hpp>
 #include <derail/sim/shrink/internal/edits.hpp>
 #include <derail/sim/shrink/internal/shrinker.hpp>
 
@@ -10,28 +11,49 @@
 namespace derail::detail {
 namespace {
 
-// Each stage runs only once those before it find nothing.
-constexpr std::array<Pass, 7> deleting{shorten_run,  simplify_script,  delete_kinds,
-                                       shorten_run,  lower_parameters, delete_nodes_and_streams,
-                                       delete_chunks};
-constexpr std::array<Pass, 6> lowering{merge_faults,  shorten_cuts,   close_gaps,
-                                       lower_indexes, lower_outcomes, move_to_earlier_nodes};
-constexpr std::array<Pass, 1> absorbing{absorb_delays};
-constexpr std::array<Pass, 2> repairing{delete_and_rename_files, delete_and_repair};
+constexpr auto deleting =
+    std::to_array<Pass>({shorten_run, simplify_script, delete_kinds, shorten_run, lower_parameters,
+                         delete_nodes_and_streams, delete_chunks});
+constexpr auto unlooping = std::to_array<Pass>({remove_iterations});
+// Where timers drive a system, deleting gets stuck while the case is still long. Trying each of its
+// decisions in turn would then use up the budget, so searching comes first.
+constexpr auto searching_briefly = std::to_array<Pass>({search_briefly});
+constexpr auto searching_on = std::to_array<Pass>({search_while_long});
+constexpr auto absorbing = std::to_array<Pass>({absorb_delays, search_before_lowering});
+constexpr auto lowering = std::to_array<Pass>(
+    {merge_faults, shorten_cuts, close_gaps, lower_indexes, lower_outcomes, move_to_earlier_nodes});
+constexpr auto repairing =
+    std::to_array<Pass>({crash_instead_of_errors, delete_and_rename_files, delete_and_repair});
 // This comes late, because a fault at a set time stays put while the steps before it are deleted.
-constexpr std::array<Pass, 1> addressing{address_faults};
-constexpr std::array<Pass, 1> wandering{wander};
-constexpr std::array<std::span<const Pass>, 6> stages{deleting,  absorbing,  lowering,
-                                                      repairing, addressing, wandering};
+constexpr auto addressing = std::to_array<Pass>({address_faults});
+constexpr auto wandering = std::to_array<Pass>({wander, search_last, spell_out_noise});
+constexpr auto stages = std::to_array<Stage>({{.passes = deleting, .hurried = true},
+                                              {.passes = unlooping, .hurried = true},
+                                              {searching_briefly},
+                                              {searching_on},
+                                              {deleting},
+                                              {absorbing},
+                                              {lowering},
+                                              {repairing},
+                                              {addressing},
+                                              {wandering}});
+constexpr auto detour_stages = std::span(stages).first<3>();
 
-// Time allows a hundred runs of programs or so. These go to the attempts that gain the most, and
-// to addressing, since a case at set times would not outlast a change to a program.
-constexpr std::array<Pass, 5> deleting_frugally{simplify_script, delete_noise, delete_kinds,
-                                                delete_chunks, lower_parameters};
-constexpr std::array<std::span<const Pass>, 2> frugal_stages{deleting_frugally, addressing};
+// The budget allows a hundred runs of programs or so. These go to the attempts that gain the most,
+// and to addressing, since a case at set times would not outlast a change to a program.
+constexpr auto deleting_frugally = std::to_array<Pass>(
+    {simplify_script, delete_noise, delete_kinds, delete_chunks, lower_parameters});
+constexpr auto replacing_frugally = std::to_array<Pass>({crash_instead_of_errors, address_faults});
+constexpr auto frugal_stages = std::to_array<Stage>({{deleting_frugally}, {replacing_frugally}});
 
-// This is in events, as effort_of counts them.
-constexpr std::uint64_t most_effort = 1'000'000;
+// These are in events, as effort_of counts them.
+constexpr std::uint64_t most_effort = 1'000'000, most_hurried_effort = 150'000;
+// However long its runs are, a hurried pass may miss this often in a row.
+constexpr std::uint64_t fewest_hurried_misses = 12;
+// Recording doubles the cost of a run, so after this many misses it waits for a failure.
+constexpr std::uint64_t misses_with_recording = 3;
+
+struct OutOfPatience {};
 
 // A replay would take both, but a case file cannot hold them.
 bool repeats_an_address(const Draft& draft) {
@@ -43,10 +65,11 @@ bool repeats_an_address(const Draft& draft) {
 
 }  // namespace
 
-Shrinker::Shrinker(Draft& best, Trial trial, Oracle oracle,
+Shrinker::Shrinker(Draft& best, Trial trial, std::optional<std::uint64_t> seed, Oracle oracle,
                    std::function<void(const Shrinker&)> improved)
     : best_(best),
       trial_(std::move(trial)),
+      seed_(seed),
       complexity_(complexity_of(best_)),
       oracle_(std::move(oracle)),
       improved_(std::move(improved)),
@@ -59,12 +82,29 @@ void Shrinker::run() {
   run_stages(stages);
 }
 
-void Shrinker::run_stages(std::span<const std::span<const Pass>> order) {
+void Shrinker::run_stages(std::span<const Stage> order) {
   for (std::size_t stage = 0; stage < order.size();) {
     const std::uint64_t before = improvements_;
-    renew_effort();
-    for (const Pass pass : order[stage]) pass(*this);
+    const std::size_t lines_before = lines();
+    // Going back to the first stage costs much, so it waits until this one is done or saves a line.
+    for (bool again = true; again && lines() == lines_before;) {
+      const std::uint64_t so_far = improvements_;
+      renew_effort();
+      for (const Pass pass : order[stage].passes) run_pass(pass, order[stage].hurried);
+      again = improvements_ != so_far;
+    }
     stage = improvements_ == before ? stage + 1 : 0;
+  }
+}
+
+void Shrinker::run_pass(Pass pass, bool hurried) {
+  if (hurried && lines() > unwieldy_lines && pass != shorten_run && !is_worth_another_go(pass))
+    return;
+  misses_ = 0;
+  gives_up_at_ = hurried ? std::optional(effort_ + most_hurried_effort) : std::nullopt;
+  try {
+    pass(*this);
+  } catch (const OutOfPatience&) {  // NOLINT(bugprone-empty-catch): it has found what it could
   }
 }
 
@@ -79,19 +119,63 @@ bool Shrinker::attempt(const Draft& draft, Matching matching) {
 }
 
 std::optional<Draft> Shrinker::explore(const Draft& draft, Matching matching) {
-  std::optional<Rerun> candidate = rerun(draft, matching);
+  return recording_of(rerun(draft, matching));
+}
+
+std::optional<Draft> Shrinker::gamble(const Draft& draft) {
+  return recording_of(rerun(draft, Matching::by_time, steps_to_wait_for()));
+}
+
+std::optional<Draft> Shrinker::roll(const Reroll& reroll) {
+  Draft rolled{best_.settings};
+  if (!fails_alike(ask({.draft = rolled, .reroll = reroll, .most_steps = steps_to_wait_for()})))
+    return std::nullopt;
+  rolled.decisions = ask({.draft = rolled, .reroll = reroll, .record = Job::Record::always}).taken;
+  if (tried_.contains(fingerprint(rolled, Matching::by_index))) return std::nullopt;
+  return rolled;
+}
+
+std::optional<std::uint64_t> Shrinker::steps_to_wait_for() const {
+  constexpr std::uint64_t fewest = 1000;
+  const std::uint64_t steps = trial_.events + trial_.system_calls;
+  // The other failures come when a run ends, or when it has used up its steps.
+  if (failure().kind != Failure::Kind::violated || steps == 0) return std::nullopt;
+  return fewest + 2 * steps;
+}
+
+std::optional<Draft> Shrinker::recording_of(std::optional<Rerun> candidate) {
   if (!candidate) return std::nullopt;
   if (keep_if_simpler(*candidate)) return best_;
   return fails_alike(candidate->trial) ? std::optional(std::move(candidate->recorded))
                                        : std::nullopt;
 }
 
+void Shrinker::take_detour(const Draft& draft) {
+  std::optional<Rerun> start = rerun(draft, Matching::by_index);
+  if (!start) return;
+  Shrinker(
+      start->recorded, std::move(start->trial), seed_, [this](const Job& job) { return ask(job); },
+      [](const Shrinker&) {})
+      .run_stages(detour_stages);
+  attempt(start->recorded, Matching::by_index);
+}
+
 // Nothing unless the draft is new, and fails alike.
-std::optional<Shrinker::Rerun> Shrinker::rerun(const Draft& draft, Matching matching) {
+std::optional<Shrinker::Rerun> Shrinker::rerun(const Draft& draft, Matching matching,
+                                               std::optional<std::uint64_t> most_steps) {
+  if (gives_up_at_ && effort_ > *gives_up_at_ && misses_ >= fewest_hurried_misses)
+    throw OutOfPatience{};
   const std::uint64_t proposed = fingerprint(draft, matching);
   if (!tried_.insert(proposed).second) return std::nullopt;
+  // Recording is nothing beside a run of programs, or the new process that a crash costs.
+  const bool looks_first =
+      ++misses_ > misses_with_recording && !world().has_programs && !is_process_law(failure().law);
+  if (looks_first &&
+      !fails_alike(ask({.draft = draft, .matching = matching, .most_steps = most_steps})))
+    return std::nullopt;
   Trial trial = ask({.draft = draft, .matching = matching, .record = Job::Record::on_failure});
   if (!fails_alike(trial)) return std::nullopt;
+  misses_ = 0;
   Draft recorded{draft.settings, std::exchange(trial.taken, {})};
   if (repeats_an_address(recorded)) return std::nullopt;
   return Rerun{std::move(recorded), std::move(trial), proposed};
@@ -103,14 +187,14 @@ bool Shrinker::keep_if_simpler(Rerun& candidate) {
 
   // A recording can run differently: what was never reached may have set the fault phase's end.
   const std::uint64_t print = fingerprint(candidate.recorded, Matching::by_index);
-  const bool has_end =
-      std::ranges::count(candidate.recorded.decisions, duration_stream, &Decision::stream) > 0;
+  const bool has_end = std::ranges::any_of(candidate.recorded.decisions, is_fault_phase);
   if (print != candidate.proposed && !(frugal_ && has_end)) {
     tried_.insert(print);
     candidate.trial = ask({candidate.recorded});
     if (!fails_alike(candidate.trial)) return false;
   }
-  if (complexity.entries < complexity_.entries) renew_effort();
+  if (complexity.lines < complexity_.lines) renew_effort();
+  if (gives_up_at_) gives_up_at_ = effort_ + most_hurried_effort;
   best_ = std::move(candidate.recorded);
   trial_ = std::move(candidate.trial);
   complexity_ = std::move(complexity);
@@ -123,13 +207,34 @@ Survey Shrinker::survey(const Draft& draft) {
   return ask({.draft = draft, .surveyed = true}).survey;
 }
 
+std::vector<Decision> Shrinker::draws_of(const Draft& draft) {
+  return ask({.draft = draft, .lists_draws = true}).draws;
+}
+
+std::vector<Decision> Shrinker::fault_sites_of(const Draft& draft) {
+  return ask({.draft = draft,
+              .matching = Matching::by_time,
+              .most_steps = steps_to_wait_for(),
+              .lists_fault_sites = true})
+      .survey.fault_sites;
+}
+
+bool Shrinker::is_worth_another_go(Pass pass) {
+  const auto [visit, is_first] = visits_.emplace(pass, lines());
+  if (!is_first && lines() + lines() / 8 >= visit->second) return false;
+  visit->second = lines();
+  return true;
+}
+
 bool Shrinker::is_out_of_effort() const {
   constexpr std::size_t readable = 8, most_patience = 5;
-  return effort_ > most_effort * std::clamp<std::size_t>(size() / readable, 1, most_patience);
+  return effort_ - renewed_at_ >
+         most_effort * std::clamp<std::size_t>(size() / readable, 1, most_patience);
 }
 
 Trial Shrinker::ask(const Job& job) {
   Trial trial = oracle_(job);
+  ++runs_;
   effort_ += effort_of(job, trial);
   return trial;
 }

@@ -4,6 +4,7 @@
 #include <derail/sim/world/faults/internal/fault_step.hpp>
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 #include <unordered_set>
 
@@ -23,21 +24,34 @@ std::uint64_t clutter_of(Duration duration) {
   return 2 * digits + (digits - zeros);
 }
 
+// A stream or a word is more to take in than the digits of any one time.
+constexpr std::uint64_t clutter_of_a_stream = 64, clutter_of_a_word = 64;
+constexpr std::size_t oddness_of_a_set_time = 1, oddness_of_an_error = 2, oddness_of_a_script = 2;
+
 void add(Complexity& total, const Decision& decision) {
   const Outcome& outcome = decision.outcome;
-  const auto number = static_cast<std::uint64_t>(std::abs(outcome.number.value_or(0)));
-  (is_parameter(decision) ? total.world : total.magnitude) += number;
-  total.words += std::ranges::count(outcome.what, ' ');
-  total.timed_faults += is_timed_fault(decision) ? 1 : 0;
-  total.indexes += decision.index;
+  const KindInfo& kind = kind_of_stream(decision.stream);
+  total.lines += kind.category == Category::noise ? lines_of_noise : 1;
+  const __int128_t number = outcome.number.value_or(0);
+  (kind.category == Category::parameter ? total.world : total.magnitude) +=
+      std::max(number, -number);
+  if (kind.category == Category::timed_fault || kind.category == Category::noise)
+    total.oddness += oddness_of_a_set_time;
+  if (const NamedOutcome* const named = outcome.what.empty() ? nullptr : named_outcome(decision)) {
+    if (named->strike == Strike::error) total.oddness += oddness_of_an_error;
+    total.magnitude += named - kind.outcomes.data();
+  } else {
+    total.clutter += clutter_of_a_word * std::ranges::count(outcome.what, ' ');
+  }
+  total.clutter += std::uint64_t{2} * std::bit_width(decision.index);
+  total.magnitude += decision.index;
   const auto at = outcome.at ? std::optional(outcome.at->time_since_epoch()) : std::nullopt;
   for (const std::optional<Duration>& part : {at, outcome.amount, outcome.length}) {
     if (!part) continue;
-    ++total.words;
-    total.clutter += clutter_of(*part);
+    total.clutter += clutter_of_a_word + clutter_of(*part);
     total.magnitude += std::abs(part->count());
   }
-  (total.names += decision.stream) += outcome.what;
+  (total.text.second += decision.stream) += outcome.what;
 }
 
 }  // namespace
@@ -45,16 +59,17 @@ void add(Complexity& total, const Decision& decision) {
 Complexity complexity_of(const Draft& draft) {
   Complexity total;
   for (const auto& [key, value] : draft.settings) {
-    total.settings += key == script_key ? std::max<std::size_t>(1, steps_of(value).size()) : 1;
+    const std::size_t steps = key == script_key ? steps_of(value).size() : 0;
+    total.lines += std::max<std::size_t>(1, steps);
+    total.oddness += oddness_of_a_script * steps;
   }
-  total.entries = total.settings + draft.decisions.size();
   std::unordered_set<std::string_view> streams;
   for (const Decision& decision : draft.decisions) {
     add(total, decision);
     streams.insert(decision.stream);
   }
-  total.streams = streams.size();
-  total.name_length = total.names.size();
+  total.clutter += clutter_of_a_stream * streams.size();
+  total.text.first = total.text.second.size();
   return total;
 }
 

@@ -5,23 +5,29 @@
 #include <compare>
 #include <cstdint>
 #include <string>
+#include <utility>
 
 namespace derail::detail {
 
-/// The one meaning of "simpler": less is simpler, and earlier members count first. None can fall
-/// for ever, so shrinking ends.
+/// A line of noise hides which draws matter, so it must replace more than this many to be simpler.
+inline constexpr std::size_t lines_of_noise = 3;
+
+/// The one meaning of "simpler": less is simpler, and earlier keys count first. None can fall for
+/// ever, so shrinking ends.
 struct Complexity {
-  std::size_t entries = 0;       ///< Decisions, settings and steps of a script.
-  std::size_t settings = 0;      ///< With the steps.
-  __uint128_t world = 0;         ///< The sum of the parameters that are numbers, such as nodes.
-  std::size_t timed_faults = 0;  ///< A fault that names what it strikes outlives more changes.
-  std::size_t words = 0;         ///< In outcomes: each node of a cut, each `for` and `by`.
-  std::size_t streams = 0;       ///< So that fewer nodes and links take part.
-  std::uint64_t indexes = 0;
-  std::uint64_t clutter = 0;  ///< How large, and how far from round, the times are.
-  __uint128_t magnitude = 0;  ///< The sum of all numbers and times.
-  std::size_t name_length = 0;
-  std::string names;  ///< So that earlier nodes come first.
+  /// Decisions, settings and steps of a script. Each is a thing that the reader must explain.
+  std::size_t lines = 0;
+  /// The sum of the parameters that are numbers. Fewer nodes and smaller limits shorten the story.
+  __uint128_t world = 0;
+  /// Faults that are not plain. One at a set time misses once the code takes a little longer, and
+  /// an error points to the handling of errors even where a crash would do.
+  std::size_t oddness = 0;
+  /// How much there is to read: streams, words, and digits that are not round.
+  std::uint64_t clutter = 0;
+  /// The sum of all indexes, numbers and times, so that the failure comes early.
+  __uint128_t magnitude = 0;
+  /// This only breaks ties, in favour of the first nodes.
+  std::pair<std::size_t, std::string> text;
 
   std::strong_ordering operator<=>(const Complexity&) const = default;
 };

@@ -18,19 +18,15 @@ std::uint64_t run_length(const Shrinker& shrinker) {
   return std::max<std::uint64_t>(shrinker.events(), shrinker.size());
 }
 
-bool shapes_the_world(const Decision& decision) {
-  return is_parameter(decision) || category_of(decision) == Category::clock;
-}
-
 /// Cuts a recording into parts with equal numbers of operations and faults.
 class Excerpts {
  public:
   explicit Excerpts(const Draft& whole) : whole_(whole.decisions), world_{whole.settings} {
-    world_.settings.erase("duration");
+    world_.settings.erase(std::string(info_of(Kind::fault_phase).aspect));
     for (const Decision& decision : whole_) {
       if (!shapes_the_world(decision)) {
         if (!is_jitter(decision)) times_.push_back(decision.taken_at);
-      } else if (decision.stream != duration_stream) {
+      } else if (!is_fault_phase(decision)) {
         world_.decisions.push_back(decision);
       }
     }
@@ -50,7 +46,7 @@ class Excerpts {
     const Duration shift = from.time_since_epoch() / 100ms * 100ms;
 
     Draft draft = world_;
-    draft.decisions.push_back({std::string(duration_stream), 0, {.amount = to.time_since_epoch()}});
+    draft.decisions.push_back(fault_phase_of(to.time_since_epoch()));
     const auto first_at = [&](Time time) {
       return std::ranges::lower_bound(whole_, time, {}, &Decision::taken_at);
     };
@@ -91,7 +87,7 @@ std::vector<Time> landmarks(const Draft& draft) {
   for (const Decision& decision : draft.decisions) {
     times.insert(time_of(decision));
     if (decision.outcome.length) times.insert(time_of(decision) + *decision.outcome.length);
-    if (decision.stream == duration_stream) times.emplace(*decision.outcome.amount);
+    if (is_fault_phase(decision)) times.emplace(*decision.outcome.amount);
   }
   return {times.begin(), times.end()};
 }

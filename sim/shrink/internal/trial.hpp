@@ -1,7 +1,9 @@
 #pragma once
 
+#include <derail/sim/engine/dice.hpp>
 #include <derail/sim/world/run.hpp>
 
+#include <algorithm>
 #include <functional>
 #include <optional>
 #include <string>
@@ -15,6 +17,13 @@ struct Draft {
   std::vector<Decision> decisions;
 };
 
+/// Another run like that of a seed.
+struct Reroll {
+  std::uint64_t plan_seed = 0;  ///< It gives the kinds of fault, and their rates.
+  std::uint64_t dice_seed = 0;
+  Rate length;  ///< Of the fault phase, as a share of the plan's own.
+};
+
 /// One run to make.
 struct Job {
   /// When its trial is to have the decisions that it took.
@@ -22,10 +31,13 @@ struct Job {
 
   const Draft& draft;  ///< Not a copy: that of a long run has millions of decisions.
   Matching matching = Matching::by_index;
-  std::optional<std::uint64_t> seed;   ///< Rolls the decisions instead.
-  std::optional<std::uint64_t> noise;  ///< Rolls the latencies that the draft does not list.
-  bool traced = false;                 ///< So that its last step is known if it ends its process.
+  std::optional<std::uint64_t> seed;        ///< Rolls the decisions instead.
+  std::optional<Reroll> reroll;             ///< So does this.
+  std::optional<std::uint64_t> most_steps;  ///< Ends the run early, as its step budget would.
+  bool traced = false;  ///< So that its last step is known if it ends its process.
   bool surveyed = false;
+  bool lists_fault_sites = false;  ///< This is a part of a survey, and much cheaper.
+  bool lists_draws = false;
   Record record = Record::never;
 };
 
@@ -34,25 +46,43 @@ struct WorldFacts {
   struct NodeFacts {
     std::string name;
     bool spared = false;
+    /// The place of the first node that runs the same code, and is spared or not as this one is.
+    std::size_t first_peer = 0;
+  };
+
+  struct Latencies {
+    Duration least{}, longest_usual{};
+    Duration longest{};  ///< A search rolls no longer delay.
   };
 
   std::vector<NodeFacts> nodes;
   PerFault<bool> allowed;
-  Duration least_latency{}, least_call_latency{};
-  /// A search rolls no longer time for a message, and none for a call.
-  Duration longest_latency{}, longest_call_latency{};
+  Latencies of_messages, of_calls;
   bool has_programs = false;
+
+  /// Gives null if no node has that name.
+  [[nodiscard]] const NodeFacts* node(std::string_view name) const {
+    const auto found = std::ranges::find(nodes, name, &NodeFacts::name);
+    return found == nodes.end() ? nullptr : &*found;
+  }
 };
 
 void fields(auto& archive, WorldFacts& world) {
-  archive(world.nodes, world.allowed, world.least_latency, world.least_call_latency,
-          world.longest_latency, world.longest_call_latency, world.has_programs);
+  archive(world.nodes, world.allowed, world.of_messages, world.of_calls, world.has_programs);
 }
 
 /// The places in a run at which a decision could be aimed, in order of time.
 struct Survey {
+  /// A node starts, or exits by itself.
+  struct Turn {
+    std::string node;
+    Time time{};
+    bool starts = false;
+  };
+
   std::vector<Time> instants;         ///< When its steps were.
   std::vector<Decision> fault_sites;  ///< These have an address and a time, and no outcome.
+  std::vector<Turn> turns;
 };
 
 /// What came of a Job.
@@ -61,7 +91,8 @@ struct Trial {
   std::vector<Decision> taken;
   std::vector<UnusedDecision> unused;
   WorldFacts world;
-  Survey survey;  ///< Empty unless the job asked for it.
+  Survey survey;                ///< Empty unless the job asked for it.
+  std::vector<Decision> draws;  ///< The same. These include those at their simplest value.
   std::uint64_t events = 0;
   std::uint64_t system_calls = 0;
   Evidence evidence;
@@ -74,7 +105,8 @@ using Oracle = std::function<Trial(const Job&)>;
 inline std::uint64_t effort_of(const Job& job, const Trial& trial) {
   constexpr std::uint64_t of_a_run = 300, of_a_decision = 10, of_a_system_call = 5;
   return trial.events + of_a_system_call * trial.system_calls + of_a_run +
-         of_a_decision * job.draft.decisions.size();
+         of_a_decision * job.draft.decisions.size() + trial.survey.fault_sites.size() +
+         trial.draws.size();
 }
 
 /// Called before each run and now and then during one. It throws to give the run up.

@@ -69,6 +69,24 @@ void lower_time(Editor& editor, Time at) {
   }
 }
 
+// Seeds that are near each other have nothing in common, so halving would find nothing.
+void lower_seed(std::int64_t seed, const std::function<bool(std::int64_t)>& works) {
+  constexpr std::int64_t most_tries = 10;
+  for (std::int64_t lower = 0; lower < std::min(seed, most_tries); ++lower) {
+    if (works(lower)) return;
+  }
+}
+
+// The table lists the plainer outcomes first. Crashes and pauses differ only in their moment.
+bool lower_name(Editor& editor, const KindInfo& kind) {
+  const NamedOutcome* const own = named_outcome(*editor.get());
+  if (own == nullptr || own->strike == Strike::crash || own->strike == Strike::pause) return false;
+  return std::any_of(kind.outcomes.data(), own, [&](const NamedOutcome& earlier) {
+    return &earlier != kind.outcomes.data() && earlier.strike == own->strike &&
+           editor.attempt([&](Outcome& outcome) { outcome = {.what = std::string(earlier.name)}; });
+  });
+}
+
 // Times that depend on each other can only be rounded together.
 void round_together(Shrinker& shrinker) {
   for (const Duration unit : std::initializer_list<Duration>{100ms, 10ms, 1ms, 100us}) {
@@ -143,13 +161,17 @@ void lower_outcomes(Shrinker& shrinker) {
   for (std::size_t position = 0; position < shrinker.size(); ++position) {
     Editor editor(shrinker, shrinker.decisions()[position]);
     const Outcome outcome = editor.get()->outcome;
+    const KindInfo& kind = kind_of_stream(editor.get()->stream);
+    if (lower_name(editor, kind)) continue;
     if (outcome.at) lower_time(editor, *outcome.at);
     if (outcome.length) lower_duration(editor, &Outcome::length, *outcome.length);
     if (outcome.amount) lower_duration(editor, &Outcome::amount, *outcome.amount);
     if (!outcome.number) continue;
-    lower_number(*outcome.number, [&](std::int64_t lower) {
+    const auto works = [&](std::int64_t lower) {
       return editor.attempt([&](Outcome& changed) { changed.number = lower; });
-    });
+    };
+    const bool is_seed = kind.category == Category::seed || kind.category == Category::noise;
+    is_seed ? lower_seed(*outcome.number, works) : lower_number(*outcome.number, works);
   }
 }
 

@@ -5,15 +5,13 @@
 #include <derail/sim/shrink/internal/shrinker.hpp>
 #include <derail/sim/world/faults/internal/fault_step.hpp>
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <set>
 
 namespace derail::detail {
 namespace {
-
-bool is_node(const WorldFacts& world, std::string_view word) {
-  return std::ranges::count(world.nodes, word, &WorldFacts::NodeFacts::name) > 0;
-}
 
 // Tries the fault without each run of `length` nodes in its lists. True if one worked.
 bool drop_nodes(Shrinker& shrinker, std::size_t position, std::size_t length) {
@@ -22,7 +20,8 @@ bool drop_nodes(Shrinker& shrinker, std::size_t position, std::size_t length) {
   for (std::size_t begin = 0; begin < words.size(); begin += length) {
     std::vector<std::string_view> kept;
     for (std::size_t i = 0; i < words.size(); ++i) {
-      const bool dropped = i >= begin && i < begin + length && is_node(shrinker.world(), words[i]);
+      const bool dropped =
+          i >= begin && i < begin + length && shrinker.world().node(words[i]) != nullptr;
       if (!dropped) kept.push_back(words[i]);
     }
     Draft draft = shrinker.best();
@@ -32,36 +31,20 @@ bool drop_nodes(Shrinker& shrinker, std::size_t position, std::size_t length) {
   return false;
 }
 
-// "router" for "router2" and "router-b"; "" for "c".
-std::string_view stem_of(std::string_view name) {
-  const std::size_t digits = name.find_last_not_of("0123456789") + 1;
-  if (digits < name.size()) return name.substr(0, digits);
-  const bool lettered = name.size() == 1 || name.find_last_of("-_.") == name.size() - 2;
-  return lettered ? name.substr(0, name.size() - 1) : name;
-}
-
 bool move_node(Shrinker& shrinker, const std::string& from, const std::string& to) {
-  const std::string_view one = std::string_view(from).substr(stem_of(from).size());
-  const std::string_view other = std::string_view(to).substr(stem_of(to).size());
-  const auto swapped = [&](std::string_view word) {
-    return std::string(word == from ? to : word == to ? from : word);
+  const Draft swapped = renamed(shrinker.best(), {{from, to}, {to, from}});
+  if (shrinker.attempt(swapped)) return true;
+  const auto is_at_a_call = [](const Decision& decision) {
+    const Roll roll = kind_of_stream(decision.stream).roll;
+    return roll == Roll::call_fault || roll == Roll::call_latency;
   };
-  const auto replaced = [&](std::string_view word) {
-    return std::string(word == from ? to : word);
-  };
-  // router2 goes with router2-state and log2. Other nodes stay, since they may be spared.
-  const auto swapped_with_stores = [&](std::string_view word) {
-    if (is_node(shrinker.world(), word)) return swapped(word);
-    const std::size_t gap = std::min(word.find_last_of("-_."), word.size());
-    if (is_node(shrinker.world(), word.substr(0, gap))) {
-      return swapped(word.substr(0, gap)).append(word.substr(gap));
-    }
-    const std::string_view stem = stem_of(word), suffix = word.substr(stem.size());
-    return std::string(stem).append(suffix == one ? other : suffix == other ? one : suffix);
-  };
-  return shrinker.attempt(renamed(shrinker.best(), swapped)) ||
-         shrinker.attempt(renamed(shrinker.best(), swapped_with_stores)) ||
-         shrinker.attempt(renumbered(renamed(shrinker.best(), replaced), is_timed));
+  if (std::ranges::any_of(shrinker.decisions(), is_at_a_call)) {
+    // A node may have a store of its own, and call it only once it has been given the work.
+    std::vector<Decision> draws = shrinker.draws_of(shrinker.best());
+    std::ranges::move(shrinker.draws_of(swapped), std::back_inserter(draws));
+    if (shrinker.attempt(renamed(shrinker.best(), swap_of(from, to, draws)))) return true;
+  }
+  return shrinker.attempt(renumbered(renamed(shrinker.best(), {{from, to}}), is_timed));
 }
 
 }  // namespace
@@ -75,8 +58,9 @@ void simplify_script(Shrinker& shrinker) {
   std::vector<std::string_view> steps = steps_of(script);
   Draft listed = shrinker.best();
   listed.settings.erase(std::string(script_key));
+  const std::string stream = fmt::format("{}/{}", info_of(Kind::timed_fault).family, script_key);
   for (std::uint32_t index = 0; index < steps.size(); ++index) {
-    listed.decisions.push_back({"fault/script", index, parse_outcome(steps[index])});
+    listed.decisions.push_back({stream, index, parse_outcome(steps[index])});
   }
   if (shrinker.attempt(listed)) return;
   for (std::size_t step = steps.size(); step-- > 0;) {
@@ -127,8 +111,7 @@ void move_to_earlier_nodes(Shrinker& shrinker) {
     if (!named.contains(later->name)) continue;
     int tries = 0;
     for (auto earlier = nodes.begin(); earlier != later && tries < most_tries; ++earlier) {
-      if (earlier->spared != later->spared || stem_of(earlier->name) != stem_of(later->name))
-        continue;
+      if (earlier->first_peer != later->first_peer) continue;
       if (move_node(shrinker, later->name, earlier->name)) break;
       ++tries;
     }

@@ -5,7 +5,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace derail::detail {
 namespace {
@@ -65,7 +67,7 @@ std::string allowed_by(const Draw& draw) {
 }  // namespace
 
 ListSource::ListSource(const DecisionList& list, Source& rest)
-    : Layer(rest), list_(list), uses_(list.decisions.size()) {
+    : Layer(rest), list_(list), noise_(list), uses_(list.decisions.size()) {
   const auto by_time = [&](std::size_t position) {
     return list.matching == Matching::by_time && !list.decisions[position].outcome.at;
   };
@@ -77,23 +79,36 @@ ListSource::ListSource(const DecisionList& list, Source& rest)
   for (const std::size_t position : order) {
     const Decision& decision = list.decisions[position];
     Stream& stream = streams_[stream_key(decision.stream)];
-    if (stream.listed.empty()) kinds_ |= kinds_of(decision.stream);
+    if (stream.listed.empty()) {
+      kinds_ |= kinds_of(decision.stream);
+      stream.is_noise = can_be_noise(kind_of_stream(decision.stream));
+    }
     stream.listed.push_back(position);
     if (!by_time(position)) stream.by_index.emplace(decision.index, position);
   }
 }
 
+void ListSource::begin(const WorldView& world) {
+  Layer::begin(world);
+  noise_.begin(world.rules);
+}
+
 bool ListSource::may_differ(Kind kind) const {
-  return kinds_[place(kind)] || Layer::may_differ(kind);
+  return kinds_[place(kind)] || noise_.covers(kind) || Layer::may_differ(kind);
 }
 
 Answer ListSource::decide(const Draw& draw) {
   // The source below is asked even so, since its later answers may depend on that.
-  const Answer unlisted = Layer::decide(draw);
+  Answer unlisted = Layer::decide(draw);
+  if (const auto rolled = noise_.roll(draw)) {
+    unlisted = {rolled->value};
+    uses_[&rolled->line - list_.decisions.data()].taken = true;
+  }
   const auto stream = kinds_[place(draw.kind)] ? streams_.find(draw.key()) : streams_.end();
   if (stream == streams_.end()) return unlisted;
-  stream->second.last = draw_time_after(stream->second.last);
-  const auto position = match(stream->second, draw.index);
+  const DrawTime previous =
+      std::exchange(stream->second.last, draw_time_after(stream->second.last));
+  const auto position = match(stream->second, draw.index, std::max(previous.time, Time{}));
   if (!position) return unlisted;
   const auto listed = answer_of(draw, list_.decisions[*position].outcome);
   if (listed) {
@@ -108,22 +123,44 @@ Layer::DrawTime ListSource::listed_time(std::size_t position) const {
   return {list_.decisions[position].taken_at, list_.decisions[position].draws_before};
 }
 
-std::optional<std::size_t> ListSource::match(Stream& stream, std::uint32_t index) const {
+std::optional<std::size_t> ListSource::match(Stream& stream, std::uint32_t index,
+                                             Time previous) const {
   if (const auto found = stream.by_index.find(index); found != stream.by_index.end()) {
     return found->second;
   }
+  if (list_.matching == Matching::by_index) return std::nullopt;
+  const auto passed_over = match_by_time(stream, index, previous);
+  if (!passed_over) return std::nullopt;
+  stream.next_by_time += *passed_over;
+  const std::size_t position = stream.listed[stream.next_by_time++];
+  stream.index_shift = std::int64_t{list_.decisions[position].index} - index;
+  return stream.by_index[index] = position;
+}
+
+std::optional<std::size_t> ListSource::match_by_time(const Stream& stream, std::uint32_t index,
+                                                     Time previous) const {
   const auto waiting = std::span(stream.listed).subspan(stream.next_by_time);
-  if (list_.matching == Matching::by_index || waiting.empty() ||
-      stream.last < listed_time(waiting.front())) {
-    return std::nullopt;
-  }
+  const auto first_from = [&](DrawTime time) -> std::size_t {
+    return std::ranges::lower_bound(waiting, time, {},
+                                    [&](std::size_t at) { return listed_time(at); }) -
+           waiting.begin();
+  };
   // Entries before one for this very moment belonged to draws that are gone.
-  const auto exact = std::ranges::lower_bound(waiting, stream.last, {},
-                                              [&](std::size_t at) { return listed_time(at); });
-  if (exact != waiting.end() && listed_time(*exact) == stream.last) {
-    stream.next_by_time += exact - waiting.begin();
+  const std::size_t ahead = first_from(stream.last);
+  if (ahead < waiting.size() && listed_time(waiting[ahead]) == stream.last) return ahead;
+  if (!stream.is_noise) return ahead > 0 ? std::optional<std::size_t>(0) : std::nullopt;
+
+  // A draw of noise takes the nearest entry, since a deleted latency makes later draws a little
+  // early. It must not take that of a draw which is still to come, so it has to be clearly nearer
+  // than the draw before it, and the count of draws has to agree unless that is lost already.
+  const Time behind = ahead > 0 ? listed_time(waiting[ahead - 1]).time : previous;
+  if (ahead < waiting.size()) {
+    const Decision& next = list_.decisions[waiting[ahead]];
+    const Duration early = next.taken_at - now();
+    const bool is_due = ahead > 0 || index + stream.index_shift >= next.index;
+    if (is_due && early < now() - behind && early < (now() - previous) / 2) return ahead;
   }
-  return stream.by_index[index] = stream.listed[stream.next_by_time++];
+  return ahead > 0 ? std::optional(first_from({behind, 0})) : std::nullopt;
 }
 
 std::vector<TimedOperation> ListSource::operations(const Site& site, const Load& load) {

@@ -27,15 +27,25 @@ Answer Recorder::decide(const Draw& draw) {
   if (observers_.on_fault_site && info_of(draw.kind).category == Category::fault) {
     observers_.on_fault_site({draw.stream(), draw.index, {}, now()});
   }
+  if (observers_.on_draw)
+    observers_.on_draw({draw.stream(), draw.index, outcome_of(draw, answer), now()});
   if (!observers_.on_decision) return answer;
   Stream& stream = streams_[draw.site.key + info_of(draw.kind).aspect_hash];
   stream.last = draw_time_after(stream.last);
   // A held or duplicated message can meet one decision twice.
-  if (answer.value != draw.range.simplest && stream.recorded.insert(draw.index).second) {
+  if (answer.value != unlisted_value(draw) && stream.recorded.insert(draw.index).second) {
     observers_.on_decision(
         {draw.stream(), draw.index, outcome_of(draw, answer), now(), stream.last.draws_before});
   }
   return answer;
+}
+
+std::int64_t Recorder::unlisted_value(const Draw& draw) {
+  const auto rolled = noise_ != nullptr ? noise_->roll(draw) : std::nullopt;
+  if (!rolled) return draw.range.simplest;
+  if (reported_noise_.insert(&rolled->line).second)
+    observers_.on_decision({rolled->line.stream, 0, rolled->line.outcome});
+  return rolled->value;
 }
 
 void Recorder::took(const std::function<Decision()>& describe) {

@@ -101,7 +101,7 @@ TEST(CaseFile, NamesTheLineAndWhatIsAllowed) {
   EXPECT_THAT(case_refusal("law =", "#"), HasSubstr("a case needs `law`"));
   EXPECT_THAT(case_refusal("law =", "lwa ="), HasSubstr("no key `lwa`"));
   EXPECT_THAT(case_refusal("\"off\"", "off"), AllOf(HasSubstr(":14: "), HasSubstr("quotes")));
-  EXPECT_THAT(case_refusal("case_version = 1", "case_version = 3\nnovelty = [{a = 1}]"),
+  EXPECT_THAT(case_refusal("case_version = 1", "case_version = 4\nnovelty = [{a = 1}]"),
               HasSubstr("from a newer derail"));
 }
 

@@ -144,7 +144,7 @@ TEST(Shrinking, CutsALongRunShortBeforeAnythingElse) {
   EXPECT_LT(*work_done, 2 * ticks) << "all reruns together should cost less than the first run";
 }
 
-TEST(Shrinking, LowersTheNumberInAFilesNameWithTheOperationsBeforeIt) {
+TEST(Shrinking, FollowsAFileWhoseNameChangesWithTheOperationsBeforeIt) {
   const auto setup = [](World& world) {
     const Law whole = world.always("whole");
     world.add_node("n", [=](Node& self) {

@@ -34,11 +34,11 @@ SearchScore score_bug(const Target& target, const ScoreOptions& options) {
     if (score.found++ == 0) score.law = hunted.sighting->failure.law;
     if (options.shrink_time == 0ns) continue;
 
-    const Duration start = detail::wall_clock();
+    const Duration start = detail::cpu_time_with_children();
     const Case smallest = investigate(target, hunted.sighting->seed, hunted.sighting->failure,
                                       {.budget = options.shrink_time})
                               .smallest;
-    shrink_seconds.push_back(in_seconds(detail::wall_clock() - start));
+    shrink_seconds.push_back(in_seconds(detail::cpu_time_with_children() - start));
     decisions.push_back(static_cast<double>(smallest.decisions.size()));
     cases.most_decisions = std::max<std::uint64_t>(cases.most_decisions, smallest.decisions.size());
     if (!target.bug.empty() && replay_isolated(sound, smallest).failure) ++cases.fail_without_bug;

@@ -15,7 +15,7 @@ struct ScoreOptions {
   std::uint64_t trials = 5;
   std::uint64_t first_seed = 0;
   Duration cpu_time = 10s;     ///< For each trial.
-  Duration shrink_time = 10s;  ///< With none, cases are not shrunk.
+  Duration shrink_time = 30s;  ///< With none, cases are not shrunk.
 };
 
 /// How well a search does on one planted bug.

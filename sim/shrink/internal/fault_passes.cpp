@@ -1,5 +1,4 @@
-// A fault at a set time strikes another step as soon as the code takes a little longer. This pass
-// names what the fault strikes or follows instead, such as the second removal of a file.
+// Passes that put a plainer fault in the place of another.
 
 #include <derail/sim/engine/label.hpp>
 #include <derail/sim/engine/text.hpp>
@@ -89,8 +88,57 @@ void address_fault(Shrinker& shrinker, std::size_t position) {
   }
 }
 
+// The crashes that would take a node down and bring it back as an error did. There are none if the
+// node lived on.
+std::vector<Decision> crashes_instead(const Decision& error, const Draft& draft,
+                                      const Survey& survey) {
+  const std::string node(node_of(error));
+  std::vector<Survey::Turn> turns = survey.turns;
+  std::erase_if(turns, [&](const auto& turn) { return turn.node != node; });
+  const auto exit = std::ranges::find_if(
+      turns, [&](const auto& turn) { return !turn.starts && turn.time >= error.taken_at; });
+  if (exit == turns.end()) return {};
+  const auto down_from = [&](Time time) -> std::optional<Duration> {
+    if (exit + 1 == turns.end()) return std::nullopt;
+    return std::max<Duration>((exit + 1)->time - time, 1ns);
+  };
+  std::vector<Decision> crashes = strikes_at(error, Strike::crash, down_from(exit->time));
+  std::ranges::move(strikes_at(error, Strike::crash, down_from(error.taken_at)),
+                    std::back_inserter(crashes));
+  const FaultStep step{.at = exit->time, .length = down_from(exit->time)};
+  crashes.push_back(timed_fault_for(draft, Fault::crash, outcome_of(step, node, "")));
+  return crashes;
+}
+
+bool may_crash_instead(const Decision& decision, const WorldFacts& world) {
+  const NamedOutcome* const outcome = named_outcome(decision);
+  if (outcome == nullptr || outcome->strike != Strike::error || !world.allowed[Fault::crash] ||
+      category_of(decision) != Category::fault)
+    return false;
+  const WorldFacts::NodeFacts* const node = world.node(node_of(decision));
+  return node != nullptr && !node->spared;
+}
+
 }  // namespace
 
+// An error that only makes its node exit would send the reader to the handling of errors, when the
+// bug is in recovery.
+void crash_instead_of_errors(Shrinker& shrinker) {
+  for (std::size_t position = shrinker.size(); position-- > 0 && !shrinker.is_out_of_effort();) {
+    if (position >= shrinker.size() ||
+        !may_crash_instead(shrinker.decisions()[position], shrinker.world()))
+      continue;
+    Draft draft = shrinker.best();
+    for (Decision& crash :
+         crashes_instead(draft.decisions[position], draft, shrinker.survey(draft))) {
+      draft.decisions[position] = std::move(crash);
+      if (shrinker.attempt(draft, Matching::by_index)) break;
+    }
+  }
+}
+
+// A fault at a set time strikes another step as soon as the code takes a little longer. This names
+// what the fault strikes or follows instead, such as the second removal of a file.
 void address_faults(Shrinker& shrinker) {
   for (std::size_t position = shrinker.size(); position-- > 0 && !shrinker.is_out_of_effort();) {
     if (position < shrinker.size() && is_timed_fault(shrinker.decisions()[position]))
