@@ -54,7 +54,9 @@ class Event {
   /// Returns the block itself, which is the same on every platform.
   [[nodiscard]] std::string_view bytes() const;
 
-  friend bool operator==(const Event& a, const Event& b) { return a.bytes() == b.bytes(); }
+  friend bool operator==(const Event& a, const Event& b) {
+    return a.block_ == b.block_ || a.bytes() == b.bytes();
+  }
 
  private:
   explicit Event(std::shared_ptr<const char[]> block) : block_(std::move(block)) {}

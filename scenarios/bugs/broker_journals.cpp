@@ -2,6 +2,13 @@
 
 #include <derail/scenarios/pubsub/pubsub.hpp>
 
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+#include <string>
+#include <vector>
+
 namespace derail::scenarios {
 namespace {
 
@@ -32,10 +39,13 @@ struct JournalWrapper : broker::ForwardingJournal {
         files(its_files),
         clock(std::move(its_clock)) {}
 
-  virtual Outcome<void> open() {
-    return broker::open_journal(config, files, clock).map([this](std::unique_ptr<Journal> inner) {
-      ForwardingJournal::operator=(ForwardingJournal(std::move(inner)));
-    });
+  virtual Outcome<void> open() { return open_on(files); }
+
+  Outcome<void> open_on(broker::Files& its_files) {
+    return broker::open_journal(config, its_files, clock)
+        .map([this](std::unique_ptr<Journal> inner) {
+          ForwardingJournal::operator=(ForwardingJournal(std::move(inner)));
+        });
   }
 
   broker::JournalConfig config;
@@ -197,6 +207,34 @@ struct WritesBaseLast : EmptiesWhenIdle {
 DERAIL_BUG(pubsub, base_after_prune, world,
            "a prune removes the newest record before it writes down how far numbering had come") {
   pubsub(world, {open_on_wrapped<WritesBaseLast>});
+}
+
+struct IndexesFewSegments : JournalWrapper {
+  using JournalWrapper::JournalWrapper;
+
+  static constexpr std::size_t page = 1000;
+
+  /// Files whose listing has only its last page.
+  struct PagedFiles : broker::ForwardingFiles {
+    using ForwardingFiles::ForwardingFiles;
+
+    FileResult<std::vector<broker::FileInfo>> list() override {
+      return ForwardingFiles::list().map([](std::vector<broker::FileInfo> all) {
+        std::ranges::sort(all, std::greater(), &broker::FileInfo::name);
+        all.resize(std::min(all.size(), page));
+        return all;
+      });
+    }
+  };
+
+  Outcome<void> open() override { return open_on(paged); }
+
+  PagedFiles paged{files};
+};
+
+DERAIL_BUG(pubsub, listing_cut_short, world,
+           "opening finds only the newest thousand segments, and takes the others for pruned") {
+  pubsub(world, {open_on_wrapped<IndexesFewSegments>});
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <deque>
 #include <limits>
 #include <map>
+#include <set>
 
 namespace derail::scenarios {
 namespace {
@@ -260,6 +261,57 @@ DERAIL_BUG(pubsub, timeout_as_refusal, world,
 DERAIL_BUG(pubsub, failed_undo_as_refusal, world,
            "a failed write is reported as a refusal, even when it could not be undone") {
   pubsub(world, {open_wrapped<CallsItRefused<broker::ErrorKind::journal_write>>});
+}
+
+/// Has an answer of its own for a repeat of a publish that is still under way.
+struct AnswersRepeatsAtOnce : BrokerWrapper {
+  using BrokerWrapper::BrokerWrapper;
+
+  Outcome<broker::Published> publish(const broker::Event& event) override {
+    if (event.id().empty()) return BrokerWrapper::publish(event);
+    const auto [entry, is_new] = under_way.emplace(event.id());
+    if (!is_new) return answer_repeat();
+    auto published = BrokerWrapper::publish(event);
+    under_way.erase(entry);
+    return published;
+  }
+
+  virtual Outcome<broker::Published> answer_repeat() = 0;
+
+  std::set<std::string, std::less<>> under_way;
+};
+
+// After akka/akka-persistence-r2dbc/pull/257.
+struct RefusesRepeats : AnswersRepeatsAtOnce {
+  using AnswersRepeatsAtOnce::AnswersRepeatsAtOnce;
+
+  Outcome<broker::Published> answer_repeat() override {
+    return fail(broker::Error{.kind = broker::ErrorKind::journal_write, .detail = "it is busy"});
+  }
+};
+
+DERAIL_BUG(pubsub, repeat_refused, world,
+           "a repeat of a publish that is under way is refused, where it could wait its turn") {
+  pubsub(world, {open_wrapped<RefusesRepeats>});
+}
+
+struct ConfirmsRepeatsEarly : AnswersRepeatsAtOnce {
+  using AnswersRepeatsAtOnce::AnswersRepeatsAtOnce;
+
+  Outcome<broker::Published> publish(const broker::Event& event) override {
+    if (under_way.empty()) next = {journal.last().value + 1};
+    const bool is_only_write = under_way.size() == 1 && under_way.contains(event.id());
+    if (under_way.empty() || is_only_write) return AnswersRepeatsAtOnce::publish(event);
+    return BrokerWrapper::publish(event);
+  }
+  Outcome<broker::Published> answer_repeat() override { return broker::Published{next, true}; }
+
+  broker::Cursor next;
+};
+
+DERAIL_BUG(pubsub, repeat_confirmed_early, world,
+           "a repeat is called a duplicate while the first write is under way, and may yet fail") {
+  pubsub(world, {open_wrapped<ConfirmsRepeatsEarly>});
 }
 
 }  // namespace

@@ -1,9 +1,13 @@
 #include <derail/scenarios/internal/parameters.hpp>
-#include <derail/scenarios/pubsub/internal/server.hpp>
+#include <derail/scenarios/pubsub/internal/broker_node.hpp>
+#include <derail/scenarios/pubsub/internal/broker_service.hpp>
 #include <derail/scenarios/pubsub/service.hpp>
 
 #include <algorithm>
+#include <cstdint>
+#include <optional>
 #include <stdexcept>
+#include <utility>
 
 namespace derail::scenarios {
 namespace {
@@ -32,6 +36,9 @@ broker::Settings draw_broker_settings(World& world, Pruning pruning) {
   broker::JournalConfig& journal = settings.journal;
   journal.segment_bytes = count("segment_bytes", 2000, "the size at which a segment is closed");
   journal.segment_age = 1s * count("segment_seconds", 2, "the age at which a segment is closed");
+  journal.block_bytes = world.knob("block_bytes", 4096, 1, "what a replay reads at a time");
+  journal.start_after = {
+      world.aged("first_cursor", 0, std::uint64_t{1} << 63, "the journal's records follow this")};
   if (pruning == Pruning::never) return settings;
   const std::string_view limit =
       world.parameter("prune_by", {"nothing", "size", "age", "both"}, "the journal's limits");
@@ -42,17 +49,34 @@ broker::Settings draw_broker_settings(World& world, Pruning pruning) {
   return settings;
 }
 
+BrokerHistory draw_broker_history(World& world, broker::Cursor start, bool is_wanted) {
+  if (!is_wanted) return {start};
+  const int segments = world.aged_size("old_segments", 4096, "segments from before the run");
+  const int backlog = world.aged_size("backlog", 2048, "unread events from before the run");
+  return {start, segments, backlog};
+}
+
+BrokerStorage draw_broker_storage(World& world, std::string_view name, bool on_disk,
+                                  const BrokerOptions& /*options*/) {
+  if (on_disk) return {.disk = world.disk(name)};
+  return {.volume = world.store<FileVolume>(fmt::format("{}-files", name))};
+}
+
 BrokerService::Laws declare_broker_laws(World& world) {
   return {.delivery = world.always("subscribers get what they are owed, in order"),
           .cursors = world.always("cursors survive restarts"),
           .contents = world.always("the log holds what was accepted, and nothing refused"),
           .duplicates = world.always("duplicates are dropped, and nothing else"),
+          .redelivery = world.always("nothing is sent again without need"),
           .expiry = world.always("only what was pruned expires"),
           .retention = world.always("a prune takes only what is past the limits"),
           .errors = world.always("each error of the broker has a cause")};
 }
 
-BrokerService::Probes declare_broker_probes(World& world) {
+BrokerService::Probes declare_broker_probes(World& world, const BrokerOptions& options) {
+  const auto only_if = [&](bool is_possible, std::string_view name) {
+    return is_possible ? std::optional(world.sometimes(name)) : std::nullopt;
+  };
   return {.duplicate = world.sometimes("a retry is known as a duplicate"),
           .rejected = world.sometimes("an event is rejected"),
           .write_failed = world.sometimes("a journal write fails"),
@@ -66,14 +90,17 @@ BrokerService::Probes declare_broker_probes(World& world) {
           .expired = world.sometimes("a subscriber is told of an expiry"),
           .torn_tail = world.sometimes("a torn tail is cut off"),
           .redelivering = world.sometimes("a subscriber restarts behind its deliveries"),
-          .passed_over = world.sometimes("a cursor moves with no event delivered")};
+          .passed_over = world.sometimes("a cursor moves with no event delivered"),
+          .overlapped = world.sometimes("two publishes overlap in the broker"),
+          .too_large = only_if(options.size_limit, "an event is too large"),
+          .damage_found = only_if(options.damage, "the broker finds its journal damaged")};
 }
 
 Verdict check_all_answered(const World& world, const BrokerService::Unanswered& unanswered) {
   for (const auto& [publisher, event] : unanswered) {
     if (!event) continue;
     return broken("publish never succeeds",
-                  fmt::format("{} is accepted or rejected", event_name(*event)),
+                  fmt::format("{} is accepted or rejected", brokering::event_name(*event)),
                   fmt::format("{} is still trying", world.name_of(publisher)));
   }
   return {};
@@ -83,23 +110,33 @@ Verdict check_all_answered(const World& world, const BrokerService::Unanswered& 
 
 const BrokerService& add_broker(World& world, std::string_view name,
                                 const broker::BrokerFactory& open, bool on_disk,
-                                std::initializer_list<broker::CatalogEntry> types,
-                                Pruning pruning) {
-  const broker::Settings settings = draw_broker_settings(world, pruning);
+                                std::initializer_list<broker::CatalogEntry> types, Pruning pruning,
+                                BrokerOptions options) {
+  broker::Settings settings = draw_broker_settings(world, pruning);
+  const BrokerStorage storage = draw_broker_storage(world, name, on_disk, options);
+  // A witness, or a second try in a new segment, makes up to twice as many calls in one write.
+  if (storage.witness || storage.size_limit) settings.write_timeout *= 2;
   const BrokerService& service = *world.keep<BrokerService>(BrokerService{
       .address = world.address(name),
       .open = open,
+      .serve = std::move(options.serve),
       .settings = settings,
+      .tasks = world.parameter("broker_tasks", between(1, 3).allowing(1, 64),
+                               "how many requests the broker's node serves at once"),
       .prune_gap = world.parameter("prune_gap", between(100ms, 100ms).allowing(1ms, 24h),
                                    "the broker prunes at most once for each such span"),
-      .volume = on_disk ? std::nullopt
-                        : std::optional(world.store<FileVolume>(fmt::format("{}-files", name))),
+      .storage = storage,
+      .history = draw_broker_history(world, settings.journal.start_after,
+                                     options.backlog_event != nullptr),
+      .backlog_event = options.backlog_event,
+      .draft = world.keep<HistoryDraft>(),
+      .consumers = world.keep<std::vector<ConsumerSite>>(),
       .catalog = world.keep<broker::Catalog>(),
       .ledger = world.keep<BrokerLedger>(settings.broker),
       .segments = world.keep<SegmentLedger>(settings.journal),
       .unanswered = world.keep<BrokerService::Unanswered>(),
       .laws = declare_broker_laws(world),
-      .probes = declare_broker_probes(world)});
+      .probes = declare_broker_probes(world, options)});
   limit_latencies(world, 1min, 10s);
   world.limit({{"call_latency"},
                {"write_timeout"},
@@ -110,7 +147,7 @@ const BrokerService& add_broker(World& world, std::string_view name,
     const auto registered = service.catalog->register_type(type);
     if (!registered) throw std::invalid_argument(to_string(registered.error()));
   }
-  world.add_node(name, brokering::BrokerServer::run, &service);
+  world.add_node(name, run_broker_node, &service);
 
   world.eventually("every publish is answered",
                    [&] { return check_all_answered(world, *service.unanswered); });
@@ -118,6 +155,8 @@ const BrokerService& add_broker(World& world, std::string_view name,
                    [&] { return service.ledger->check_caught_up(); });
   return service;
 }
+
+const BrokerHistory& history_of(const BrokerService& service) { return service.history; }
 
 std::string_view slowest_subscriber(const BrokerService& service) {
   return std::ranges::min_element(service.ledger->readers(), {}, &BrokerLedger::Reader::cursor)

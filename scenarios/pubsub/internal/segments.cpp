@@ -11,28 +11,25 @@ void SegmentLedger::listed(std::span<const broker::FileInfo> files) {
   for (const broker::FileInfo& file : files) bytes_ += file.size;
 }
 
-void SegmentLedger::appending(std::string_view file, std::size_t bytes, broker::Instant at) {
+SegmentLedger::Segment& SegmentLedger::appending(std::string_view file, std::size_t bytes,
+                                                 broker::Instant at) {
   bytes_ += bytes;
-  if (Segment* const known = find(file)) known->written = std::min(known->written, at);
-}
-
-void SegmentLedger::accepted(std::string_view file, const Segment& added) {
-  if (Segment* const known = find(file)) {
-    *known = {added.last, added.written, known->bytes + added.bytes};
-  } else {
-    segments_.emplace_hint(segments_.end(), file, added);
-  }
+  Segment* const known = find(file);
+  if (known == nullptr)
+    return segments_.emplace_hint(segments_.end(), file, Segment{.written = at})->second;
+  known->written = std::min(known->written, at);
+  return *known;
 }
 
 Verdict SegmentLedger::check_may_prune(std::string_view file, broker::Instant now) const {
   const auto found = segments_.find(file);
-  if (found == segments_.end()) return {};
+  if (found == segments_.end() || !found->second.last) return {};
   const Segment& segment = found->second;
   if (limits_.keep_bytes && bytes_ > *limits_.keep_bytes) return {};
   if (limits_.keep_age && broker::has_passed(*limits_.keep_age, segment.written, now)) return {};
   return broken("pruned within the limits",
                 fmt::format("the event at {} stays until it is too old or the journal too large",
-                            segment.last.value),
+                            segment.last->value),
                 fmt::format("a prune removes it from a journal of {} bytes", bytes_));
 }
 

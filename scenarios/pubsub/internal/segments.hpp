@@ -18,8 +18,8 @@ namespace derail::scenarios {
 class SegmentLedger {
  public:
   struct Segment {
-    /// Of its last accepted event.
-    broker::Cursor last;
+    /// Of its last accepted event, if it has one.
+    std::optional<broker::Cursor> last;
     /// It was last written no earlier than this.
     broker::Instant written;
     /// It has at least so many.
@@ -29,10 +29,10 @@ class SegmentLedger {
   explicit SegmentLedger(const broker::JournalConfig& limits) : limits_(limits) {}
 
   void listed(std::span<const broker::FileInfo> files);
-  /// Before each append, which is made no earlier than `at`.
-  void appending(std::string_view file, std::size_t bytes, broker::Instant at);
-  /// A publish that was accepted added this to the file.
-  void accepted(std::string_view file, const Segment& added);
+  /// Before each append, which is made no earlier than `at`. The segment lasts until `pruning`.
+  Segment& appending(std::string_view file, std::size_t bytes, broker::Instant at);
+  /// Gives null if nothing was appended to the file.
+  Segment* find(std::string_view file);
 
   /// For a prune that read the clock no later than `now`.
   Verdict check_may_prune(std::string_view file, broker::Instant now) const;
@@ -40,8 +40,6 @@ class SegmentLedger {
   std::optional<broker::Cursor> pruning(std::string_view file);
 
  private:
-  Segment* find(std::string_view file);
-
   broker::JournalConfig limits_;
   std::map<std::string, Segment, std::less<>> segments_;
   /// All files together have at most so many.

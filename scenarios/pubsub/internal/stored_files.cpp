@@ -1,5 +1,7 @@
 #include <derail/scenarios/pubsub/internal/stored_files.hpp>
 
+#include <algorithm>
+
 namespace derail::scenarios {
 namespace {
 
@@ -23,6 +25,10 @@ struct FileCall : FileTarget {
   std::invoke_result_t<Action&, MemoryFiles&>& result;
 };
 
+std::error_code as_file_error(StoreFailure /*failure*/) {
+  return std::make_error_code(std::errc::io_error);
+}
+
 /// Only reads give a value.
 template <class Action>
 auto call_volume(Store<FileVolume> store, Label label, FileTarget target, Action action) {
@@ -35,7 +41,7 @@ auto call_volume(Store<FileVolume> store, Label label, FileTarget target, Action
   const auto reported = std::is_void_v<typename Answer::value_type>
                             ? store.write(label, perform, call)
                             : store.read(label, perform, call);
-  if (!reported) result = fail(std::make_error_code(std::errc::io_error));
+  if (!reported) result = fail(as_file_error(reported.error()));
   return result;
 }
 
@@ -75,6 +81,17 @@ FileResult<void> StoredFiles::truncate(std::string_view name, std::uint64_t size
 FileResult<void> StoredFiles::remove(std::string_view name) {
   return call_volume(store_, "remove", {name},
                      [&](MemoryFiles& files) { return files.remove(name); });
+}
+
+FileResult<broker::Extent> StoredWitness::load() {
+  return store_.read("load", [](broker::Extent stored) { return stored; }).map_error(as_file_error);
+}
+
+FileResult<void> StoredWitness::raise(broker::Extent extent) {
+  const auto raise_both = [](broker::Extent& stored, broker::Extent to) {
+    stored = {std::max(stored.pruned, to.pruned), std::max(stored.last, to.last)};
+  };
+  return store_.write("raise", raise_both, extent).map_error(as_file_error);
 }
 
 }  // namespace derail::scenarios

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <derail/model/broker/memory_files.hpp>
+#include <derail/model/broker/witness.hpp>
 #include <derail/sim/world/nodes/node.hpp>
 #include <derail/sim/world/stores/store.hpp>
 
@@ -8,7 +9,7 @@ namespace derail::scenarios {
 
 /// The contents of a store that holds files.
 struct FileVolume {
-  /// Reading changes nothing, but no call of Files is const.
+  /// No call of Files is const, and the journal from before the run is put here with no call.
   mutable broker::MemoryFiles files;
 };
 
@@ -33,6 +34,18 @@ class StoredFiles final : public broker::Files {
  private:
   Node& self_;
   Store<FileVolume> store_;
+};
+
+/// A journal's witness in a store, which no damage to a disk reaches.
+class StoredWitness final : public broker::Witness {
+ public:
+  explicit StoredWitness(Store<broker::Extent> store) : store_(store) {}
+
+  broker::FileResult<broker::Extent> load() override;
+  broker::FileResult<void> raise(broker::Extent extent) override;
+
+ private:
+  Store<broker::Extent> store_;
 };
 
 }  // namespace derail::scenarios

@@ -1,1 +1,1 @@
-derail_test(pubsub SOURCES pubsub_test.cpp LIBRARIES derail::scenarios)
+derail_test(pubsub SOURCES pubsub_test.cpp roles_test.cpp LIBRARIES derail::scenarios)

@@ -6,6 +6,8 @@
 
 #include <gmock/gmock.h>
 
+#include <thread>
+
 namespace derail::scenarios {
 namespace {
 
@@ -13,7 +15,8 @@ using broker::Outcome;
 using ::testing::StartsWith;
 
 template <class Faulty>
-std::string failure_with(const Settings& settings = {}) {
+std::string failure_with(Settings settings = {}) {
+  settings.emplace("consumers", "0");
   const auto open =
       [](const broker::Settings& chosen,
          const broker::Environment& environment) -> Outcome<std::unique_ptr<broker::Broker>> {
@@ -109,9 +112,20 @@ struct AlwaysTimesOut : broker::ForwardingBroker {
   }
 };
 
-TEST(Pubsub, CatchesABrokerThatAcceptsNothing) {
-  EXPECT_THAT(failure_with<AlwaysTimesOut>(),
-              StartsWith("every publish is answered: publish never succeeds"));
+struct FindsAllTooLarge : broker::ForwardingBroker {
+  using ForwardingBroker::ForwardingBroker;
+
+  Outcome<broker::Published> publish(const broker::Event& /*event*/) override {
+    return fail(broker::Error{.kind = broker::ErrorKind::journal_write, .too_large = true});
+  }
+};
+
+TEST(Pubsub, CatchesRefusalsWithNoCause) {
+  EXPECT_THAT(
+      failure_with<AlwaysTimesOut>(),
+      StartsWith("each error of the broker has a cause: JournalWriteTimeout without cause"));
+  EXPECT_THAT(failure_with<FindsAllTooLarge>(),
+              StartsWith("each error of the broker has a cause: too large without cause"));
 }
 
 struct DeliversNothing : broker::ForwardingBroker {
@@ -125,6 +139,40 @@ struct DeliversNothing : broker::ForwardingBroker {
 TEST(Pubsub, CatchesABrokerThatDeliversNothing) {
   EXPECT_THAT(failure_with<DeliversNothing>(),
               StartsWith("every subscriber catches up: event lost"));
+}
+
+/// Blocks after each write, so that publishes end out of order and after polls have shown them.
+struct AnswersLate : broker::ForwardingBroker {
+  using ForwardingBroker::ForwardingBroker;
+
+  Outcome<broker::Published> publish(const broker::Event& event) override {
+    auto published = ForwardingBroker::publish(event);
+    std::this_thread::sleep_for(++calls % 3 * 4ms);
+    return published;
+  }
+
+  int calls = 0;
+};
+
+TEST(Pubsub, HoldsForABrokerWhosePublishesEndOutOfOrder) {
+  const auto open = [](const broker::Settings& chosen, const broker::Environment& environment) {
+    return broker::open_broker(chosen, environment).map([](std::unique_ptr<broker::Broker> inner) {
+      return std::unique_ptr<broker::Broker>(std::make_unique<AnswersLate>(std::move(inner)));
+    });
+  };
+  const Settings settings{{"broker_tasks", "3"}, {"publishers", "3"}, {"duration", "500ms"}};
+  EXPECT_EQ(first_failure(pubsub, {open}, settings, 40), "");
+}
+
+TEST(Pubsub, HoldsWhenAged) {
+  for (const char* storage : {"memory", "disk"}) {
+    const Settings settings{{"storage", storage},
+                            {"first_cursor", "4294967200"},
+                            {"old_segments", "70"},
+                            {"backlog", "40"},
+                            {"duration", "300ms"}};
+    EXPECT_EQ(first_failure(pubsub, {}, settings, 5), "") << storage;
+  }
 }
 
 TEST(Pubsub, HoldsWhenLargeOrLong) {
