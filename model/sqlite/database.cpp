@@ -1,5 +1,6 @@
 #include <derail/assert.hpp>
 #include <derail/model/sqlite/database.hpp>
+#include <derail/model/sqlite/internal/checksums.hpp>
 #include <derail/model/sqlite/internal/durable_vfs.hpp>
 
 #include <fmt/format.h>
@@ -11,6 +12,17 @@
 
 namespace derail::sqlite {
 namespace {
+
+/// With a witness, this stands for SQLite's own checkpoints, which come before a commit returns.
+constexpr std::int64_t commits_per_checkpoint = 256;
+
+std::size_t bytes_in(Arguments arguments) {
+  std::size_t bytes = 0;
+  for (const auto& argument : arguments) {
+    if (const auto* text = std::get_if<std::string_view>(&argument)) bytes += text->size();
+  }
+  return bytes;
+}
 
 int bind_value(sqlite3_stmt* statement, int index, std::int64_t number) {
   return sqlite3_bind_int64(statement, index, number);
@@ -32,6 +44,13 @@ struct Rewind {
 
 }  // namespace
 
+bool Error::is_damage() const {
+  const int primary = code & 0xff;
+  return primary == SQLITE_CORRUPT || primary == SQLITE_NOTADB || code == SQLITE_IOERR_DATA;
+}
+
+bool Error::is_too_large() const { return code == SQLITE_TOOBIG; }
+
 std::int64_t Columns::integer(int column) const { return sqlite3_column_int64(statement_, column); }
 
 std::string Columns::bytes(int column) const {
@@ -47,10 +66,18 @@ Result<Database, Error> Database::open(const std::string& path, const Schema& sc
   // SQLite would open a temporary file, and delete it on closing.
   if (path.empty()) return fail(Error{SQLITE_CANTOPEN, "the path of a database cannot be empty"});
   Database database(path);
+  // The witness is asked first, since another connection may commit at any time.
+  if (options.witness) {
+    const Result<std::int64_t, Error> witnessed = options.witness->raise(0);
+    if (!witnessed) return fail(witnessed.error());
+    database.witness_ = options.witness;
+    database.witnessed_ = *witnessed;
+  }
   Status status = database.connect(options);
   if (status) status = database.start_log();
   if (status) status = database.adopt(schema);
   if (!status) return fail(std::move(status.error()));
+  database.largest_row_ = options.largest_row;
   return database;
 }
 
@@ -58,7 +85,8 @@ Status Database::connect(const Options& options) {
   sqlite3_vfs* const wrapped =
       sqlite3_vfs_find(options.vfs.empty() ? nullptr : options.vfs.c_str());
   if (wrapped == nullptr) return fail(error(SQLITE_ERROR, "no such vfs: " + options.vfs));
-  const auto vfs = std::make_shared<internal::DurableVfs>(*wrapped, options.sync);
+  const auto vfs =
+      std::make_shared<internal::DurableVfs>(*wrapped, options.sync, witness_ != nullptr);
   sqlite3* connection = nullptr;
   const int opened = sqlite3_open_v2(
       path_.c_str(), &connection,
@@ -69,20 +97,30 @@ Status Database::connect(const Options& options) {
   sqlite3_busy_timeout(connection,
                        static_cast<int>(std::clamp<std::int64_t>(options.busy_timeout.count(), 0,
                                                                  std::numeric_limits<int>::max())));
+  if (witness_) {
+    sqlite3_wal_autocheckpoint(connection, 0);
+    sqlite3_db_config(connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+  }
   // The locking mode must be set before anything reads the file.
-  return run_script(
+  Status status = run_script(
       fmt::format("PRAGMA locking_mode = {}; PRAGMA page_size = {}; PRAGMA synchronous = {};"
                   "PRAGMA temp_store = MEMORY",
                   options.exclusive ? "EXCLUSIVE" : "NORMAL", options.page_bytes,
                   options.sync ? "EXTRA" : "OFF")
           .c_str());
+  // This does nothing to a file that has pages already.
+  int reserved = internal::trailer_size;
+  if (status && options.checksums) {
+    sqlite3_file_control(connection, "main", SQLITE_FCNTL_RESERVE_BYTES, &reserved);
+  }
+  return status;
 }
 
 Status Database::start_log() {
   if (path_ == in_memory) return {};
   std::string mode;
   Status asked =
-      query("PRAGMA journal_mode = WAL", {}, [&](const Columns& row) { mode = row.bytes(0); });
+      run("PRAGMA journal_mode = WAL", {}, [&](const Columns& row) { mode = row.bytes(0); });
   if (!asked) return asked;
   if (mode != "wal") {
     return fail(error(SQLITE_CANTOPEN,
@@ -90,7 +128,7 @@ Status Database::start_log() {
                       "option `exclusive`"));
   }
   // This lets a recovered log start again, so that it does not grow from one crash to the next.
-  return run_script("PRAGMA wal_checkpoint");
+  return update_witness().and_then([this] { return run_script("PRAGMA wal_checkpoint"); });
 }
 
 Status Database::adopt(const Schema& schema) {
@@ -115,8 +153,17 @@ Status Database::adopt(const Schema& schema) {
 }
 
 Status Database::query(std::string_view sql, Arguments arguments, const RowHandler& on_row) {
+  Status status = run(sql, arguments, on_row);
+  return status && !in_transaction() ? update_witness() : status;
+}
+
+Status Database::run(std::string_view sql, Arguments arguments, const RowHandler& on_row) {
   const Result<sqlite3_stmt*, Error> prepared = prepare(sql);
   if (!prepared) return fail(prepared.error());
+  if (bytes_in(arguments) > largest_row_ && sqlite3_stmt_readonly(*prepared) == 0) {
+    return fail(error(SQLITE_TOOBIG, fmt::format("a row of {} bytes is larger than the limit of {}",
+                                                 bytes_in(arguments), largest_row_)));
+  }
   const std::unique_ptr<sqlite3_stmt, Rewind> statement(*prepared);
 
   int index = 0;
@@ -134,9 +181,11 @@ Status Database::query(std::string_view sql, Arguments arguments, const RowHandl
 }
 
 Status Database::write(std::string_view sql, Arguments arguments) {
-  if (!in_transaction()) return query(sql, arguments);
-  // The statement would join a transaction that failed to roll back. BEGIN reports that instead.
-  return Transaction(*this).commit();
+  if (!in_transaction() && !witness_) return run(sql, arguments);
+  // The statement must not join a transaction that failed to roll back. BEGIN reports that instead.
+  Transaction transaction(*this);
+  transaction.run(sql, arguments);
+  return transaction.commit();
 }
 
 Status Database::run_script(const char* sql) {
@@ -161,7 +210,7 @@ bool Database::in_transaction() const { return sqlite3_get_autocommit(connection
 void Database::roll_back() {
   // After some errors SQLite has rolled back by itself. Should this fail, the next BEGIN says so
   // and its Transaction tries again.
-  if (in_transaction()) static_cast<void>(query("ROLLBACK"));
+  if (in_transaction()) static_cast<void>(run("ROLLBACK"));
 }
 
 Error Database::error(int code, std::string_view cause) const {
@@ -170,16 +219,19 @@ Error Database::error(int code, std::string_view cause) const {
 
 Status Database::check(int code) const {
   if (code == SQLITE_OK || code == SQLITE_DONE) return {};
+  if (code == SQLITE_IOERR_DATA) {
+    return fail(error(code, "a page is damaged, or another program has written to it"));
+  }
   return fail(error(code, sqlite3_errmsg(connection_.get())));
 }
 
 Transaction::Transaction(Database& database)
-    : database_(database), status_(database.query("BEGIN IMMEDIATE")) {}
+    : database_(database), status_(database.run("BEGIN IMMEDIATE")) {}
 
 Transaction::~Transaction() { database_.roll_back(); }
 
 void Transaction::run(std::string_view sql, Arguments arguments, const RowHandler& on_row) {
-  if (status_) status_ = database_.query(sql, arguments, on_row);
+  if (status_) status_ = database_.run(sql, arguments, on_row);
 }
 
 void Transaction::run_script(const char* sql) {
@@ -191,8 +243,18 @@ std::int64_t Transaction::changes() const {
 }
 
 Status Transaction::commit() {
+  std::int64_t number = 0;
+  if (status_ && database_.witness_) {
+    status_ = database_.count_next_commit().map([&](std::int64_t next) { number = next; });
+  }
   run("COMMIT");
   DERAIL_ASSERT(!status_ || !database_.in_transaction());
+  if (!status_ || !database_.witness_) return status_;
+  status_ = database_.tell_witness(number);
+  // If this fails, the log only grows for a while.
+  if (status_ && number % commits_per_checkpoint == 0) {
+    static_cast<void>(database_.run_script("PRAGMA wal_checkpoint"));
+  }
   return status_;
 }
 

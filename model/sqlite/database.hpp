@@ -3,9 +3,11 @@
 #include <derail/model/result.hpp>
 
 #include <chrono>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
+#include <limits>
 #include <map>
 #include <memory>
 #include <string>
@@ -24,6 +26,8 @@ class DurableVfs;
 /// The path of a private database that never touches a disk.
 inline constexpr const char* in_memory = ":memory:";
 
+class Witness;
+
 /// By default a commit survives a loss of power, even one that follows a failed sync.
 struct Options {
   /// The name of a registered VFS, or empty for the default one.
@@ -37,6 +41,13 @@ struct Options {
   /// The page size of a new file: a power of two from 512 to 65,536. A commit copies, checksums and
   /// writes each page that it touched, so small pages suit small rows.
   int page_bytes = 1024;
+  /// Gives each page of a new file a checksum. Only a Database may then write to that file.
+  bool checksums = true;
+  /// Without one, damage that takes away the latest commits, or the whole file, goes unnoticed.
+  /// With one, a write that failed may have taken effect. All connections to a file must share it.
+  std::shared_ptr<Witness> witness;
+  /// A write whose strings have more bytes in all is refused as too large.
+  std::size_t largest_row = std::numeric_limits<std::size_t>::max();
 };
 
 struct Error {
@@ -44,9 +55,28 @@ struct Error {
   int code = 0;
   /// Names the file and the cause.
   std::string message;
+
+  /// Tells whether stored data is damaged or lost, so that to try again will not help.
+  [[nodiscard]] bool is_damage() const;
+  /// Tells whether the call had no effect, and would be refused again for its size.
+  [[nodiscard]] bool is_too_large() const;
 };
 
 using Status = Result<void, Error>;
+
+/// Remembers how many commits a database has had, in a place that does not share its fate. By
+/// itself, a database that has lost its latest commits looks just like a younger one.
+class Witness {
+ public:
+  virtual ~Witness() = default;
+
+  /// Durably raises the count to `commits`, unless it is higher, and gives it. It starts at zero.
+  [[nodiscard]] virtual Result<std::int64_t, Error> raise(std::int64_t commits) = 0;
+};
+
+/// Gives a witness that is a small database of its own. Put it on another disk.
+[[nodiscard]] Result<std::shared_ptr<Witness>, Error> open_witness(const std::string& path,
+                                                                   const Options& options = {});
 
 /// The tables of one store. Stores with different names can share a file.
 struct Schema {
@@ -113,6 +143,7 @@ class Database {
   Status connect(const Options& options);
   Status start_log();
   Status adopt(const Schema& schema);
+  Status run(std::string_view sql, Arguments arguments = {}, const RowHandler& on_row = {});
   Status run_script(const char* sql);
   Result<sqlite3_stmt*, Error> prepare(std::string_view sql);
   [[nodiscard]] bool in_transaction() const;
@@ -120,7 +151,18 @@ class Database {
   [[nodiscard]] Error error(int code, std::string_view cause) const;
   [[nodiscard]] Status check(int code) const;
 
+  /// Gives the number of commits, or fails if the witness has seen more.
+  Result<std::int64_t, Error> count_commits();
+  /// Counts the open transaction too.
+  Result<std::int64_t, Error> count_next_commit();
+  Status tell_witness(std::int64_t commits);
+  /// Nothing may be shown to a caller, or copied out of the log, before the witness has seen it.
+  Status update_witness();
+
   std::string path_;
+  std::shared_ptr<Witness> witness_;
+  std::int64_t witnessed_ = 0;  ///< The witness's count is at least this.
+  std::size_t largest_row_ = std::numeric_limits<std::size_t>::max();
   std::unique_ptr<sqlite3, Release> connection_;
   std::map<std::string, std::unique_ptr<sqlite3_stmt, Release>, ShorterFirst> statements_;
 };

@@ -95,7 +95,7 @@ void crash_often(Plan& plan, Dials& dials) {
 // For the bugs that no theme suits: each kind of fault, in most runs, at any rate.
 void stir_everything(Plan& plan, Dials& dials) {
   for (const FaultInfo& info : all_faults) {
-    if (info.fault == Fault::split || info.fault == Fault::reset) continue;
+    if (info.fault >= Fault::split) continue;  // These have rates of their own, under any theme.
     plan.rates[info.fault] =
         info.timed ? dials.maybe(70, times(1), times(6)) : dials.maybe(70, percent(2), percent(30));
   }
@@ -109,6 +109,12 @@ void stir_everything(Plan& plan, Dials& dials) {
 void trouble_connections(Plan& plan, Dials& dials) {
   plan.rates[Fault::split] = dials.maybe(70, percent(2), percent(40));
   plan.rates[Fault::reset] = dials.maybe(35, {2000}, percent(5));
+}
+
+// Most systems stop at their first damage, and would then show no other bug.
+void trouble_storage(Plan& plan, Dials& dials) {
+  plan.rates[Fault::overlap] = dials.maybe(70, percent(5), percent(50));
+  plan.rates[Fault::damage] = dials.maybe(40, times(1), times(3));
 }
 
 void keep_disks_sound(Plan& plan) {
@@ -147,6 +153,7 @@ Plan swarm_plan(std::uint64_t seed) {
   Plan plan = calm_plan(seed, dials);
   themes[dials.dice.weighted(shares)](plan, dials);
   trouble_connections(plan, dials);
+  trouble_storage(plan, dials);
   plan.suit_programs = suit_programs;
   return plan;
 }

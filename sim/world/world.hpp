@@ -101,6 +101,14 @@ class World {
   Disk disk(std::string_view name);
   Disk disk(std::string_view name, const DiskOptions& options);
 
+  /// Lets a search damage what has been synced to disks. Several calls add up. Every law still
+  /// holds, except that while a node reports real damage, through Disk::stop_loudly or
+  /// Disk::report_damage, no `eventually` law has to, and the run ends early.
+  void allow_damage(const DamageOptions& options = {});
+  /// Promises that the system keeps working with so many damaged disks, as one with replicas can.
+  /// No more are then damaged in a run, and a report of damage excuses nothing.
+  void survive_damage(int most_disks);
+
   // Laws.
 
   /// Declares a law that nodes check themselves, as things happen.

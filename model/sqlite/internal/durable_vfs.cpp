@@ -10,8 +10,7 @@
 namespace derail::sqlite::internal {
 namespace {
 
-// The size of a log's header and the locks of its index are part of SQLite's file format.
-constexpr int log_header_size = 32;
+// The locks of a log's index are part of SQLite's file format.
 constexpr int writer_lock = 0;
 constexpr int checkpointer_lock = 1;
 /// Held shared by readers that ignore the log, and exclusively while the log is being copied.
@@ -65,7 +64,40 @@ struct DurableVfs::File : sqlite3_file {
     if (file.saves_before_recovery && offset == 0 && size == log_header_size) {
       if (const int code = write_again_and_sync(file.inner()); code != SQLITE_OK) return code;
     }
+    const Bytes into(static_cast<unsigned char*>(buffer), size);
+    if (file.is_main_log) return file.vfs->checked_.read_log(*file.inner(), into, offset);
+    if (file.is_main()) return file.vfs->checked_.read_database(*file.inner(), into, offset);
     return pass_on<&sqlite3_io_methods::xRead>(self, buffer, size, offset);
+  }
+
+  static int write(sqlite3_file* self, const void* bytes, int size, sqlite3_int64 offset) {
+    File& file = of(self);
+    CheckedFiles& checked = file.vfs->checked_;
+    if (file.is_main_log) return checked.write_log(*file.inner(), bytes, size, offset);
+    if (file.is_main()) return checked.write_database(*file.inner(), bytes, size, offset);
+    return pass_on<&sqlite3_io_methods::xWrite>(self, bytes, size, offset);
+  }
+
+  static int truncate(sqlite3_file* self, sqlite3_int64 size) {
+    File& file = of(self);
+    return file.is_main() ? file.vfs->checked_.truncate_database(*file.inner(), size)
+                          : pass_on<&sqlite3_io_methods::xTruncate>(self, size);
+  }
+
+  static int sync(sqlite3_file* self, int flags) {
+    File& file = of(self);
+    return file.is_main() ? file.vfs->checked_.sync_database(*file.inner(), flags)
+                          : pass_on<&sqlite3_io_methods::xSync>(self, flags);
+  }
+
+  // Each checkpoint that copies a page ends with a sync, unless it fails.
+  static int control(sqlite3_file* self, int operation, void* argument) {
+    DurableVfs& vfs = *of(self).vfs;
+    if (operation == SQLITE_FCNTL_CKPT_START && of(self).is_main() && vfs.syncs_ &&
+        vfs.counts_commits_) {
+      vfs.checked_.save_first_page_last();
+    }
+    return pass_on<&sqlite3_io_methods::xFileControl>(self, operation, argument);
   }
 
   // A checkpoint that a reader or a writer keeps from copying the whole log does not sync the
@@ -107,14 +139,14 @@ struct DurableVfs::File : sqlite3_file {
     return {.iVersion = version,
             .xClose = close,
             .xRead = read,
-            .xWrite = pass_on<&Methods::xWrite>,
-            .xTruncate = pass_on<&Methods::xTruncate>,
-            .xSync = pass_on<&Methods::xSync>,
+            .xWrite = write,
+            .xTruncate = truncate,
+            .xSync = sync,
             .xFileSize = pass_on<&Methods::xFileSize>,
             .xLock = pass_on<&Methods::xLock>,
             .xUnlock = pass_on<&Methods::xUnlock>,
             .xCheckReservedLock = pass_on<&Methods::xCheckReservedLock>,
-            .xFileControl = pass_on<&Methods::xFileControl>,
+            .xFileControl = control,
             .xSectorSize = pass_on<&Methods::xSectorSize>,
             .xDeviceCharacteristics = pass_on<&Methods::xDeviceCharacteristics>,
             .xShmMap = pass_on<&Methods::xShmMap>,
@@ -123,7 +155,11 @@ struct DurableVfs::File : sqlite3_file {
             .xShmUnmap = pass_on<&Methods::xShmUnmap>};
   }
 
+  /// The files of an attached database are not checked for damage.
+  [[nodiscard]] bool is_main() const { return vfs->database_ == this; }
+
   DurableVfs* vfs = nullptr;
+  bool is_main_log = false;
   bool saves_before_recovery = false;
   bool is_checkpointing = false;
   /// One bit for each lock that the running checkpoint asked for and has not got.
@@ -137,10 +173,11 @@ auto DurableVfs::pass_on(sqlite3_vfs* self, Arguments... arguments) {
 }
 
 // The address only keeps the name apart from those of other connections.
-DurableVfs::DurableVfs(sqlite3_vfs& wrapped, bool syncs)
+DurableVfs::DurableVfs(sqlite3_vfs& wrapped, bool syncs, bool counts_commits)
     : sqlite3_vfs{},
       inner_(wrapped),
       syncs_(syncs),
+      counts_commits_(counts_commits),
       name_(fmt::format("durable-{}", static_cast<const void*>(this))) {
   iVersion = wrapped.iVersion >= 2 && wrapped.xCurrentTimeInt64 != nullptr ? 2 : 1;
   szOsFile = static_cast<int>(sizeof(File)) + wrapped.szOsFile;
@@ -191,6 +228,7 @@ int DurableVfs::open_file(sqlite3_vfs* self, const char* path, sqlite3_file* fil
   file->pMethods = &methods[shares_memory ? 1 : 0];
   const bool is_log = (flags & SQLITE_OPEN_WAL) != 0;
   File::of(file).saves_before_recovery = is_log && vfs.syncs_ && !is_read_only;
+  File::of(file).is_main_log = is_log && sqlite3_database_file_object(path) == vfs.database_;
   if (!is_log && vfs.database_ == nullptr) vfs.database_ = file;
   if (granted != nullptr) *granted = got;
   return SQLITE_OK;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <derail/model/sqlite/internal/checked_files.hpp>
+
 #include <sqlite3.h>
 
 #include <string>
@@ -14,12 +16,14 @@ namespace derail::sqlite::internal {
 /// - A checkpoint copies the whole log or none of it.
 /// - A database that a rollback has emptied is synced before its journal is removed.
 /// - A writable file that fails to open is not opened read-only instead.
+/// - Pages are checked for damage as they are read.
 ///
 /// It is registered for as long as it lives, and must outlive its connection.
 class DurableVfs : public sqlite3_vfs {
  public:
-  /// Without `syncs` it adds no sync, and so rewrites no log.
-  DurableVfs(sqlite3_vfs& wrapped, bool syncs);
+  /// Without `syncs` it adds no sync, and so rewrites no log. If it `counts_commits`, a checkpoint
+  /// saves the page with that count last.
+  DurableVfs(sqlite3_vfs& wrapped, bool syncs, bool counts_commits);
   DurableVfs(const DurableVfs&) = delete;
   DurableVfs& operator=(const DurableVfs&) = delete;
   ~DurableVfs();
@@ -34,10 +38,11 @@ class DurableVfs : public sqlite3_vfs {
   static int delete_file(sqlite3_vfs* self, const char* path, int sync_directory);
 
   sqlite3_vfs& inner_;
-  const bool syncs_;
+  const bool syncs_, counts_commits_;
   const std::string name_;
   /// The connection's main database, while it is open.
   sqlite3_file* database_ = nullptr;
+  CheckedFiles checked_;
 };
 
 }  // namespace derail::sqlite::internal

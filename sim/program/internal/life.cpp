@@ -225,6 +225,8 @@ void Life::exit(std::string how, bool succeeded) {
 void Life::dying(kernel::Process& process, kernel::Thread* thread, int signal) {
   // Many servers abort on purpose when their disk fails.
   if (!is_crash(signal) || (signal == SIGABRT && kernel_->met_disk_error)) return;
+  // To touch the map of a file that has been cut gives SIGBUS.
+  if ((signal == SIGABRT || signal == SIGBUS) && programs_.has_damaged_disk(program_)) return;
   take_unended_lines();
   if (!sim_.scheduler.alive()) return;
   const std::vector<Frame> frames = frames_of(thread);

@@ -3,6 +3,7 @@
 #include <derail/sim/program/internal/life.hpp>
 #include <derail/sim/program/internal/programs.hpp>
 #include <derail/sim/program/internal/warm_start.hpp>
+#include <derail/sim/world/disk/internal/drive.hpp>
 #include <derail/sim/world/internal/simulation.hpp>
 
 #include <fmt/format.h>
@@ -18,6 +19,9 @@ namespace {
 constexpr std::array<Duration, 6> restart_delays{100ms, 200ms, 500ms, 1500ms, 4s, 7s};
 /// One or two exits may be a program's way to recover, or a client that met a server's restart.
 constexpr int exits_that_break_the_law = 3;
+
+/// With this a check says that a server has told it of damage. The status is EX_IOERR.
+constexpr std::string_view exit_for_damage = "exits with status 74";
 
 bool is_pending_check(const ProgramNode& program) {
   return program.is_check && !program.has_finished;
@@ -193,6 +197,26 @@ void Programs::finish(ProgramNode& program) {
   sim.outages.exit_running(program.node, std::nullopt, program.last_exit.how);
 }
 
+bool Programs::has_damaged_disk(const ProgramNode& program) const {
+  return sim.disks.of(program.node).damager.is_damaged();
+}
+
+void Programs::accept_report_of_damage(const ProgramNode& reporter, const ProgramNode& damaged) {
+  Drive& drive = sim.disks.of(damaged.node);
+  drive.damager.accept_report(
+      reporter.node, fmt::format("gives up, as disk {} is damaged", drive.device.name.text()));
+}
+
+bool Programs::excuses_failure_of(const ProgramNode& check) {
+  const auto loud = std::ranges::find_if(programs_, [&](const ProgramNode& server) {
+    const bool is_up = server.life != nullptr && sim.run.now - server.started >= time_to_start();
+    return !server.is_check && has_damaged_disk(server) &&
+           (check.last_exit.how == exit_for_damage || (server.healed_exits > 0 && !is_up));
+  });
+  if (loud != programs_.end()) accept_report_of_damage(check, *loud);
+  return sim.disks.has_excuse_for_goals();
+}
+
 void Programs::exited(ProgramNode& program, ProgramExit exit) {
   RunState& run = sim.run;
   const ProgramExit& last = program.last_exit = std::move(exit);
@@ -200,6 +224,7 @@ void Programs::exited(ProgramNode& program, ProgramExit exit) {
     return finish(program);
   }
   if (program.is_check) {
+    if (excuses_failure_of(program)) return finish(program);
     return sim.judge.report(
         {.law = std::string(checks_pass_law),
          .violation = {fmt::format("{} {}", program.kind, last.how), "an exit with status 0",
@@ -211,6 +236,12 @@ void Programs::exited(ProgramNode& program, ProgramExit exit) {
       std::min(restart_delays[std::min(program.quick_exits++, restart_delays.size() - 1)],
                sim.rules.settle / 4);
   if (run.healed) {
+    // A program that keeps refusing to run on a damaged disk has stopped loudly.
+    if (program.healed_exits + 1 >= exits_that_break_the_law && !last.succeeded &&
+        has_damaged_disk(program)) {
+      accept_report_of_damage(program, program);
+      return finish(program);
+    }
     // The next life must outlast this one, or a program that always dies late would pass.
     const Duration to_stay =
         std::clamp(2 * (run.now - program.started), time_to_stay(), sim.rules.settle / 2);

@@ -82,6 +82,7 @@ class Programs {
   /// Takes the program's node down, or breaks a law. It must be called as code of that node.
   void exited(ProgramNode& program, ProgramExit exit);
 
+  [[nodiscard]] bool has_damaged_disk(const ProgramNode& program) const;
   /// Gives null unless a node of that name is a program that is running.
   [[nodiscard]] Life* life_of(std::string_view node) const;
 
@@ -99,6 +100,9 @@ class Programs {
   void heal();
   void end_if_all_started();
   void finish(ProgramNode& program);
+  void accept_report_of_damage(const ProgramNode& reporter, const ProgramNode& damaged);
+  /// Tells whether a check has failed only because a server is being loud about real damage.
+  bool excuses_failure_of(const ProgramNode& check);
   void report_not_staying_up();
   void report_late_check();
 

@@ -41,6 +41,15 @@ std::int64_t roll_near_ends(Range range, Dice& dice) {
   return dice.below(2) == 0 ? depth : range.most + range.least - depth;
 }
 
+// Damage at the very start of a record is the easiest to mistake for something else.
+std::int64_t roll_near_least(Range range, Dice& dice) {
+  switch (dice.below(4)) {
+    case 0: return range.least;
+    case 1: return dice.between(range.least, range.most);
+    default: return dice.spread(range.least, range.most);
+  }
+}
+
 }  // namespace
 
 LatencyGrid::LatencyGrid(Span span, Duration tick)
@@ -87,6 +96,8 @@ void DiceSource::begin(const WorldView& world) {
   call_grid_ = LatencyGrid(rules_->call_latency, plan_.tick);
   for (const Fault fault : message_faults) any_message_fault_ += out_of_2_32(plan_.rates[fault]);
 
+  if (!rules_->damage.allows_any()) plan_.rates[Fault::damage] = {};
+  plan_damage();
   if (!plan_.rates[Fault::reorder]) std::ranges::replace(rolls_, Roll::order, Roll::never);
   if (!(plan_.crash_at_probe || plan_.pause_at_probe || plan_.aim_at_first ||
         plan_.aim_at_aftermath)) {
@@ -122,6 +133,9 @@ Answer DiceSource::decide(const Draw& draw) {
   switch (rolls_[place(draw.kind)]) {
     case Roll::weighted: return {roll_weighted(draw, dice)};
     case Roll::near_ends: return {roll_near_ends(draw.range, dice)};
+    case Roll::near_least: return {roll_near_least(draw.range, dice)};
+    case Roll::damage: return {rolls_damage(draw, dice) ? roll_weighted(draw, dice) : simplest};
+    case Roll::commit: return roll_commit(draw, dice);
     case Roll::uniform: return {dice.between(least, most)};
     case Roll::generator: return {roll_recipe(dice)};
     case Roll::parameter: return {roll_parameter(draw, dice)};

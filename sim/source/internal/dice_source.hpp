@@ -44,6 +44,13 @@ class DiceSource final : public Source {
     std::uint64_t error = 0, crash = 0, pause = 0;
   };
 
+  /// A piece of damage that is due at the next moment of its kind, once so much of the fault phase
+  /// has passed.
+  struct AwaitedDamage {
+    Rate share_of_phase;
+    std::string_view moment;
+  };
+
   [[nodiscard]] Dice dice_at(std::uint64_t key, std::uint32_t index = 0) const {
     return Dice(key + seed_, index);
   }
@@ -59,6 +66,11 @@ class DiceSource final : public Source {
   Answer roll_probe(const Draw& draw);
   [[nodiscard]] Answer roll_order(const Draw& draw) const;
   [[nodiscard]] std::int64_t roll_clock(Shape shape, Dice& dice) const;
+
+  void plan_damage();
+  /// Whether some damage is to strike here.
+  bool rolls_damage(const Draw& draw, Dice& dice);
+  Answer roll_commit(const Draw& draw, Dice& dice) const;
 
   /// Counts the nodes that are not spared.
   [[nodiscard]] std::size_t exposed_nodes() const;
@@ -94,6 +106,7 @@ class DiceSource final : public Source {
   std::uint32_t aftermath_ = 0;   // How many more sites follow closely on a fault or a recovery.
   std::uint64_t recoveries_ = 0;  // The run's, when a site was last aimed at.
   TellingValues telling_;
+  std::vector<AwaitedDamage> awaited_damage_;
   Rate exceptions_;  // How many changes differ from the rest in the latest power cut.
 };
 

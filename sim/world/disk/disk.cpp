@@ -10,7 +10,9 @@ using detail::InodePtr;
 using detail::OpenMode;
 
 Disk World::disk(std::string_view name) {
-  return Disk(detail::Simulation::of(*this).disks.named(name));
+  detail::Simulation& sim = detail::Simulation::of(*this);
+  if (sim.outliner != nullptr) sim.outliner->list(&Outline::disks, name);
+  return Disk(sim.disks.named(name));
 }
 
 Disk World::disk(std::string_view name, const DiskOptions& options) {
@@ -102,6 +104,7 @@ void Disk::put(std::string_view path, std::string_view bytes) const {
         fmt::format("cannot put {:.80} on the disk {}: {}", path, name(), file.error().message()));
   }
   (*file)->data = detail::SparseBytes(bytes);
+  (*file)->unreadable.clear();
   (*file)->write_back((*file)->changes.size());
   tree.forget_claims();
   tree.sync_all_names();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <derail/sim/world/disk/damage.hpp>
 #include <derail/sim/world/nodes/address.hpp>
 
 #include <tl/expected.hpp>
@@ -8,6 +9,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <system_error>
@@ -53,6 +55,8 @@ struct DiskOptions {
   bool failed_sync_drops_writes = false;
   /// This has no effect. SQLite syncs the removal of a journal only under `synchronous=EXTRA`.
   bool sqlite_needs_extra_sync = false;
+  /// A call that would make a file larger than this fails with `file_too_large`, and has no effect.
+  std::optional<std::uint64_t> file_size_limit;
 };
 
 struct DirectoryEntry {
@@ -107,6 +111,12 @@ class DiskView {
   /// Tells whether a power cut now would change nothing.
   [[nodiscard]] bool all_synced() const;
 
+  /// Lists the damage that the disk has come to, oldest first.
+  [[nodiscard]] std::span<const DamageDone> damage() const;
+  [[nodiscard]] bool is_damaged() const { return !damage().empty(); }
+  /// Tells whether a node has reported that damage, and has not been started again since.
+  [[nodiscard]] bool is_damage_reported() const;
+
  private:
   friend class Disk;
   explicit DiskView(const detail::Drive& drive) : drive_(&drive) {}
@@ -141,6 +151,18 @@ class Disk {
   [[nodiscard]] DiskResult<std::vector<DirectoryEntry>> list(std::string_view directory = "") const;
   /// Saves the creations, renames and removals in one directory.
   [[nodiscard]] DiskResult<void> sync_directory(std::string_view directory = "") const;
+
+  // These are how a node is loud about damage. See World::allow_damage.
+
+  /// Says that data on this disk is damaged, which breaks a law unless some is.
+  void report_damage(std::string_view why) const;
+  /// Reports damage, and ends this process. It is started once more when the world heals, unless
+  /// that has happened, so it must then find the damage again.
+  [[noreturn]] void stop_loudly(std::string_view why) const;
+  /// Says that this disk gave an error, which may pass. That is never wrong. It counts as a report
+  /// of damage if there is some, and either a read has met an unreadable block or the world has
+  /// healed.
+  void report_error(std::string_view why) const;
 
   // The rest are for scenarios and laws. None of them takes time or meets a fault.
 

@@ -21,6 +21,8 @@ enum class Fault {
   rare,
   split,
   reset,
+  overlap,
+  damage,
 };
 
 struct FaultInfo {
@@ -46,6 +48,8 @@ inline constexpr std::array all_faults{
     FaultInfo{Fault::rare, "rare", false, "a branch behind Node::rarely is taken"},
     FaultInfo{Fault::split, "split", false, "a write to a connection arrives in two pieces"},
     FaultInfo{Fault::reset, "reset", false, "a connection is reset at a write"},
+    FaultInfo{Fault::overlap, "overlap", false, "a store's transaction stays open, or rolls back"},
+    FaultInfo{Fault::damage, "damage", true, "synced data is damaged, where that is allowed"},
 };
 
 /// One value for each kind of fault.

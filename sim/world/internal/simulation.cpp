@@ -18,6 +18,7 @@ Simulation::Simulation(const Settings& given, Source& source, const StepReader& 
     transport.after_recovery(process);
     network.after_pause();
   };
+  judge.are_goals_excused = [this] { return disks.has_excuse_for_goals(); };
   network.after_change = [this] { transport.review(); };
 }
 

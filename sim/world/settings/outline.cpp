@@ -38,10 +38,20 @@ void require_links(const Outline& outline, const detail::Rules& rules) {
       fmt::format("`topology` must link every node, and leaves out: {:.400}", joined(left_out)));
 }
 
+void require_disk(const Outline& outline, std::string_view name) {
+  std::set<std::string> disks(outline.disks.begin(), outline.disks.end());
+  disks.insert(outline.nodes.begin(), outline.nodes.end());
+  if (std::ranges::count(disks, normalized(name), normalized) > 0) return;
+  throw InputError(fmt::format("there is no disk `{:.80}`. Disks: {:.400}", name, joined(disks)));
+}
+
 void require_known_names(const Outline& outline, const Settings& setting) {
   detail::Rules rules;
   detail::apply_controls(rules, setting);
   require_links(outline, rules);
+  for (const DamageOptions& options : rules.damage.allowed) {
+    for (const std::string& disk : options.disks) require_disk(outline, disk);
+  }
   for (const Outcome& scripted : rules.script) {
     const detail::FaultStep step = detail::parse_fault_step(scripted);
     for (const std::string& phrase : {step.left.phrase, step.right.phrase}) {

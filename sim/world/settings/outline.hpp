@@ -16,6 +16,7 @@ struct Outline {
   std::vector<ParameterInfo> controls;    ///< Every scenario has these.
   std::vector<std::string> always, eventually, finally, probes;
   std::vector<std::string> nodes, roles;
+  std::vector<std::string> disks;           ///< Besides these, each node has its own.
   std::vector<std::string> constant_nodes;  ///< Every world has these.
   /// These are the executables of its programs, and the files that their options name.
   std::vector<std::string> program_files;

@@ -132,6 +132,36 @@ attempt(os.write, f, b'1234'); attempt(os.mkdir, 'd'); show('f'))";
                                 "No space left on device", "12"));
 }
 
+TEST(ProgramDisk, DamageAndTheLimitOfAFileShowAsOnLinux) {
+  const std::string work =
+      "print(os.write(f, b'x' * 2000)); attempt(os.write, f, b'x'); os.fsync(f)";
+  const std::string look =
+      "f = os.open('f', os.O_RDONLY); print(len(os.read(f, 2000))); attempt(os.read, f, 1)";
+  const Lines said =
+      two_lives(work, look, {crash_soon, decided("disk/p/f/restart/damage", "unreadable block")},
+                {{"disk.damage", "all"}, {"disk.file_size_limit", "1500"}})
+          .notes();
+  EXPECT_THAT(said, ElementsAre("1500", "File too large", "512", "Input/output error"));
+}
+
+TEST(ProgramDisk, AServerMayStopLoudlyOnlyIfItsDiskIsDamaged) {
+  const auto run = [](const std::string& server, const std::string& check, bool is_damaged) {
+    DecisionList list;
+    if (is_damaged) list.decisions = {decided("disk/p/f/read/damage", "flipped bit")};
+    const auto setup = [&](World& world) {
+      world.disk("p").put("f", is_damaged ? "good\n" : "other\n");
+      world.add_program("p", shell("read word <f; [ $word = good ] || " + server + "; sleep 100"));
+      world.add_program("check", as_check(shell(check)));
+    };
+    return run_of(setup, {{"disk.damage", "all"}, {"settle", "8s"}}, list).outcome();
+  };
+  EXPECT_EQ(run("exit 1", "exit 1", true), "held");
+  EXPECT_EQ(run("exit 1", "true", false), "programs stay up: p exits with status 1");
+  EXPECT_EQ(run("true", "exit 74", true), "held");
+  EXPECT_THAT(run("true", "exit 74", false), ::testing::EndsWith("check exits with status 74"));
+  EXPECT_THAT(run("true", "exit 1", true), ::testing::EndsWith("check exits with status 1"));
+}
+
 TEST(ProgramDisk, TakesAnyNameIntoAPowerCut) {
   const std::string work = R"(
 for name in b' ', b'a>b#c\n\xff', b'n' * 255:

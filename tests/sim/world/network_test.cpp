@@ -162,8 +162,7 @@ TEST(Search, FiresEveryKindOfFaultButNoneThatIsOff) {
   const auto usual = totals({});
   const auto only_loss = totals({{"faults", "off"}, {"faults.loss", "50%"}});
   for (const FaultInfo& info : all_faults) {
-    const bool has_no_place =
-        info.fault == Fault::disk || info.fault == Fault::split || info.fault == Fault::reset;
+    const bool has_no_place = info.fault == Fault::disk || info.fault >= Fault::split;
     EXPECT_EQ(usual[info.fault] > 0, !has_no_place) << info.name;
     EXPECT_EQ(only_loss[info.fault] > 0, info.fault == Fault::loss) << info.name;
   }

@@ -62,9 +62,18 @@ class OpenStoredFile final : public OpenRegular {
       if (const Mirror* const mirror = volume_.mirror_of(inode_)) {
         mirror->collect_stores(volume_.drive, {from, from + size});
       }
-      return inode_.data.slice(from, size);
+      return inode_.data.slice(from, inode_.readable_bytes(from, size));
     };
     const auto effect = [&](const detail::CallSite& /*site*/, bool /*partly*/) -> Result {
+      const std::uint64_t start = offset.value_or(position_);
+      detail::Damager& damager = volume_.drive.damager;
+      if (volume_.mirror_of(inode_) == nullptr)
+        damager.before_read(inode_, path, start, into.size());
+      // As on Linux, a read stops short of an unreadable block, and only the next one fails.
+      if (start < inode_.data.size() && inode_.readable_bytes(start, 1) == 0) {
+        damager.fail_read();
+        return -EIO;
+      }
       try {
         return read_pieces(into, offset, piece);
       } catch (const CallError& error) {

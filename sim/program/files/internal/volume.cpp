@@ -79,6 +79,9 @@ Result Volume::sync(detail::OpenFile& file, std::optional<detail::ByteRange> ran
       drive.sync(drive.site_for(sync_call.verb, inode.path, sync_call.rarity), file, range));
   const Mirror* const mirror = mirror_of(inode);
   if (mirror != nullptr && inode.sync_errors != losses_before) mirror->refresh();
+  if (mirror == nullptr && result == 0 && !kernel.scheduler.halted()) {
+    drive.damager.after_sync(inode, inode.path);
+  }
   return result;
 }
 

@@ -34,6 +34,7 @@ enum class Kind : std::uint8_t {
   timer_order,
   store_fault,
   store_latency,
+  store_commit,
   disk_fault,
   disk_latency,
   bytes_done,
@@ -45,6 +46,11 @@ enum class Kind : std::uint8_t {
   creation_remains,
   renaming_remains,
   removal_remains,
+  damage,
+  damaged_part,
+  damaged_write,
+  damaged_byte,
+  damaged_bit,
   sqlite_randomness,
   entropy,
   thread_schedule,
@@ -78,11 +84,12 @@ enum class Category : std::uint8_t {
 
 /// How a search rolls a kind. sim/source/internal/dice_source.cpp has a function for each.
 enum class Roll : std::uint8_t {
-  never,      ///< Only a case takes another value than the simplest.
-  uniform,    ///< Any number of the range.
-  weighted,   ///< A named outcome, by its weight.
-  near_ends,  ///< A number, most often close to either end of the range.
-  telling,    ///< A number or a duration, more often an edge, a power of two or an earlier one.
+  never,       ///< Only a case takes another value than the simplest.
+  uniform,     ///< Any number of the range.
+  weighted,    ///< A named outcome, by its weight.
+  near_ends,   ///< A number, most often close to either end of the range.
+  near_least,  ///< A number, often the least, and most often close to it.
+  telling,     ///< A number or a duration, more often an edge, a power of two or an earlier one.
   generator,
   parameter,
   age,
@@ -97,6 +104,8 @@ enum class Roll : std::uint8_t {
   order,
   call_fault,
   call_latency,
+  commit,
+  damage,
   power_cut,
   exception,  ///< Like `weighted`, but only as often as the latest power cut makes exceptions.
   probe,
@@ -143,6 +152,13 @@ inline constexpr auto call_fates = std::to_array<NamedOutcome>({
     {"disk full", 1, Strike::error, Takes::a_length},
 });
 
+/// How a transaction of a store ends.
+enum class CommitFate : std::uint8_t { at_once, held_open, rolled_back };
+inline constexpr auto commit_fates =
+    std::to_array<NamedOutcome>({{"at once"},
+                                 {.name = "held open", .takes = Takes::a_length},
+                                 {.name = "rolled back", .takes = Takes::a_length}});
+
 /// What a sync that fails does with the writes that it was to save.
 enum class SyncLoss : std::uint8_t {
   keeps,    ///< They stay unsynced, for the next sync to save.
@@ -182,6 +198,23 @@ inline constexpr auto all_remains = std::to_array<NamedOutcome>({{"as the rest"}
                                                                  {"tail only", 1},
                                                                  {"holed", 1}});
 inline constexpr auto lost_or_kept = std::span(all_remains).first<3>();
+
+/// What becomes of synced data. After the first, these are in the order of Damage.
+inline constexpr auto damages = std::to_array<NamedOutcome>({{"intact"},
+                                                             {"flipped bit", 4},
+                                                             {"cut file", 2},
+                                                             {"lost file", 1},
+                                                             {"unreadable block", 1},
+                                                             {"wiped disk", 1}});
+
+/// When damage is decided. It is the last name of the decision's site.
+enum class DamageMoment : std::uint8_t { restart, read, sync };
+inline constexpr auto damage_moments = std::to_array<std::string_view>({"restart", "read", "sync"});
+
+/// The place in a file from which a damaged byte is counted.
+enum class DamagedPart : std::uint8_t { middle, start, end, write };
+inline constexpr auto damaged_parts =
+    std::to_array<NamedOutcome>({{"middle", 1}, {"start", 2}, {"end", 2}, {"write", 4}});
 
 /// What can come of a write to a connection.
 enum class WriteFate : std::uint8_t { sent, stalls, reset };
@@ -239,6 +272,7 @@ inline constexpr auto all_kinds = std::to_array<KindInfo>({
   {Kind::timer_order,        "order",  "",           Shape::number,     Category::order,       Roll::order},
   {Kind::store_fault,        "store",  "fault",      Shape::named,      Category::fault,       Roll::call_fault,   std::span(call_fates).first<8>()},
   {Kind::store_latency,      "store",  "latency",    Shape::duration,   Category::latency,     Roll::call_latency},
+  {Kind::store_commit,       "store",  "commit",     Shape::named,      Category::fault,       Roll::commit,       commit_fates},
   {Kind::disk_fault,         "disk",   "fault",      Shape::named,      Category::fault,       Roll::call_fault,   call_fates},
   {Kind::disk_latency,       "disk",   "latency",    Shape::duration,   Category::latency,     Roll::call_latency},
   {Kind::bytes_done,         "disk",   "bytes done", Shape::number,     Category::detail,      Roll::near_ends},
@@ -250,6 +284,11 @@ inline constexpr auto all_kinds = std::to_array<KindInfo>({
   {Kind::creation_remains,   "disk",   "creation",   Shape::named,      Category::detail,      Roll::exception,    lost_or_kept},
   {Kind::renaming_remains,   "disk",   "renaming",   Shape::named,      Category::detail,      Roll::exception,    lost_or_kept},
   {Kind::removal_remains,    "disk",   "removal",    Shape::named,      Category::detail,      Roll::exception,    lost_or_kept},
+  {Kind::damage,             "disk",   "damage",     Shape::named,      Category::fault,       Roll::damage,       damages},
+  {Kind::damaged_part,       "disk",   "damaged part", Shape::named,    Category::detail,      Roll::weighted,     damaged_parts},
+  {Kind::damaged_write,      "disk",   "damaged write", Shape::number,  Category::detail,      Roll::near_least},
+  {Kind::damaged_byte,       "disk",   "damaged byte", Shape::number,   Category::detail,      Roll::near_least},
+  {Kind::damaged_bit,        "disk",   "damaged bit", Shape::number,    Category::detail,      Roll::uniform},
   {Kind::sqlite_randomness,  "sqlite", "randomness", Shape::number,     Category::seed,        Roll::uniform},
   {Kind::entropy,            "random", "seed",       Shape::number,     Category::seed,        Roll::uniform},
   {Kind::thread_schedule,    "threads", "schedule",  Shape::number,     Category::seed,        Roll::uniform},

@@ -2,6 +2,8 @@
 #include <derail/sim/world/disk/internal/drive.hpp>
 #include <derail/sim/world/disk/internal/sqlite_vfs.hpp>
 
+#include <algorithm>
+
 namespace derail::detail {
 
 Disks::Disks(const CallServices& services, const Roster& nodes, SqliteVfs& sqlite)
@@ -45,6 +47,18 @@ void Disks::after_crash(Process& process, std::optional<Duration> length, bool b
     if (drives_[i]->loses_power(process, length)) sqlite_.cut_off(*drives_[i]);
   }
   for (const auto& drive : drives_) drive->finish_durable_writes(process);
+  for (const auto& drive : drives_) drive->risk_damage_at_exit(process);
+}
+
+int Disks::count_damaged() const {
+  return static_cast<int>(std::ranges::count_if(
+      drives_, [](const auto& drive) { return drive->damager.is_damaged(); }));
+}
+
+bool Disks::has_excuse_for_goals() const {
+  return services_.rules.damage.survived_disks == 0 &&
+         std::ranges::any_of(
+             drives_, [](const auto& drive) { return drive->damager.has_standing_report(); });
 }
 
 }  // namespace derail::detail

@@ -29,6 +29,10 @@ class Disks {
   /// Once a node's code has ended. `length` is that of its outage.
   void after_crash(Process& process, std::optional<Duration> length, bool by_fault);
 
+  [[nodiscard]] int count_damaged() const;
+  /// Tells whether a report of damage stands, in a system that need not survive any.
+  [[nodiscard]] bool has_excuse_for_goals() const;
+
  private:
   const CallServices& services_;
   const Roster& nodes_;

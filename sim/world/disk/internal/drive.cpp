@@ -63,6 +63,16 @@ auto Drive::call(const CallSite& site, CallShape shape, Inode* file, Arguments a
   return result;
 }
 
+std::uint64_t Drive::largest_size() const {
+  const std::uint64_t largest = serves_program_ ? largest_sparse_file : largest_file;
+  const auto& set = device.rules.file_size_limit;
+  return std::min(largest, (set && !is_scratch_ ? set : options.file_size_limit).value_or(largest));
+}
+
+bool Drive::is_called_by_node() const {
+  return !serves_program_ && device.scheduler.current() != nullptr && !device.scheduler.halted();
+}
+
 bool Drive::is_full_for_now() const { return !device.run.healed && device.run.now < full_until_; }
 
 bool Drive::refuses_growth() {
@@ -117,14 +127,19 @@ DiskResult<void> Drive::sync_directory(const CallSite& site, std::string_view pa
   });
 }
 
-DiskResult<void> Drive::read(const CallSite& site, const Inode& file, std::uint64_t offset,
+DiskResult<void> Drive::read(const CallSite& site, Inode& file, std::uint64_t offset,
                              std::size_t size, const std::function<void(std::string_view)>& take) {
   const auto arguments = [&] {
     return fmt::format("{}, {} at {}", file.path, bytes_text(file.data.slice(offset, size).size()),
                        offset);
   };
   return call(site, reading, nullptr, arguments, [&](bool) -> DiskResult<void> {
+    if (is_called_by_node()) damager.before_read(file, file.path, offset, size);
     const std::string_view bytes = file.data.slice(offset, size);
+    if (file.readable_bytes(offset, bytes.size()) < bytes.size()) {
+      if (is_called_by_node()) damager.fail_read();
+      return disk_error(std::errc::io_error);
+    }
     if (!is_scratch_) device.run.digest.add(combine(offset, bytes.size()));
     take(bytes);
     return {};
@@ -149,7 +164,12 @@ DiskResult<void> Drive::write(const CallSite& site, Inode& file,
 
 DiskResult<std::size_t> Drive::apply_write(const CallSite& site, Inode& file, std::uint64_t offset,
                                            std::string_view bytes, bool partly) {
-  const std::uint64_t largest = serves_program_ ? largest_sparse_file : largest_file;
+  const std::uint64_t largest = std::max<std::uint64_t>(largest_size(), file.data.size());
+  // As on Linux, a program's write stops at the limit, and only the next one fails.
+  if (serves_program_ && offset < largest && bytes.size() > largest - offset) {
+    bytes = bytes.substr(0, largest - offset);
+    partly = false;
+  }
   if (offset > largest || bytes.size() > largest - offset) {
     return disk_error(std::errc::file_too_large);
   }
@@ -172,7 +192,10 @@ DiskResult<std::size_t> Drive::apply_write(const CallSite& site, Inode& file, st
     reached = refuses_growth() ? size : size + claim_room(end - size);
   }
   if (!is_scratch_) device.run.digest.add(combine(offset, reached));
-  if (reached > offset) file.write(offset, bytes.substr(0, reached - offset), device.run.now);
+  if (reached > offset) {
+    file.write(offset, bytes.substr(0, reached - offset), device.run.now);
+    damager.after_write(file, offset);
+  }
   // As on Linux, a program is told of a write that stored something by a short count.
   if (reached < end && !bytes.empty() && !(serves_program_ && reached > offset)) {
     return disk_error(std::errc::no_space_on_device);
@@ -186,7 +209,7 @@ DiskResult<void> Drive::truncate(const CallSite& site, Inode& file, std::uint64_
 }
 
 DiskResult<void> Drive::apply_truncation(Inode& file, std::uint64_t size) {
-  if (size > (serves_program_ ? largest_sparse_file : largest_file)) {
+  if (size > largest_size() && size > file.data.size()) {
     return disk_error(std::errc::file_too_large);
   }
   const std::uint64_t growth = size - std::min<std::uint64_t>(size, file.data.size());
@@ -217,6 +240,7 @@ DiskResult<void> Drive::sync(const CallSite& site, OpenFile& file, std::optional
     if (file.take_sync_error()) return disk_error(std::errc::io_error);
     return {};
   });
+  if (result && is_called_by_node()) damager.after_sync(inode, inode.path);
   return is_refused && !device.scheduler.halted() ? fail_sync(file) : result;
 }
 
@@ -251,6 +275,14 @@ Drive& Drive::copy() {
   }
   copy_->tree = tree.copy();
   return *copy_;
+}
+
+void Drive::risk_damage_at_exit(Process& process) {
+  if (std::ranges::count(users_, &process) == 0) return;
+  const bool is_unused = std::ranges::all_of(
+      users_, [](const Process* user) { return user->state == Process::State::down; });
+  // Another program may have the files mapped.
+  if (is_unused || !serves_program_) damager.after_exit(process, is_unused);
 }
 
 void Drive::add_user(Process& process) {

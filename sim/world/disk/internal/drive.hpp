@@ -1,5 +1,6 @@
 #pragma once
 
+#include <derail/sim/world/disk/internal/damager.hpp>
 #include <derail/sim/world/disk/internal/file_tree.hpp>
 #include <derail/sim/world/stores/internal/device.hpp>
 #include <derail/sim/world/stores/store.hpp>
@@ -27,10 +28,6 @@ struct CallSite {
   std::uint16_t thinning = 1;
 };
 
-struct ByteRange {
-  std::uint64_t from, to;
-};
-
 /// No file of a program can grow past this. Stores that map their files make them huge and sparse.
 inline constexpr std::uint64_t largest_sparse_file = std::uint64_t{1} << 44;
 
@@ -47,8 +44,8 @@ class Drive {
   DiskResult<void> sync_directory(const CallSite& site, std::string_view path);
 
   /// Hands the bytes to `take` before the caller can be paused, and so before they can change.
-  DiskResult<void> read(const CallSite& site, const Inode& file, std::uint64_t offset,
-                        std::size_t size, const std::function<void(std::string_view)>& take);
+  DiskResult<void> read(const CallSite& site, Inode& file, std::uint64_t offset, std::size_t size,
+                        const std::function<void(std::string_view)>& take);
   /// Without an offset, at the file's end.
   DiskResult<void> write(const CallSite& site, Inode& file, std::optional<std::uint64_t> offset,
                          std::string_view bytes);
@@ -100,6 +97,9 @@ class Drive {
   /// Decides whether the crash of a user was a power cut, and what that does.
   bool loses_power(Process& process, std::optional<Duration> length);
 
+  /// Lets damage strike, if the node that has gone down is a user.
+  void risk_damage_at_exit(Process& process);
+
   /// A number from 1 to `count` - 1: where something of that many parts comes apart.
   std::size_t decide_tear(Kind kind, const Site& site, std::size_t count) {
     const auto last = static_cast<std::int64_t>(count) - 1;
@@ -114,6 +114,7 @@ class Drive {
   Device device;
   DiskOptions options;
   FileTree tree{device.run.now};
+  Damager damager{*this};
   /// How many calls a fault has failed or cut short, or has left without room.
   std::uint64_t injected_errors = 0;
   /// The writes with O_DSYNC whose sync is under way, by the id of the thread. Linux finishes that
@@ -125,6 +126,10 @@ class Drive {
   auto call(const CallSite& site, CallShape shape, Inode* file, Arguments arguments, Effect effect);
   /// By how many of `wanted` bytes a file may grow.
   [[nodiscard]] std::uint64_t claim_room(std::uint64_t wanted);
+  [[nodiscard]] std::uint64_t largest_size() const;
+  /// Tells whether a C++ node is making the call. A program's kernel sees to damage by itself, as
+  /// only it knows which files are mapped.
+  [[nodiscard]] bool is_called_by_node() const;
   [[nodiscard]] bool is_full_for_now() const;
   /// Tells whether a fault keeps files from growing now, and counts that as an injected error.
   bool refuses_growth();

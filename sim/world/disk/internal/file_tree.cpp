@@ -57,13 +57,13 @@ bool holds(const Inode& outer, const Inode& inner) {
   return at != nullptr;
 }
 
-void walk(const Inode& directory, const std::string& prefix,
-          const std::function<void(Inode&, const std::string&)>& visit) {
+template <class Visit>
+void walk(const Inode& directory, const std::string& prefix, const Visit& visit) {
   for (const auto& [name, inode] : directory.entries) {
     if (inode->is_directory()) {
       walk(*inode, prefix + name + '/', visit);
-    } else if (!inode->changes.empty()) {
-      visit(*inode, prefix + name);
+    } else {
+      visit(inode, prefix, name);
     }
   }
 }
@@ -76,6 +76,7 @@ std::uint64_t bytes_below(const Inode& inode) {
 
 InodePtr clone(const Inode& inode) {
   auto twin = std::make_shared<Inode>(Inode{inode.type, inode.path, inode.data});
+  twin->unreadable = inode.unreadable;
   for (const auto& [name, child] : inode.entries) NameSlot{twin, name}.set(clone(*child));
   return twin;
 }
@@ -316,7 +317,16 @@ InodePtr FileTree::find_synced(std::string_view path) const {
 
 void FileTree::each_changed_file(
     const std::function<void(Inode&, const std::string&)>& visit) const {
-  walk(*root_, "", visit);
+  walk(*root_, "", [&](const InodePtr& file, const std::string& prefix, const std::string& name) {
+    if (!file->changes.empty()) visit(*file, prefix + name);
+  });
+}
+
+void FileTree::each_file(
+    const std::function<void(const InodePtr&, const std::string&)>& visit) const {
+  walk(*root_, "", [&](const InodePtr& file, const std::string& prefix, const std::string& name) {
+    visit(file, prefix + name);
+  });
 }
 
 std::uint64_t FileTree::used_bytes() const {

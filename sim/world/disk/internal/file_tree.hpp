@@ -77,6 +77,8 @@ class FileTree {
   /// names reach the disk `in_order`, a change rests on all before it.
   void lose_names(std::vector<bool>& kept, bool in_order);
 
+  /// Visits all but directories, in the order of their paths.
+  void each_file(const std::function<void(const InodePtr&, const std::string& path)>& visit) const;
   /// Visits the files that have changes to undo, in the order of their paths.
   void each_changed_file(const std::function<void(Inode&, const std::string& path)>& visit) const;
   /// From now on, used_bytes() tells what the files take in memory: it leaves out holes, and takes

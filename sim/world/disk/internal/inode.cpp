@@ -96,7 +96,19 @@ void Inode::truncate(std::size_t size, Time now) {
   }
   remember_in(
       *this, {.offset = size, .old_size = data.size(), .cut_off = std::move(cut_off), .made = now});
+  resize(size);
+}
+
+void Inode::resize(std::size_t size) {
   data.resize(size);
+  std::erase_if(unreadable, [&](ByteRange block) { return block.from >= size; });
+}
+
+std::uint64_t Inode::readable_bytes(std::uint64_t offset, std::uint64_t size) const {
+  for (const auto [from, to] : unreadable) {
+    if (offset < to) size = std::min(size, std::max(from, offset) - offset);
+  }
+  return size;
 }
 
 void Inode::sync(std::size_t sector_size) {

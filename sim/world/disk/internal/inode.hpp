@@ -16,6 +16,10 @@
 // A file's bytes, and how to undo those that are not synced.
 namespace derail::detail {
 
+struct ByteRange {
+  std::uint64_t from, to;
+};
+
 /// A write or a truncation that a power cut could still undo.
 struct DataChange {
   enum class State : std::uint8_t {
@@ -54,6 +58,10 @@ struct Inode {
 
   void write(std::size_t offset, std::string_view bytes, Time now);
   void truncate(std::size_t size, Time now);
+  /// Sets the size in a way that nothing undoes, and gives up the unreadable blocks past it.
+  void resize(std::size_t size);
+  /// Gives how many of `size` bytes from `offset` come before an unreadable block.
+  [[nodiscard]] std::uint64_t readable_bytes(std::uint64_t offset, std::uint64_t size) const;
   /// Saves every change but those that were dropped.
   void sync(std::size_t sector_size);
   /// Saves the file's size, and the writes that touch the range from `from` to `to`.
@@ -85,6 +93,9 @@ struct Inode {
   std::map<std::size_t, std::size_t> dropped_sectors;
   /// How many syncs have lost writes, and how many of those failures some caller has been told of.
   std::uint32_t sync_errors = 0, sync_errors_reported = 0;
+  std::vector<ByteRange> unreadable;
+  /// Where its latest writes began, oldest first. Only a disk that may be damaged keeps these.
+  std::vector<std::uint64_t> write_starts;
 };
 
 /// One opening of a file. As on Linux, a sync that loses writes fails once for each opening that

@@ -90,6 +90,7 @@ void Judge::await_settling(Time deadline) {
 }
 
 void Judge::check_goals(Duration interval) {
+  if (are_goals_excused()) return end_run();
   if (run_.tracer.on()) run_.tracer.begin_activity(no_step);
   const Duration budget = deadline_ - run_.heal_at;
   const bool idle = scheduler_.idle();

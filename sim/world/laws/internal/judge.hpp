@@ -29,6 +29,8 @@ class Judge {
 
   /// Checks the goals from now on, until they hold or `deadline` passes.
   void await_settling(Time deadline);
+  /// While this gives true, the run ends as if it had settled.
+  std::function<bool()> are_goals_excused;
 
   /// Ends the run with that failure, and stops the running node's code.
   void report(Failure found);

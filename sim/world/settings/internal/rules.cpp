@@ -21,9 +21,11 @@ constexpr ParameterRange<Duration> phase_limits{1ms, longest_phase};
 constexpr ParameterRange<Duration> latency_limits{0ns, std::chrono::days(30)};
 constexpr ParameterRange<Duration> tick_limits{1ns, 1h};
 constexpr ParameterRange<int> step_limits{1, 2'000'000'000};
+constexpr ParameterRange<int> survived_disk_limits{0, 1'000};
 constexpr int most_timed_faults = 10'000;
 constexpr std::size_t most_script_steps = 10'000;
 
+constexpr std::string_view size_forms = "a size, such as 4096 or 64KiB";
 constexpr std::string_view topology_forms =
     "mesh, ring, star or line, a list of those, or links such as \"a b, b c\"";
 
@@ -163,7 +165,43 @@ Control fault_control(const FaultInfo& info) {
             rules.rates[info.fault] =
                 parse_rate(key, normalized(text), info.timed ? most_timed_faults : 1, !info.timed,
                            rate_forms(info));
+            // To fix the rate of damage is to ask for some.
+            if (info.fault == Fault::damage && rules.rates[info.fault] > Rate{} &&
+                rules.damage.allowed.empty()) {
+              rules.damage.allowed.emplace_back();
+            }
           }};
+}
+
+void set_file_size_limit(Rules& rules, std::string_view key, std::string_view text) {
+  // A number alone would be read as so many MiB.
+  const auto bytes = parse_integer(text) ? parse_integer(text) : parse_size(text);
+  if (bytes.value_or(0) < 1) refuse_setting(key, size_forms, text);
+  rules.file_size_limit = *bytes;
+}
+
+std::vector<Control> storage_controls() {
+  return {
+      {"disk.damage", "the kinds of damage that synced data can come to",
+       std::string(DamageRules::kind_forms),
+       [](const Rules& rules) { return rules.damage.kinds_text(); },
+       [](Rules& rules, std::string_view key, std::string_view text) {
+         rules.damage.set_kinds(key, text);
+       }},
+      {"disk.damage_on", "the disks that can be damaged", std::string(DamageRules::disk_forms),
+       [](const Rules& rules) { return rules.damage.disks_text(); },
+       [](Rules& rules, std::string_view key, std::string_view text) {
+         rules.damage.set_disks(key, text);
+       }},
+      {"disk.survives_damage", "how many damaged disks the system must keep working with",
+       single_text(survived_disk_limits),
+       [](const Rules& rules) { return std::to_string(rules.damage.survived_disks); },
+       [](Rules& rules, std::string_view key, std::string_view text) {
+         rules.damage.survived_disks = parse_single(key, text, survived_disk_limits, parse_count);
+       }},
+      {"disk.file_size_limit", "the size past which no file can grow", std::string(size_forms),
+       [](const Rules&) { return "none"; }, set_file_size_limit},
+  };
 }
 
 std::vector<Control> make_controls() {
@@ -207,6 +245,9 @@ std::vector<Control> make_controls() {
          }
        }},
   };
+  const std::vector<Control> of_storage = storage_controls();
+  all.insert(std::ranges::find(all, "faults", &Control::name), of_storage.begin(),
+             of_storage.end());
   for (const FaultInfo& info : all_faults) all.push_back(fault_control(info));
   return all;
 }

@@ -4,6 +4,7 @@
 #include <derail/sim/engine/dice.hpp>
 #include <derail/sim/world/faults/fault.hpp>
 #include <derail/sim/world/network/topology.hpp>
+#include <derail/sim/world/settings/internal/damage_rules.hpp>
 #include <derail/sim/world/settings/parameter.hpp>
 
 #include <algorithm>
@@ -68,6 +69,9 @@ struct Rules {
   FailedSyncs failed_syncs = FailedSyncs::decided;
   DiskNames disk_names = DiskNames::by_user;
   PowerCutRule power_cuts = PowerCutRule::by_disk;
+  DamageRules damage;
+  /// If this is set, it stands for DiskOptions::file_size_limit of every disk.
+  std::optional<std::uint64_t> file_size_limit;
   /// Programs make many calls for each step of their work, so a search strikes each less often.
   bool has_programs = false;
   /// How many times the usual budgets this run gets, unless a setting fixes them.

@@ -3,13 +3,19 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <memory>
+#include <stdexcept>
+#include <utility>
+
 namespace derail::detail {
 namespace {
 
 constexpr int speed_of_cache = 20;
 
-OutcomeSet closed_fates(const Device& device, CallShape shape) {
+OutcomeSet closed_fates(const Device& device, CallShape shape, bool is_too_large) {
   OutcomeSet closed = device.ruled_out;
+  if (is_too_large) closed |= set_of(CallFate::refused, CallFate::unconfirmed, CallFate::late);
   if (!shape.writes) closed |= set_of(CallFate::unconfirmed, CallFate::late);
   if (!shape.divisible) closed |= set_of(CallFate::partial);
   if (!shape.needs_space) closed |= set_of(CallFate::full);
@@ -39,14 +45,17 @@ std::string ending(CallFate fate, std::optional<Duration> length) {
 
 }  // namespace
 
-Call::Call(Device& device, const Label& label, CallShape shape)
-    : device_(device), label_(label), writes_(shape.writes) {
+Call::Call(Device& device, const Label& label, CallShape shape, std::size_t size)
+    : device_(device),
+      label_(label),
+      writes_(shape.writes),
+      is_too_large_(size > device.largest_call) {
   RunState& run = device.run;
   Scheduler& scheduler = device.scheduler;
   if (!scheduler.alive()) return;
   Process* const caller = scheduler.current();
   if (caller == nullptr) {  // A scenario that is filling its store.
-    outcome_ = CallOutcome::done;
+    if (!is_too_large_) outcome_ = CallOutcome::done;
     return;
   }
 
@@ -54,7 +63,7 @@ Call::Call(Device& device, const Label& label, CallShape shape)
   Draw draw{device.latency_kind,
             {combine(combine(device.key, caller->label.hash()), label.hash()),
              {&device.name, &caller->label, &label_}}};
-  draw.index = caller->draws.take(draw.site.key);
+  index_ = draw.index = caller->draws.take(draw.site.key);
   if (scheduler.current_task() != nullptr) {
     draw.range = durations(device.rules.call_latency.least, device.rules.call_latency.least);
     if (device.thins_delays) draw.thinning = shape.thinning;
@@ -77,7 +86,7 @@ Call::Call(Device& device, const Label& label, CallShape shape)
     const Answer answer = run.decider.named({.kind = device.fault_kind,
                                              .site = draw.site,
                                              .index = draw.index,
-                                             .closed = closed_fates(device, shape),
+                                             .closed = closed_fates(device, shape, is_too_large_),
                                              .spared = caller->spared,
                                              .aim_thinning = device.aim_thinning,
                                              .thinning = shape.thinning});
@@ -95,6 +104,7 @@ Call::Call(Device& device, const Label& label, CallShape shape)
   ++run.events;
   run.digest.add(draw.site.key);
   if (outcome_ != CallOutcome::done) ++run.fired[device.fault];
+  if (is_too_large_) outcome_ = CallOutcome::refused;
 }
 
 bool Call::finish() {
@@ -117,19 +127,21 @@ void Call::describe_arguments(std::string_view arguments) const {
   // A program's call of a disk is labelled by its file too, which the arguments name already.
   const std::string_view label = label_.text();
   const auto verb = device_.fault == Fault::disk ? label.substr(0, label.find(' ')) : label;
-  const bool changes = writes_ && fate() != CallFate::refused && fate() != CallFate::late;
-  run.tracer.begin_call({.caller = device_.scheduler.current(),
-                         .text = fmt::format("{}.{}({})", store, verb, arguments),
-                         .ending = (slow_ == 0ns ? "" : ", which took " + to_string(slow_)) +
-                                   ending(fate(), how_long_),
-                         .step = {.time = run.now,
-                                  .kind = StepKind::call,
-                                  .peer = std::string(store),
-                                  .subject = std::string(label),
-                                  .depends_on = device_.last_write,
-                                  .fault = outcome_ != CallOutcome::done || slow_ != 0ns,
-                                  .length = slow_ == 0ns ? std::nullopt : std::optional(slow_)},
-                         .last_write = changes ? &device_.last_write : nullptr});
+  const bool changes =
+      writes_ && !is_too_large_ && fate() != CallFate::refused && fate() != CallFate::late;
+  run.tracer.begin_call(
+      {.caller = device_.scheduler.current(),
+       .text = fmt::format("{}.{}({})", store, verb, arguments),
+       .ending = (slow_ == 0ns ? "" : ", which took " + to_string(slow_)) +
+                 (is_too_large_ ? ": refused as too large" : ending(fate(), how_long_)),
+       .step = {.time = run.now,
+                .kind = StepKind::call,
+                .peer = std::string(store),
+                .subject = std::string(label),
+                .depends_on = device_.last_write,
+                .fault = (outcome_ != CallOutcome::done && !is_too_large_) || slow_ != 0ns,
+                .length = slow_ == 0ns ? std::nullopt : std::optional(slow_)},
+       .last_write = changes ? &device_.last_write : nullptr});
 }
 
 void Call::describe_result(std::string_view result) const {
@@ -157,6 +169,68 @@ void Call::land_later(std::function<void()> effect) {
     device.run.digest.add(device.key + device.run.now.time_since_epoch().count());
     change();
   });
+}
+
+bool Call::decide_to_hold() {
+  RunState& run = device_.run;
+  const bool takes_effect = outcome_ == CallOutcome::done || outcome_ == CallOutcome::unconfirmed;
+  if (!began_ || !takes_effect || run.healed) return false;
+  const bool can_wait = device_.scheduler.current_task() != nullptr;
+  const Duration usual = device_.rules.call_latency.most;
+  const Duration longest =
+      can_wait ? device_.longest_transaction.value_or(usual * longest_delay) : 0ns;
+  const Answer answer =
+      run.decider.named({.kind = Kind::store_commit,
+                         .site = site_of(Kind::store_commit, device_.name,
+                                         device_.scheduler.current()->label, label_),
+                         .index = index_,
+                         .range = {.most = longest.count()},
+                         .closed = longest == 0ns ? set_of(CommitFate::held_open) : OutcomeSet{0}});
+  if (answer.value == 0) return false;
+  ++run.fired[Fault::overlap];
+  rolls_back_ = static_cast<CommitFate>(answer.value) == CommitFate::rolled_back;
+  held_ = std::min(answer.length().value_or(usual), longest);
+  return true;
+}
+
+void Call::hold_open(std::function<void(bool)> end) {
+  RunState& run = device_.run;
+  Scheduler& scheduler = device_.scheduler;
+  std::optional<Step> line;
+  if (std::exchange(traced_, false)) {
+    Tracer::OpenCall& open = *run.tracer.call;
+    line = open.step;
+    line->text = fmt::format("{} of {} {}", open.text, scheduler.current()->name(),
+                             rolls_back_ ? "rolls back" : "commits");
+    open.ending = ", and holds it open" + lasting(held_) + open.ending;
+    open.step.fault = true;
+    line->cause = run.tracer.end_call();
+  }
+  // The store and the caller both wake at the end, in either order. The first ends the transaction.
+  const auto pending = std::make_shared<std::function<void(bool)>>(std::move(end));
+  const auto end_once = [&device = device_, pending, line, commits = !rolls_back_] {
+    if (*pending == nullptr) return;
+    device.run.digest.add(device.key + device.run.now.time_since_epoch().count());
+    if (line) device.last_write = device.run.tracer.add(nullptr, *line);
+    std::exchange(*pending, nullptr)(commits);
+  };
+  if (held_ > 0ns) {
+    const Time until = run.now + held_;
+    run.expect_activity_until(until);
+    scheduler.at(until, end_once);
+    scheduler.sleep_until(until, Alarm::Kind::wake, label_, device_.name.text());
+    if (scheduler.halted()) return;
+  }
+  end_once();
+}
+
+void limit_size(Device& device, std::size_t most) { device.largest_call = most; }
+
+void limit_holding(Device& device, Duration longest) {
+  if (longest < 0ns || longest > longest_duration / 10) {
+    throw std::invalid_argument("open_at_most needs a duration from 0 to 365d");
+  }
+  device.longest_transaction = longest;
 }
 
 void forbid(Device& device, CallOutcome outcome) {

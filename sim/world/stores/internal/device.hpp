@@ -3,6 +3,9 @@
 #include <derail/sim/world/faults/internal/outages.hpp>
 #include <derail/sim/world/settings/internal/rules.hpp>
 
+#include <limits>
+#include <optional>
+
 namespace derail::detail {
 
 /// The parts of a run that a call needs: it takes time, and can crash or pause its caller.
@@ -30,6 +33,8 @@ class Device : public CallServices {
   Kind fault_kind, latency_kind;
   std::uint64_t key;
   OutcomeSet ruled_out = 0;
+  std::size_t largest_call = std::numeric_limits<std::size_t>::max();
+  std::optional<Duration> longest_transaction;
   std::uint8_t aim_thinning = 1;  ///< As in Draw. It grows with the number of a program's files.
   bool thins_delays = false;      ///< A call's thinning applies to its chance of being slow too.
   StepNumber last_write = no_step;
