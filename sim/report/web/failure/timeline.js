@@ -4,7 +4,7 @@ import { button, byId, html, svg } from "../shared/dom.js";
 import { counted } from "../shared/format.js";
 import { Diagram } from "./diagram.js";
 import { rove, seconds, setTabStop, tag } from "./parts.js";
-import { toneOf } from "./run.js";
+import { decisionsOf, toneOf } from "./run.js";
 
 /** @import {Run, Step} from "./run.js" */
 /** @import {View} from "./view.js" */
@@ -182,7 +182,9 @@ export class Timeline {
         "span",
         "what",
         html("span", {}, html("b", {}, this.run.nodeOf(step)), ` ${step.text}`),
-        ...step.decisions.slice(0, 1).map(({ words }) => tag("decided", words)),
+        ...decisionsOf(step)
+          .slice(-1)
+          .map(({ words }) => tag("decided", words)),
         ...step.cited.map((words) => tag("cited", words)),
         step === this.view.guest && html("span", "tag neutral", "outside the filter"),
       ),
