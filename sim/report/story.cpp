@@ -131,7 +131,7 @@ Row row_of(const Step& step, const PlotLine& line) {
           .text = inert(line.text),
           .aside = abridged(inert(line.aside), longest_key_text),
           .cited = abridged(inert(line.cited), longest_key_text),
-          .is_key = line.has_decision || !line.cited.empty() ||
+          .is_key = line.is_required || line.stepless_at ||
                     (!detail::is_message(step) && !detail::is_printed(step))};
 }
 

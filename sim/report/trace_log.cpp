@@ -1,7 +1,9 @@
 #include <derail/sim/report/internal/wording.hpp>
 #include <derail/sim/report/trace_log.hpp>
+#include <derail/sim/world/trace/internal/decision_words.hpp>
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 namespace derail {
@@ -33,6 +35,21 @@ void TraceLog::add(Step step) {
   faults_ += step.fault ? 1 : 0;
   steps_.push_back(std::move(step));
   if (steps_.size() >= 2 * window_) thin_out();
+}
+
+void TraceLog::add_death(std::span<const Decision> listed) {
+  if (steps_.empty() || steps_.back().kind == StepKind::violation) return;
+  std::set<std::pair<std::uint64_t, std::uint32_t>> told;
+  for (const Step& step : steps_) {
+    for (const StepDecision& taken : step.decisions)
+      told.emplace(stream_key(taken.decision.stream), taken.decision.index);
+  }
+  for (const Decision& decision : listed) {
+    if (told.contains({stream_key(decision.stream), decision.index})) continue;
+    StepDecision& last = dying_decisions_.emplace_back(StepDecision{decision});
+    last.decision.taken_at = steps_.back().time;
+    detail::put_in_words(last, steps_.back());
+  }
 }
 
 const Step* TraceLog::find(StepNumber number) const {

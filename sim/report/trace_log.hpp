@@ -21,6 +21,9 @@ class TraceLog {
   explicit TraceLog(std::size_t window = usual_window) : window_(window) {}
 
   void add(Step step);
+  /// Call this with the decisions of a case whose run has ended its process. Those that no step has
+  /// told of were taken after the last.
+  void add_death(std::span<const Decision> listed);
 
   /// The steps are in order. Their numbers have gaps if the run was longer than the window.
   [[nodiscard]] std::span<const Step> steps() const { return steps_; }
@@ -32,6 +35,7 @@ class TraceLog {
   [[nodiscard]] std::span<const CitedStep> cited() const {
     return steps_.empty() ? std::span<const CitedStep>() : steps_.back().cited;
   }
+  [[nodiscard]] std::span<const StepDecision> dying_decisions() const { return dying_decisions_; }
   /// Gives null for a step that was not kept.
   [[nodiscard]] const Step* find(StepNumber number) const;
 
@@ -41,6 +45,7 @@ class TraceLog {
   std::size_t window_;
   std::size_t faults_ = 0;
   std::vector<Step> steps_;
+  std::vector<StepDecision> dying_decisions_;
 };
 
 }  // namespace derail

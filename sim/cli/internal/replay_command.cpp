@@ -335,6 +335,7 @@ ExitStatus replay(const Program& program, const ReplayArguments& arguments) {
     if (arguments.history) recording.add(step);
   });
   printer.check();
+  if (subject.found && result.failure) trace.add_death(subject.found->decisions);
   if (arguments.history) detail::write_output_file(*arguments.history, recording.text());
   // A run that fails looks like no fix, and its law may only have been renamed.
   if (subject.found && !result.failure) {

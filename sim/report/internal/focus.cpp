@@ -1,5 +1,6 @@
 #include <derail/sim/report/internal/citations.hpp>
 #include <derail/sim/report/internal/focus.hpp>
+#include <derail/sim/report/internal/moments.hpp>
 #include <derail/sim/report/internal/wording.hpp>
 
 #include <algorithm>
@@ -11,6 +12,7 @@ using Claim = Focus::Claim;
 
 constexpr std::size_t longest_chain = 10;
 constexpr std::size_t longest_way_to_a_citation = 5;
+constexpr std::size_t longest_way_to_a_reply = 7;
 constexpr std::size_t most_citations_with_a_way = 3;
 constexpr std::size_t most_deeds_in_a_row =
     3;  // Of one node, on the way from one event to the next.
@@ -100,7 +102,7 @@ class Focuser {
     for (std::size_t index = 0; index < failure_.operations.size(); ++index) {
       const auto [begin, end] = steps_of(trace_, failure_, index);
       claim(end == nowhere ? begin : end, Claim::chain);
-      for (const Place place : way_to(end, longest_chain)) {
+      for (const Place place : way_to(end, longest_way_to_a_reply)) {
         if (place > begin) claim(place, Claim::favoured);
       }
     }
@@ -146,6 +148,8 @@ class Focuser {
       if (step.kind == StepKind::probe || !std::ranges::binary_search(reached, step.cause))
         continue;
       reached.push_back(step.number);
+      if (is_printed(step) && ends_a_fault(steps_[origin]))
+        continue;  // It is a program's greeting.
       claim(place, Claim::favoured);
       if (step.kind != StepKind::deliver) --most;
     }

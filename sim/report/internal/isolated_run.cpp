@@ -67,6 +67,7 @@ TracedRun trace_of(const Target& target, const Case& found, const Failure& failu
   };
   const auto keep = [&](const Step& step) { traced.trace.add(step); };
   traced.result = trace_isolated(run, keep, limits, &traced.output);
+  if (traced.result.failure) traced.trace.add_death(found.decisions);
   return traced;
 }
 

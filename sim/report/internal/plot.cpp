@@ -13,6 +13,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <iterator>
 #include <map>
 #include <ranges>
 #include <set>
@@ -51,6 +52,12 @@ constexpr int points_per_doubled_repeats = -9;
 int doublings(std::size_t count) { return static_cast<int>(std::bit_width(count)); }
 
 bool is_digit(char character) { return character >= '0' && character <= '9'; }
+
+std::vector<std::string_view> plain_words(std::string_view text) {
+  std::vector<std::string_view> words = words_of(text);
+  std::erase_if(words, [](auto word) { return std::ranges::any_of(word, is_digit); });
+  return words;
+}
 
 bool can_fold(const Step& step) {
   return is_message(step) || step.kind == StepKind::start || step.kind == StepKind::timer ||
@@ -159,9 +166,10 @@ class Plotter {
     std::string subject = step.subject;
     if (is_printed(step)) {
       // Its numbers may come anywhere, as in a time stamp at its start.
-      std::vector<std::string_view> words = words_of(step.text);
-      std::erase_if(words, [](auto word) { return std::ranges::any_of(word, is_digit); });
-      subject = joined(words, " ");
+      subject = joined(plain_words(step.text), " ");
+    } else if (is_message(step) && !moment.text.starts_with(subject)) {
+      // The bytes of a connection have no type, but most often begin with a command.
+      subject = joined(plain_words(moment.text) | std::views::take(2), " ");
     } else if (step.kind == StepKind::note || step.kind == StepKind::clock) {
       subject = step.text.substr(0, step.text.find_first_of("-0123456789[{(\""));
     }
@@ -270,11 +278,14 @@ class Plotter {
     }
     std::map<std::string_view, Group> by_text;
     for (const Candidate* member : members) by_text[member->moment.text].push_back(member);
+    const auto has_claim = [](const Candidate* member) {
+      return member->moment.claim != Claim::none;
+    };
     Group rest;
     for (auto& [text, same] : by_text) {
       if (same.size() >= fewest_repeats) {
         groups.push_back(std::move(same));
-      } else if (same.front()->has_clue || is_required(same)) {
+      } else if (same.front()->has_clue || std::ranges::any_of(same, has_claim)) {
         keep_apart(same);
       } else {
         rest.insert(rest.end(), same.begin(), same.end());
@@ -291,7 +302,8 @@ class Plotter {
     for (Group& group : folded) {
       const Candidate& first = *group.front();
       const Weight weight = first.moment.weight;
-      const bool stands_out = first.interrupted || first.has_clue || weight == Weight::operation ||
+      const bool stands_out = first.moment.claim != Claim::none || first.interrupted ||
+                              first.has_clue || weight == Weight::operation ||
                               weight == Weight::note;
       const bool stays =
           is_required(group) || (group.size() == 1 && stands_out && !first.of_bystander);
@@ -344,6 +356,7 @@ class Plotter {
                   .aside = first.aside,
                   .cited = first.cited,
                   .has_decision = first.has_decision};
+    line.is_required = is_required(group);
     std::vector<std::string_view> texts;
     std::set<std::string_view> actors;
     for (const Candidate* member : group) {
@@ -389,6 +402,7 @@ std::vector<PlotLine> plot(const TraceLog& trace, const Slice& slice, const Fail
     if (is_one_step && step.disk_losses.size() > 1) add_disk_losses(step, lines);
   }
   std::ranges::stable_sort(lines, {}, &PlotLine::place);
+  std::ranges::move(dying_lines(trace), std::back_inserter(lines));
   return lines;
 }
 

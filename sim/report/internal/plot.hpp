@@ -19,6 +19,7 @@ struct PlotLine {
   std::string aside;          ///< "x12 until 1.3s", "sent at 12ms"
   std::string cited;          ///< What the broken law says of it, if anything.
   bool has_decision = false;  ///< A decision of the case made it what it is.
+  bool is_required = false;   ///< It is in the story by right, and not by rank.
   /// It has no step of its own: it is a decision that was taken then, before the step at `place`,
   /// or a detail of that step.
   std::optional<Time> stepless_at;

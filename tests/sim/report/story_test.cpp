@@ -312,7 +312,9 @@ TEST(Story, LeadsToTheLastStepOfAProcessThatDied) {
   const Failure failure{.law = "the process does not crash"};
   EXPECT_EQ(story(trace, failure), "Law broken: the process does not crash\n");
   trace.add({.number = 1, .node = "a", .text = "is about to fall"});
-  EXPECT_THAT(story(trace, failure), ContainsRegex("a +is about to fall"));
+  trace.add_death(std::vector{decide("choice/a/size", 0, "256")});
+  EXPECT_THAT(story(trace, failure),
+              ContainsRegex("a +is about to fall\n.* a +chooses 256 for \"size\""));
 }
 
 TEST(Story, IsColouredOnlyOnRequestAndNeverByItsTexts) {
