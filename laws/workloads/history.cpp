@@ -13,7 +13,8 @@ OperationId Timeline::add(std::string_view client, Time now) {
     known = clients_.emplace(client, names_.size()).first;
     names_.emplace_back(client);
   }
-  operations_.push_back({.client = known->second, .begin = ++latest_, .began_at = now});
+  operations_.push_back(
+      {.client = known->second, .begin = ++latest_, .began_at = now, .begin_step = this_step()});
   return operations_.size() - 1;
 }
 
@@ -26,6 +27,7 @@ void Timeline::end(OperationId id, Ending ending, Time now) {
   if (ending == Ending::failed) return;
   operation.end = ++latest_;
   operation.ended_at = now;
+  operation.end_step = this_step();
   if (ending == Ending::succeeded) successes_.push_back(id);
 }
 

@@ -52,7 +52,10 @@ void contender(Node& self, int id, Store<Record> record, Law one_holder) {
       wait_ms = lease_poll(&library, id);
     }
     if (host.now_ms() < host.held_until_ms) {
-      one_holder.check_equal("two holders", id, record.peek().owner);
+      const int owner = record.peek().owner;
+      one_holder.check(owner == id ? Verdict()
+                                   : broken("two holders", fmt::format("only {} holds it", owner),
+                                            fmt::format("{} believes that it does", id)));
     }
     self.sleep(wait_ms * 1ms);
   }
