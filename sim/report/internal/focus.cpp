@@ -38,7 +38,7 @@ class Focuser {
     find_suspects();
     claim_citations();
     claim_operations();
-    claim_decisions();
+    if (count_decisions(trace_) <= most_decisions_told) claim_decisions();
     if (is_unsettled(failure_)) claim_last_messages();
     return std::move(focus_);
   }
@@ -110,7 +110,6 @@ class Focuser {
 
   // The effects of a decision are the faults that follow from it, their ends, and what they lose.
   void claim_decisions() {
-    const bool is_shrunk = count_decisions(trace_) <= most_decisions_told;
     std::vector<bool> decided(steps_.size());
     std::map<Place, Place> losses;  // The most telling of each cut or crash.
     for (Place place = 0; place < steps_.size(); ++place) {
@@ -118,32 +117,30 @@ class Focuser {
       const Place cause = cause_of(trace_, step);
       const bool follows = cause != nowhere && decided[cause];
       decided[place] = is_decided(step) || (follows && (step.fault || ends_a_fault(step)));
-      if (decided[place]) claim(place, is_shrunk ? Claim::own_line : Claim::favoured);
-      if (decided[place] && is_shrunk) favour_surroundings(place);
+      if (decided[place]) claim(place, Claim::own_line);
+      if (decided[place] && step.kind != StepKind::operation) favour_surroundings(place);
       const Place blamed = place_of(trace_, step.depends_on);
       if (step.kind != StepKind::loss || blamed == nowhere || !decided[blamed]) continue;
       Place& kept = losses.try_emplace(blamed, place).first->second;
       if (is_for_a_suspect(place) && !is_for_a_suspect(kept)) kept = place;
     }
-    for (const auto& [fault, loss] : losses)
-      claim(loss, is_shrunk ? Claim::sample : Claim::favoured);
+    for (const auto& [fault, loss] : losses) claim(loss, Claim::sample);
   }
 
   // A mistake most often lies in what a fault interrupts, or in what is done about it.
   void favour_surroundings(Place decided) {
-    const Step& step = steps_[decided];
-    if (step.kind == StepKind::operation) return favour_consequences(decided, 1);
-    if (!ends_a_fault(step)) {
+    if (!ends_a_fault(steps_[decided])) {
       for (const Place place : way_to(decided, steps_before_a_fault + 1))
         claim(place, Claim::favoured);
     }
-    favour_consequences(decided, steps_after_a_fault);
+    favour_consequences(decided);
   }
 
-  void favour_consequences(Place origin, std::size_t most) {
+  void favour_consequences(Place origin) {
+    std::size_t left = steps_after_a_fault;
     std::vector<StepNumber> reached{steps_[origin].number};
     const Place end = std::min(steps_.size(), origin + furthest_consequence);
-    for (Place place = origin + 1; place < end && most > 0; ++place) {
+    for (Place place = origin + 1; place < end && left > 0; ++place) {
       const Step& step = steps_[place];
       if (step.kind == StepKind::probe || !std::ranges::binary_search(reached, step.cause))
         continue;
@@ -151,7 +148,7 @@ class Focuser {
       if (is_printed(step) && ends_a_fault(steps_[origin]))
         continue;  // It is a program's greeting.
       claim(place, Claim::favoured);
-      if (step.kind != StepKind::deliver) --most;
+      if (step.kind != StepKind::deliver) --left;
     }
   }
 

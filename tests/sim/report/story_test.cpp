@@ -201,6 +201,13 @@ TEST(Story, TellsDecisionsThatHaveNoStepOfTheirOwn) {
                                  ContainsRegex("idler +waits to begin poke 0 at 1s")));
 }
 
+TEST(Story, TellsOfNoiseInOneLineAndNotOfWhatItRolls) {
+  const Told told =
+      replay(world("crowd"), {decide("noise/net/latency", 0, "17")}, {{"lasts", "90ms"}});
+  EXPECT_THAT(told.text(),
+              AllOf(HasSubstr("noise 17 varies each net latency"), Not(HasSubstr("\n!"))));
+}
+
 // The first writer and the landmark are long past, and have no path of steps to the second writer.
 void two_writers(World& world) {
   const auto first = world.keep<StepRef>();
