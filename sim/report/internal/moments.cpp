@@ -157,21 +157,18 @@ class Narrator {
   Journeys journeys_;
 };
 
-// It says which kinds of call there were, since a sync that is missing is often the point.
+// If there were few kinds of call it says which, since a sync that is missing is often the point.
 std::string text_of_burst(std::span<Moment* const> burst, std::span<const Step> steps) {
-  constexpr std::size_t most_kinds = 6;
+  constexpr std::size_t most_kinds = 4;
   std::vector<std::string_view> verbs;
   for (const Moment* call : burst) {
     const std::string_view verb = split(steps[call->place].subject, " ").front();
     if (std::ranges::count(verbs, verb) == 0) verbs.push_back(verb);
   }
-  if (verbs.size() > most_kinds) {
-    verbs.erase(verbs.begin() + 1, verbs.end() - most_kinds + 1);
-    verbs.front() = "…";
-  }
   const Step& last = steps[burst.back()->place];
-  return fmt::format("makes {} calls to {} ({}), ending with {}", burst.size(), last.peer,
-                     joined(verbs), last.subject);
+  const std::string kinds = verbs.size() > most_kinds ? "" : fmt::format(" ({})", joined(verbs));
+  return fmt::format("makes {} calls to {}{}, ending with {}", burst.size(), last.peer, kinds,
+                     last.subject);
 }
 
 // One SQLite commit is dozens of calls. A long unbroken series of sound calls to one store or

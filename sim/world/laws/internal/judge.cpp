@@ -1,6 +1,8 @@
 #include <derail/sim/engine/text.hpp>
 #include <derail/sim/world/laws/internal/judge.hpp>
 
+#include <algorithm>
+#include <map>
 #include <ranges>
 #include <stdexcept>
 
@@ -10,7 +12,7 @@ namespace {
 
 constexpr Duration first_goal_check = 50ms;
 constexpr int fewest_goal_checks = 32;
-constexpr std::size_t most_waits_shown = 12;
+constexpr std::size_t most_waits_shown = 6;
 
 }  // namespace
 
@@ -140,8 +142,11 @@ void Judge::end_run() {
   scheduler_.finish();
 }
 
+// The nodes that the verdict names come first, and a task that only sleeps comes last.
 std::vector<std::string> Judge::waits() const {
-  std::vector<std::string> lines;
+  const std::string verdict = unmet_.expected + ' ' + unmet_.actual;
+  const std::vector<std::string_view> words = split(verdict, " ,;:'()[]");
+  std::multimap<int, std::string> ranked;
   for (const auto& process : nodes_.all) {
     for (const Task& task : process->tasks) {
       if (task.wanted.empty() && task.waits_for.empty()) continue;
@@ -150,11 +155,17 @@ std::vector<std::string> Judge::waits() const {
           task.wanted.empty() ? std::string(task.waits_for)
                               : joined(task.wanted | std::views::transform(name_of_kind), " or ");
       const bool is_main = task.name.text() == "main";
-      lines.push_back(fmt::format("{}{} waits for {} since {}", process->label.text(),
-                                  is_main ? "" : fmt::format(" ({})", task.name.text()), what,
-                                  to_string(task.waiting_since)));
+      const bool is_named = std::ranges::count(words, process->label.text()) > 0;
+      const bool sleeps = task.wanted.empty() && task.queue == nullptr;
+      ranked.emplace((is_named ? 0 : 2) + (sleeps ? 1 : 0),
+                     fmt::format("{}{} waits for {} since {}", process->label.text(),
+                                 is_main ? "" : fmt::format(" ({})", task.name.text()), what,
+                                 to_string(task.waiting_since)));
     }
   }
+  std::vector<std::string> lines;
+  lines.reserve(ranked.size());
+  for (auto& [rank, line] : ranked) lines.push_back(std::move(line));
   if (lines.size() > most_waits_shown) {
     lines[most_waits_shown - 1] = fmt::format("and {} more", lines.size() - most_waits_shown + 1);
     lines.resize(most_waits_shown);

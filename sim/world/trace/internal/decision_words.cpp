@@ -77,7 +77,7 @@ class DecisionWording {
       if (at_call) return shaped_->length ? "" : "takes " + outcome_;
       return fmt::format("waits for {}, which takes {}", call, outcome_);
     }
-    if (at_call) return "";
+    if (at_call) return shaped_->fault ? "" : outcome_;
     return shaped_ != nullptr && shaped_->fault ? "just before it calls " + call
                                                 : fmt::format("{}: {}", call, outcome_);
   }
