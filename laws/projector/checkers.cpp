@@ -16,18 +16,39 @@ namespace {
 
 std::uint64_t number(ChangeSeq change_seq) { return static_cast<std::uint64_t>(change_seq); }
 
-std::string describe_row(RowId id, ChangeSeq change_seq) {
-  return fmt::format("row {} (change {})", static_cast<std::int64_t>(id), number(change_seq));
-}
-
 std::string describe_value(const std::string& key, const std::string& value, ChangeSeq change_seq) {
-  return fmt::format(R"({} = "{}" from change {})", key, value, number(change_seq));
+  return fmt::format("{} from change {}", describe_item(key, value), number(change_seq));
 }
 
 }  // namespace
 
-FeedLedger::FeedLedger(std::string projector, DeadLetterBit bit)
-    : projector_(std::move(projector)), bit_(bit), monotone_(projector_ + "'s cursor") {}
+std::string describe_row(RowId id, ChangeSeq change_seq) {
+  return fmt::format("row {} (change {})", static_cast<std::int64_t>(id), number(change_seq));
+}
+
+std::string describe_item(const std::string& key, const std::string& value) {
+  constexpr std::size_t longest_shown = 80;
+  constexpr std::size_t start_shown = 12;
+  if (value.size() <= longest_shown) return fmt::format(R"({} = "{}")", key, value);
+  return fmt::format(R"({} = "{:.{}}" and more, {} bytes in all)", key, value, start_shown,
+                     value.size());
+}
+
+FeedLedger::FeedLedger(std::string projector, DeadLetterBit bit, std::size_t largest_value)
+    : projector_(std::move(projector)),
+      bit_(bit),
+      largest_value_(largest_value),
+      monotone_(projector_ + "'s cursor") {}
+
+Verdict FeedLedger::begun(ChangeSeq change_seq) {
+  if (change_seq <= head()) {
+    return broken(cause::number_reused,
+                  fmt::format("a write takes a number above {}", number(head())),
+                  fmt::format("it takes {}", number(change_seq)));
+  }
+  versions_.push_back({change_seq});
+  return {};
+}
 
 Verdict FeedLedger::written(RowId id, const projector::Content& content, ChangeSeq change_seq) {
   const auto found = rows_.lower_bound(id);
@@ -41,18 +62,28 @@ Verdict FeedLedger::written(RowId id, const projector::Content& content, ChangeS
       return {};
     }
   }
-  if (change_seq <= head()) {
+  const std::size_t place = place_of(change_seq);
+  if (change_seq > head()) {
+    versions_.emplace_back();
+  } else if (place == versions_.size() || versions_[place].committed) {
     return broken(cause::number_reused,
                   fmt::format("a change gets a number above {}", number(head())),
-                  describe_row(id, change_seq));
+                  "it is " + describe_row(id, change_seq));
+  } else if (is_known && found->second.latest > place) {
+    return gone_back(found->second, change_seq);
   }
 
   Live& row = rows_.try_emplace(found, id)->second;
   if (is_known) stop_awaiting(versions_[row.latest]);
-  row.latest = versions_.size();
-  versions_.push_back({change_seq, id, {content.key, content.value, final}});
+  row.latest = place;
+  versions_[place] = {.change_seq = change_seq,
+                      .id = id,
+                      .content = {content.key, content.value, final},
+                      .awaited = true,
+                      .committed = true,
+                      .written_at = this_step()};
   if (!row.marked) pending_.insert(pending_.end(), change_seq);
-  return {};
+  return change_seq <= cursor_ ? check_none_passed() : Verdict();
 }
 
 Verdict FeedLedger::applied(const Row& row) {
@@ -83,31 +114,36 @@ Verdict FeedLedger::cleared(RowId id, DeadLetterBit bit) {
 Verdict FeedLedger::cursor_stored(ChangeSeq cursor) {
   if (Verdict forward = monotone_.moved_to(cursor); !forward.holds()) return forward;
   if (cursor > head()) return check_cursor_within(projector_ + "'s cursor", cursor, head());
-  cursor_ = cursor;
+  if (std::exchange(cursor_, cursor) != cursor) cursor_moved_at_ = this_step();
   return check_none_passed();
 }
 
 Verdict FeedLedger::audit(std::span<const Row> rows) {
-  ++audits_;
+  std::set<RowId> held;
+  for (const Row& row : rows) held.insert(row.id);
+  std::vector<RowId> gone;
+  for (const auto& [id, row] : rows_) {
+    if (!held.contains(id)) gone.push_back(id);
+  }
+  return audit_part(rows, gone);
+}
+
+Verdict FeedLedger::audit_part(std::span<const Row> rows, std::span<const RowId> gone) {
   for (const Row& row : rows) {
     auto known = rows_.find(row.id);
     if (known != rows_.end() && row.change_seq < versions_[known->second.latest].change_seq) {
-      return broken(cause::write_lost, "the hot store holds " + name_of(known->second),
-                    fmt::format("it is back at change {}", number(row.change_seq)));
+      return gone_back(known->second, row.change_seq);
     }
     if (Verdict fresh = written(row.id, row.content, row.change_seq); !fresh.holds()) return fresh;
     if (known == rows_.end()) known = rows_.find(row.id);
     set_marked(known->second, row.has(bit_));
-    known->second.last_audit = audits_;
   }
 
-  for (auto row = rows_.begin(); row != rows_.end();) {
-    if (row->second.last_audit == audits_) {
-      ++row;
-      continue;
-    }
+  for (const RowId id : gone) {
+    const auto row = rows_.find(id);
+    if (row == rows_.end()) continue;
     if (Verdict prunable = check_prunable(row->second); !prunable.holds()) return prunable;
-    row = rows_.erase(row);
+    rows_.erase(row);
   }
   return check_none_passed();
 }
@@ -126,24 +162,28 @@ Verdict FeedLedger::check_item(const std::string& key,
   }
   const auto newest = newest_applied_.find(key);
   if (newest == newest_applied_.end() || (item && item->change_seq >= newest->second)) return {};
-  const std::string& value = find_version(newest->second)->content.value;
+  const Version& due = *find_version(newest->second);
   return broken(cause::feed_stale,
-                fmt::format("{} holds {}", projector_, describe_value(key, value, newest->second)),
-                held());
+                fmt::format("{} holds {}", projector_,
+                            describe_value(key, due.content.value, due.change_seq)),
+                held())
+      .citing(due.written_at, describe_row(due.id, due.change_seq) + " is written");
 }
 
 Verdict FeedLedger::check_drained() const {
-  std::size_t first = versions_.size();
+  const Live* first = nullptr;
   for (const auto& [id, row] : rows_) {
-    if (versions_[row.latest].awaited) first = std::min(first, row.latest);
+    const Version& latest = versions_[row.latest];
+    if (!latest.awaited || (row.marked && is_refused(latest))) continue;
+    if (first == nullptr || row.latest < first->latest) first = &row;
   }
-  if (first == versions_.size()) return {};
-  const Version& stuck = versions_[first];
-  return broken(cause::row_stuck,
-                fmt::format("{} applies {}", projector_, describe_row(stuck.id, stuck.change_seq)),
-                fmt::format("it is still {}, with the cursor at {}",
-                            pending_.contains(stuck.change_seq) ? "pending" : "dead-lettered",
-                            number(cursor_)));
+  if (first == nullptr) return {};
+  const char* const due = is_refused(versions_[first->latest]) ? "dead-letters" : "applies";
+  return with_history(
+      broken(cause::row_stuck, fmt::format("{} {} {}", projector_, due, name_of(*first)),
+             fmt::format("it is still {}, with the cursor at {}",
+                         first->marked ? "dead-lettered" : "pending", number(cursor_))),
+      *first);
 }
 
 Verdict FeedLedger::check_converged(const projector::Items& items) const {
@@ -168,14 +208,16 @@ Verdict FeedLedger::check_cleaned_up() const {
                     fmt::format("{}'s stored cursor passes {}", projector_, name_of(row)),
                     fmt::format("it is at {}", number(cursor_)));
     }
-    if (row.marked) {
-      return broken(cause::mark_stuck,
-                    fmt::format("{} clears its mark on {}", projector_, name_of(row)),
-                    "it has not");
+    if (row.marked && !is_refused(versions_[row.latest])) {
+      return with_history(
+          broken(cause::mark_stuck,
+                 fmt::format("{} clears its mark on {}", projector_, name_of(row)), "it has not"),
+          row);
     }
   }
   for (const auto& [id, row] : rows_) {
-    if (!versions_[row.latest].content.final) continue;
+    const Version& latest = versions_[row.latest];
+    if (!latest.content.final || is_refused(latest)) continue;
     return broken(cause::never_pruned, name_of(row) + " is pruned", "it is still there");
   }
   return {};
@@ -196,14 +238,37 @@ std::vector<ChangeSeq> FeedLedger::dead_letters() const {
   return found;
 }
 
-const FeedLedger::Version* FeedLedger::find_version(ChangeSeq change_seq) const {
-  if (change_seq > head()) return nullptr;
+std::size_t FeedLedger::place_of(ChangeSeq change_seq) const {
+  if (change_seq > head()) return versions_.size();
   // Numbers rise by at least one, and those asked for are nearly always recent.
   const auto reach =
       std::min<std::uint64_t>(number(head()) - number(change_seq) + 1, versions_.size());
   const std::span<const Version> recent = std::span(versions_).last(reach);
   const auto found = std::ranges::lower_bound(recent, change_seq, {}, &Version::change_seq);
-  return found != recent.end() && found->change_seq == change_seq ? &*found : nullptr;
+  if (found == recent.end() || found->change_seq != change_seq) return versions_.size();
+  return &*found - versions_.data();
+}
+
+const FeedLedger::Version* FeedLedger::find_version(ChangeSeq change_seq) const {
+  const std::size_t place = place_of(change_seq);
+  return place < versions_.size() && versions_[place].committed ? &versions_[place] : nullptr;
+}
+
+bool FeedLedger::is_refused(const Version& version) const {
+  return version.awaited && version.content.value.size() > largest_value_;
+}
+
+Verdict FeedLedger::with_history(Verdict verdict, const Live& row) const {
+  return std::move(verdict)
+      .citing(versions_[row.latest].written_at, name_of(row) + " is written")
+      .citing(row.mark_changed_at,
+              fmt::format("{}'s mark is {}", projector_, row.marked ? "set" : "found cleared"));
+}
+
+Verdict FeedLedger::gone_back(const Live& row, ChangeSeq found) const {
+  return with_history(broken(cause::write_lost, "the hot store holds " + name_of(row),
+                             fmt::format("it is back at change {}", number(found))),
+                      row);
 }
 
 std::string FeedLedger::name_of(const Live& row) const {
@@ -221,7 +286,9 @@ void FeedLedger::stop_awaiting(Version& version) {
 
 void FeedLedger::set_marked(Live& row, bool marked) {
   const Version& latest = versions_[row.latest];
-  if (std::exchange(row.marked, marked) == marked || !latest.awaited) return;
+  if (std::exchange(row.marked, marked) == marked) return;
+  row.mark_changed_at = this_step();
+  if (!latest.awaited) return;
   if (marked) {
     pending_.erase(latest.change_seq);
   } else {
@@ -231,17 +298,21 @@ void FeedLedger::set_marked(Live& row, bool marked) {
 
 Verdict FeedLedger::check_none_passed() const {
   if (pending_.empty() || *pending_.begin() > cursor_) return {};
-  const Version& lost = *find_version(*pending_.begin());
-  return broken(
-      cause::row_lost,
-      describe_row(lost.id, lost.change_seq) + " is applied, pending or dead-lettered",
-      fmt::format("it is none of them: {}'s cursor is at {}", projector_, number(cursor_)));
+  const Live& lost = rows_.at(find_version(*pending_.begin())->id);
+  Verdict verdict =
+      broken(cause::row_lost, name_of(lost) + " is applied, pending or dead-lettered",
+             fmt::format("it is none of them: {}'s cursor is at {}", projector_, number(cursor_)));
+  return with_history(std::move(verdict), lost)
+      .citing(cursor_moved_at_,
+              fmt::format("{}'s cursor moves to {}", projector_, number(cursor_)));
 }
 
 Verdict FeedLedger::check_prunable(const Live& row) const {
   const auto kept = [&](std::string_view until) {
-    return broken(cause::pruned_early, fmt::format("{} is kept until {}", name_of(row), until),
-                  "it is gone");
+    return with_history(
+        broken(cause::pruned_early, fmt::format("{} is kept until {}", name_of(row), until),
+               "it is gone"),
+        row);
   };
   const Version& latest = versions_[row.latest];
   if (latest.awaited) return kept(projector_ + " has applied it");

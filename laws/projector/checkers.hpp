@@ -3,6 +3,7 @@
 #include <derail/laws/cursor/checkers.hpp>
 #include <derail/model/projector/stores.hpp>
 
+#include <limits>
 #include <map>
 #include <set>
 #include <span>
@@ -11,16 +12,26 @@
 
 namespace derail::laws {
 
+/// Returns text such as "row 7 (change 12)".
+std::string describe_row(projector::RowId id, projector::ChangeSeq change_seq);
+/// Returns text such as `k1 = "paid"`, with a long value cut short.
+std::string describe_item(const std::string& key, const std::string& value);
+
 /// Checks what must hold between a hot store and one projector's feed: every row is applied,
 /// pending or dead-lettered; the cursor neither goes back nor passes the log's end; nothing needed
 /// is pruned; the feed converges. Tell it of each store call when that takes effect. A call takes
 /// O(log n) for each row or item that it is given, or that has been pruned.
 class FeedLedger {
  public:
+  /// The feed may refuse a value above `largest_value` for good. Such a row need only be marked.
   explicit FeedLedger(std::string projector,
-                      projector::DeadLetterBit bit = projector::DeadLetterBit::feed);
+                      projector::DeadLetterBit bit = projector::DeadLetterBit::feed,
+                      std::size_t largest_value = std::numeric_limits<std::size_t>::max());
 
-  /// `put` wrote `content` and answered `change_seq`.
+  /// A write took this number, and may commit after writes with higher ones.
+  Verdict begun(projector::ChangeSeq change_seq);
+
+  /// `put` or a commit wrote `content` and answered `change_seq`.
   Verdict written(projector::RowId id, const projector::Content& content,
                   projector::ChangeSeq change_seq);
 
@@ -36,6 +47,9 @@ class FeedLedger {
   /// The hot store holds just these rows, ascending, and the others are pruned. Call it after a
   /// prune, and after reopening a store, when writes that were reported failed may turn up.
   Verdict audit(std::span<const projector::Row> rows);
+
+  /// Does the same for a part of the hot store: it holds `rows`, and no longer holds `gone`.
+  Verdict audit_part(std::span<const projector::Row> rows, std::span<const projector::RowId> gone);
 
   /// Checks that `item`, which the feed holds under `key`, is a value that was written, and no
   /// older than any applied.
@@ -68,27 +82,36 @@ class FeedLedger {
     projector::RowId id{};
     projector::Content content;
     /// It is its row's latest, and the feed lacks it.
-    bool awaited = true;
+    bool awaited = false;
+    /// False for a number that is taken, and has no row yet or never will.
+    bool committed = false;
+    StepRef written_at{};
   };
   struct Live {
     std::size_t latest = 0;  ///< A place in `versions_`.
     bool marked = false;
-    std::uint64_t last_audit = 0;  ///< The latest that found the row in the store.
+    StepRef mark_changed_at{};
   };
 
+  /// Returns `versions_.size()` if no write took that number.
+  [[nodiscard]] std::size_t place_of(ChangeSeq change_seq) const;
+  [[nodiscard]] bool is_refused(const Version& version) const;
+  [[nodiscard]] Verdict with_history(Verdict verdict, const Live& row) const;
   [[nodiscard]] const Version* find_version(ChangeSeq change_seq) const;
   [[nodiscard]] std::string name_of(const Live& row) const;
   [[nodiscard]] ChangeSeq head() const;
   void stop_awaiting(Version& version);
   void set_marked(Live& row, bool marked);
+  Verdict gone_back(const Live& row, ChangeSeq found) const;
   Verdict check_none_passed() const;
   Verdict check_prunable(const Live& row) const;
 
   std::string projector_;
   projector::DeadLetterBit bit_;
+  std::size_t largest_value_;
   MonotoneCursor monotone_;
   ChangeSeq cursor_{0};
-  std::uint64_t audits_ = 0;
+  StepRef cursor_moved_at_{};
   std::vector<Version> versions_;  // ascending
   std::map<projector::RowId, Live> rows_;
   /// The awaited versions that no mark protects.

@@ -12,12 +12,42 @@ bool is_prunable(const Row& row) { return row.mask == 0 && row.content.final; }
 }  // namespace
 
 Stored<ChangeSeq> InMemoryHotStore::put(RowId id, Content content) {
-  const ChangeSeq number{++writes_};
+  return write(ChangeSeq{++writes_}, id, std::move(content));
+}
+
+Stored<void> InMemoryHotStore::skip_through(ChangeSeq last) {
+  writes_ = std::max(writes_, static_cast<std::uint64_t>(last));
+  return {};
+}
+
+Stored<ChangeSeq> InMemoryHotStore::begin_write() {
+  return *open_.insert(open_.end(), ChangeSeq{++writes_});
+}
+
+Stored<std::optional<ChangeSeq>> InMemoryHotStore::commit_write(ChangeSeq number, RowId id,
+                                                                const Content& content) {
+  if (open_.erase(number) == 0) return std::nullopt;
+  const Row* const row = find(id);
+  if (row != nullptr && row->change_seq > number) return std::nullopt;
+  return write(number, id, content);
+}
+
+Stored<void> InMemoryHotStore::abort_write(ChangeSeq number) {
+  open_.erase(number);
+  return {};
+}
+
+Stored<Commits> InMemoryHotStore::commits() const {
+  return Commits{highest_, {open_.begin(), open_.lower_bound(highest_)}};
+}
+
+ChangeSeq InMemoryHotStore::write(ChangeSeq number, RowId id, Content content) {
   DERAIL_ASSERT(rows_.size() == change_seqs_.size());
-  DERAIL_SLOW_ASSERT(rows_.empty() || rows_.rbegin()->first < number);
+  DERAIL_SLOW_ASSERT(!rows_.contains(number));
   const auto [current, is_new] = change_seqs_.try_emplace(id, number);
   if (is_new) {
     index(rows_.emplace_hint(rows_.end(), number, Row{id, std::move(content), number})->second);
+    highest_ = std::max(highest_, number);
     return number;
   }
   const auto old = rows_.find(current->second);
@@ -31,6 +61,7 @@ Stored<ChangeSeq> InMemoryHotStore::put(RowId id, Content content) {
   auto node = rows_.extract(old);
   node.key() = number;
   index(rows_.insert(rows_.end(), std::move(node))->second);
+  highest_ = std::max(highest_, number);
   return number;
 }
 

@@ -18,14 +18,25 @@ class InMemoryHotStore final : public HotStore {
   [[nodiscard]] bool mark(RowId id, DeadLetterBit bit) override;
   [[nodiscard]] bool clear(RowId id, DeadLetterBit bit, ChangeSeq applied) override;
   [[nodiscard]] Stored<std::size_t> prune(ChangeSeq watermark) override;
+  [[nodiscard]] Stored<void> skip_through(ChangeSeq last) override;
+
+  [[nodiscard]] bool overlaps_writes() const override { return true; }
+  [[nodiscard]] Stored<ChangeSeq> begin_write() override;
+  [[nodiscard]] Stored<std::optional<ChangeSeq>> commit_write(ChangeSeq number, RowId id,
+                                                              const Content& content) override;
+  [[nodiscard]] Stored<void> abort_write(ChangeSeq number) override;
+  [[nodiscard]] Stored<Commits> commits() const override;
 
  private:
+  ChangeSeq write(ChangeSeq number, RowId id, Content content);
   Row* find(RowId id);
   void set_mask(Row& row, std::uint32_t mask);
   void index(const Row& row);
   void unindex(const Row& row);
 
   std::uint64_t writes_ = 0;
+  ChangeSeq highest_{0};
+  std::set<ChangeSeq> open_;
   std::map<ChangeSeq, Row> rows_;
   std::map<RowId, ChangeSeq> change_seqs_;
   std::set<std::pair<DeadLetterBit, ChangeSeq>> dead_letters_;

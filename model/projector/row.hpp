@@ -14,6 +14,11 @@ enum class ChangeSeq : std::uint64_t {};
 /// No write has a higher number than this.
 inline constexpr ChangeSeq end_of_log{std::numeric_limits<std::uint64_t>::max()};
 
+/// Returns the cursor from which `number`, which must be above 0, is the next to be read.
+[[nodiscard]] constexpr ChangeSeq just_before(ChangeSeq number) {
+  return ChangeSeq{static_cast<std::uint64_t>(number) - 1};
+}
+
 /// Each projector has its own bit of a row's mask. Further projectors take 4, 8 and so on.
 enum class DeadLetterBit : std::uint32_t { feed = 1, peer = 2 };
 

@@ -57,7 +57,11 @@ Row row_of(const Columns& columns) {
 
 Item item_of(const Columns& columns) { return {columns.bytes(1), change_seq_of(columns)}; }
 
-StoreError store_error(const sqlite::Error& error) { return {error.message}; }
+StoreError store_error(const sqlite::Error& error) {
+  using Kind = StoreError::Kind;
+  if (error.is_damage()) return {error.message, Kind::damage};
+  return {error.message, error.is_too_large() ? Kind::too_large : Kind::passing};
+}
 
 template <class Value>
 Stored<Value> if_ok(const sqlite::Status& status, Value value) {
@@ -164,6 +168,15 @@ Stored<std::size_t> SqliteHotStore::prune(ChangeSeq watermark) {
       {integer(watermark)});
   const auto deleted = static_cast<std::size_t>(transaction.changes());
   return if_ok(transaction.commit(), deleted);
+}
+
+Stored<void> SqliteHotStore::skip_through(ChangeSeq last) {
+  // Half of what SQLite's integers can hold is left for the writes to come.
+  if (last > ChangeSeq{std::uint64_t{1} << 62}) {
+    return fail(StoreError{"a hot store in SQLite cannot skip past 2^62"});
+  }
+  return database_.write("UPDATE hot_writes SET count = ?1 WHERE count < ?1", {integer(last)})
+      .map_error(store_error);
 }
 
 Stored<Rows> SqliteHotStore::read(std::string_view sql, sqlite::Arguments arguments) const {

@@ -19,6 +19,7 @@ class SqliteHotStore final : public HotStore {
   [[nodiscard]] bool mark(RowId id, DeadLetterBit bit) override;
   [[nodiscard]] bool clear(RowId id, DeadLetterBit bit, ChangeSeq applied) override;
   [[nodiscard]] Stored<std::size_t> prune(ChangeSeq watermark) override;
+  [[nodiscard]] Stored<void> skip_through(ChangeSeq last) override;
 
  private:
   explicit SqliteHotStore(sqlite::Database database) : database_(std::move(database)) {}

@@ -14,7 +14,14 @@ namespace derail::projector {
 
 /// A store call failed. If it was a write, it took effect wholly or not at all.
 struct StoreError {
+  enum class Kind {
+    passing,    ///< The same call may work later.
+    too_large,  ///< It had no effect, and will fail every time.
+    damage,     ///< The store has lost data, so stop using it.
+  };
+
   std::string message;
+  Kind kind = Kind::passing;
 
   bool operator==(const StoreError&) const = default;
 };
@@ -24,6 +31,16 @@ using Stored = Result<Value, StoreError>;
 
 using Rows = std::vector<Row>;
 using Items = std::map<std::string, Item>;
+
+/// Says how far the writes of a hot store had got at one instant.
+struct Commits {
+  /// No row has had a higher number.
+  ChangeSeq highest = end_of_log;
+  /// The numbers below `highest` whose writes are still open, ascending.
+  std::vector<ChangeSeq> holes;
+
+  bool operator==(const Commits&) const = default;
+};
 
 /// Holds the latest version of each row, readable in the order of change. Only one thread may use
 /// it at a time.
@@ -53,8 +70,38 @@ class HotStore {
   /// Deletes the final rows with an empty mask at or below `watermark`, and counts them.
   [[nodiscard]] virtual Stored<std::size_t> prune(ChangeSeq watermark) = 0;
 
+  /// Uses up the numbers through `last`, as for a store that takes over from an older one. Unless
+  /// it is overridden, it does nothing.
+  [[nodiscard]] virtual Stored<void> skip_through(ChangeSeq /*last*/) { return {}; }
+
+  // In some stores, as in a SQL database with a sequence, a write takes its number first and
+  // commits later, so rows become visible out of order. Such a store overrides these five.
+
+  [[nodiscard]] virtual bool overlaps_writes() const { return false; }
+
+  /// Opens a write, and returns its number.
+  [[nodiscard]] virtual Stored<ChangeSeq> begin_write() { return serial(); }
+
+  /// Closes an open write, with the effect and the answer of `put`. Returns nothing, and changes no
+  /// row, if the write is not open or if the row has a higher number by now.
+  [[nodiscard]] virtual Stored<std::optional<ChangeSeq>> commit_write(ChangeSeq /*number*/,
+                                                                      RowId /*id*/,
+                                                                      const Content& /*content*/) {
+    return serial();
+  }
+
+  /// Closes the write if it is still open, so that it can never commit.
+  [[nodiscard]] virtual Stored<void> abort_write(ChangeSeq /*number*/) { return {}; }
+
+  [[nodiscard]] virtual Stored<Commits> commits() const { return Commits{}; }
+
   [[nodiscard]] Stored<Rows> read_all() const {
     return read_changes(ChangeSeq{0}, std::numeric_limits<std::size_t>::max());
+  }
+
+ private:
+  static tl::unexpected<StoreError> serial() {
+    return fail(StoreError{"this store takes one write at a time"});
   }
 };
 
@@ -99,6 +146,19 @@ class HotStoreWrapper : public HotStore {
   [[nodiscard]] Stored<std::size_t> prune(ChangeSeq watermark) override {
     return inner_->prune(watermark);
   }
+  [[nodiscard]] Stored<void> skip_through(ChangeSeq last) override {
+    return inner_->skip_through(last);
+  }
+  [[nodiscard]] bool overlaps_writes() const override { return inner_->overlaps_writes(); }
+  [[nodiscard]] Stored<ChangeSeq> begin_write() override { return inner_->begin_write(); }
+  [[nodiscard]] Stored<std::optional<ChangeSeq>> commit_write(ChangeSeq number, RowId id,
+                                                              const Content& content) override {
+    return inner_->commit_write(number, id, content);
+  }
+  [[nodiscard]] Stored<void> abort_write(ChangeSeq number) override {
+    return inner_->abort_write(number);
+  }
+  [[nodiscard]] Stored<Commits> commits() const override { return inner_->commits(); }
 
  private:
   std::shared_ptr<HotStore> inner_;

@@ -114,6 +114,44 @@ DERAIL_BUG(feed, hot_store_unsynced, world,
        }});
 }
 
+struct CommitsOnlyInOrder : HotStoreWrapper {
+  using HotStoreWrapper::HotStoreWrapper;
+
+  Stored<std::optional<ChangeSeq>> commit_write(ChangeSeq number, RowId id,
+                                                const projector::Content& content) override {
+    if (commits().value().highest > number) std::ignore = abort_write(number);
+    return HotStoreWrapper::commit_write(number, id, content);
+  }
+};
+
+DERAIL_BUG(feed, conflict_with_any_row, world,
+           "a commit is refused when any row has a later change, where only its own matters") {
+  feed(world, {.open_hot_store = faulty_hot_store<CommitsOnlyInOrder>});
+}
+
+// After nats-io/nats-server/issues/7549.
+DERAIL_BUG(feed, damaged_feed_recreated, world,
+           "a feed whose file is damaged is deleted and made anew, in silence") {
+  const auto open = [](FeedPlace place) {
+    Stored<FeedParts::Feed> opened = FeedParts::our_feed(place);
+    if (opened || opened.error().kind != projector::StoreError::Kind::damage) return opened;
+    for (const char* ending : {".db", ".db-wal"})
+      std::ignore = place.disk->remove(place.name + ending);
+    place.sqlite_options.witness = nullptr;
+    return FeedParts::our_feed(place);
+  };
+  feed(world, {.open_feed = open, .stores_detect_damage = true});
+}
+
+DERAIL_BUG(feed, lost_commits_unnoticed, world,
+           "the hot store has no witness, so a log that has lost its end passes for a whole one") {
+  const auto open = [](FeedPlace place) {
+    place.sqlite_options.witness = nullptr;
+    return FeedParts::our_hot_store(place);
+  };
+  feed(world, {.open_hot_store = open, .stores_detect_damage = true});
+}
+
 struct PrunesBehindOne : HotStoreWrapper {
   PrunesBehindOne(FeedParts::HotStore inner, FeedParts::Projector followed)
       : HotStoreWrapper(std::move(inner)), leader(std::move(followed)) {}

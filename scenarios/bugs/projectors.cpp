@@ -145,6 +145,21 @@ DERAIL_BUG(
   feed_calling<CachesMarks>(world);
 }
 
+struct DropsLargeRows : Calls {
+  using Calls::Calls;
+
+  Stored<void> apply(const Row& row) override {
+    Stored<void> applied = Calls::apply(row);
+    if (!applied && applied.error().kind == projector::StoreError::Kind::too_large) return {};
+    return applied;
+  }
+};
+
+DERAIL_BUG(feed, large_row_dropped, world,
+           "a row that is too large for the feed is passed over, since no retry can help") {
+  feed_calling<DropsLargeRows>(world);
+}
+
 // Sweeps.
 
 struct SweepsFromTheStart : Calls {
@@ -321,6 +336,63 @@ struct ResumesAfterItsMarks : Calls {
 DERAIL_BUG(feed, resume_after_mark, world,
            "a restart takes a marked row above the cursor for consumed, and resumes after it") {
   feed_calling<ResumesAfterItsMarks>(world);
+}
+
+struct StartsOverOnError : Calls {
+  using Calls::Calls;
+
+  Stored<ChangeSeq> cursor() const override { return Calls::cursor().value_or(ChangeSeq{0}); }
+};
+
+DERAIL_BUG(feed, unread_cursor_is_zero, world,
+           "a cursor that cannot be read counts as none, so the projector starts over") {
+  feed_calling<StartsOverOnError>(world);
+}
+
+struct RereadsAfterAFailure : Calls {
+  using Calls::Calls;
+
+  Stored<Rows> read_changes(ChangeSeq after, std::size_t limit) const override {
+    Stored<Rows> page = Calls::read_changes(after, limit);
+    if (!page) return Calls::read_changes(last_read_after, limit);
+    last_read_after = after;
+    return page;
+  }
+
+  mutable ChangeSeq last_read_after{0};
+};
+
+DERAIL_BUG(feed, retry_reads_old_page, world,
+           "a failed read is tried again from where the last good one began") {
+  feed_calling<RereadsAfterAFailure>(world);
+}
+
+struct ComparesLowHalves : Calls {
+  using Calls::Calls;
+
+  Stored<ChangeSeq> cursor() const override {
+    Stored<ChangeSeq> stored = Calls::cursor();
+    if (stored) saved = *stored;
+    return stored;
+  }
+  Stored<void> set_cursor(ChangeSeq reached) override {
+    Stored<void> stored = Calls::set_cursor(reached);
+    if (stored) saved = reached;
+    return stored;
+  }
+  Stored<void> apply(const Row& row) override {
+    const auto number = static_cast<std::uint32_t>(row.change_seq);
+    if (!sweeping && ChangeSeq{number} <= saved) return {};
+    return Calls::apply(row);
+  }
+
+  mutable ChangeSeq saved{0};
+};
+
+// After electric-sql/electric/pull/4761.
+DERAIL_BUG(feed, number_in_32_bits, world,
+           "a row's number is cut to 32 bits, and so seems to be behind the 64-bit cursor") {
+  feed_calling<ComparesLowHalves>(world);
 }
 
 }  // namespace

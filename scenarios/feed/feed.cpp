@@ -1,5 +1,6 @@
 #include <derail/scenarios/feed/feed.hpp>
-#include <derail/scenarios/feed/internal/writers.hpp>
+#include <derail/scenarios/feed/internal/indexing.hpp>
+#include <derail/scenarios/feed/internal/workload.hpp>
 #include <derail/scenarios/internal/parameters.hpp>
 
 namespace derail::scenarios {
@@ -7,42 +8,34 @@ namespace derail::scenarios {
 void feed(World& world, const FeedParts& parts) {
   const bool on_disk = world.parameter("storage", {{"memory", 80}, "disk"},
                                        "whether the stores are SQLite on the disk") == "disk";
-  const std::size_t writers =
-      draw_count(world, "writers", between(1, 4).allowing(1, 1000), "how many writers");
   const FeedWorkload workload{
+      .writers = draw_count(world, "writers", between(1, 4).allowing(1, 1000), "how many writers"),
       .rows = draw_count(world, "rows", between(2, 8).allowing(1, 1'000'000),
                          "the rows that writers change"),
       .keys = draw_count(world, "keys", between(1, 4).allowing(1, 1'000'000),
                          "the keys that those rows share"),
       .write_gap = world.parameter("write_gap", between(20ms, 20ms).allowing(1us, 24h).slow_below(),
-                                   "a writer makes at most one change for each such span"),
-      .waiting = world.keep<FeedWorkload::Writers>()};
+                                   "a writer makes at most one change for each such span")};
 
-  world.fault_phase(100ms, 3s);
-  // Each jump back of the host's clock holds up its sweeps by as much.
-  world.settle_within(6h);
-  world.step_budget(200'000 * writers);
-  limit_history(world, {"writers", "duration"}, "write_gap", 2e6);
-
-  const FeedSystem& system =
-      add_feed_system(world, parts, on_disk ? std::optional(world.disk("host")) : std::nullopt);
-  const Address host = world.add_node<FeedServer>("host", &system);
-  for (std::size_t number = 1; number <= writers; ++number) {
-    world.add_node(fmt::format("w{}", number), write_rows, host, workload);
-  }
-
-  const auto waiting_writer = [waiting = workload.waiting]() -> std::optional<Address> {
-    if (waiting->empty()) return std::nullopt;
-    return *waiting->begin();
-  };
+  const FeedSystem& system = add_feed_system(
+      world, parts, on_disk ? std::optional(world.disk("host")) : std::nullopt, Duration::max(),
+      {.overlapping_writes = true,
+       .large_values = true,
+       .large_pages = true,
+       .damage = true,
+       .most_old_rows = 16'384});
+  const Address host = parts.add_host(world, "host", &system);
   world.role("the host", [host] { return host; });
-  world.role("a waiting writer", waiting_writer);
-  world.eventually("every write is acknowledged", [&world, waiting_writer]() -> Verdict {
-    const std::optional<Address> writer = waiting_writer();
-    if (!writer) return {};
-    return broken("write never acknowledged",
-                  fmt::format("{} gets an answer", world.name_of(*writer)), "it still waits");
-  });
+  add_writers(world, system, host, workload);
+  add_indexer(world, system);
+
+  const auto old_rows = static_cast<std::size_t>(system.settings.old_rows);
+  world.fault_phase(100ms, 3s);
+  // Each jump back of the host's clock holds up its sweeps by as much. Idle sweeps are minutes
+  // apart, and may all be spent on rows that are too large.
+  world.settle_within(system.settings.too_large == TooLarge::applies ? 8h : 6h);
+  world.step_budget(200'000 * workload.writers + 200 * old_rows);
+  limit_history(world, {"writers", "duration"}, "write_gap", 2e6);
 }
 
 }  // namespace derail::scenarios

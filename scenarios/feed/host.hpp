@@ -29,4 +29,16 @@ class FeedHost {
   Duration backoff_{};
 };
 
+/// The host of the feed scenario: a FeedHost that answers each feeding::Write.
+class FeedServer {
+ public:
+  FeedServer(Node& self, const FeedSystem* system);
+
+ private:
+  [[noreturn]] void take_writes();
+
+  Node& self_;
+  FeedHost host_;
+};
+
 }  // namespace derail::scenarios

@@ -1,16 +1,15 @@
 #include <derail/scenarios/feed/system.hpp>
 #include <derail/scenarios/internal/parameters.hpp>
 #include <derail/scenarios/pipeline/internal/final_state.hpp>
-#include <derail/scenarios/pipeline/internal/hops.hpp>
-#include <derail/scenarios/pipeline/internal/warehouse.hpp>
+#include <derail/scenarios/pipeline/internal/watched_hops.hpp>
 #include <derail/scenarios/pipeline/pipeline.hpp>
 
 namespace derail::scenarios {
 namespace piping {
 namespace {
 
-void add_routers(World& world, FailoverParts parts, bool on_disk, const BrokerService& service,
-                 const Joints& joints) {
+void add_routers(World& world, const PipelineParts& parts, bool on_disk,
+                 const BrokerService& service) {
   routing::Options options{
       .observers = {{entry_code}, {entry_code}},
       .types = {entry_code},
@@ -24,10 +23,11 @@ void add_routers(World& world, FailoverParts parts, bool on_disk, const BrokerSe
     options.sources.push_back(world.address(fmt::format("bridge{}", gateway + 1)));
   }
   limit_retries(world, "patience");
-  parts.effect = storing_effect(world, joints);
-  const routing::Deployment& routers = routing::deploy(world, options, parts);
+  FailoverParts router_parts = parts.routers;
+  router_parts.effect = watched_hand_over(world, parts);
+  const routing::Deployment& routers = routing::deploy(world, options, router_parts);
   for (std::uint32_t gateway = 0; gateway < gateways; ++gateway) {
-    add_bridge(world, gateway, service, routers);
+    parts.add_bridge(world, gateway, service, routers, parts.broker.subscriber);
   }
 }
 
@@ -44,15 +44,17 @@ FeedParts on_steady_time(const World& world, FeedParts parts) {
   return parts;
 }
 
-void add_warehouse(World& world, const FeedParts& parts, bool on_disk, Store<Topic> topic,
-                   const Joints& joints) {
+void add_warehouse(World& world, const PipelineParts& parts, bool on_disk, Store<Topic> topic) {
   const Duration poison_lasts =
       world.parameter("poison_lasts", between(50ms, 1s).allowing(0ms, 24h),
                       "how long a change stays poison to a projector");
-  const FeedParts steady = on_steady_time(world, parts);
+  const FeedParts steady = on_steady_time(world, parts.feed);
   const FeedSystem& feed = add_feed_system(
-      world, steady, on_disk ? std::optional(world.disk("warehouse")) : std::nullopt, poison_lasts);
-  world.add_node<Warehouse>("warehouse", &feed, topic, &joints);
+      world, steady, on_disk ? std::optional(world.disk("warehouse")) : std::nullopt, poison_lasts,
+      {.overlapping_writes = true, .large_pages = true, .damage = true, .most_old_rows = 512});
+  const auto most_waiting = static_cast<std::uint32_t>(
+      world.knob("most_waiting", 32, 2, "how far ahead of its export the warehouse takes entries"));
+  parts.add_warehouse(world, "warehouse", {&feed, topic, most_waiting});
 }
 
 const sinking::Deployment& add_archive(World& world, const SinksParts& parts, bool on_disk,
@@ -84,20 +86,18 @@ void pipeline(World& world, const PipelineParts& parts) {
   using namespace piping;
   const bool on_disk = world.parameter("storage", {{"memory", 24}, "disk"},
                                        "whether every store is on a simulated disk") == "disk";
-  const Joints& joints = **world.keep<std::shared_ptr<const Joints>>(parts.joints);
   const Stations stations =
       add_stations(world, parts.stations ? *parts.stations : through_shipped_gate(world),
                    {.usual_most = 4, .event_gap = 150ms, .gateways = gateways});
 
-  const BrokerService& service = add_broker(world, "broker", parts.broker.open_broker, on_disk,
-                                            {{.type = entry_type}}, Pruning::never);
-  for (std::uint32_t gateway = 0; gateway < gateways; ++gateway) {
-    add_relay(world, gateway, stations.stores[gateway], service, joints);
-  }
-  add_routers(world, parts.routers, on_disk, service, joints);
+  const BrokerService& service =
+      add_broker(world, "broker", parts.broker.open_broker, on_disk, {{.type = entry_type}},
+                 Pruning::never, {.serve = parts.broker.server});
+  add_relays(world, parts, stations, service);
+  add_routers(world, parts, on_disk, service);
 
   const auto topic = world.store<Topic>("topic", gateways);
-  add_warehouse(world, parts.feed, on_disk, topic, joints);
+  add_warehouse(world, parts, on_disk, topic);
   const sinking::Deployment& sinks = add_archive(world, parts.sinks, on_disk, topic);
 
   world.eventually("the sinks hold what the gateways delivered",

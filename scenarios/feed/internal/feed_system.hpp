@@ -12,16 +12,18 @@ class FeedStores {
 
   /// Blocks until every store is open and audited.
   [[nodiscard]] virtual FeedConnections connect(Node& self) const = 0;
-  /// For laws: all that a feed holds, with no time taken and no faults.
-  [[nodiscard]] virtual projector::Stored<projector::Items> items(std::size_t feed) const = 0;
+  /// The hot store as other nodes reach it, or null if it is a file of its host's.
+  [[nodiscard]] virtual FeedParts::HotStore hot_store_service() const = 0;
+  /// For laws, with no time taken and no faults: whether a feed has the latest value of each key.
+  virtual Verdict check_converged(std::size_t feed) const = 0;
+  /// For laws, once the feeds have converged: breaks one if the hot store has lost or kept a row.
+  virtual void audit_at_rest() const = 0;
 };
 
 struct FeedSystem {
+  const World* world;
   FeedParts parts;
-  projector::RuntimeOptions runtime;
-  PerProjector<projector::FeedOptions> projectors;
-  std::size_t poison_odds;
-  Duration poison_lasts;
+  FeedSettings settings;
   FeedLaws laws;
   Kept<FeedGroundTruth> truth;
   std::shared_ptr<const FeedStores> stores;

@@ -8,10 +8,11 @@ namespace derail::scenarios {
 RetryBudget::RetryBudget(const projector::FeedOptions& options)
     : options_(options), allowed_(std::max(options.max_attempts, 1U)) {}
 
-Verdict RetryBudget::tried(const projector::Row& row, bool applied) {
+Verdict RetryBudget::tried(const projector::Row& row, const projector::Stored<void>& applied) {
   const bool same = row.change_seq == streak_.version;
   if (same && streak_.mark_due) {
-    return broken("row never dead-lettered", rule(row.id), "it tries the row again");
+    return broken("row never dead-lettered", rule(row.id), "it tries the row again")
+        .citing(streak_.failed_at, "the last attempt fails");
   }
   if (applied) {
     if (same) streak_ = {};
@@ -19,14 +20,17 @@ Verdict RetryBudget::tried(const projector::Row& row, bool applied) {
   }
   if (!same) streak_ = {row.id, row.change_seq};
   streak_.mark_due = ++streak_.failures >= allowed_;
+  streak_.hopeless = applied.error().kind == projector::StoreError::Kind::too_large;
+  streak_.failed_at = this_step();
   return {};
 }
 
 Verdict RetryBudget::marking(projector::RowId id) {
   streak_.mark_due = false;
   const std::uint32_t failures = id == streak_.id ? streak_.failures : 0;
-  if (failures >= allowed_) return {};
-  return broken("row dead-lettered early", rule(id), fmt::format("it does after {}", failures));
+  if (failures >= allowed_ || (failures > 0 && streak_.hopeless)) return {};
+  return broken("row dead-lettered early", rule(id),
+                fmt::format("it marks the row when they are at {}", failures));
 }
 
 std::string RetryBudget::rule(projector::RowId id) const {
@@ -41,7 +45,10 @@ Verdict SweepTurns::tried(const projector::Row& row, const laws::FeedLedger& led
       if (ledger.awaits(queue_.front())) {
         return broken("dead letter starved",
                       fmt::format("a sweep tries change {} next", describe(queue_.front())),
-                      fmt::format("it tries {} again", describe(feed_link::Version{row})));
+                      fmt::format("it tries {} again", describe(feed_link::Version{row})))
+            .citing(last->second.since, "it is tried before")
+            .citing(turns_.at(queue_.front()).since,
+                    fmt::format("change {} begins to wait", describe(queue_.front())));
       }
       turns_.erase(queue_.front());
     }
@@ -58,6 +65,7 @@ void SweepTurns::requeue(projector::ChangeSeq version, bool tried) {
     queue_.splice(queue_.end(), queue_, turn->second.place);
   }
   turn->second.tried = tried;
+  turn->second.since = this_step();
 }
 
 }  // namespace derail::scenarios

@@ -9,12 +9,13 @@
 // How one life of a projector must treat the rows that fail.
 namespace derail::scenarios {
 
-/// A row is marked when one version of it has failed `max_attempts` times running, and no sooner.
+/// A row is marked when one version of it has failed `max_attempts` times running, and no sooner,
+/// unless it is too large ever to be applied.
 class RetryBudget {
  public:
   explicit RetryBudget(const projector::FeedOptions& options);
 
-  Verdict tried(const projector::Row& row, bool applied);
+  Verdict tried(const projector::Row& row, const projector::Stored<void>& applied);
   Verdict marking(projector::RowId id);
   /// The projector is done with the versions up to here.
   void passed(projector::ChangeSeq reached) {
@@ -29,6 +30,8 @@ class RetryBudget {
     projector::ChangeSeq version{};
     std::uint32_t failures = 0;
     bool mark_due = false;
+    bool hopeless = false;
+    StepRef failed_at{};
   };
 
   [[nodiscard]] std::string rule(projector::RowId id) const;
@@ -50,6 +53,7 @@ class SweepTurns {
   struct Turn {
     Queue::iterator place;
     bool tried = false;
+    StepRef since{};
   };
 
   void requeue(projector::ChangeSeq version, bool tried);

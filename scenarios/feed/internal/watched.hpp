@@ -20,14 +20,29 @@ class WatchedHotStore final : public projector::HotStoreWrapper {
   bool clear(projector::RowId id, projector::DeadLetterBit bit,
              projector::ChangeSeq applied) override;
   projector::Stored<std::size_t> prune(projector::ChangeSeq watermark) override;
+  projector::Stored<projector::Rows> read_changes(projector::ChangeSeq after,
+                                                  std::size_t limit) const override;
+  projector::Stored<projector::Rows> read_dead_letters(projector::DeadLetterBit bit,
+                                                       projector::ChangeSeq after,
+                                                       std::size_t limit) const override;
+
+  projector::Stored<projector::ChangeSeq> begin_write() override;
+  projector::Stored<std::optional<projector::ChangeSeq>> commit_write(
+      projector::ChangeSeq number, projector::RowId id, const projector::Content& content) override;
+  projector::Stored<void> abort_write(projector::ChangeSeq number) override;
+  projector::Stored<projector::Commits> commits() const override;
 
   /// For a host that has just started.
   void audit_reopened() const;
+  void audit_all() const;
 
  private:
-  [[nodiscard]] projector::Rows read_rows() const;
-  /// Shows the ledgers all the rows. A write that failed needs it too, as it may have landed.
-  projector::Rows audit() const;
+  [[nodiscard]] laws::HotStoreLedger& ledger() const { return system_.truth->ledger; }
+  void note_written(projector::RowId id, const projector::Content& content,
+                    projector::ChangeSeq number) const;
+  /// Reads for the ledger, which may so learn of a write that landed though it failed.
+  projector::Rows read_rows(projector::ChangeSeq after, std::size_t limit) const;
+  void audit_row(projector::RowId id) const;
 
   const FeedSystem& system_;
   Node* owner_;
@@ -40,6 +55,7 @@ class WatchedFeed final : public projector::FeedWrapper {
 
   projector::Stored<void> apply(const projector::Row& row) override;
   projector::Stored<void> set_cursor(projector::ChangeSeq reached) override;
+  projector::Stored<std::optional<projector::Item>> find(const std::string& key) const override;
 
   /// For a host that has just started, once the hot store is audited.
   void audit_reopened() const;
@@ -47,12 +63,17 @@ class WatchedFeed final : public projector::FeedWrapper {
  private:
   void may_have_changed() const { system_.truth->converged[index_] = false; }
   void audit_cursor(projector::ChangeSeq stored) const;
-  [[nodiscard]] laws::FeedLedger& ledger() const { return system_.truth->ledgers[index_]; }
+  [[nodiscard]] laws::FeedLedger& ledger() const { return system_.truth->ledger.feed(index_); }
 
   const FeedSystem& system_;
   std::size_t index_;
   Node* owner_;
 };
+
+template <class Value>
+bool is_too_large(const projector::Stored<Value>& result) {
+  return !result && result.error().kind == projector::StoreError::Kind::too_large;
+}
 
 /// Tries `call` until it gives a value, with `owner` sleeping in between. With nobody to wait, a
 /// failure throws.
@@ -64,6 +85,18 @@ auto until_it_works(Node* owner, Call call) {
     if (owner == nullptr) throw std::runtime_error(result.error().message);
     owner->sleep(pause);
   }
+}
+
+/// In a run that may damage its files, the host reports each error of theirs, and stops at damage.
+void report_loudly(const FeedSystem& system, Node& owner, const projector::StoreError& error);
+
+template <class Call>
+auto loudly_until_it_works(const FeedSystem& system, Node* owner, Call call) {
+  return until_it_works(owner, [&] {
+    auto result = call();
+    if (!result && owner != nullptr) report_loudly(system, *owner, result.error());
+    return result;
+  });
 }
 
 }  // namespace derail::scenarios

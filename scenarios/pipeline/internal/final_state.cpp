@@ -1,5 +1,5 @@
 #include <derail/scenarios/pipeline/internal/final_state.hpp>
-#include <derail/scenarios/pipeline/internal/warehouse.hpp>
+#include <derail/scenarios/pipeline/warehouse.hpp>
 
 namespace derail::scenarios::piping {
 namespace {
@@ -16,8 +16,9 @@ Verdict check_topic_follows(const SavedState& station, const std::vector<std::st
     const std::string copied = index < partition.size() ? partition[index] : "nothing";
     if (logged == copied) continue;
     return broken(index < partition.size() ? "wrong entry in the topic" : "entry never arrives",
-                  fmt::format("{} is {}", at(index), logged),
-                  fmt::format("{} is {}", at(index), copied));
+                  fmt::format("the topic has {} as entry {}, as s{}'s log does", logged, at(index),
+                              gateway + 1),
+                  fmt::format("it has {} there", copied));
   }
   return {};
 }
@@ -31,8 +32,9 @@ Verdict check_final_state(const Stations& stations, const Topic& topic,
     const std::size_t delivered =
         stations.context.truth->graph.delivery_count(gate::StationId{gateway + 1});
     if (saved.checkpoint->deliveries != delivered) {
-      return broken("deliveries never logged", describe(delivered),
-                    describe(saved.checkpoint->deliveries));
+      return broken("deliveries never logged",
+                    fmt::format("s{} logs all its {} deliveries", gateway + 1, delivered),
+                    fmt::format("its log has {} of them", saved.checkpoint->deliveries));
     }
     if (Verdict copy = check_topic_follows(saved, topic[gateway], gateway); !copy.holds())
       return copy;

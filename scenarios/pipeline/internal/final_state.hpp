@@ -1,7 +1,7 @@
 #pragma once
 
 #include <derail/scenarios/broadcast/broadcast.hpp>
-#include <derail/scenarios/pipeline/joints.hpp>
+#include <derail/scenarios/pipeline/entry.hpp>
 #include <derail/scenarios/sinks/deployment.hpp>
 
 namespace derail::scenarios::piping {

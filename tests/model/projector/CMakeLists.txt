@@ -1,1 +1,1 @@
-derail_test(projector SOURCES projector_test.cpp LIBRARIES derail::model)
+derail_test(projector SOURCES projector_test.cpp overlap_test.cpp LIBRARIES derail::model)

@@ -20,21 +20,51 @@ struct SoundHotStore : projector::HotStoreWrapper {
   SoundHotStore() : HotStoreWrapper(std::make_shared<projector::InMemoryHotStore>()) {}
 };
 
+/// The stores of these tests change `put`, which neither a commit nor an old row would test.
+const Settings serial_and_young{{"storage", "memory"}, {"commits", "serial"}, {"old_rows", "0"}};
+
 template <class HotStore>
 std::string failure_with() {
   const auto open = [](const FeedPlace&) { return std::make_shared<HotStore>(); };
-  return first_failure(feed, {.open_hot_store = open}, {{"storage", "memory"}}, 200);
+  return first_failure(feed, {.open_hot_store = open}, serial_and_young, 200);
 }
 
 TEST(FeedScenario, TakesAUsersHotStore) { EXPECT_EQ(failure_with<SoundHotStore>(), ""); }
 
-TEST(FeedScenario, FindsWritesThatAreNeverTaken) {
+TEST(FeedScenario, FindsWritesThatAreNeverAnswered) {
+  const auto add_silent_host = [](World& world, std::string_view name, const FeedSystem*) {
+    return world.add_node(name, [](Node&) {});
+  };
+  EXPECT_THAT(first_failure(feed, {.add_host = add_silent_host}, serial_and_young, 20),
+              HasSubstr("every write is acknowledged"));
+}
+
+TEST(FeedScenario, FindsAStoreThatRefusesWithoutCause) {
   struct ReadOnly : SoundHotStore {
     Stored<ChangeSeq> put(RowId /*id*/, projector::Content /*content*/) override {
       return fail(projector::StoreError{"read-only"});
     }
   };
-  EXPECT_THAT(failure_with<ReadOnly>(), HasSubstr("every write is acknowledged"));
+  EXPECT_THAT(failure_with<ReadOnly>(), HasSubstr("store call refused without cause"));
+}
+
+TEST(FeedScenario, FindsAPassThatFailsWithoutCause) {
+  struct FailsWhenBusy : projector::ProjectorWrapper {
+    using ProjectorWrapper::ProjectorWrapper;
+    Result<std::size_t, projector::Error> project_batch(std::size_t limit,
+                                                        projector::Timestamp now) override {
+      auto done = ProjectorWrapper::project_batch(limit, now);
+      if (done.value_or(0) > 0) return fail(projector::Error{"pass", "busy"});
+      return done;
+    }
+  };
+  const auto open = [](const auto&... arguments) -> FeedParts::Opened {
+    return FeedParts::our_projector(arguments...).map([](const FeedParts::Projector& ours) {
+      return std::make_shared<FailsWhenBusy>(ours);
+    });
+  };
+  EXPECT_THAT(first_failure(feed, {.open_projector = open}, serial_and_young, 20),
+              HasSubstr("failed pass without cause"));
 }
 
 TEST(FeedScenario, FindsNumbersThatAreReused) {
@@ -102,24 +132,78 @@ TEST(FeedScenario, FindsRowsThatAreNeverPruned) {
 }
 
 TEST(FeedScenario, FindsMarksThatAreNeverCleared) {
-  struct KeepsMarks : SoundHotStore {
+  struct KeepsMarks : projector::HotStoreWrapper {
+    using HotStoreWrapper::HotStoreWrapper;
     bool clear(RowId /*id*/, DeadLetterBit /*bit*/, ChangeSeq /*applied*/) override {
       return false;
     }
   };
-  EXPECT_THAT(failure_with<KeepsMarks>(), HasSubstr("mark never cleared"));
+  const auto open = [](Node&, const FeedParts::HotStore& hot_store, Duration) {
+    return std::make_shared<KeepsMarks>(hot_store);
+  };
+  const Settings settings{{"storage", "memory"}, {"commits", "serial"}, {"too_large", "nothing"}};
+  EXPECT_THAT(first_failure(feed, {.open_reader = open}, settings, 200),
+              HasSubstr("mark never cleared"));
 }
 
 TEST(FeedScenario, FindsACursorThatIsNeverStored) {
   struct Frozen : projector::FeedWrapper {
-    Frozen() : FeedWrapper(std::make_shared<projector::InMemoryFeed>()) {}
+    using FeedWrapper::FeedWrapper;
     Stored<void> set_cursor(ChangeSeq /*reached*/) override {
       return fail(projector::StoreError{"frozen"});
     }
   };
-  const auto open = [](const FeedPlace&) { return std::make_shared<Frozen>(); };
-  const Settings settings{{"storage", "memory"}, {"rows", "1"}};
-  EXPECT_THAT(first_failure(feed, {.open_feed = open}, settings, 200), HasSubstr("cursor stalled"));
+  // On a disk a store may have cause to fail, so only the end of the run shows this.
+  const auto open = [](const FeedPlace& place) -> Stored<FeedParts::Feed> {
+    return FeedParts::our_feed(place).map(
+        [](const FeedParts::Feed& ours) { return std::make_shared<Frozen>(ours); });
+  };
+  const Settings settings{{"storage", "disk"}, {"rows", "1"}, {"old_rows", "0"}, {"faults", "off"}};
+  EXPECT_THAT(first_failure(feed, {.open_feed = open}, settings, 20), HasSubstr("cursor stalled"));
+}
+
+std::string failure_with_indexer(const feeding::IndexStep& step) {
+  const auto run = [step](Node& self, const feeding::IndexerLinks& links) {
+    feeding::keep_index(self, links, step);
+  };
+  return first_failure(feed, {.run_indexer = run}, {{"storage", "memory"}, {"indexer", "on"}}, 50);
+}
+
+TEST(FeedScenario, FindsAnIndexerThatSkipsRowsOrGoesBack) {
+  using feeding::IndexPosition, feeding::IndexUpdate, projector::Unread;
+  const auto skips = [](const IndexPosition& from, const Unread& unread) {
+    IndexUpdate update{.position = from};
+    update.position.cursor.pass(unread.rows.back().change_seq);
+    return update;
+  };
+  const auto is_silent = [skips](const IndexPosition& from, const Unread& unread) {
+    IndexUpdate update = skips(from, unread);
+    update.rows = unread.rows;
+    return update;
+  };
+  const auto goes_back = [skips](const IndexPosition& from, const Unread& unread) {
+    return from.cursor.highest == ChangeSeq{0} ? skips(from, unread) : IndexUpdate{};
+  };
+  EXPECT_THAT(failure_with_indexer(skips), HasSubstr("row never indexed"));
+  EXPECT_THAT(failure_with_indexer(is_silent), HasSubstr("change never announced"));
+  EXPECT_THAT(failure_with_indexer(goes_back), HasSubstr("goes back only for a rebuild"));
+}
+
+TEST(FeedScenario, KeepsTheWritesOfAStoreSerialUnlessItOverlapsThem) {
+  struct Serial : SoundHotStore {
+    [[nodiscard]] bool overlaps_writes() const override { return false; }
+    Stored<ChangeSeq> begin_write() override { return fail(projector::StoreError{"serial"}); }
+  };
+  const auto open = [](const FeedPlace&) { return std::make_shared<Serial>(); };
+  const Settings settings{{"storage", "memory"}, {"commits", "overlapping"}, {"indexer", "on"}};
+  EXPECT_EQ(first_failure(feed, {.open_hot_store = open}, settings, 10), "");
+}
+
+TEST(FeedScenario, HoldsWithThousandsOfOldRows) {
+  for (const char* state : {"consumed", "pending", "dead_letters"}) {
+    const Settings settings{{"storage", "memory"}, {"old_rows", "2049"}, {"old_rows_are", state}};
+    EXPECT_EQ(first_failure(feed, {}, settings, 1), "") << state;
+  }
 }
 
 TEST(FeedScenario, HoldsAndReplaysOnDisk) {

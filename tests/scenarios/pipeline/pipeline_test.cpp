@@ -26,6 +26,17 @@ TEST(Pipeline, CatchesWrongRecordsInASink) {
               StartsWith("the sinks hold what the gateways delivered: wrong records in a sink"));
 }
 
+TEST(Pipeline, TakesAUsersBridge) {
+  PipelineParts parts;
+  parts.add_bridge = [](World& world, std::uint32_t gateway, const BrokerService& service,
+                        const routing::Deployment& routers, const brokering::SubscriberRole& role) {
+    if (gateway == 0) return add_usual_bridge(world, gateway, service, routers, role);
+    world.add_node(world.name_of(routers.options.sources[gateway]), [](Node&) {});
+  };
+  EXPECT_THAT(first_failure(pipeline, parts, {{"storage", "memory"}}, 20),
+              StartsWith("the sinks hold what the gateways delivered: entry never arrives"));
+}
+
 struct NotesTries : broker::ForwardingBroker {
   NotesTries(std::unique_ptr<Broker> inner, Events& into)
       : ForwardingBroker(std::move(inner)), tries(into) {}
@@ -38,24 +49,15 @@ struct NotesTries : broker::ForwardingBroker {
   Events& tries;
 };
 
-struct NotesTopic : Joints {
-  [[nodiscard]] bool append(Store<Topic> topic, const Entry& entry) const override {
-    seen = topic;
-    return Joints::append(topic, entry);
-  }
-
-  [[nodiscard]] Values contents() const {
-    Values values;
-    for (std::uint32_t gateway = 0; seen && gateway < gateways; ++gateway) {
-      for (std::uint32_t index = 0; const std::string& event : seen->peek()[gateway]) {
-        values[Entry{gateway, index++}.key()] = event;
-      }
+Values contents_of(const Topic& topic) {
+  Values values;
+  for (std::uint32_t gateway = 0; gateway < gateways; ++gateway) {
+    for (std::uint32_t index = 0; const std::string& event : topic[gateway]) {
+      values[Entry{gateway, index++}.key()] = event;
     }
-    return values;
   }
-
-  mutable std::optional<Store<Topic>> seen;
-};
+  return values;
+}
 
 struct MakesRows : router::Projection {
   [[nodiscard]] std::vector<router::TypeCode> observes() const override { return {{}}; }
@@ -101,8 +103,12 @@ TEST(Pipeline, EndsAsTheReferenceModelsDo) {
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
     Events tries;
     Values settled;
-    const auto joints = std::make_shared<NotesTopic>();
-    PipelineParts parts{.joints = joints};
+    std::optional<Store<Topic>> topic;
+    PipelineParts parts;
+    parts.add_warehouse = [&](World& world, std::string_view name, const WarehouseLinks& links) {
+      topic = links.topic;
+      return PipelineParts::add_as_warehouse<Warehouse>(world, name, links);
+    };
     parts.broker.open_broker = [&](const broker::Settings& settings,
                                    const broker::Environment& environment)
         -> broker::Outcome<std::unique_ptr<broker::Broker>> {
@@ -113,11 +119,14 @@ TEST(Pipeline, EndsAsTheReferenceModelsDo) {
     const auto setup = [&](World& world) {
       pipeline(world, parts);
       world.eventually("the topic is read", [&] {
-        settled = joints->contents();
+        settled = contents_of(topic->peek());
         return true;
       });
     };
-    ASSERT_EQ(testing::failure_text(run_seed(setup, {}, find_strategy(), seed)), "") << seed;
+    ASSERT_EQ(
+        testing::failure_text(run_seed(setup, {{"faults.damage", "off"}}, find_strategy(), seed)),
+        "")
+        << seed;
     EXPECT_EQ(settled, through_reference_models(tries)) << "seed " << seed;
     entries += settled.size();
   }

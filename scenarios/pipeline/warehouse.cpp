@@ -1,5 +1,5 @@
 #include <derail/scenarios/internal/answers.hpp>
-#include <derail/scenarios/pipeline/internal/warehouse.hpp>
+#include <derail/scenarios/pipeline/warehouse.hpp>
 #include <derail/sim/engine/text.hpp>
 
 namespace derail::scenarios::piping {
@@ -7,7 +7,6 @@ namespace {
 
 constexpr Duration shortest_poll = 20ms;
 constexpr Duration longest_poll = 1s;
-constexpr std::uint32_t most_waiting = 32;
 
 using sinking::Ends;
 
@@ -47,9 +46,11 @@ class TopicSource final : public sinking::Source {
 
 }  // namespace
 
-Warehouse::Warehouse(Node& self, const FeedSystem* system, Store<Topic> topic, const Joints* joints)
-    : self_(self), host_(self, *system), topic_(topic), joints_(*joints) {
-  self.spawn("entries", [this] { take_entries(); });
+Warehouse::Warehouse(Node& self, const WarehouseLinks& links)
+    : self_(self), links_(links), host_(self, *links.feed) {
+  for (int task = 0; task < settings_of(*links.feed).connections; ++task) {
+    self.spawn("entries", [this] { take_entries(); });
+  }
   for (std::uint32_t gateway = 0; gateway < gateways; ++gateway) {
     self.spawn("export", [this, gateway] { export_entries(gateway); });
   }
@@ -61,7 +62,7 @@ void Warehouse::take_entries() {
   for (;;) {
     const auto [put, from] = self_.receive<Put>();
     const Entry& entry = put.entry;
-    if (entry.index >= exported_[entry.gateway] + most_waiting) continue;
+    if (entry.index >= exported_[entry.gateway] + links_.most_waiting) continue;
     const std::int64_t gateway_row = 1 + entry.gateway;
     const projector::RowId own_row{gateway_row + (std::int64_t{entry.index} + 1) * gateways};
     const std::string key = entry.key();
@@ -75,21 +76,32 @@ void Warehouse::take_entries() {
 }
 
 void Warehouse::export_entries(std::uint32_t gateway) {
+  const auto if_next = [](Topic& partitions, const Entry& added) {
+    auto& partition = partitions[added.gateway];
+    if (partition.size() == added.index) partition.push_back(added.event);
+  };
+  for (std::uint32_t index = await_topic_end(gateway);; ++index) {
+    const Entry entry = await_in_feed(gateway, index);
+    while (!links_.topic.write("append", if_next, entry)) self_.sleep(shortest_poll);
+    self_.note("exports g{}:{}", gateway + 1, index);
+  }
+}
+
+std::uint32_t Warehouse::await_topic_end(std::uint32_t gateway) {
   std::optional<sinking::Offset> end;
-  while (!(end = TopicSource(topic_).end(gateway))) self_.sleep(shortest_poll);
-  Entry next{gateway, static_cast<std::uint32_t>(*end)};
+  while (!(end = TopicSource(links_.topic).end(gateway))) self_.sleep(shortest_poll);
+  if (self_.restarts() > 0) self_.landmark("resumes its export at g{}:{}", gateway + 1, *end);
+  return static_cast<std::uint32_t>(*end);
+}
+
+Entry Warehouse::await_in_feed(std::uint32_t gateway, std::uint32_t index) {
+  exported_[gateway] = index;
+  const std::string key = Entry{gateway, index}.key();
   for (Duration pause = shortest_poll;;) {
-    exported_[gateway] = next.index;
-    const auto item = host_.find(next.key());
-    if (item && *item) {
-      next.event = (*item)->value;
-      while (!joints_.append(topic_, next)) self_.sleep(shortest_poll);
-      self_.note("exports g{}:{}", gateway + 1, next.index++);
-      pause = shortest_poll;
-    } else {
-      pause = stored_.wait(pause) ? shortest_poll : std::min(2 * pause, longest_poll);
-      self_.sleep(shortest_poll);
-    }
+    const auto item = host_.find(key);
+    if (item && *item) return {gateway, index, (*item)->value};
+    pause = stored_.wait(pause) ? shortest_poll : std::min(2 * pause, longest_poll);
+    self_.sleep(shortest_poll);
   }
 }
 

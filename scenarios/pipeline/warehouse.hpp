@@ -1,7 +1,7 @@
 #pragma once
 
 #include <derail/scenarios/feed/host.hpp>
-#include <derail/scenarios/pipeline/joints.hpp>
+#include <derail/scenarios/pipeline/entry.hpp>
 #include <derail/scenarios/sinks/sink.hpp>
 
 #include <array>
@@ -21,20 +21,36 @@ struct Stored {
   [[nodiscard]] std::string describe() const { return entry.key(); }
 };
 
+struct WarehouseLinks {
+  const FeedSystem* feed;
+  Store<Topic> topic;
+  /// An entry is taken only if it is within so many of the next to be exported.
+  std::uint32_t most_waiting;
+};
+
 /// Makes a row of each entry that it is sent, and copies the feed to the topic in order. It
 /// leaves an entry unanswered while too many before it wait, so a backlog stays in the broker.
 class Warehouse {
  public:
-  Warehouse(Node& self, const FeedSystem* system, Store<Topic> topic, const Joints* joints);
+  Warehouse(Node& self, const WarehouseLinks& links);
+  virtual ~Warehouse() = default;
 
- private:
-  [[noreturn]] void take_entries();
-  [[noreturn]] void export_entries(std::uint32_t gateway);
+ protected:
+  /// The task of each connection to the hot store. It answers each Put with a Stored.
+  virtual void take_entries();
+  /// The task of each gateway.
+  virtual void export_entries(std::uint32_t gateway);
+
+  /// Blocks until it knows how many of the gateway's entries the topic has.
+  std::uint32_t await_topic_end(std::uint32_t gateway);
+  /// Blocks until the feed has that entry. All before it must have been exported.
+  Entry await_in_feed(std::uint32_t gateway, std::uint32_t index);
 
   Node& self_;
+  WarehouseLinks links_;
   FeedHost host_;
-  Store<Topic> topic_;
-  const Joints& joints_;
+
+ private:
   Signal stored_{self_};
   /// How many entries of each gateway the topic is known to have.
   std::array<std::uint32_t, gateways> exported_{};

@@ -1,4 +1,4 @@
-#include <derail/scenarios/pipeline/joints.hpp>
+#include <derail/scenarios/pipeline/entry.hpp>
 #include <derail/sim/engine/text.hpp>
 
 #include <fmt/compile.h>
@@ -21,24 +21,6 @@ Entry Entry::parse(std::string_view bytes) {
   const std::uint32_t gateway = take_number();
   const std::uint32_t index = take_number();
   return {gateway, index, std::string(bytes)};
-}
-
-void Joints::relay(const std::function<void()>& publish,
-                   const std::function<void()>& save_cursor) const {
-  publish();
-  save_cursor();
-}
-
-bool Joints::is_stored(const Entry& asked, const std::optional<Entry>& answer) const {
-  return answer && answer->gateway == asked.gateway && answer->index == asked.index;
-}
-
-bool Joints::append(Store<Topic> topic, const Entry& entry) const {
-  const auto if_next = [](Topic& partitions, const Entry& added) {
-    auto& partition = partitions[added.gateway];
-    if (partition.size() == added.index) partition.push_back(added.event);
-  };
-  return topic.write("append", if_next, entry).has_value();
 }
 
 }  // namespace derail::scenarios::piping
