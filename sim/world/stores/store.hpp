@@ -164,7 +164,7 @@ class Store {
     }
     Ticket ticket = std::invoke(begin, *value_, arguments...);
     if (call.traced()) call.describe_result(describe(ticket));
-    const auto result = std::make_shared<StoreResult<Value>>(tl::unexpect);
+    const auto result = std::make_shared<StoreResult<Value>>(tl::unexpect, StoreFailure{});
     call.hold_open([=, value = value_](bool commits) mutable {
       if (!commits) {
         static_cast<void>(std::invoke(roll_back, *value, ticket));
