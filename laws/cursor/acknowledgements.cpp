@@ -72,8 +72,8 @@ Verdict AcknowledgedDelivery::check_cursor(Mark cursor) {
   if (open == nullptr || cursor < open->event) return {};
   return citing_history(
       broken(cause::cursor_ahead,
-             fmt::format("{} acknowledges the event at {} before its cursor passes it", consumer_,
-                         to_string(open->event)),
+             fmt::format("{} {} the event at {} before its cursor passes it", consumer_,
+                         open->delivered ? "acknowledges" : "gets", to_string(open->event)),
              fmt::format("the cursor of {} is at {}", consumer_, to_string(cursor))),
       *open);
 }

@@ -209,6 +209,83 @@ DERAIL_BUG(pubsub, base_after_prune, world,
   pubsub(world, {open_on_wrapped<WritesBaseLast>});
 }
 
+// After nats-io/nats-server/issues/7549.
+struct DropsDamagedSegments : JournalWrapper {
+  using JournalWrapper::JournalWrapper;
+
+  Outcome<void> open() override {
+    Outcome<void> opened = JournalWrapper::open();
+    while (!opened && opened.error().kind == broker::ErrorKind::corrupt && drop(opened.error())) {
+      opened = JournalWrapper::open();
+    }
+    return opened;
+  }
+
+  /// Puts a gap in place of the segment that the error names, if another segment follows it.
+  bool drop(const broker::Error& error) {
+    auto listed = files.list().value_or(std::vector<broker::FileInfo>());
+    std::erase_if(listed, [](const auto& file) { return !file.name.ends_with(".journal"); });
+    std::ranges::sort(listed, {}, &broker::FileInfo::name);
+    for (std::size_t i = 0; i + 1 < listed.size(); ++i) {
+      if (!error.detail.starts_with(listed[i].name)) continue;
+      const std::string gap = fmt::format("{:020}-{:020}.gap", std::stoull(listed[i].name),
+                                          std::stoull(listed[i + 1].name) - 1);
+      return files.create(gap) && files.remove(listed[i].name) && files.sync_directory();
+    }
+    return false;
+  }
+};
+
+DERAIL_BUG(pubsub, damaged_segment_dropped, world,
+           "opening drops a damaged segment and goes on, without telling anyone") {
+  pubsub(world, {open_on_wrapped<DropsDamagedSegments>});
+}
+
+struct TrustsItsDisk : JournalWrapper {
+  using JournalWrapper::JournalWrapper;
+
+  Outcome<void> open() override {
+    config.witness = nullptr;
+    return JournalWrapper::open();
+  }
+};
+
+DERAIL_BUG(pubsub, lost_tail_unnoticed, world,
+           "damage to the newest records is taken for a torn write, or for a shorter journal") {
+  pubsub(world, {open_on_wrapped<TrustsItsDisk>});
+}
+
+struct EndsAtDamage : JournalWrapper {
+  using JournalWrapper::JournalWrapper;
+
+  Outcome<broker::Batch> replay(broker::Cursor after, std::size_t max_events,
+                                const broker::Filter& filter) override {
+    auto batch = JournalWrapper::replay(after, max_events, filter);
+    if (batch || !batch.error().detail.ends_with("is damaged")) return batch;
+    return broker::Batch{.cursor = after};
+  }
+};
+
+DERAIL_BUG(pubsub, damage_as_end_of_log, world,
+           "a replay takes a damaged record for the end of the journal, and waits there") {
+  pubsub(world, {open_on_wrapped<EndsAtDamage>});
+}
+
+struct RetriesWhatCannotFit : JournalWrapper {
+  using JournalWrapper::JournalWrapper;
+
+  Outcome<broker::Cursor> append(const broker::Event& event) override {
+    auto appended = JournalWrapper::append(event);
+    if (!appended) appended.error().too_large = false;
+    return appended;
+  }
+};
+
+DERAIL_BUG(pubsub, too_large_retried, world,
+           "an event that fits in no file gets an error that may pass, and is retried for ever") {
+  pubsub(world, {open_on_wrapped<RetriesWhatCannotFit>});
+}
+
 struct IndexesFewSegments : JournalWrapper {
   using JournalWrapper::JournalWrapper;
 

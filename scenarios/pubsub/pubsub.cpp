@@ -131,6 +131,8 @@ void pubsub(World& world, const PubsubParts& parts) {
        {.type = retired_type, .status = broker::Status::deprecated}},
       Pruning::drawn,
       {.serve = parts.server,
+       .damage = true,
+       .size_limit = true,
        .backlog_event = [types](int number) { return make_up_backlog_event(number, types); }});
   for (std::size_t i = 0; i < publishers; ++i) {
     world.add_node(fmt::format("pub{}", i + 1), publish_made_up_events, &service, gap, types,

@@ -12,6 +12,10 @@
 namespace derail::scenarios {
 namespace {
 
+constexpr int no_size_limit = 4096;
+/// An event that is not made large fits in this.
+constexpr int least_size_limit = 256;
+
 broker::Settings draw_broker_settings(World& world, Pruning pruning) {
   const auto count = [&](const char* name, int usual_most, const char* help) {
     return draw_count<std::uint32_t>(world, name, between(1, usual_most).allowing(1, 1 << 30),
@@ -57,9 +61,28 @@ BrokerHistory draw_broker_history(World& world, broker::Cursor start, bool is_wa
 }
 
 BrokerStorage draw_broker_storage(World& world, std::string_view name, bool on_disk,
-                                  const BrokerOptions& /*options*/) {
-  if (on_disk) return {.disk = world.disk(name)};
-  return {.volume = world.store<FileVolume>(fmt::format("{}-files", name))};
+                                  const BrokerOptions& options) {
+  BrokerStorage storage;
+  if (options.size_limit) {
+    const int limit = world.knob("size_limit", no_size_limit, least_size_limit,
+                                 "if below 4096, the bytes in a file on disk or a write in memory");
+    if (limit < no_size_limit) storage.size_limit = limit;
+  }
+  const bool is_fragile =
+      options.damage && world.parameter("damage", {"never", "possible"},
+                                        "whether a journal on disk can be damaged") == "possible";
+  if (!on_disk) {
+    storage.volume = world.store<FileVolume>(fmt::format("{}-files", name));
+    if (storage.size_limit) storage.volume = storage.volume->refuse_above(*storage.size_limit);
+    return storage;
+  }
+  storage.disk = storage.size_limit ? world.disk(name, {.file_size_limit = storage.size_limit})
+                                    : world.disk(name);
+  if (is_fragile) {
+    storage.witness = world.store<broker::Extent>(fmt::format("{}-witness", name));
+    world.allow_damage({.disks = {std::string(name)}});
+  }
+  return storage;
 }
 
 BrokerService::Laws declare_broker_laws(World& world) {

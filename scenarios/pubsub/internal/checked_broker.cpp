@@ -27,6 +27,10 @@ CheckedBroker::CheckedBroker(Node& self, const BrokerService& service, broker::S
   if (!opened) {
     self.note([&] { return "cannot open: " + to_string(opened.error()); });
     check_has_cause(call, "opening", opened.error());
+    // No call fails by chance once the world has healed, so another try would end as this one did.
+    if (is_damaged() && service.storage.disk->peek().is_damage_reported() && self.healed()) {
+      service.storage.disk->stop_loudly(to_string(opened.error()));
+    }
     // Each try lists the whole journal, so a long one is tried less often.
     self.restart(10ms + 1ms * service.history.events());
   }
@@ -86,6 +90,10 @@ bool CheckedBroker::is_unfit(const broker::Event& event) const {
   return service_.catalog->status_of(event.type()) != broker::Status::active ||
          (service_.settings.broker.mode == broker::Mode::enforcement &&
           broker::Violations(event.envelope()).any());
+}
+
+bool CheckedBroker::is_damaged() const {
+  return service_.storage.disk && service_.storage.disk->peek().is_damaged();
 }
 
 void CheckedBroker::check_failed_publish(const Call& call, const BrokerLedger::Try& attempt,
@@ -226,6 +234,13 @@ void CheckedBroker::check_has_cause(const Call& call, const char* what,
   const bool is_io =
       error.kind == ErrorKind::journal_write || error.kind == ErrorKind::journal_read;
   const bool has_failed_call = is_io && storage_.causes().has_cause(call.request);
+  if (is_damaged() && (is_io || error.kind == ErrorKind::corrupt)) {
+    const Disk& disk = *service_.storage.disk;
+    if (has_failed_call) return disk.report_error(to_string(error));
+    if (service_.probes.damage_found) service_.probes.damage_found->reach();
+    if (error.kind == ErrorKind::corrupt) disk.stop_loudly(to_string(error));
+    return disk.report_damage(to_string(error));
+  }
   if (is_io) {
     if (has_failed_call) return;
     return service_.laws.errors.check(

@@ -56,6 +56,7 @@ class CheckedBroker final : public broker::Broker {
   };
 
   [[nodiscard]] bool is_unfit(const broker::Event& event) const;
+  [[nodiscard]] bool is_damaged() const;
   void check_accepted(const Call& call, const BrokerLedger::Try& attempt, broker::Cursor cursor);
   void check_failed_publish(const Call& call, const BrokerLedger::Try& attempt,
                             const broker::Error& error);

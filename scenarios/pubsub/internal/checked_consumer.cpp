@@ -167,7 +167,10 @@ void CheckedConsumer::follow_seek(const brokering::Position& position) {
     return laws_.cursors.fail("seek invented", name + " seeks only when it is asked to",
                               fmt::format("it is under seek {}", position.seek));
   }
-  const auto& [start, last_before] = asked->second;
+  const brokering::Start start = asked->second.first;
+  const std::optional<laws::Mark> last_before = asked->second.second;
+  const std::string_view verb = position.seek == 0 ? "starts" : "goes on";
+  self_.note([&] { return fmt::format("shows that {} {} {}", name, verb, start.describe()); });
   consumer.seek = position.seek;
   consumer.sought_at = this_step();
   consumer.expired_through = {};

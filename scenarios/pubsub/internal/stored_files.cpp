@@ -25,8 +25,8 @@ struct FileCall : FileTarget {
   std::invoke_result_t<Action&, MemoryFiles&>& result;
 };
 
-std::error_code as_file_error(StoreFailure /*failure*/) {
-  return std::make_error_code(std::errc::io_error);
+std::error_code as_file_error(StoreFailure failure) {
+  return std::make_error_code(failure.too_large ? std::errc::file_too_large : std::errc::io_error);
 }
 
 /// Only reads give a value.
@@ -64,7 +64,7 @@ FileResult<void> StoredFiles::create(std::string_view name) {
 
 FileResult<void> StoredFiles::append(std::string_view name, std::string_view bytes) {
   const auto write = [&](std::string_view piece) {
-    return call_volume(store_, "append", {name, piece.size()},
+    return call_volume(store_.of_size(piece.size()), "append", {name, piece.size()},
                        [&](MemoryFiles& files) { return files.append(name, piece); });
   };
   if (bytes.size() < 2 || !self_.rarely("append in two pieces")) return write(bytes);
