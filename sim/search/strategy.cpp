@@ -125,7 +125,7 @@ void keep_disks_sound(Plan& plan) {
 // Their runs are also few, so most have one kind of trouble, and have it for certain.
 void suit_programs(Plan& plan, std::size_t exposed) {
   enum class Focus { crashes, network, as_planned };
-  Dials dials(plan.seed, "programs");
+  Dials dials(plan.suit_seed, "programs");
   const std::array<std::uint64_t, 3> shares{2, exposed > 1 ? 2U : 1U, 2};
   const auto focus = static_cast<Focus>(dials.dice.weighted(shares));
   plan.long_outages = percent(focus == Focus::network ? 70 : 20);
@@ -146,15 +146,91 @@ void suit_programs(Plan& plan, std::size_t exposed) {
   plan.length = dials.within(percent(50), percent(100));
 }
 
+// Much of what goes wrong needs a system to fall idle: to prune all that it has, to time out, or to
+// change its leader with nothing new to write. A light load also makes a long run cheap.
+void vary_pace(Plan& plan, Dials& dials) {
+  plan.load = dials.maybe(85, percent(15), percent(45), percent(100));
+  if (dials.dice.chance(percent(75))) plan.length = percent(100);
+  plan.longest_delay = dials.maybe(60, percent(10), percent(15), percent(100));
+}
+
+// Faults that a bug does not need cost time, and get in the way of those that it does.
+void keep_to_theme(Plan& plan) {
+  for (const Fault fault :
+       {Fault::duplicate, Fault::delay, Fault::reorder, Fault::pause, Fault::clock}) {
+    plan.rates[fault] = {};
+  }
+  plan.pause_at_call = plan.pause_at_probe = {};
+  plan.tick = 1us;
+}
+
+Pursuit roll_pursuit(Dials& dials, const WorldShape& world) {
+  // In the orders of Pursuit::Cue and Pursuit::Scale.
+  constexpr std::array<std::uint64_t, 7> cues{6, 4, 3, 1, 1, 1, 1};
+  constexpr std::array<std::uint64_t, 7> cues_of_programs{1, 3, 3, 0, 3, 1, 2};
+  constexpr std::array<std::uint64_t, 3> scales{3, 2, 1}, scales_of_programs{0, 0, 1};
+  Pursuit pursuit;
+  Dice& dice = dials.dice;
+  pursuit.seed = dice.bits();
+  pursuit.cue =
+      static_cast<Pursuit::Cue>(dice.weighted(world.has_programs ? cues_of_programs : cues));
+  pursuit.scale =
+      static_cast<Pursuit::Scale>(dice.weighted(world.has_programs ? scales_of_programs : scales));
+  pursuit.weights = {5, 1, 3, 3, 1, 2};
+  pursuit.period = dials.within(percent(30), percent(120));
+  pursuit.on_arrival = dials.maybe(80, percent(40), percent(100));
+  pursuit.streak = static_cast<int>(dice.between(1, 3));
+  pursuit.within_hops = static_cast<int>(dice.spread(0, 7));
+  return pursuit;
+}
+
+// Some bugs take several changes of leader in a row, which any other fault would only break up.
+void pursue_alone(Plan& plan, Dials& dials, const WorldShape& world) {
+  plan = {.seed = plan.seed,
+          .pursuit = roll_pursuit(dials, world),
+          .load = plan.load,
+          .length = percent(100),
+          .shortened_to = plan.shortened_to,
+          .tick = plan.tick};
+  plan.rates[Fault::rare] = dials.maybe(50, percent(5), percent(30));
+}
+
+// A real server takes long to start, and one that is alone has no peers to be cut off from.
+void pursue_as_well(Plan& plan, Dials& dials, const WorldShape& world) {
+  Pursuit& pursuit = plan.pursuit.emplace(roll_pursuit(dials, world));
+  if (world.has_programs || dials.dice.chance(percent(25))) {
+    pursuit.period = dials.within(percent(200), percent(800));
+    pursuit.on_arrival = dials.maybe(50, percent(20), percent(60));
+  }
+  if (world.has_programs && world.exposed == 1) pursuit.weights = {0, 0, 0, 0, 1, 0};
+}
+
+void suit_world(Plan& plan, const WorldShape& world) {
+  Dials dials(plan.suit_seed, "world");
+  if (world.has_programs) {
+    suit_programs(plan, world.exposed);
+  } else {
+    vary_pace(plan, dials);
+    if (dials.dice.chance(percent(35))) keep_to_theme(plan);
+  }
+  // Three replicas are the fewest that can elect a leader without the last one.
+  if (dials.dice.chance(percent(world.replicas >= 3 ? 25 : world.replicas == 2 ? 5 : 0))) {
+    pursue_alone(plan, dials, world);
+  } else if (dials.dice.chance(percent(35))) {
+    pursue_as_well(plan, dials, world);
+  }
+}
+
 Plan swarm_plan(std::uint64_t seed) {
   constexpr std::array themes{fail_calls, crash_often, stir_everything};
-  constexpr std::array<std::uint64_t, themes.size()> shares{2, 2, 1};
+  constexpr std::array<std::uint64_t, themes.size()> shares{3, 3, 1};
   Dials dials(seed);
   Plan plan = calm_plan(seed, dials);
   themes[dials.dice.weighted(shares)](plan, dials);
   trouble_connections(plan, dials);
   trouble_storage(plan, dials);
-  plan.suit_programs = suit_programs;
+  plan.suit_world = suit_world;
+  plan.suit_seed = seed;
   return plan;
 }
 

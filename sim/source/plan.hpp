@@ -2,12 +2,21 @@
 
 #include <derail/sim/engine/dice.hpp>
 #include <derail/sim/engine/time.hpp>
+#include <derail/sim/source/pursuit.hpp>
 #include <derail/sim/world/faults/fault.hpp>
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 namespace derail {
+
+/// What a strategy may learn of a world once it has been built.
+struct WorldShape {
+  bool has_programs = false;
+  std::size_t exposed = 0;   ///< The nodes that are not spared.
+  std::size_t replicas = 0;  ///< The most of those that run the same code.
+};
 
 /// How a search loads the dice of one run. It shapes what the decisions come to and nothing
 /// else, so a replay needs none of it. A strategy makes one from a seed.
@@ -26,28 +35,34 @@ struct Plan {
   /// are where retries and recovery run.
   Rate aim_at_aftermath;
   std::uint32_t aftermath = 0;
-  /// The share of the outcomes that a call can have which this run uses.
+  /// The share of the outcomes that a call can have which this run uses. Each call has its own.
   Rate outcome_share = percent(100);
+  std::optional<Pursuit> pursuit;
 
   /// The share of the kinds of operation that are issued at all.
   Rate operation_share = percent(100);
+  /// The most operations of one kind that are issued, as a share of those that a scenario allows.
+  Rate load = percent(100);
   /// Where the fault phase's length lies, from the scenario's shortest (0) to its longest.
   Rate length = percent(50);
+  /// The share of that which is used. A shrinker lowers it to find a shorter failure.
+  Rate shortened_to = percent(100);
   /// The longest that a crash, a pause or a partition lasts, as a share of the fault phase.
   Rate longest_outage = percent(100);
   /// The share of timed pauses, partitions and clogs that last a good part of the fault phase,
   /// whatever `longest_outage` says. Half as many timed crashes do.
   Rate long_outages;
+  /// The longest that a message or a call is delayed, as a share of the longest that it may be.
+  Rate longest_delay = percent(100);
   /// The share of partitions that leave spared nodes, such as clients, in touch with both sides.
   Rate partitions_around_spared;
   /// Rolled times are multiples of this. A coarse tick makes same-tick collisions common.
   Duration tick = 1us;
-  /// Rolls the usual latencies, and leaves all else at its simplest: noise to lay under a case.
-  bool only_latencies = false;
 
-  /// If this is set, it adjusts the plan once the world has turned out to have programs.
-  /// `exposed` is the number of nodes that are not spared.
-  void (*suit_programs)(Plan& plan, std::size_t exposed) = nullptr;
+  /// If this is set, it adjusts the plan once the world has been built.
+  void (*suit_world)(Plan& plan, const WorldShape& world) = nullptr;
+  /// That rolls from this, so a plan keeps its character when `seed` is changed.
+  std::uint64_t suit_seed = 0;
 };
 
 }  // namespace derail

@@ -152,6 +152,8 @@ void Life::take_lines(Stream& stream, kernel::Thread* writer) {
   while (const auto line = stream.lines.next()) {
     last_lines_.add(*line);
     note(stream.name, *line);
+    if (sim_.run.lookout.on_sign)
+      sim_.run.show({Sign::Type::line, program_.node, kind_of_line(*line)});
     const std::string finding = sanitizer_finding(*line);
     if (finding.empty()) continue;
     const std::vector<Frame> frames = frames_of(writer);

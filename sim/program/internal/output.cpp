@@ -1,3 +1,4 @@
+#include <derail/sim/engine/hash.hpp>
 #include <derail/sim/engine/text.hpp>
 #include <derail/sim/program/internal/output.hpp>
 
@@ -47,6 +48,18 @@ std::string_view after_time_stamp(std::string_view line) {
   const std::size_t end = line.find_first_of(" \t\"", stamp.end() - start.begin());
   if (stamp.empty() || is_sentence || end == std::string_view::npos) return line;
   return trimmed(line.substr(line.substr(end).starts_with("\",") ? end + 2 : end));
+}
+
+std::uint64_t kind_of_line(std::string_view line) {
+  constexpr int most_words = 8;
+  std::uint64_t kind = 0;
+  int words = 0;
+  for (const std::string_view word : split(after_time_stamp(line).substr(0, 256), " \t\",:=")) {
+    if (std::ranges::any_of(word, is_decimal)) continue;
+    kind = combine(kind, hash_name(word));
+    if (++words == most_words) break;
+  }
+  return kind;
 }
 
 void LastLines::add(std::string_view line) {

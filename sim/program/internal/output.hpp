@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
@@ -15,6 +16,10 @@ std::string printable(std::string_view line);
 
 /// Gives what follows the time of day near the start of a line of a log, or else the whole line.
 std::string_view after_time_stamp(std::string_view line);
+
+/// Gives one number for the lines that one statement prints: a hash of their first few words that
+/// hold no digit.
+std::uint64_t kind_of_line(std::string_view line);
 
 /// Keeps the starts of the last few lines that are not blank, for a message.
 class LastLines {

@@ -193,7 +193,7 @@ RunResult run_job(const Target& target, const Setup& setup, const Job& job,
   if (job.reroll) {
     Plan plan = target.strategy->plan(job.reroll->plan_seed);
     plan.seed = job.reroll->dice_seed;
-    plan.length.millionths = plan.length.millionths * job.reroll->length.millionths / Rate::one;
+    plan.shortened_to = job.reroll->length;
     return simulate(setup, settings, plan, observers);
   }
   return simulate(setup, settings, DecisionList{job.draft.decisions, job.matching}, observers);

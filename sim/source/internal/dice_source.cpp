@@ -52,18 +52,21 @@ std::int64_t roll_near_least(Range range, Dice& dice) {
 
 }  // namespace
 
-LatencyGrid::LatencyGrid(Span span, Duration tick)
-    : first_((span.least + tick - 1ns) / tick * tick), tick_(tick), most_(span.most) {
+LatencyGrid::LatencyGrid(Span span, const Plan& plan)
+    : first_((span.least + plan.tick - 1ns) / plan.tick * plan.tick),
+      tick_(plan.tick),
+      most_(span.most),
+      longest_delay_(scaled(longest_delay, plan.longest_delay.millionths, Rate::one)) {
   if (first_ > span.most) {
     first_ = span.least;
   } else {
-    count_ = (span.most - first_) / tick + 1;
+    count_ = (span.most - first_) / tick_ + 1;
   }
 }
 
 Duration LatencyGrid::long_tail(Dice& dice) const {
   const Duration usual = std::max(most_, tick_);
-  const Duration longest = std::min(usual * longest_delay, longest_duration / 8);
+  const Duration longest = std::min(usual * longest_delay_, longest_duration / 8);
   return (dice.spread(usual, std::max(usual, longest)) / tick_ + 1) * tick_;
 }
 
@@ -71,10 +74,7 @@ DiceSource::DiceSource(const Plan& plan)
     : seed_(combine(plan.seed, hash_name("seed"))),
       plan_(plan),
       telling_(dice_at(hash_name("telling values"))) {
-  for (const KindInfo& info : all_kinds) {
-    if (!plan.only_latencies || info.category == Category::latency)
-      rolls_[place(info.kind)] = info.roll;
-  }
+  for (const KindInfo& info : all_kinds) rolls_[place(info.kind)] = info.roll;
 }
 
 // The scenario and the settings have the last word over the strategy.
@@ -82,18 +82,22 @@ void DiceSource::begin(const WorldView& world) {
   run_ = &world.run;
   rules_ = &world.rules;
   nodes_ = &world.nodes;
-  if (rules_->has_programs && plan_.suit_programs != nullptr) {
-    plan_.suit_programs(plan_, exposed_nodes());
+  if (plan_.suit_world != nullptr) {
+    plan_.suit_world(plan_, {rules_->has_programs, exposed_nodes(), most_replicas(world.nodes)});
+  }
+  if (plan_.pursuit) {
+    pursuer_.emplace(*plan_.pursuit, world, seed_);
+    world.lookout.on_sign = [this](const Sign& sign) { pursuer_->see(sign); };
   }
   for (const FaultInfo& info : all_faults) {
     Rate& planned = plan_.rates[info.fault];
-    planned = plan_.only_latencies ? Rate{} : rules_->rates[info.fault].value_or(planned);
+    planned = rules_->rates[info.fault].value_or(planned);
   }
   if (!rules_->allows(Fault::crash)) plan_.crash_at_call = plan_.crash_at_probe = {};
   if (!rules_->allows(Fault::pause)) plan_.pause_at_call = plan_.pause_at_probe = {};
   plan_.tick = rules_->tick.value_or(std::clamp(rules_->latency.most / 2, 1ns, plan_.tick));
-  message_grid_ = LatencyGrid(rules_->latency, plan_.tick);
-  call_grid_ = LatencyGrid(rules_->call_latency, plan_.tick);
+  message_grid_ = LatencyGrid(rules_->latency, plan_);
+  call_grid_ = LatencyGrid(rules_->call_latency, plan_);
   for (const Fault fault : message_faults) any_message_fault_ += out_of_2_32(plan_.rates[fault]);
 
   if (!rules_->damage.allows_any()) plan_.rates[Fault::damage] = {};
@@ -146,8 +150,8 @@ Answer DiceSource::decide(const Draw& draw) {
     case Roll::exception: return {dice.chance(exceptions_) ? roll_weighted(draw, dice) : simplest};
     case Roll::fault_phase: {
       const auto [shortest, longest] = rules_->fault_phase;
-      const Duration extra(
-          scaled((longest - shortest).count(), plan_.length.millionths, Rate::one));
+      const auto share = scaled(plan_.length.millionths, plan_.shortened_to.millionths, Rate::one);
+      const Duration extra(scaled((longest - shortest).count(), share, Rate::one));
       return {std::max(rules_->phase_for_script(), round_length(shortest + extra)).count()};
     }
     case Roll::message: {
@@ -267,7 +271,7 @@ Answer DiceSource::roll_write_fault(const Draw& draw, Dice& dice) const {
 [[gnu::noinline]] Answer DiceSource::roll_harm(const Draw& draw, Harms harms, Dice dice) {
   if (draw.spared) harms = {harms.error};
   const std::array<std::uint64_t, 4> by_strike{0, harms.error, harms.crash, harms.pause};
-  Dice in_use = dice_at(hash_name("call outcomes"));
+  Dice in_use = dice_at(hash_name("call outcomes") + family_of_call(draw));
   const std::int64_t rolled = roll_weighted(draw, dice, [&](const NamedOutcome& outcome) {
     const bool used = in_use.chance(plan_.outcome_share) || rules_->rates[fault_of_call(draw)];
     return used ? outcome.weight * by_strike[place(outcome.strike)] : 0;

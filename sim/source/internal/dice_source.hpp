@@ -1,5 +1,6 @@
 #pragma once
 
+#include <derail/sim/source/internal/pursuer.hpp>
 #include <derail/sim/source/internal/value_rolls.hpp>
 #include <derail/sim/source/plan.hpp>
 #include <derail/sim/world/internal/run_state.hpp>
@@ -11,7 +12,7 @@ namespace derail::detail {
 class LatencyGrid {
  public:
   LatencyGrid() = default;
-  LatencyGrid(Span span, Duration tick);
+  LatencyGrid(Span span, const Plan& plan);
 
   [[nodiscard]] Duration usual(std::uint64_t bits) const {
     return first_ + static_cast<std::int64_t>(scale_below(bits, count_)) * tick_;
@@ -22,6 +23,7 @@ class LatencyGrid {
  private:
   Duration first_{}, tick_{}, most_{};
   std::uint64_t count_ = 1;
+  std::int64_t longest_delay_ = longest_delay;
 };
 
 /// Rolls every decision from dice of its own, which are a hash of the seed, the stream and the
@@ -36,7 +38,7 @@ class DiceSource final : public Source {
   MessageFate decide_message(const Draw& latency) override;
   std::vector<TimedOperation> operations(const Site& site, const Load& load) override;
   std::vector<TimedFault> timed_faults(const Routes& routes) override;
-  [[nodiscard]] std::optional<Time> horizon() const override;
+  [[nodiscard]] std::optional<Time> horizon() const override { return std::nullopt; }
 
  private:
   /// The relative chances of the three things that can strike a call or a probe.
@@ -100,6 +102,7 @@ class DiceSource final : public Source {
   LatencyGrid message_grid_, call_grid_;
   std::uint64_t any_message_fault_ = 0;  // No message is struck more often, out of 2^32.
   Plan plan_;
+  std::optional<Pursuer> pursuer_;
   const RunState* run_ = nullptr;
   const Rules* rules_ = nullptr;
   const Roster* nodes_ = nullptr;

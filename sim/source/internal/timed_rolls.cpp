@@ -26,19 +26,15 @@ std::vector<Address> split_order(const Routes& routes, std::size_t nodes, Dice& 
 
 }  // namespace
 
-std::optional<Time> DiceSource::horizon() const {
-  return may_differ(Kind::fault_phase) ? std::nullopt : Source::horizon();
-}
-
 std::vector<TimedOperation> DiceSource::operations(const Site& site, const Load& load) {
   enum class Rhythm { steady, bursts, one_spell };
   const std::uint64_t on_any_node = site_of(Kind::operation, *site.names[1]).key;
-  if (!may_differ(Kind::operation) || !dice_at(on_any_node).chance(plan_.operation_share))
-    return {};
+  if (!dice_at(on_any_node).chance(plan_.operation_share)) return {};
 
   const std::int64_t allowed =
       load.one_per ? phase() / std::max(*load.one_per, 1ns) + 1 : load.most;
-  const std::int64_t most = std::clamp<std::int64_t>(allowed, 0, most_operations);
+  const std::int64_t full = std::clamp<std::int64_t>(allowed, 0, most_operations);
+  const std::int64_t most = std::min(full, scaled(full, plan_.load.millionths, Rate::one) + 2);
   Dice dice = dice_at(site.key);
   const std::int64_t count = dice.below(4) == 0 ? dice.spread(0, most) : dice.between(0, most);
   const auto rhythm = static_cast<Rhythm>(dice.below(3));

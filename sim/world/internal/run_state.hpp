@@ -19,6 +19,11 @@ struct RunState {
   /// Keeps the run from ending before a delayed message or a late write has come.
   void expect_activity_until(Time time) { quiet_at = std::max(quiet_at, time); }
 
+  void show(const Sign& sign) const {
+    if (lookout.on_sign) [[unlikely]]
+      lookout.on_sign(sign);
+  }
+
   /// A copy of `text` that lasts as long as the run.
   std::string_view keep_text(std::string_view text);
   /// A label that lasts as long as the run, with dashes for the separators of a stream's name.
@@ -40,6 +45,7 @@ struct RunState {
   std::uint64_t system_calls = 0;
   std::vector<std::string> missing_calls;  ///< Each is there once.
   Tracer tracer;
+  Lookout lookout;
   std::pmr::monotonic_buffer_resource arena;  ///< For plain data that lasts as long as the run.
 };
 

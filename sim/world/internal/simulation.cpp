@@ -19,6 +19,7 @@ Simulation::Simulation(const Settings& given, Source& source, const StepReader& 
     network.after_pause();
   };
   judge.are_goals_excused = [this] { return disks.has_excuse_for_goals(); };
+  run.lookout.add_fault = [this](TimedFault fault) { return timed_faults.add(std::move(fault)); };
   network.after_change = [this] { transport.review(); };
 }
 
@@ -89,7 +90,7 @@ Duration Simulation::decide_duration() {
 void Simulation::begin() {
   rules.stretch(slowdown(rules, settings));
   apply_controls(rules, settings);
-  run.decider.source().begin({run, rules, nodes});
+  run.decider.source().begin({run, rules, nodes, run.lookout});
   const Duration duration = decide_duration();
   run.heal_at = Time(duration);
   rules.stretch(times_over(duration, rules.longest_usual_phase));

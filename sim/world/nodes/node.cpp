@@ -174,10 +174,12 @@ bool Node::rarely(Label name) {
   return true;
 }
 
-bool Node::begin_note(std::uint64_t word, std::string_view /*format*/) {
+bool Node::begin_note(std::uint64_t word, std::string_view format) {
   Simulation& sim = sim_of(*this);
   if (!sim.scheduler.alive()) return false;
   sim.run.digest.add(word);
+  if (sim.run.lookout.on_sign && !format.empty()) [[unlikely]]
+    sim.run.show({detail::Sign::Type::line, Process::of(*this), hash_name(format)});
   return sim.run.tracer.on();
 }
 

@@ -29,6 +29,13 @@ TEST(ProgramOutput, LosesItsTimeStampInAStory) {
   }
 }
 
+TEST(ProgramOutput, LinesOfOneKindDifferOnlyInTheirNumbers) {
+  using detail::kind_of_line;
+  const std::uint64_t elected = kind_of_line("Jan 1 00:00:27 8e9e05c5 became leader at term 2");
+  EXPECT_EQ(kind_of_line("Jan 2 00:01:03 91bc3c39 became leader at term 17"), elected);
+  EXPECT_NE(kind_of_line("Jan 1 00:00:27 8e9e05c5 became follower at term 2"), elected);
+}
+
 TEST(ProgramOutput, TellsASanitizersReportFromOtherLines) {
   using detail::sanitizer_finding;
   EXPECT_EQ(sanitizer_finding("SUMMARY: AddressSanitizer: heap-use-after-free a.c:7 in f"),

@@ -59,21 +59,6 @@ TEST(Sources, AListOverDiceChangesOnlyWhatItLists) {
   EXPECT_EQ(actual, expected);
 }
 
-TEST(Sources, NoiseUnderAListIsOnlyLatencies) {
-  Plan noise = find_strategy("uniform").plan(1);
-  noise.only_latencies = true;
-  Lines lines = recording(list_of({"op/client/put#0 = at 0s"}), noise);
-  const std::string digest = lines.back();
-  lines.pop_back();
-  EXPECT_EQ(recording(list_of(lines)).back(), digest);
-  EXPECT_EQ(std::erase_if(lines,
-                          [](const std::string& line) {
-                            return line.find("/latency#") != std::string::npos;
-                          }),
-            3);
-  EXPECT_EQ(lines, Lines{"op/client/put#0 = at 0s"});
-}
-
 TEST(Kinds, AreKnownByTheNamesOfTheirStreams) {
   constexpr Label one = "a", other = "b";
   for (const detail::KindInfo& info : detail::all_kinds) {

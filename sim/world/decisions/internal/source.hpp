@@ -10,17 +10,11 @@
 
 namespace derail::detail {
 
+struct Process;
 struct Roster;
 class Routes;
 struct Rules;
 struct RunState;
-
-/// What a source may read of the world that it decides for.
-struct WorldView {
-  const RunState& run;
-  const Rules& rules;
-  const Roster& nodes;
-};
 
 /// The three decisions about one message.
 struct MessageFate {
@@ -38,6 +32,34 @@ struct TimedFault {
   FaultStep step;
   std::string stream;
   std::uint32_t index = 0;
+};
+
+/// Something that a node has just done, which may tell what part it plays in its system.
+struct Sign {
+  enum class Type : std::uint8_t { probe, line, call, message };
+
+  Type type;
+  const Process& node;
+  /// It is the same for one probe, kind of line, call or type of message, whichever node it is.
+  std::uint64_t family;
+  const Process* receiver = nullptr;  ///< That of a message.
+};
+
+/// Lets a source time its faults by what the nodes do.
+struct Lookout {
+  /// A source may set this as the run begins, to be shown every sign.
+  std::function<void(const Sign&)> on_sign;
+  /// Adds a fault at a time after now, exactly as if Source::timed_faults had given it. It gives
+  /// false, and does nothing, if another has that time or address, or the last is still to come.
+  std::function<bool(TimedFault)> add_fault;
+};
+
+/// What a source may use of the world that it decides for.
+struct WorldView {
+  const RunState& run;
+  const Rules& rules;
+  const Roster& nodes;
+  Lookout& lookout;
 };
 
 /// Answers every question of one run. A world has one source, and cannot tell whether that rolls

@@ -32,6 +32,20 @@ void TimedFaults::schedule(const Routes& routes, std::span<const Outcome> script
   }
 }
 
+// A replay lists it from the start, which puts it before all but other faults in its instant.
+bool TimedFaults::add(TimedFault fault) {
+  const auto clashes = [&](const Scheduled& other) {
+    return other.step.at == fault.step.at ||
+           (other.index == fault.index && other.stream == fault.stream);
+  };
+  const Time at = fault.step.at;
+  if (at >= run_.heal_at || scheduler_.has_first_alarm() ||
+      std::ranges::any_of(scheduled_, clashes))
+    return false;
+  scheduler_.first_at(at, [this, added = Scheduled{std::move(fault)}] { apply(added); });
+  return true;
+}
+
 void TimedFaults::set_clock(Process& process) {
   const Site site = site_of(Kind::clock_skew, process.label);
   process.clock_offset =

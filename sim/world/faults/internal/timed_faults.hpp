@@ -29,6 +29,8 @@ class TimedFaults {
 
   /// `judge` gets a probe for each role that the script strikes.
   void schedule(const Routes& routes, std::span<const Outcome> script, Judge& judge);
+  /// Adds one more during the run, as Lookout::add_fault says.
+  bool add(TimedFault fault);
   void heal();
 
   std::vector<NodeRole> roles;
@@ -50,7 +52,7 @@ class TimedFaults {
   Scheduler& scheduler_;
   Outages& outages_;
   Blockages blockages_;
-  std::vector<Scheduled> scheduled_;
+  std::vector<Scheduled> scheduled_;  ///< Those that were known as the run began.
 };
 
 }  // namespace derail::detail

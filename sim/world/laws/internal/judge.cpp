@@ -211,6 +211,7 @@ void Judge::reach(std::size_t probe) {
   run_.evidence.chose = true;
   const bool first = !std::exchange(state.reached, true);
   Process* const node = scheduler_.current();
+  if (node != nullptr) run_.show({Sign::Type::probe, *node, state.name.hash()});
   bool struck = false;
   if (node != nullptr && run_.decider.source().may_differ(Kind::probe)) {
     const Site site = site_of(Kind::probe, node->label, state.name);

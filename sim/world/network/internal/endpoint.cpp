@@ -46,6 +46,7 @@ void Endpoint::write_with_faults(std::string_view bytes) {
   draw.index = node_.draws.take(draw.site.key);
   Segment last{.kind = Segment::Kind::data, .ends_write = draw.index};
   if (run_.healed) return send(last, bytes);
+  run_.show({Sign::Type::message, node_, port_name_->hash(), &peer_->node_});
 
   Duration delay{};
   const auto head = static_cast<std::size_t>(run_.decider.number(

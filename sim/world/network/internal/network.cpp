@@ -57,7 +57,7 @@ void Network::open(const Rules& rules) {
 void Network::review_screening() {
   scheduler_.screens_all = run_.tracer.on() || strikes_receivers_ || orders_links_ ||
                            blocks_[0].total > 0 || blocks_[1].total > 0;
-  all_depart_alike_ = !scheduler_.screens_all && routes_->is_mesh();
+  all_depart_alike_ = !scheduler_.screens_all && routes_->is_mesh() && !run_.lookout.on_sign;
 }
 
 void Network::set_hops(std::uint16_t hops) {
@@ -109,6 +109,8 @@ void Network::send(Process& from, Address to, Event* event) {
 
 // Its fate is decided first, so that the step of the send can tell of that.
 [[gnu::noinline]] void Network::depart(Event* event) {
+  run_.show(
+      {Sign::Type::message, nodes_[event->from], event->kind->name.hash(), &nodes_[event->to]});
   std::optional<MessageFate> fate;
   if (!blocked(Block::cut, event->from, event->to)) {
     if (!routes_->is_mesh()) set_hops(hops(event->from, event->to));

@@ -87,6 +87,23 @@ Timer Scheduler::at(Time time, std::function<void()>&& action) {
   return alarm.id;
 }
 
+void Scheduler::first_at(Time time, std::function<void()>&& action) {
+  DERAIL_ASSERT(time > run_.now && first_ == nullptr);
+  const Timer timer = at(time, [this, act = std::move(action)] {
+    first_ = nullptr;
+    act();
+  });
+  first_ = alarms_[timer.slot].event;
+}
+
+Event* Scheduler::with_first_in_front(Event* ties) {
+  Event** link = &ties;
+  while (*link != first_) link = &(*link)->next;
+  *link = first_->next;
+  first_->next = ties;
+  return first_;
+}
+
 Timer Scheduler::run_as(Process& owner, const Label& label, Time time,
                         std::function<void()>&& action) {
   if (!alive()) return {};

@@ -151,6 +151,8 @@ DERAIL_INLINE Task* Scheduler::hand_to_task(Process& process, Event* event) {
 }
 
 Event* Scheduler::order_ties(Event* ties) {
+  if (first_ != nullptr && first_->time == run_.now) [[unlikely]]
+    ties = with_first_in_front(ties);
   const Source& source = run_.decider.source();
   if (!source.may_differ(Kind::message_order) && !source.may_differ(Kind::timer_order)) return ties;
   // A program's threads tie thousands of times in a run, so one decision of its kernel orders them.

@@ -91,6 +91,10 @@ class Scheduler {
   }
   /// Runs `action` outside any node.
   Timer at(Time time, std::function<void()>&& action);
+  /// Does the same, as if it had been set before all else that is due then. `time` is after now,
+  /// and there is one such alarm at a time.
+  void first_at(Time time, std::function<void()>&& action);
+  [[nodiscard]] bool has_first_alarm() const { return first_ != nullptr; }
   /// Runs `action` as code of `owner`, unless that crashes first. It does not show in the trace.
   Timer run_as(Process& owner, const Label& label, Time time, std::function<void()>&& action);
   Timer set_timer(Process& owner, const Label& label, Duration delay, Duration period,
@@ -168,6 +172,7 @@ class Scheduler {
   void run_action(Alarm& alarm);
   [[nodiscard]] bool needs_thread_stack(const Event& event) const;
   Event* order_ties(Event* ties);
+  Event* with_first_in_front(Event* ties);
   std::int64_t rank(const Event& event);
   [[nodiscard]] Pulse::Position position() const;
   void grow_pool();
@@ -206,6 +211,8 @@ class Scheduler {
   EventQueue queue_;
   std::size_t cancelled_ = 0;
   std::size_t world_alarms_ = 0;  // That are set.
+
+  Event* first_ = nullptr;  // That of first_at.
 
   std::uint64_t final_digest_ = 0;
 

@@ -97,6 +97,7 @@ Call::Call(Device& device, const Label& label, CallShape shape, std::size_t size
   if (fate_ == CallFate::pause_before) pause_running(device, *caller, label, how_long_);
   if (scheduler.halted()) return;
 
+  if (shape.writes && !shape.is_cached) run.show({Sign::Type::call, *caller, label.hash()});
   began_ = true;
   traced_ = run.tracer.on();
   outcome_ = fate_ <= CallFate::late ? static_cast<CallOutcome>(fate_) : CallOutcome::done;
