@@ -102,18 +102,15 @@ DERAIL_BUG(feed, holes_and_highest_read_apart, world,
   feed_reading_through<ReadsHolesAndHighestApart>(world);
 }
 
-struct SwallowsAbortError : HotStoreWrapper {
+struct NeverAborts : HotStoreWrapper {
   using HotStoreWrapper::HotStoreWrapper;
 
-  Stored<void> abort_write(ChangeSeq number) override {
-    std::ignore = HotStoreWrapper::abort_write(number);
-    return {};
-  }
+  Stored<void> abort_write(ChangeSeq /*number*/) override { return {}; }
 };
 
-DERAIL_BUG(feed, abort_error_swallowed, world,
-           "an old hole is passed though the abort of its write failed") {
-  feed_reading_through<SwallowsAbortError>(world);
+DERAIL_BUG(feed, old_hole_taken_for_dead, world,
+           "an old hole is passed with no abort, though its write may yet commit") {
+  feed_reading_through<NeverAborts>(world);
 }
 
 /// Whether `wider` has passed all that `cursor` has.

@@ -6,7 +6,7 @@
 namespace derail::scenarios {
 
 void feed(World& world, const FeedParts& parts) {
-  const bool on_disk = world.parameter("storage", {{"memory", 80}, "disk"},
+  const bool on_disk = world.parameter("storage", {{"memory", 32}, "disk"},
                                        "whether the stores are SQLite on the disk") == "disk";
   const FeedWorkload workload{
       .writers = draw_count(world, "writers", between(1, 4).allowing(1, 1000), "how many writers"),

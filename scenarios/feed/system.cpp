@@ -78,7 +78,7 @@ void draw_damage(World& world, const FeedParts& parts, bool on_disk, FeedSetting
       parts.stores_detect_damage || (is(parts.open_hot_store, FeedParts::our_hot_store) &&
                                      is(parts.open_feed, FeedParts::our_feed));
   const bool wanted =
-      world.parameter("hot_damage", {"off", {"on", detected ? 1U : 0U}},
+      world.parameter("hot_damage", {"off", {"on", detected ? 3U : 0U}},
                       "whether the files of the hot store and the feeds come to harm") == "on";
   settings.damage = wanted && on_disk;
 }
