@@ -92,7 +92,7 @@ void pipeline(World& world, const PipelineParts& parts) {
 
   const BrokerService& service =
       add_broker(world, "broker", parts.broker.open_broker, on_disk, {{.type = entry_type}},
-                 Pruning::never, {.serve = parts.broker.server});
+                 Pruning::never, {.serve = parts.broker.server, .damage = true});
   add_relays(world, parts, stations, service);
   add_routers(world, parts, on_disk, service);
 
