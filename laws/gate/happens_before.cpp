@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <optional>
 #include <stdexcept>
+#include <utility>
 
 namespace derail::laws {
 namespace {
@@ -27,6 +28,7 @@ using Graph = std::vector<Predecessors>;
 struct Station {
   std::vector<Vertex> produced;
   std::vector<Vertex> delivered;
+  std::vector<StepRef> delivered_at;
   /// How many of `delivered` came before the last of `produced`.
   std::size_t linked = 0;
 };
@@ -45,16 +47,6 @@ std::string abridged(const std::vector<EventId>& events) {
   throw std::out_of_range(fmt::format("station {} is not one of 1 to {}", station, stations));
 }
 
-Verdict out_of_order(StationId station, EventId event, EventId missing) {
-  const bool same_sender = missing.sender == event.sender;
-  return broken(same_sender ? "FIFO order broken" : "causal order broken",
-                fmt::format("{} before {}, as station {} had {} it before producing {}",
-                            to_string(missing), to_string(event), event.sender,
-                            same_sender ? "produced" : "delivered", to_string(event)),
-                fmt::format("station {} delivered {} without {}", station, to_string(event),
-                            to_string(missing)));
-}
-
 }  // namespace
 
 std::string to_string(const EventId& event) {
@@ -63,9 +55,12 @@ std::string to_string(const EventId& event) {
 
 struct HappensBefore::History {
   DeliveryPromise promise;
+  std::uint64_t earlier = 0;
+  std::string prefix;
   std::vector<Station> stations;
   Graph graph;
   std::vector<EventId> events;          // for each vertex
+  std::vector<StepRef> produced_at;     // for each vertex
   std::vector<std::uint8_t> delivered;  // for each vertex, a flag for each station
 
   [[nodiscard]] std::size_t index_of(StationId station) const {
@@ -76,10 +71,23 @@ struct HappensBefore::History {
 
   [[nodiscard]] std::optional<Vertex> find(EventId event) const {
     const std::size_t sender = static_cast<std::size_t>(event.sender) - 1;
-    if (sender >= stations.size() || event.number - 1 >= stations[sender].produced.size()) {
-      return std::nullopt;
-    }
-    return stations[sender].produced[event.number - 1];
+    const std::uint64_t place = event.number - earlier - 1;
+    if (sender >= stations.size() || place >= stations[sender].produced.size()) return std::nullopt;
+    return stations[sender].produced[place];
+  }
+
+  [[nodiscard]] std::string name_of(StationId station) const { return prefix + to_string(station); }
+
+  [[nodiscard]] bool is_earlier(EventId event) const {
+    return static_cast<std::size_t>(event.sender) - 1 < stations.size() &&
+           event.number - 1 < earlier;
+  }
+
+  /// It searches, so only a verdict asks. The step is empty if there is no such delivery.
+  [[nodiscard]] StepRef delivered_at(std::size_t station, std::optional<Vertex> vertex) const {
+    const Station& of = stations[station];
+    const auto found = std::find(of.delivered.begin(), of.delivered.end(), vertex);
+    return found == of.delivered.end() ? StepRef() : of.delivered_at[found - of.delivered.begin()];
   }
 
   [[nodiscard]] std::size_t flag(Vertex vertex, std::size_t station) const {
@@ -100,17 +108,35 @@ struct HappensBefore::History {
   [[nodiscard]] std::optional<Vertex> missing_predecessor(Vertex vertex,
                                                           std::size_t station) const {
     if (promise.order == DeliveryOrder::Any) return std::nullopt;
-    for (const Vertex earlier : graph[vertex]) {
+    for (const Vertex before : graph[vertex]) {
       const bool promised =
-          promise.order == DeliveryOrder::Causal || events[earlier].sender == events[vertex].sender;
-      if (promised && !delivered[flag(earlier, station)]) return earlier;
+          promise.order == DeliveryOrder::Causal || events[before].sender == events[vertex].sender;
+      if (promised && !delivered[flag(before, station)]) return before;
     }
     return std::nullopt;
   }
+
+  Verdict out_of_order(StationId station, Vertex vertex, Vertex missing) const {
+    const StationId sender = events[vertex].sender;
+    const bool same_sender = events[missing].sender == sender;
+    const std::string early = to_string(events[missing]);
+    const std::string late = to_string(events[vertex]);
+    return broken(same_sender ? "FIFO order broken" : "causal order broken",
+                  fmt::format("{} before {}, as {} had {} it before producing {}", early, late,
+                              name_of(sender), same_sender ? "produced" : "delivered", late),
+                  fmt::format("{} delivered {} without {}", name_of(station), late, early))
+        .citing(produced_at[missing], early + " is produced")
+        .citing(same_sender ? StepRef() : delivered_at(index_of(sender), missing),
+                fmt::format("{} learns of {}", name_of(sender), early))
+        .citing(produced_at[vertex], late + " is produced after it");
+  }
 };
 
-HappensBefore::HappensBefore(std::size_t stations, DeliveryPromise promise)
+HappensBefore::HappensBefore(std::size_t stations, DeliveryPromise promise, std::uint64_t earlier,
+                             std::string prefix)
     : history_(std::make_unique<History>()) {
+  history_->earlier = earlier;
+  history_->prefix = std::move(prefix);
   history_->promise = promise;
   history_->stations.resize(stations);
 }
@@ -128,31 +154,39 @@ EventId HappensBefore::produced(StationId station) {
     history.note_predecessor(predecessors, sender.delivered[sender.linked++]);
   }
 
-  const EventId event{station, sender.produced.size() + 1};
+  const EventId event{station, history.earlier + sender.produced.size() + 1};
   sender.produced.push_back(history.events.size());
   history.events.push_back(event);
+  history.produced_at.push_back(this_step());
   history.delivered.resize(history.delivered.size() + history.stations.size());
   return event;
+}
+
+StepRef HappensBefore::produced_at(EventId event) const {
+  const std::optional<Vertex> vertex = history_->find(event);
+  return vertex ? history_->produced_at[*vertex] : StepRef();
 }
 
 Verdict HappensBefore::delivered(StationId station, EventId event) {
   History& history = *history_;
   const std::size_t receiver = history.index_of(station);
   const std::optional<Vertex> vertex = history.find(event);
-  if (!vertex) {
+  if (!vertex && !history.is_earlier(event)) {
     return broken("event invented", "only events that a station has produced",
-                  fmt::format("station {} delivered {}", station, to_string(event)));
+                  fmt::format("{} delivered {}", history.name_of(station), to_string(event)));
   }
-  if (history.delivered[history.flag(*vertex, receiver)]) {
+  if (!vertex || history.delivered[history.flag(*vertex, receiver)]) {
     if (!history.promise.exactly_once) return {};
     return broken("delivered twice", "each event once at each station",
-                  fmt::format("station {} delivered {} again", station, to_string(event)));
+                  fmt::format("{} delivered {} again", history.name_of(station), to_string(event)))
+        .citing(history.delivered_at(receiver, vertex), "this is the first delivery");
   }
   if (const auto missing = history.missing_predecessor(*vertex, receiver)) {
-    return out_of_order(station, event, history.events[*missing]);
+    return history.out_of_order(station, *vertex, *missing);
   }
   history.delivered[history.flag(*vertex, receiver)] = 1;
   history.stations[receiver].delivered.push_back(*vertex);
+  history.stations[receiver].delivered_at.push_back(this_step());
   return {};
 }
 
@@ -166,13 +200,15 @@ void HappensBefore::rewind(StationId station, std::size_t count) {
   for (; restarted.delivered.size() > count; restarted.delivered.pop_back()) {
     history_->delivered[history_->flag(restarted.delivered.back(), index)] = 0;
   }
+  restarted.delivered_at.resize(restarted.delivered.size());
   restarted.linked = std::min(restarted.linked, count);
 }
 
 bool HappensBefore::has_delivered(StationId station, EventId event) const {
   const std::size_t index = history_->index_of(station);
   const std::optional<Vertex> vertex = history_->find(event);
-  return vertex && history_->delivered[history_->flag(*vertex, index)];
+  return vertex ? history_->delivered[history_->flag(*vertex, index)] != 0
+                : history_->is_earlier(event);
 }
 
 std::vector<EventId> HappensBefore::lacks(StationId station) const {
@@ -199,13 +235,16 @@ bool HappensBefore::complete() const {
 Verdict HappensBefore::delivered_everywhere() const {
   if (complete()) return {};
   std::string lacking;
+  EventId first;
   for (std::uint32_t station = 1; station <= history_->stations.size(); ++station) {
     const std::vector<EventId> events = lacks(StationId{station});
     if (events.empty()) continue;
-    lacking += fmt::format("{}station {} lacks {}", lacking.empty() ? "" : "; ", station,
-                           abridged(events));
+    if (lacking.empty()) first = events.front();
+    lacking += fmt::format("{}{} lacks {}", lacking.empty() ? "" : "; ",
+                           history_->name_of(StationId{station}), abridged(events));
   }
-  return broken("event not delivered", "every event at every station", lacking);
+  return broken("event not delivered", "every event at every station", lacking)
+      .citing(produced_at(first), to_string(first) + " is produced");
 }
 
 std::vector<EventId> HappensBefore::causal_past(EventId event) const {

@@ -43,13 +43,20 @@ struct DeliveryPromise {
 /// delivers its own events too.
 class HappensBefore {
  public:
-  explicit HappensBefore(std::size_t stations, DeliveryPromise promise = {});
+  /// Before the graph begins, each station has produced `earlier` events and all have delivered
+  /// them. They are in no count and no list. Verdicts put `prefix` before a station's number, so
+  /// that they can use the names of its nodes.
+  explicit HappensBefore(std::size_t stations, DeliveryPromise promise = {},
+                         std::uint64_t earlier = 0, std::string prefix = "station ");
   HappensBefore(HappensBefore&&) noexcept;
   HappensBefore& operator=(HappensBefore&&) noexcept;
   ~HappensBefore();
 
   /// Records the station's next event.
   EventId produced(gate::StationId station);
+
+  /// Returns the step at which the event was recorded, for a verdict to cite. It may be empty.
+  [[nodiscard]] StepRef produced_at(EventId event) const;
 
   /// Judges a delivery, and records it if it keeps the promise.
   Verdict delivered(gate::StationId station, EventId event);

@@ -35,6 +35,7 @@ class WholeComputes {
   struct Tick {
     Compute compute;
     std::uint64_t accepted = 0;
+    StepRef began_at;
   };
 
   Verdict check_last_tick(std::optional<std::uint64_t> next_tick) const;
@@ -52,6 +53,7 @@ class SingleWriter {
  private:
   std::optional<std::uint64_t> term_;
   std::string writer_;
+  StepRef began_at_;
 };
 
 }  // namespace derail::laws

@@ -3,8 +3,9 @@
 #include <derail/laws/gate/happens_before.hpp>
 #include <derail/model/gate/version_vector.hpp>
 
-#include <algorithm>
+#include <cstddef>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 namespace derail::scenarios {
@@ -12,31 +13,30 @@ namespace derail::scenarios {
 /// Which events a station has taken in.
 class Intake {
  public:
+  static constexpr std::size_t usual_most_gaps = 128;
+
+  /// Each save copies the intake, so it remembers what lies past `most_gaps` gaps and no more. An
+  /// event that it does not remember is just sent again.
+  explicit Intake(gate::VersionVector through = {}, std::size_t most_gaps = usual_most_gaps)
+      : through_(std::move(through)), most_gaps_(most_gaps) {}
+
   /// It has all of the sender's events up to this one.
   [[nodiscard]] std::uint64_t through(gate::StationId sender) const { return through_[sender]; }
+  [[nodiscard]] const gate::VersionVector& through() const { return through_; }
+  [[nodiscard]] bool has(laws::EventId event) const;
 
-  void add(laws::EventId event) {
-    if (event.number <= through(event.sender)) return;
-    const auto place = std::ranges::lower_bound(beyond_, event);
-    if (event.number > through(event.sender) + 1) {
-      const bool known = place != beyond_.end() && *place == event;
-      if (!known && beyond_.size() < most_beyond) beyond_.insert(place, event);
-      return;
-    }
-    auto joined = place;
-    while (joined != beyond_.end() && *joined == laws::EventId{event.sender, event.number + 1}) {
-      event = *joined++;
-    }
-    through_.raise(event.sender, event.number);
-    beyond_.erase(place, joined);
-  }
+  void add(laws::EventId event);
 
  private:
-  // Each save copies these. One that is not remembered is just sent again.
-  static constexpr std::size_t most_beyond = 128;
+  /// Consecutive events of one sender, with a gap before them.
+  struct Stretch {
+    std::uint64_t first;
+    laws::EventId last;
+  };
 
   gate::VersionVector through_;
-  std::vector<laws::EventId> beyond_;  // Those after a gap, in order.
+  std::size_t most_gaps_;
+  std::vector<Stretch> beyond_;  // In order.
 };
 
 }  // namespace derail::scenarios

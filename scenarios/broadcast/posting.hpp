@@ -5,6 +5,8 @@
 #include <derail/model/gate/version_vector.hpp>
 
 #include <cstdint>
+#include <span>
+#include <vector>
 
 namespace derail::scenarios {
 
@@ -20,6 +22,20 @@ struct Posting {
   [[nodiscard]] std::uint64_t stations_heard() const {
     return knowledge.size() - (id.number == 1 ? 1 : 0);
   }
+
+  bool operator==(const Posting&) const = default;
+};
+
+/// A posting never changes and lasts as long as the run, so stations and messages share it.
+using Postings = std::span<const Posting* const>;
+
+/// The events that a station has produced. It only ever grows.
+struct Outbox {
+  /// Every station had the events up to this number before the run, so they are not kept.
+  std::uint64_t pruned = 0;
+  std::vector<const Posting*> events;
+
+  [[nodiscard]] std::uint64_t last() const { return pruned + events.size(); }
 };
 
 }  // namespace derail::scenarios

@@ -1,26 +1,37 @@
+#include <derail/assert.hpp>
 #include <derail/scenarios/broadcast/station.hpp>
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 namespace derail::scenarios {
 namespace {
 
+using broadcasting::index_of;
+using broadcasting::station_at;
+
 constexpr Duration save_delay = 5ms;
 constexpr Duration restart_delay = 10ms;
-constexpr gate::EpochAddress first_epoch{1, gate::StationId{1}, 1};
 
-std::size_t index_of(gate::StationId station) { return static_cast<std::size_t>(station) - 1; }
-gate::StationId station_at(Address node) { return static_cast<gate::StationId>(node.index() + 1); }
-
-/// Tries a store call several times. After that the station cannot know what was saved, so it
-/// starts again from whatever was.
-auto retry_or_restart(Node& self, auto call) {
-  constexpr int most_tries = 8;
-  for (int tries = 0; tries < most_tries; ++tries) {
-    if (auto result = call()) return result;
+/// Repeats `attempt` until it gives true. After a few tries the station cannot know what was saved,
+/// so it starts again from whatever was.
+void retry_or_restart(Node& self, int tries, auto attempt) {
+  while (!attempt()) {
+    if (--tries == 0) self.restart(restart_delay);
   }
-  self.restart(restart_delay);
+}
+
+/// Makes a write of so many entries, with retries. Gives false if it is too large.
+bool write_entries(Node& self, int tries, Store<SavedState> store, Label label, auto change,
+                   const auto& update) {
+  bool fits = true;
+  retry_or_restart(self, tries, [&] {
+    const auto result = store.of_size(update.entries.size()).write(label, change, update);
+    fits = result || !result.error().too_large;
+    return result || !fits;
+  });
+  return fits;
 }
 
 /// The saved state in place, as a mapped file would be: a restart copies none of the outbox.
@@ -29,32 +40,12 @@ struct Loaded {
   [[nodiscard]] std::string describe() const { return state->checkpoint->describe(); }
 };
 
-struct Save {
-  std::uint64_t number;
-  std::shared_ptr<const Checkpoint> checkpoint;
-  const Posting* produced;
-  std::vector<const Posting*> delivered;
-
-  [[nodiscard]] std::string describe() const {
-    return checkpoint->describe() + (produced != nullptr ? ", " + to_string(produced->id) : "");
-  }
+struct Life {
+  int number;
+  [[nodiscard]] std::string describe() const { return fmt::format("life {}", number + 1); }
 };
 
 }  // namespace
-
-std::string Checkpoint::describe() const { return fmt::format("{} delivered", deliveries); }
-
-std::string Station::Events::describe() const {
-  std::string text;
-  for (const Posting* posting : postings())
-    (text += text.empty() ? "" : " ") += to_string(posting->id);
-  return text;
-}
-
-std::string Station::Ack::describe() const {
-  return fmt::format("through {}{}", through,
-                     generation == 0 ? "" : fmt::format(", generation {}", generation));
-}
 
 Station::Station(Node& self, const StationContext* context, Store<SavedState> store)
     : self_(self),
@@ -63,69 +54,105 @@ Station::Station(Node& self, const StationContext* context, Store<SavedState> st
       id_(station_at(self.address())),
       producer_(*gate::Producer::create(id_)),
       others_(self.peers().first(context->stations - 1)),
-      peers_(context->stations) {
-  restore();
-  self.on_operation("produce", context->event_gap, [this](int) { produce(); });
-  self.on<Event>([this](Event event, Address from) { received({&event.posting, 1}, from); });
-  self.on<Events>(
-      [this](const Events& events, Address from) { received(events.postings(), from); });
-  self.on<Ack>([this](const Ack& ack, Address from) { acknowledged(ack, from); });
-  if (context->has_epochs) {
-    self.on<Epoch>([this](const Epoch& epoch, Address from) {
+      owed_ack_(context->stations) {}
+
+void Station::start() {
+  const auto load = [](SavedState& state, Life life) {
+    state.begin_life(life.number);
+    return Loaded{&state};
+  };
+  StoreResult<Loaded> loaded;
+  retry_or_restart(self_, context_.tries, [&] {
+    loaded = store_.write("load", load, Life{self_.restarts()});
+    return loaded.has_value();
+  });
+  restore(*loaded->state);
+  if (self_.restarts() > 0) {
+    self_.landmark("goes on from {} delivered and {} held", deliveries_, backlog_->size());
+  }
+  context_.ledger->started(id_, checkpoint(), backlog_->size());
+  resender_ = context_.make_resender(self_, context_, *outbox_);
+
+  self_.on_operation("produce", context_.event_gap, [this](int) { produce(); });
+  self_.on<broadcasting::Event>(
+      [this](broadcasting::Event event, Address from) { received({&event.posting, 1}, from); });
+  self_.on<broadcasting::Events>([this](const broadcasting::Events& events, Address from) {
+    received(events.postings(), from);
+  });
+  self_.on<broadcasting::Ack>([this](const broadcasting::Ack& ack, Address from) {
+    context_.ledger->heard(self_.address(), from, ack);
+    resender_->acknowledged(ack, from);
+  });
+  if (context_.has_epochs) {
+    self_.on<broadcasting::Epoch>([this](const broadcasting::Epoch& epoch, Address from) {
       adopt(epoch.address);
       schedule_save(from);
     });
-    self.on_operation("declare an epoch", context->event_gap * 8, [this](int) { declare_epoch(); });
-    if (id_ == first_epoch.station && !epoch_) adopt(first_epoch);
+    self_.on_operation("declare an epoch", context_.event_gap * 8,
+                       [this](int) { declare_epoch(); });
+    if (id_ == context_.first_epoch.station && !epoch_) adopt(context_.first_epoch);
   }
-  publish_outbox();
+  deliver_released();
+  resender_->saved(saved_epoch_);
 }
 
-void Station::restore() {
-  const auto load = [](const SavedState& state) { return Loaded{&state}; };
-  const SavedState& saved =
-      *retry_or_restart(self_, [&] { return store_.read("load", load); })->state;
+void Station::restore(const SavedState& saved) {
   const Checkpoint& checkpoint = *saved.checkpoint;
-  backlog_ = checkpoint.backlog();
+  backlog_ = checkpoint.progress(saved.held);
   producer_ = *gate::Producer::create(id_, checkpoint.knowledge, checkpoint.clock);
-  outbox_ = &saved.outbox;
-  saves_ = saved.saves;
   intake_ = checkpoint.intake;
   epoch_ = saved_epoch_ = checkpoint.epoch;
-
-  GroundTruth& truth = *context_.truth;
-  context_.restarted_holding.reach_if(backlog_->size() > 0);
-  context_.redelivering.reach_if(checkpoint.deliveries < truth.graph.delivery_count(id_));
-  truth.graph.rewind(id_, checkpoint.deliveries);
-  truth.epochs[index_of(id_)] = epoch_;
+  deliveries_ = checkpoint.deliveries;
+  saves_ = saved.saves;
+  if (saved.outbox) {
+    outbox_ = &*saved.outbox;
+  } else {
+    load_outbox(checkpoint.knowledge[id_]);
+  }
 }
+
+void Station::load_outbox(std::uint64_t last) {
+  file_ = context_.make_outbox_file(self_.disk(), id_, context_.stations);
+  std::optional<std::vector<Posting>> postings;
+  retry_or_restart(self_, context_.tries, [&] {
+    postings = file_->load(last - context_.earlier_events);
+    return postings.has_value();
+  });
+  SharedEvents& shared = *context_.shared;
+  outbox_ = filed_ = &shared.outboxes.emplace_back(Outbox{.pruned = context_.earlier_events});
+  for (Posting& posting : *postings) {
+    filed_->events.push_back(&shared.postings.emplace_back(std::move(posting)));
+  }
+}
+
+// Producing and delivering.
 
 std::uint64_t Station::reading() const { return self_.clock().time_since_epoch() / 1ms; }
 
+// An event exists once it is saved. If a crash comes before it is sent, the resender sends it.
 void Station::produce() {
   auto event = *producer_.produce(reading(), 0, nullptr);
-  const Posting& posting = context_.truth->postings.emplace_back(Posting{
-      {id_, outbox_->size() + 1}, event.stamp, std::move(event.dep), epoch_.value_or(first_epoch)});
+  const Posting& posting =
+      context_.shared->postings.emplace_back(Posting{{id_, outbox_->last() + 1},
+                                                     event.stamp,
+                                                     std::move(event.dep),
+                                                     epoch_.value_or(context_.first_epoch)});
   backlog_->offer(posting, std::numeric_limits<std::size_t>::max());
-  save(&posting);
-  publish_outbox();
-}
-
-// An event exists once it is saved, so after a crash this may have one to catch up on.
-void Station::publish_outbox() {
-  GroundTruth& truth = *context_.truth;
-  for (auto& known = truth.produced[index_of(id_)]; known.size() < outbox_->size();) {
-    known.push_back((*outbox_)[known.size()]);
-    truth.graph.produced(id_);
-    self_.note("produces {}#{}", index_of(id_) + 1, known.size());
-    self_.send(others_, Event{known.back()});
+  if (file_) {
+    retry_or_restart(self_, context_.tries,
+                     [&] { return file_->write(filed_->events.size(), posting); });
+    filed_->events.push_back(&posting);
   }
+  save(&posting);
+  self_.note("produces {}#{}", index_of(id_) + 1, posting.id.number);
+  self_.send(others_, broadcasting::Event{&posting});
   deliver_released();
-  schedule_resend();
+  resender_->saved(saved_epoch_);
 }
 
 void Station::received(Postings postings, Address from) {
   take(postings);
+  context_.ledger->received(id_, postings, intake_, *backlog_);
   // A busy station lets several events become deliverable before it picks one.
   if (!self_.rarely("be busy")) deliver_released();
   schedule_save(from);
@@ -133,7 +160,7 @@ void Station::received(Postings postings, Address from) {
 
 void Station::take(Postings postings) {
   for (const Posting* posting : postings) {
-    if (offer(*posting) != Backlog::Answer::refused) mark_taken(*posting);
+    if (offer(*posting) != Backlog::Answer::refused) intake_.add(posting->id);
   }
 }
 
@@ -145,28 +172,29 @@ Backlog::Answer Station::offer(const Posting& posting) {
   return answer;
 }
 
-void Station::mark_taken(const Posting& posting) { intake_.add(posting.id); }
-
 void Station::deliver_released() {
-  while (const Posting* posting = backlog_->release()) {
-    self_.note("delivers {}#{}", index_of(posting->id.sender) + 1, posting->id.number);
-    laws::HappensBefore& graph = context_.truth->graph;
-    if (const Verdict verdict = graph.delivered(id_, posting->id); !verdict.holds()) {
-      (graph.has_delivered(id_, posting->id) ? context_.once : context_.order).check(verdict);
-    }
-    producer_.observe(reading(), posting->stamp, posting->knowledge);
-    if (index_of(id_) < context_.gateways) unlogged_.push_back(posting);
-  }
+  while (const Posting* posting = backlog_->release()) deliver(*posting);
   if (!unlogged_.empty()) schedule_save(self_.address());
 }
+
+void Station::deliver(const Posting& posting) {
+  self_.note("delivers {}#{}", index_of(posting.id.sender) + 1, posting.id.number);
+  context_.ledger->delivered(id_, posting.id);
+  ++deliveries_;
+  producer_.observe(reading(), posting.stamp, posting.knowledge);
+  if (index_of(id_) < context_.gateways) unlogged_.push_back(&posting);
+}
+
+// Epochs.
 
 void Station::adopt(gate::EpochAddress address) {
   if (epoch_ == address) return;
   const auto adopted = backlog_->adopt(address);
   if (adopted) {
-    self_.note("adopts generation {} of station {}", address.generation,
-               index_of(address.station) + 1);
-    context_.truth->epochs[index_of(id_)] = epoch_ = address;
+    self_.landmark("adopts generation {} of s{}", address.generation,
+                   index_of(address.station) + 1);
+    epoch_ = address;
+    context_.ledger->adopted(id_, address);
     schedule_save(self_.address());
     deliver_released();
   } else if (address.generation == epoch_->generation) {
@@ -178,12 +206,14 @@ void Station::adopt(gate::EpochAddress address) {
 
 // The declaration is named by its generation alone, so one that a crash undid is made alike again.
 void Station::declare_epoch() {
-  const std::uint64_t generation = epoch_.value_or(first_epoch).generation + 1;
+  const std::uint64_t generation = epoch_.value_or(context_.first_epoch).generation + 1;
   adopt({generation, id_, generation});
 }
 
+// Saving and acknowledging.
+
 void Station::schedule_save(Address sender) {
-  peers_[sender.index()].owed_ack = sender != self_.address();
+  owed_ack_[sender.index()] = sender != self_.address();
   if (std::exchange(save_scheduled_, true)) return;
   self_.after("save", save_delay, [this] {
     deliver_released();
@@ -192,64 +222,61 @@ void Station::schedule_save(Address sender) {
   });
 }
 
+Checkpoint Station::checkpoint() const {
+  return {backlog_->progress(), producer_.knowledge(), producer_.clock(), intake_, epoch_,
+          deliveries_};
+}
+
 void Station::save(const Posting* produced) {
-  auto checkpoint = std::make_shared<const Checkpoint>(backlog_->snapshot(), producer_.knowledge(),
-                                                       producer_.clock(), intake_, epoch_,
-                                                       context_.truth->graph.delivery_count(id_));
-  const auto write = [](SavedState& state, const Save& update) {
-    if (std::exchange(state.saves, update.number) == update.number) return;
-    state.checkpoint = update.checkpoint;
-    if (update.produced != nullptr) state.outbox.push_back(update.produced);
-    state.log.insert(state.log.end(), update.delivered.begin(), update.delivered.end());
-  };
-  const Save update{++saves_, std::move(checkpoint), produced, std::exchange(unlogged_, {})};
-  retry_or_restart(self_, [&] { return store_.write("save", write, update); });
-  if (std::exchange(saved_epoch_, epoch_) != epoch_) schedule_resend();
-
-  const gate::EpochAddress epoch = epoch_.value_or(gate::EpochAddress{0});
+  Save update{.id = {self_.restarts(), ++saves_},
+              .checkpoint = std::make_shared<const Checkpoint>(checkpoint()),
+              .produced = produced,
+              .entries = backlog_->held()};
+  update.held = update.entries.size();
+  update.entries.insert(update.entries.end(), unlogged_.begin(), unlogged_.end());
+  unlogged_.clear();
+  write(std::move(update));
+  if (std::exchange(saved_epoch_, epoch_) != epoch_) resender_->saved(saved_epoch_);
   for (const Address peer : others_) {
-    if (!std::exchange(peers_[peer.index()].owed_ack, false)) continue;
-    self_.send(peer, Ack{intake_.through(station_at(peer)), epoch.generation, epoch.station});
+    if (!owed_ack_[peer.index()]) continue;
+    owed_ack_[peer.index()] = false;
+    acknowledge(peer);
   }
 }
 
-void Station::acknowledged(const Ack& ack, Address from) {
-  Peer& peer = peers_[from.index()];
-  peer.acked.through = std::max(peer.acked.through, ack.through);
-  if (ack.generation > peer.acked.generation) {
-    peer.acked.generation = ack.generation;
-    peer.acked.declarer = ack.declarer;
+// The store does not say how much it takes, so the pieces are halved until they fit.
+void Station::write(Save save) {
+  if (try_write(save)) return;
+  context_.saved_in_pieces.reach();
+  const std::vector<const Posting*> entries = std::exchange(save.entries, {});
+  for (std::size_t size = (entries.size() + 1) / 2; save.sent_ahead < entries.size();) {
+    size = std::min(size, entries.size() - save.sent_ahead);
+    const Postings next = Postings(entries).subspan(save.sent_ahead, size);
+    const SavePiece piece{save.id, save.sent_ahead, {next.begin(), next.end()}};
+    if (write_entries(self_, context_.tries, store_, "save piece", &SavedState::write_piece,
+                      piece)) {
+      save.sent_ahead += size;
+    } else {
+      DERAIL_ASSERT(size > 1);
+      size /= 2;
+    }
   }
-  // A peer that is catching up gets its next window at once.
-  if (peer.resent_through != 0 && peer.acked.through >= peer.resent_through) {
-    peer.resent_through = 0;
-    static_cast<void>(resend(from));
-  }
+  const bool fits = try_write(save);
+  DERAIL_ASSERT(fits);
 }
 
-// False if the peer lacks nothing.
-bool Station::resend(Address to) {
-  Peer& peer = peers_[to.index()];
-  const bool lacks_epoch = saved_epoch_ && peer.acked.generation <= saved_epoch_->generation &&
-                           (peer.acked.generation < saved_epoch_->generation ||
-                            peer.acked.declarer != saved_epoch_->station);
-  if (lacks_epoch) self_.send(to, Epoch{*saved_epoch_});
-  if (peer.acked.through == outbox_->size()) return lacks_epoch;
-
-  peer.resent_through = std::min(outbox_->size(), peer.acked.through + context_.window);
-  context_.resent.reach();
-  self_.send(to, Events{outbox_, peer.acked.through, peer.resent_through - peer.acked.through});
-  return true;
+bool Station::try_write(const Save& save) {
+  return write_entries(self_, context_.tries, store_, "save", &SavedState::write, save);
 }
 
-void Station::schedule_resend() {
-  if (std::exchange(resend_scheduled_, true)) return;
-  self_.after("resend", context_.resend_after, [this] {
-    resend_scheduled_ = false;
-    bool unfinished = false;
-    for (const Address peer : others_) unfinished |= resend(peer);
-    if (unfinished) schedule_resend();
-  });
+void Station::acknowledge(Address peer) {
+  const gate::EpochAddress epoch = epoch_.value_or(gate::EpochAddress{0});
+  send(peer, {intake_.through(station_at(peer)), epoch.generation, epoch.station});
+}
+
+void Station::send(Address to, const broadcasting::Ack& ack) {
+  self_.send(to, ack);
+  context_.ledger->sent(self_.address(), to, ack);
 }
 
 }  // namespace derail::scenarios

@@ -73,5 +73,21 @@ DERAIL_BUG(broadcast, never_stale, world, "a FIFO gate keeps the laws, but lets 
   broadcast(world, through_gate<NeverStale>({Order::Fifo}));
 }
 
+struct NarrowsNumber : gate::Fifo {
+  static bool deliverable(const Progress& progress, StationId sender, Dep number) {
+    return gate::Fifo::deliverable(progress, sender, number) && !stale(progress, sender, number);
+  }
+  static bool stale(const Progress& progress, StationId sender, Dep number) {
+    return static_cast<std::uint32_t>(number) <= progress[sender];
+  }
+};
+
+// After electric-sql/electric/pull/4761.
+DERAIL_BUG(
+    broadcast, number_in_32_bits, world,
+    "a FIFO gate compares the low 32 bits of an event's number with all 64 of its progress") {
+  broadcast(world, through_gate<NarrowsNumber>({Order::Fifo}));
+}
+
 }  // namespace
 }  // namespace derail::scenarios

@@ -1,4 +1,4 @@
-// Faulty hosts, observers and stores around a sound router.
+// Faulty hosts and observers around a sound router.
 
 #include <derail/scenarios/failover/failover.hpp>
 #include <derail/scenarios/failover/host.hpp>
@@ -49,8 +49,7 @@ struct TakesBackwardForDuplicate : Host {
     if (head || !std::holds_alternative<router::SequenceBackward>(head.error())) {
       return Host::refuse(offer, head);
     }
-    const BatchId id = offer.batch->id;
-    self_.send(deployment_.options.sources[id.source], Applied{id});
+    reply(Applied{offer.batch->id});
   }
 };
 
@@ -64,7 +63,7 @@ struct FeedsOnAfterRefusal : Host {
 
   void refuse(const Offer& offer, const Dispatched& head) override {
     for (std::size_t next = 1; !head && next < offer.batch->items.size(); ++next) {
-      static_cast<void>(dispatch(offer, next));
+      static_cast<void>(dispatch(offer, next, false));
     }
     Host::refuse(offer, head);
   }
@@ -78,8 +77,9 @@ DERAIL_BUG(failover, refused_compute_goes_on, world,
 struct TrustsRedelivery : Host {
   using Host::Host;
 
-  [[nodiscard]] bool collides(const Dispatched& head) const override {
-    return !head && Host::collides(head);
+  Dispatched dispatch(const Offer& offer, std::size_t sequence, bool park) override {
+    const Dispatched result = Host::dispatch(offer, sequence, park);
+    return result && *result == 0 ? 1 : result;
   }
 };
 
@@ -125,22 +125,14 @@ DERAIL_BUG(failover, position_not_kept, world,
 struct NeverParks : Host {
   using Host::Host;
 
-  [[nodiscard]] bool should_park(const router::Error& /*error*/, int /*failures*/) const override {
-    return false;
+  void stall(const router::Error& error) override {
+    Host::stall(error);
+    if (open_) open_->park = false;
   }
 };
 
 DERAIL_BUG(failover, poison_blocks_stream, world, "an undecodable event is retried for ever") {
   failover_with<NeverParks>(world);
-}
-
-// After JasperFx/marten/issues/3789.
-DERAIL_BUG(failover, no_fence, world, "ownership is checked at promotion, and never by a write") {
-  failover(world, {.guard = [](const Contents& contents, const Write& write) {
-             Write unfenced = write;
-             if (write.kind != Write::Kind::claim) unfenced.lease = contents.lease;
-             return fence_and_position(contents, unfenced);
-           }});
 }
 
 // Resuming.
@@ -256,7 +248,10 @@ DERAIL_BUG(failover, term_reused_after_restart, world,
 struct KeepsPinnedRouter : Host {
   using Host::Host;
 
-  [[nodiscard]] bool is_router_spoilt() const override { return false; }
+  void step_down() override {
+    open_.reset();
+    Host::step_down();
+  }
 };
 
 DERAIL_BUG(failover, stale_pin_kept, world,
@@ -265,9 +260,16 @@ DERAIL_BUG(failover, stale_pin_kept, world,
 }
 
 struct OffersTwinOfPin : Host {
+  using Host::handle;
   using Host::Host;
 
-  [[nodiscard]] bool looks_like_pin(const Offer& /*offer*/) const override { return false; }
+  void handle(const Offer& offer) override {
+    const BatchId id = offer.batch->id;
+    if (!open_ || open_->offer.batch->id == id || admitted_[id.source] >= id.number) {
+      return Host::handle(offer);
+    }
+    if (const Dispatched head = dispatch(offer, 0, false); collides(head)) refuse(offer, head);
+  }
 };
 
 DERAIL_BUG(failover, twin_takes_pin, world,
@@ -292,6 +294,100 @@ struct RemembersOrderToPark : Observer {
 DERAIL_BUG(failover, parking_outlives_term, world,
            "an order to park that is cut short by a failover falls on an event of a later term") {
   failover_with<RemembersOrderToPark>(world);
+}
+
+// Needless work.
+
+struct RefusesRepeats : Host {
+  using Host::handle;
+  using Host::Host;
+
+  void handle(const Offer& offer) override {
+    if (!open_ || open_->offer.batch->id != offer.batch->id) return Host::handle(offer);
+    refuse(offer, fail(router::PositionConflict{{offer.tick, 0}}));
+  }
+};
+
+// After akka/akka-persistence-r2dbc/pull/257.
+DERAIL_BUG(failover, repeat_refused, world,
+           "a repeat of the batch that is under way is refused as a collision") {
+  failover_with<RefusesRepeats>(world);
+}
+
+struct TakesAnyErrorForFence : Host {
+  using Host::Host;
+
+  void stall(const router::Error& error) override {
+    const bool is_storage = std::holds_alternative<router::Storage>(error);
+    Host::stall(is_storage && error != batch_too_large() ? fenced_out() : error);
+  }
+};
+
+DERAIL_BUG(failover, failed_write_deposes, world,
+           "an owner takes any write that fails for the fence, and steps down") {
+  failover_with<TakesAnyErrorForFence>(world);
+}
+
+struct ObeysLateOrder : Host {
+  using Host::handle;
+  using Host::Host;
+
+  void handle(const Ruling& ruling) override {
+    const bool is_order = ruling.approved && deployment_.options.policy == "manual";
+    if (is_order && !is_owner_ && ruling.term == lease_.term) return take_over();
+    Host::handle(ruling);
+  }
+};
+
+DERAIL_BUG(failover, late_order_obeyed, world,
+           "a standby obeys an order to take over, although the owner has been heard since") {
+  failover_with<ObeysLateOrder>(world);
+}
+
+struct ForgetsPositionOnError : Observer {
+  using Observer::Observer;
+
+  router::Status on_event(const router::Event& event, const router::Context& context) override {
+    router::Status status = Observer::on_event(event, context);
+    if (!status && !is_journal()) applied_ = Position{};
+    return status;
+  }
+};
+
+DERAIL_BUG(failover, error_resets_position, world,
+           "a projection that fails on an event sets its position in memory back to the start") {
+  failover_with<ForgetsPositionOnError>(world);
+}
+
+// Size.
+
+struct NarrowsTick : Observer {
+  using Observer::Observer;
+
+  void resume_after(std::optional<Position> saved) override {
+    if (saved) saved->tick = static_cast<std::uint32_t>(saved->tick);
+    Observer::resume_after(saved);
+  }
+};
+
+// After electric-sql/electric/pull/4761.
+DERAIL_BUG(
+    failover, tick_in_32_bits, world,
+    "a resumed observer compares the low 32 bits of its saved tick with all 64 of an event's") {
+  failover_with<NarrowsTick>(world);
+}
+
+struct RetriesLargeBatch : Host {
+  using Host::Host;
+
+  void stall(const router::Error& error) override {
+    Host::stall(error == batch_too_large() ? router::Storage{"write failed"} : error);
+  }
+};
+
+DERAIL_BUG(failover, large_batch_retried, world,
+           "a batch that is too large for the store is retried for ever") {
+  failover_with<RetriesLargeBatch>(world);
 }
 
 }  // namespace

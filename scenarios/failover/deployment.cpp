@@ -1,24 +1,9 @@
 #include <derail/scenarios/failover/deployment.hpp>
-#include <derail/scenarios/failover/internal/stores.hpp>
+#include <derail/scenarios/failover/internal/ledger.hpp>
+#include <derail/scenarios/failover/stores.hpp>
 
 namespace derail::scenarios::routing {
 namespace {
-
-/// Backs one standby at a time, and now and then has a router drained.
-void operate(Node& self, const Deployment* deployment) {
-  const Duration patience = deployment->options.patience;
-  self.on_operation("drain", 10 * patience, [&self, deployment](int /*id*/) {
-    self.send(deployment->hosts[self.choose("router", deployment->hosts.size())], Drain{});
-  });
-  self.on<Alarm>([&self, patience, backed = std::optional<Received<Alarm>>(),
-                  backed_until = Time()](Alarm alarm, Address from) mutable {
-    if (!backed || alarm.term > backed->message.term || self.now() >= backed_until) {
-      backed = {alarm, from};
-      backed_until = self.now() + 2 * patience;
-    }
-    self.send(from, Ruling{alarm.term, from == backed->from});
-  });
-}
 
 Ledger::Laws declare_laws(World& world) {
   return {
@@ -28,6 +13,10 @@ Ledger::Laws declare_laws(World& world) {
       .acknowledged = world.always("an acknowledged batch has been applied"),
       .parking = world.always("only an undecodable event is parked"),
       .durable = world.always("the fenced store keeps its writes"),
+      .hosts = {.handovers = world.always("a router takes over or steps down only with cause"),
+                .confirmed = world.always("an observer stays past its confirmed position")},
+      .offers = {.refusals = world.always("a host refuses a batch only with cause"),
+                 .resending = world.always("a feeder resends nothing that was acknowledged")},
   };
 }
 
@@ -49,6 +38,7 @@ Probes declare_probes(World& world) {
       .by_threshold = world.sometimes("key shares allow a promotion"),
       .vetoed = world.sometimes("a projection vetoes a transition"),
       .drained = world.sometimes("the active router drains"),
+      .too_large = world.sometimes("a batch is too large for the store"),
   };
 }
 
@@ -62,10 +52,20 @@ const Deployment& deploy(World& world, const Options& options, const Parts& part
   for (std::size_t number = 1; number <= options.routers; ++number) {
     hosts.push_back(world.address(fmt::format("{}r{}", options.prefix, number)));
   }
-  const std::size_t sources = options.sources.size();
-  const auto ledger = world.keep<Ledger>(declare_laws(world), interests, hosts.size(), sources);
-  const StoreSetup store{Contents(interests.size(), sources), parts.guard, ledger};
-  const std::string store_name = options.prefix + "store";
+  Contents initial(interests.size(), options.sources.size());
+  initial.lease.term = options.earlier_term;
+  const auto ledger = world.keep<Ledger>(
+      declare_laws(world),
+      Ledger::Shape{interests, hosts.size(), initial, options.patience, options.largest_batch});
+  const StoreSetup store{.name = options.prefix + "store",
+                         .initial = std::move(initial),
+                         .guard = parts.guard,
+                         .options = {.on_disk = options.on_disk,
+                                     .largest_batch = options.largest_batch,
+                                     .has_witness = options.damage,
+                                     .old_claims = options.old_claims,
+                                     .writes_between_deletions = options.writes_between_deletions},
+                         .port = StorePort(ledger)};
 
   const Deployment& deployment = *world.keep<Deployment>(Deployment{
       .options = options,
@@ -74,15 +74,18 @@ const Deployment& deploy(World& world, const Options& options, const Parts& part
       .hosts = hosts,
       .operator_node = world.address(options.prefix + "operator"),
       .ledger = ledger,
-      .connect = options.on_disk ? sqlite_store(world.disk(store_name), store)
-                                 : memory_store(world, store_name, store),
+      .connect = parts.make_store(world, store),
       .as_reference = world.always("the router does as the reference does"),
       .probes = declare_probes(world),
   });
   for (std::uint32_t index = 0; index < hosts.size(); ++index) {
     parts.add_host(world, world.name_of(hosts[index]), &deployment, index);
   }
-  world.spare(world.add_node(world.name_of(deployment.operator_node), operate, &deployment));
+  world.spare(parts.add_operator(world, world.name_of(deployment.operator_node), &deployment));
+  if (options.on_disk && options.damage) world.allow_damage({.disks = {store.name}});
+  if (options.largest_batch == StoreOptions().largest_batch) {
+    world.never({"a batch is too large for the store"});
+  }
 
   const auto owner = [&deployment] { return deployment.hosts[deployment.ledger->lease().owner]; };
   world.role("the active router", owner);

@@ -2,7 +2,9 @@
 #include <derail/scenarios/failover/feeder.hpp>
 #include <derail/scenarios/internal/parameters.hpp>
 
+#include <algorithm>
 #include <array>
+#include <utility>
 
 namespace derail::scenarios {
 namespace routing {
@@ -10,9 +12,18 @@ namespace {
 
 constexpr std::array event_types{router::TypeCode{0}, router::TypeCode{1}, router::TypeCode{2}};
 
+/// What the computes emit.
+struct Workload {
+  std::size_t most_events;
+  Duration gap;
+  bool with_poison;
+  std::uint32_t first_number;
+  /// The first compute of c1 has so many events beyond those that it draws.
+  std::size_t long_tail;
+};
+
 /// Events come from a small stock, so that two computes can begin with the same one.
-void compute(Node& self, const Deployment* deployment, std::uint32_t source,
-             std::size_t most_events, Duration gap, bool with_poison) {
+void compute(Node& self, const Deployment* deployment, std::uint32_t source, Workload workload) {
   const auto [first, second, third] = event_types;
   const router::Payload a("a");
   const router::Payload b("b");
@@ -24,13 +35,36 @@ void compute(Node& self, const Deployment* deployment, std::uint32_t source,
                                    {third, a},
                                    {third, b},
                                    {first, undecodable}}};
-  const std::size_t in_stock = stock.size() - (with_poison ? 0 : 1);
-  Feeder feeder(self, *deployment, source);
-  for (const int id : self.operations("compute", gap)) {
-    std::vector<Item> items(1 + self.choose("more events", most_events));
+  const std::size_t decodable = stock.size() - 1;
+  const std::size_t in_stock = workload.with_poison ? stock.size() : decodable;
+  const std::shared_ptr<Feeder> feeder = deployment->feeder(self, source);
+  for (const int id : self.operations("compute", workload.gap)) {
+    std::vector<Item> items(1 + self.choose("more events", workload.most_events));
     for (Item& item : items) item = stock[self.choose("event", in_stock)];
-    feeder.emit(static_cast<std::uint32_t>(id), std::move(items));
+    for (std::size_t added = 0; source == 0 && id == 0 && added < workload.long_tail; ++added) {
+      items.push_back(stock[added % decodable]);
+    }
+    feeder->emit(workload.first_number + static_cast<std::uint32_t>(id), std::move(items));
   }
+}
+
+/// Draws how old the deployment is, how tight its limits are, and whether its disk can be damaged.
+void draw_wear(World& world, Options& options) {
+  constexpr std::uint64_t oldest_counter = std::uint64_t{1} << 62;
+  options.first_tick = world.aged("first_tick", 0, oldest_counter, "the tick as the run begins");
+  const auto old_claims = static_cast<std::size_t>(
+      world.aged_size("old_claims", 4096, "the rows that a store on disk begins with"));
+  options.old_claims = options.on_disk ? old_claims : 0;
+  const std::uint64_t terms =
+      world.aged("earlier_terms", 0, oldest_counter, "the terms that passed before the run");
+  options.earlier_term = Term{std::max<std::uint64_t>(terms, options.old_claims)};
+  options.largest_batch = static_cast<std::size_t>(
+      world.knob("largest_batch", 2048, 1, "the most events that the store takes in one batch"));
+  options.writes_between_deletions = static_cast<std::size_t>(
+      world.knob("delete_after", static_cast<int>(options.writes_between_deletions), 1,
+                 "the writes between deletions of superseded ones on disk"));
+  options.damage = world.parameter("damage", {"none", "some"},
+                                   "whether a store on disk can be damaged") == "some";
 }
 
 }  // namespace
@@ -75,21 +109,27 @@ void failover(World& world, const FailoverParts& parts) {
   const bool with_poison =
       world.parameter("poison", {{"none", 3}, "some"},
                       "whether computes emit events that cannot be decoded") == "some";
+  draw_wear(world, options);
+  const auto first_number = static_cast<std::uint32_t>(world.aged(
+      "first_batch", 0, std::uint64_t{1} << 31, "the number of each source's first batch"));
+  const int long_tail =
+      world.aged_size("long_compute", 512, "the events that c1 adds to its first compute");
+  const Workload workload{most_events, gap * static_cast<int>(computes), with_poison, first_number,
+                          static_cast<std::size_t>(long_tail)};
   for (std::size_t number = 1; number <= computes; ++number) {
     options.sources.push_back(world.address(fmt::format("c{}", number)));
   }
 
   world.fault_phase(100ms, 2s);
-  world.settle_within(20s);
-  world.step_budget(100'000 * (options.routers + computes));
+  world.settle_within(20s + 200ms * long_tail);
+  world.step_budget(100'000 * (options.routers + computes) + 1'000 * workload.long_tail);
   limit_latencies(world, 1h, 1h);
   limit_retries(world, "patience");
   limit_history(world, {"duration"}, "compute_gap", 2e6);
   limit_history(world, {"batch", "projections", "duration"}, "compute_gap", 20e6);
   const Deployment& deployment = deploy(world, options, parts);
   for (std::uint32_t source = 0; source < computes; ++source) {
-    world.add_node(world.name_of(options.sources[source]), compute, &deployment, source,
-                   most_events, gap * static_cast<int>(computes), with_poison);
+    world.add_node(world.name_of(options.sources[source]), compute, &deployment, source, workload);
   }
 }
 

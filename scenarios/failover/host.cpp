@@ -1,5 +1,4 @@
 #include <derail/scenarios/failover/host.hpp>
-#include <derail/scenarios/failover/internal/checked_router.hpp>
 
 #include <algorithm>
 
@@ -26,7 +25,12 @@ Address add_usual_host(World& world, std::string_view name, const Deployment* de
 }
 
 Host::Host(Node& self, const Deployment* deployment, std::uint32_t index)
-    : self_(self), deployment_(*deployment), index_(index), store_(deployment->connect()) {
+    : self_(self),
+      deployment_(*deployment),
+      index_(index),
+      port_(self, *deployment, index),
+      store_(port_.connect()),
+      lease_{deployment->options.earlier_term} {
   for (std::uint32_t observer = 0; observer < deployment_.interests.size(); ++observer) {
     observers_.push_back(deployment_.parts.make_observer(self, deployment_, *store_, observer));
   }
@@ -44,14 +48,14 @@ void Host::run() {
       feed();
     } else if (now >= review_at_) {
       review();
-    } else if (const auto mail = self_.receive<Offer, Heartbeat, Ruling, Drain>(due - now)) {
-      std::visit([this](const auto& message) { handle(message); }, mail->message);
+    } else if (const auto mail = port_.receive(due - now)) {
+      std::visit([this](const auto& message) { handle(message); }, *mail);
     }
   }
 }
 
 void Host::build_router() {
-  router_ = checked_router(deployment_, index_);
+  router_ = port_.make_router();
   for (const auto& observer : observers_) router_->register_projection(observer);
   finished_.reset();
 }
@@ -63,16 +67,19 @@ void Host::handle(const Offer& offer) {
   if (open_ && open_->offer.batch->id == id) return;
   if (is_owner_ && admitted_[id.source] >= id.number) {
     deployment_.probes.resent_batch.reach();
-    self_.send(deployment_.options.sources[id.source], Applied{id});
+    reply(Applied{id});
+  } else if (is_owner_ && offer.batch->items.size() >= too_large_) {
+    reply(TooLarge{id});
   } else if (is_owner_ && !open_) {
     open_ = {offer};
-  } else if (!open_ || !looks_like_pin(offer)) {
-    // The router is not active, or is pinned: it says which.
+  } else if (!open_ || offer.event(0) != open_->offer.event(open_->next)) {
+    // The router is not active, or is pinned: it says which. It never sees a head that equals the
+    // pin, which it would take for the retry.
     deployment_.probes.offer_while_pinned.reach_if(open_.has_value());
-    if (const Dispatched head = dispatch(offer, 0); collides(head)) {
+    if (const Dispatched head = dispatch(offer, 0, false); collides(head)) {
       refuse(offer, head);
     } else if (!is_owner_) {
-      self_.send(deployment_.options.sources[id.source], NotHere{id, lease_.owner});
+      reply(NotHere{id, lease_.owner});
     }
   }
 }
@@ -97,14 +104,14 @@ void Host::feed() {
     // The router must turn away any other event of the batch than the next.
     if (self_.rarely("stray event")) {
       const std::size_t stray = self_.choose("stray event", size);
-      if (stray != open_->next) static_cast<void>(dispatch(offer, stray));
+      if (stray != open_->next) static_cast<void>(dispatch(offer, stray, false));
     }
   }
   open_.reset();
   finished_ = offer.tick;
   const BatchId id = offer.batch->id;
   admitted_[id.source] = id.number;
-  self_.send(deployment_.options.sources[id.source], Applied{id});
+  reply(Applied{id});
 }
 
 Host::Dispatched Host::dispatch(const Offer& offer, std::size_t sequence, bool park) {
@@ -113,7 +120,7 @@ Host::Dispatched Host::dispatch(const Offer& offer, std::size_t sequence, bool p
 }
 
 // The journal observes every type, so a head that nobody applied was taken for a redelivery.
-bool Host::collides(const Dispatched& head) const {
+bool Host::collides(const Dispatched& head) {
   using namespace router;
   return head ? *head == 0 : is<PositionConflict, SequenceBackward, SequenceGap>(head.error());
 }
@@ -127,11 +134,7 @@ void Host::refuse(const Offer& offer, const Dispatched& head) {
   deployment_.probes.identical_head.reach_if(head.has_value());
   last_fresh_ = std::max({last_fresh_, offer.tick, finished_.value_or(0)}) + 1;
   const BatchId id = offer.batch->id;
-  self_.send(deployment_.options.sources[id.source], Refused{id, offer.tick, last_fresh_});
-}
-
-bool Host::looks_like_pin(const Offer& offer) const {
-  return offer.event(0) == open_->offer.event(open_->next);
+  reply(Refused{id, offer.tick, last_fresh_});
 }
 
 void Host::stall(const router::Error& error) {
@@ -141,13 +144,22 @@ void Host::stall(const router::Error& error) {
                        to_string(error));
   });
   if (error == fenced_out()) return step_down();
+  if (error == batch_too_large()) return reject_open_batch();
   open_->retry_at = self_.now() + first_retry * (1 << std::min(open_->failures, most_doublings));
   ++open_->failures;
-  open_->park = open_->park || should_park(error, open_->failures);
+  if (is<router::DecodeFailed>(error) && open_->failures >= deployment_.options.tries) {
+    open_->park = true;
+  }
 }
 
-bool Host::should_park(const router::Error& error, int failures) const {
-  return is<router::DecodeFailed>(error) && failures >= deployment_.options.tries;
+// The journal is first, so no observer has any of the batch. But a router never drops its pin, so
+// the host takes over again with a new one.
+void Host::reject_open_batch() {
+  deployment_.probes.too_large.reach();
+  too_large_ = open_->offer.batch->items.size();
+  reply(TooLarge{open_->offer.batch->id});
+  step_down();
+  take_over();
 }
 
 // Changing owners.
@@ -169,7 +181,6 @@ void Host::follow(Lease lease) {
   review_at_ = self_.now() + patience + patience * index_ / 32;
 }
 
-// An owner checks that it still is one. A standby gets here only when the owner has been silent.
 void Host::review() {
   const std::optional<Lease> stored = store_->lease();
   if (stored && stored->term > lease_.term) return follow(*stored);
@@ -245,7 +256,7 @@ Contents Host::load() {
 void Host::resume(const Contents& contents) {
   lease_ = contents.lease;
   is_owner_ = true;
-  self_.note("takes over in term {}", static_cast<std::uint64_t>(lease_.term));
+  self_.landmark("takes over in term {}", static_cast<std::uint64_t>(lease_.term));
   admitted_ = contents.admitted;
   for (std::size_t i = 0; i < observers_.size(); ++i) {
     observers_[i]->resume_after(contents.applied[i]);
@@ -263,26 +274,27 @@ void Host::resume(const Contents& contents) {
 
 void Host::release() {
   if (is_owner_) {
-    self_.note("gives up term {}", static_cast<std::uint64_t>(lease_.term));
+    self_.landmark("gives up term {}", static_cast<std::uint64_t>(lease_.term));
     self_.cancel(heartbeats_);
   }
   is_owner_ = false;
   open_.reset();
 }
 
+// A router that holds a pin is discarded, since a successor will have gone past it.
 void Host::step_down() {
-  const bool spoilt = is_router_spoilt();
-  deployment_.probes.deposed_while_pinned.reach_if(open_.has_value());
+  const bool is_pinned = open_.has_value();
+  deployment_.probes.deposed_while_pinned.reach_if(is_pinned);
   release();
   const router::Status demoted = router_->demote_to_passive();
   const bool draining = !demoted && is<router::NotActive>(demoted.error());
-  if (spoilt || (!demoted && !draining)) build_router();
+  if (is_pinned || (!demoted && !draining)) build_router();
 }
 
 // A drained router never serves again, so its process ends once a peer has had time to take over.
 void Host::handle(const Drain& /*order*/) {
   if (!router_->begin_draining()) return;
-  self_.note("drains");
+  self_.landmark("drains");
   deployment_.probes.drained.reach_if(is_owner_);
   release();
   self_.after("maintenance", 3 * deployment_.options.patience, [this] { self_.restart(1ms); });

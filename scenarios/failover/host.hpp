@@ -2,6 +2,8 @@
 
 #include <derail/scenarios/failover/observer.hpp>
 
+#include <limits>
+
 namespace derail::scenarios::routing {
 
 /// A process around one router. As owner it feeds the router whole batches, one at a time. As a
@@ -28,30 +30,49 @@ class Host {
 
   // Feeding the router.
 
-  /// Whether the answer to a new batch's first event means that it cannot have its tick.
-  [[nodiscard]] virtual bool collides(const Dispatched& head) const;
+  virtual void handle(const Offer& offer);
+  /// Dispatches the rest of the open batch, up to the first event that fails.
+  virtual void feed();
+  virtual Dispatched dispatch(const Offer& offer, std::size_t sequence, bool park);
+  /// The answer to a batch's first event means that it cannot have its tick.
   virtual void refuse(const Offer& offer, const Dispatched& head);
-  /// Whether the router would take an offer's head for a retry of the pinned event.
-  [[nodiscard]] virtual bool looks_like_pin(const Offer& offer) const;
-  [[nodiscard]] virtual bool should_park(const router::Error& error, int failures) const;
-  Dispatched dispatch(const Offer& offer, std::size_t sequence, bool park = false);
+  /// An observer failed on the open batch's next event.
+  virtual void stall(const router::Error& error);
 
   // Changing owners.
 
   virtual void start();
+  virtual void handle(const Heartbeat& beat);
+  virtual void handle(const Ruling& ruling);
+  virtual void handle(const Drain& order);
+  /// An owner checks that it still is one. A standby does this when the owner has been silent.
+  virtual void review();
+  virtual void take_over();
   /// Claims a term. Gives the store's contents as of then, or nothing if the claim was lost.
   virtual std::optional<Contents> claim(Lease wanted);
   virtual void resume(const Contents& contents);
-  /// Whether the router holds a pin or a cursor that a successor will have overtaken.
-  [[nodiscard]] virtual bool is_router_spoilt() const { return open_.has_value(); }
+  virtual void step_down();
+
+  /// Whether the answer to a batch's first event means that another batch has its tick.
+  [[nodiscard]] static bool collides(const Dispatched& head);
+  /// Blocks until the store can be read.
   Contents load();
+  void reply(const auto& answer) {
+    self_.send(deployment_.options.sources[answer.batch.source], answer);
+  }
 
   Node& self_;
   const Deployment& deployment_;
   const std::uint32_t index_;
+  const HostPort port_;
   const std::unique_ptr<FencedStore> store_;
   std::unique_ptr<router::Router> router_;
   std::optional<OpenBatch> open_;
+  /// The latest that this host knows of.
+  Lease lease_;
+  bool is_owner_ = false;
+  /// The number of each source's last batch, while this host is the owner.
+  std::vector<std::optional<std::uint32_t>> admitted_;
 
  private:
   /// A standby's record of an owner's silence.
@@ -64,32 +85,21 @@ class Host {
   };
 
   [[noreturn]] void run();
-  void handle(const Offer& offer);
-  void handle(const Heartbeat& beat);
-  void handle(const Ruling& ruling);
-  void handle(const Drain& order);
-
-  void feed();
-  void stall(const router::Error& error);
-  void review();
+  void reject_open_batch();
   void follow(Lease lease);
   void weigh_promotion();
-  void take_over();
   void release();
-  void step_down();
   void build_router();
 
   std::vector<std::shared_ptr<Observer>> observers_;
-  /// The latest that this host knows of.
-  Lease lease_;
-  bool is_owner_ = false;
   Silence silence_;
   Time review_at_{};
   Timer heartbeats_;
-  std::vector<std::optional<std::uint32_t>> admitted_;
   /// Of the last batch that this router finished.
   std::optional<Tick> finished_;
   Tick last_fresh_ = 0;
+  /// The size of the smallest batch that the store has found too large.
+  std::size_t too_large_ = std::numeric_limits<std::size_t>::max();
 };
 
 }  // namespace derail::scenarios::routing

@@ -3,6 +3,7 @@
 namespace derail::scenarios::routing {
 
 router::Error fenced_out() { return router::Storage{"fenced"}; }
+router::Error batch_too_large() { return router::Storage{"the batch is too large"}; }
 
 std::shared_ptr<Observer> usual_observer(Node& self, const Deployment& deployment,
                                          FencedStore& store, std::uint32_t index) {
@@ -39,6 +40,7 @@ router::Status Observer::project(const router::Event& event, const Errand& erran
 router::Status Observer::save(Write::Kind kind, router::Position at, const Errand& errand) {
   const std::optional<Answer> answer = store_.write({kind, errand.lease, index_, at, errand.batch});
   if (!answer) return fail(router::Storage{"write failed"});
+  if (answer == Answer::too_large) return fail(batch_too_large());
   if (answer != Answer::fenced) return {};
   deployment_.probes.fenced_write.reach();
   return fail(fenced_out());

@@ -18,8 +18,11 @@ struct Errand {
 
 /// The error of an observer whose write met the fence.
 router::Error fenced_out();
+/// The error of a journal whose batch is too large for the store.
+router::Error batch_too_large();
 
-/// A projection that keeps its position in the fenced store, in one write with each effect.
+/// A projection that keeps its position in the fenced store, in one write with each effect. Derive
+/// from it to change one step.
 class Observer : public router::Projection {
  public:
   Observer(Node& self, const Deployment& deployment, FencedStore& store, std::uint32_t index)
@@ -36,10 +39,9 @@ class Observer : public router::Projection {
 
  protected:
   [[nodiscard]] bool is_journal() const { return index_ == journal; }
-
- private:
-  router::Status project(const router::Event& event, const Errand& errand);
-  router::Status save(Write::Kind kind, router::Position at, const Errand& errand);
+  /// Does the event's work, and then saves.
+  virtual router::Status project(const router::Event& event, const Errand& errand);
+  virtual router::Status save(Write::Kind kind, router::Position at, const Errand& errand);
 
   Node& self_;
   const Deployment& deployment_;

@@ -76,6 +76,13 @@ struct NotHere {
   [[nodiscard]] std::string describe() const;
 };
 
+/// The store will never take the batch, and no observer has any of it.
+struct TooLarge {
+  BatchId batch;
+
+  [[nodiscard]] std::string describe() const { return batch.describe(); }
+};
+
 /// Which host owns the store, counting from 0.
 struct Lease {
   Term term{};

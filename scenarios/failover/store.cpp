@@ -16,7 +16,7 @@ std::string Write::describe() const {
 }
 
 std::string to_string(Answer answer) {
-  constexpr std::array names{"done", "already done", "fenced"};
+  constexpr std::array names{"done", "already done", "fenced", "too large"};
   return names.at(static_cast<std::size_t>(answer));
 }
 

@@ -2,7 +2,9 @@
 
 #include <derail/scenarios/failover/protocol.hpp>
 
+#include <cstddef>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <optional>
 
@@ -23,10 +25,13 @@ struct Write {
   /// The event's batch. Only an admission stores more of it than its id.
   std::shared_ptr<const Batch> batch;
 
+  [[nodiscard]] std::size_t events_stored() const {
+    return kind == Kind::admit ? batch->items.size() : 0;
+  }
   [[nodiscard]] std::string describe() const;
 };
 
-enum class Answer { done, already_done, fenced };
+enum class Answer { done, already_done, fenced, too_large };
 
 std::string to_string(Answer answer);
 
@@ -51,6 +56,21 @@ using Guard = Answer (*)(const Contents&, const Write&);
 /// A claim must be for the next term. Any other write must be of the present term, and past its
 /// observer's position.
 Answer fence_and_position(const Contents& contents, const Write& write);
+
+struct StoreOptions {
+  bool on_disk = false;
+  /// The most events that it takes in one batch.
+  std::size_t largest_batch = std::numeric_limits<std::size_t>::max();
+
+  // The rest are for a store on disk.
+
+  /// Whether a count of commits is kept elsewhere, by which their loss is noticed.
+  bool has_witness = false;
+  /// The claims of earlier terms that it holds as the run begins.
+  std::size_t old_claims = 0;
+  /// Superseded writes are deleted once in so many.
+  std::size_t writes_between_deletions = 128;
+};
 
 /// One host's connection. Each call blocks, and gives nothing if it fails. A write that failed may
 /// have taken effect, or may yet.

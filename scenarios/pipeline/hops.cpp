@@ -48,11 +48,11 @@ void run_usual_relay(Node& self, RelayLinks& links) {
 void add_usual_bridge(World& world, std::uint32_t gateway, const BrokerService& service,
                       const routing::Deployment& routers,
                       const brokering::SubscriberRole& subscriber) {
-  const auto feeder = std::make_shared<std::optional<routing::Feeder>>();
+  const auto feeder = std::make_shared<std::shared_ptr<routing::Feeder>>();
   add_subscriber(
       world, std::string(world.name_of(routers.options.sources[gateway])), service,
       {.filter = {.type = entry_type, .subject_id = subject_of(gateway)},
-       .on_start = [=, &routers](Node& self) { feeder->emplace(self, routers, gateway); },
+       .on_start = [=, &routers](Node& self) { *feeder = routers.feeder(self, gateway); },
        .handle =
            [=](Node& /*self*/, const broker::Delivery& delivery) {
              const std::string_view bytes = delivery.event.data();

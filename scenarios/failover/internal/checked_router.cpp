@@ -33,9 +33,11 @@ struct Visit {
   }
 };
 
+using Visits = boost::container::small_vector<Visit, 4>;
+
 /// What both routers did in the call under way.
 struct Minutes {
-  boost::container::small_vector<Visit, 4> actual, expected;
+  Visits actual, expected;
   bool is_reference = false;
 };
 
@@ -45,6 +47,8 @@ class Tap final : public router::Projection {
  public:
   Tap(std::shared_ptr<Projection> real, std::size_t index, Minutes& minutes)
       : real_(std::move(real)), index_(index), minutes_(minutes) {}
+
+  [[nodiscard]] std::optional<Position> applied_before() const { return applied_before_; }
 
   void begin_call() {
     applied_before_ = real_->last_applied();
@@ -84,10 +88,17 @@ template <class Value>
 std::string text_of(const Result<Value, router::Error>& result) {
   if (!result) return to_string(result.error());
   if constexpr (std::is_void_v<Value>) {
-    return "Ok";
+    return "success";
   } else {
-    return fmt::format("Ok({})", *result);
+    return fmt::format("success, with {} {} called", *result,
+                       *result == 1 ? "observer" : "observers");
   }
+}
+
+std::string text_of(const Visits& visits) {
+  std::string text;
+  for (const Visit& visit : visits) text += (text.empty() ? "" : ", then ") + visit.describe();
+  return text.empty() ? "no observer is called" : text;
 }
 
 template <class Value>
@@ -119,6 +130,7 @@ class CheckedRouter final : public router::Router {
   [[nodiscard]] State state() const override { return real_->state(); }
 
   Status transition_to(State target) override {
+    begin_call();
     Status status =
         on_both("wrong transition", [&](Router& each) { return each.transition_to(target); });
     report_state();
@@ -126,9 +138,18 @@ class CheckedRouter final : public router::Router {
   }
 
   Result<std::size_t, router::Error> dispatch(const Event& event, const Context& context) override {
+    begin_call();
+    for (std::size_t index = 0; state() == State::active && index < taps_.size(); ++index) {
+      const std::optional<Position> position = taps_[index]->applied_before();
+      if (position) ledger_->hosts().observer_is_at(host_, index, *position);
+    }
     auto result =
         on_both("wrong dispatch", [&](Router& each) { return each.dispatch(event, context); });
-    if (result) ledger_->accepted(event.position, *Errand::of(context).batch);
+    const Batch& batch = *Errand::of(context).batch;
+    if (!minutes_.actual.empty()) {
+      ledger_->offers().fanned_out(host_, batch.id, event.position.tick, !result);
+    }
+    if (result) ledger_->accepted(event.position, batch);
     return result;
   }
 
@@ -139,28 +160,44 @@ class CheckedRouter final : public router::Router {
       return advice == router::Promotion::promote ? "promote" : "wait";
     };
     const auto advice = real_->evaluate_auto_promote(policy, outage);
-    law_.check_equal("wrong advice", words(reference_.evaluate_auto_promote(policy, outage)),
-                     words(advice));
+    if (const auto expected = reference_.evaluate_auto_promote(policy, outage);
+        expected != advice) {
+      law_.fail("wrong advice", fmt::format("the policy {} says to {}", policy, words(expected)),
+                fmt::format("it says to {}", words(advice)));
+    }
     return advice;
   }
 
  private:
-  template <class Call>
-  std::invoke_result_t<Call, Router&> on_both(const char* cause, Call call) {
+  void begin_call() {
     minutes_.actual.clear();
     minutes_.expected.clear();
     for (const auto& tap : taps_) tap->begin_call();
+  }
+
+  template <class Call>
+  std::invoke_result_t<Call, Router&> on_both(const char* cause, Call call) {
     auto actual = call(*real_);
     minutes_.is_reference = true;
     const auto expected = call(reference_);
     minutes_.is_reference = false;
-    if (!same(expected, actual)) law_.fail(cause, text_of(expected), text_of(actual));
-    law_.check_equal("wrong projections called", minutes_.expected, minutes_.actual);
+    Verdict verdict;
+    if (!same(expected, actual)) {
+      verdict = broken(cause, "the router answers with " + text_of(expected),
+                       "it answers with " + text_of(actual));
+    } else if (minutes_.expected != minutes_.actual) {
+      verdict =
+          broken("wrong projections called", text_of(minutes_.expected), text_of(minutes_.actual));
+    }
+    law_.check(verdict);
     return actual;
   }
 
   void report_state() {
-    law_.check_equal("wrong state", reference_.state(), state());
+    if (reference_.state() != state()) {
+      law_.fail("wrong state", fmt::format("the router is {}", to_string(reference_.state())),
+                fmt::format("it is {}", to_string(state())));
+    }
     ledger_->router_is(host_, state());
   }
 

@@ -3,6 +3,8 @@
 #include <derail/laws/cursor/checkers.hpp>
 #include <derail/laws/router/checkers.hpp>
 #include <derail/scenarios/failover/deployment.hpp>
+#include <derail/scenarios/failover/internal/host_watch.hpp>
+#include <derail/scenarios/failover/internal/offer_watch.hpp>
 
 #include <boost/container/flat_map.hpp>
 
@@ -13,38 +15,61 @@ class Ledger {
  public:
   struct Laws {
     Law once_in_order, whole_computes, single_writer, acknowledged, parking, durable;
+    HostWatch::Laws hosts;
+    OfferWatch::Laws offers;
+  };
+  struct Shape {
+    Interests interests;
+    std::size_t hosts;
+    /// What the store holds as the run begins.
+    Contents initial;
+    Duration patience;
+    std::size_t largest_batch;
   };
 
-  Ledger(const Laws& laws, const Interests& interests, std::size_t hosts, std::size_t sources);
+  Ledger(const Laws& laws, const Shape& shape);
+
+  // These two judge needless work.
+  HostWatch& hosts() { return host_watch_; }
+  OfferWatch& offers() { return offer_watch_; }
 
   /// A source that restarts no longer waits for its last batch.
   void feeder_started(std::uint32_t source) { sources_[source].awaited.reset(); }
-  void emitted(BatchId batch) { sources_[batch.source].awaited = batch; }
+  void emitted(const Batch& batch);
+  void replied(std::uint32_t host, const FeederPort::Reply& reply);
+  void given_up(BatchId batch);
   void acknowledged(BatchId batch);
 
-  void router_is(std::uint32_t host, router::State state) { hosts_[host].state = state; }
+  void router_is(std::uint32_t host, router::State state);
   /// A router gave no error for this event of `batch`.
   void accepted(router::Position at, const Batch& batch);
 
   void took_effect(const Write& write);
 
-  // A commit that failed can show later, so a store on disk reports each write wherever it is
-  // found, by its place among all writes.
+  // These three are explained in StorePort.
   void found_stored(std::size_t place, const Write& write);
   [[nodiscard]] std::size_t writes_stored() const { return stored_.size(); }
-  /// A read that began when `expected` writes had been stored found `found`.
   void found_at_least(std::size_t expected, std::size_t found) const;
 
-  [[nodiscard]] Lease lease() const { return lease_; }
+  /// All that has taken effect.
+  [[nodiscard]] const Contents& contents() const { return contents_; }
+  [[nodiscard]] Lease lease() const { return contents_.lease; }
+  // A host's read gave `read`, and began when the store held `before`.
+  void lease_read(Lease before, Lease read) const;
+  void contents_read(const Contents& before, const Contents& read) const;
 
   // For a settled run.
   Verdict check_owner_is_active(bool owner_is_running) const;
   Verdict check_all_applied() const;
 
  private:
-  struct HostRecord {
-    std::string name;
-    router::State state{};
+  struct Admission {
+    std::shared_ptr<const Batch> batch;
+    StepRef step;
+  };
+  struct StoredWrite {
+    Write write;
+    StepRef step;
   };
   struct SourceRecord {
     std::optional<BatchId> awaited;
@@ -56,6 +81,8 @@ class Ledger {
   void apply(const Write& write);
   /// Null unless the store took that batch under that tick.
   [[nodiscard]] const Batch* admitted_at(Tick tick, BatchId batch) const;
+  /// The step is empty if the store took no batch under that tick.
+  [[nodiscard]] StepRef admission_step(Tick tick) const;
   Verdict check_not_merged(router::Position at, BatchId batch) const;
   [[nodiscard]] bool observes(std::size_t observer, const Item& item) const;
   Verdict check_observers_caught_up() const;
@@ -65,11 +92,15 @@ class Ledger {
   std::vector<laws::OrderedDelivery> deliveries_;
   laws::WholeComputes computes_;
   laws::SingleWriter writers_;
-  Lease lease_;
-  std::vector<HostRecord> hosts_;
+  HostWatch host_watch_;
+  OfferWatch offer_watch_;
+  Contents contents_;
+  Term earlier_term_;
+  StepRef claimed_at_;
+  std::vector<std::string> host_names_;
   std::vector<SourceRecord> sources_;
-  boost::container::flat_map<Tick, std::shared_ptr<const Batch>> batches_;
-  std::vector<Write> stored_;
+  boost::container::flat_map<Tick, Admission> batches_;
+  std::vector<StoredWrite> stored_;
 };
 
 }  // namespace derail::scenarios::routing

@@ -29,8 +29,7 @@ Verdict check_final_state(const Stations& stations, const Topic& topic,
                           const sinking::Deployment& sinks) {
   for (std::uint32_t gateway = 0; gateway < gateways; ++gateway) {
     const SavedState& saved = stations.stores[gateway].peek();
-    const std::size_t delivered =
-        stations.context.truth->graph.delivery_count(gate::StationId{gateway + 1});
+    const std::size_t delivered = stations.context.ledger->deliveries(gate::StationId{gateway + 1});
     if (saved.checkpoint->deliveries != delivered) {
       return broken("deliveries never logged",
                     fmt::format("s{} logs all its {} deliveries", gateway + 1, delivered),

@@ -123,5 +123,16 @@ TEST(HappensBefore, AgreesWithVersionVectorsOnEveryAttempt) {
   EXPECT_EQ(causes.size(), 4);
 }
 
+TEST(HappensBeforeWithAPast, NumbersOnFromItAndKnowsItsRepeats) {
+  constexpr gate::StationId sender{1}, receiver{2};
+  constexpr std::uint64_t earlier = std::uint64_t{1} << 32;
+  HappensBefore graph(2, {}, earlier, "s");
+  const EventId next = graph.produced(sender);
+  EXPECT_EQ(next.number, earlier + 1);
+  EXPECT_TRUE(graph.delivered(receiver, next).holds());
+  EXPECT_EQ(graph.delivered(receiver, {sender, 7}).violation().actual, "s2 delivered 1#7 again");
+  EXPECT_EQ(graph.delivered(receiver, {sender, earlier + 2}).violation().cause, "event invented");
+}
+
 }  // namespace
 }  // namespace derail::laws

@@ -1,1 +1,1 @@
-derail_test(broadcast SOURCES intake_test.cpp LIBRARIES derail::scenarios)
+derail_test(broadcast SOURCES broadcast_test.cpp intake_test.cpp LIBRARIES derail::scenarios)

@@ -2,6 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <array>
+
 namespace derail::scenarios {
 namespace {
 
@@ -17,14 +20,28 @@ TEST(Intake, CountsEachSendersEventsUpToItsFirstGap) {
   EXPECT_EQ(intake.through(two), 0);
 }
 
-TEST(Intake, ForgetsWhatLiesFarPastAGapAndTakesItAgain) {
-  Intake intake;
-  for (std::uint64_t number = 2; number <= 1000; ++number) intake.add({one, number});
-  intake.add({one, 1});
-  EXPECT_GT(intake.through(one), 100);
-  EXPECT_LT(intake.through(one), 1000);
-  for (std::uint64_t number = 2; number <= 1000; ++number) intake.add({one, number});
-  EXPECT_EQ(intake.through(one), 1000);
+TEST(Intake, ForgetsWhatLiesPastTooManyGapsAndTakesItAgain) {
+  Intake intake({}, 1);
+  for (const std::uint64_t number : {3, 4, 2, 7, 1}) intake.add({one, number});
+  EXPECT_EQ(intake.through(one), 4);
+  EXPECT_FALSE(intake.has({one, 7}));
+  for (const std::uint64_t number : {7, 5, 6}) intake.add({one, number});
+  EXPECT_EQ(intake.through(one), 7);
+}
+
+TEST(Intake, HasExactlyWhatWasAddedInAnyOrder) {
+  std::array<laws::EventId, 6> events{{{one, 1}, {one, 2}, {one, 3}, {one, 4}, {two, 3}, {two, 5}}};
+  do {
+    Intake intake;
+    for (std::size_t added = 0; added < events.size(); ++added) {
+      intake.add(events[added]);
+      for (std::size_t asked = 0; asked < events.size(); ++asked) {
+        ASSERT_EQ(intake.has(events[asked]), asked <= added);
+      }
+    }
+    ASSERT_EQ(intake.through(one), 4);
+    ASSERT_FALSE(intake.has({two, 4}));
+  } while (std::ranges::next_permutation(events).found);
 }
 
 }  // namespace

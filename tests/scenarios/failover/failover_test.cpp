@@ -2,6 +2,7 @@
 #include <derail/scenarios/failover/feeder.hpp>
 #include <derail/scenarios/failover/host.hpp>
 #include <derail/scenarios/failover/internal/ledger.hpp>
+#include <derail/scenarios/failover/operator.hpp>
 
 #include "scenarios/first_failure.hpp"
 #include "sim/world/staging.hpp"
@@ -131,13 +132,133 @@ TEST(Failover, CatchesAStoreThatIsLostFromItsDisk) {
   EXPECT_EQ(broken_law(run), "the fenced store keeps its writes");
 }
 
+TEST(Failover, RejectsABatchThatIsTooLargeAndGoesOn) {
+  for (const char* storage : {"memory", "disk"}) {
+    const Staged run = stage(
+        sound,
+        {"op/c1/compute#0 = at 50ms", "choice/c1/more events#0 = 1", "op/c1/compute#1 = at 100ms"},
+        {{"storage", storage}, {"largest_batch", "1"}});
+    EXPECT_EQ(broken_law(run), "") << storage;
+    EXPECT_THAT(run.trace, noted("TooLarge")) << storage;
+    EXPECT_THAT(run.trace, noted("Applied")) << storage;
+  }
+}
+
+TEST(Failover, StartsAgedOnEachStorage) {
+  for (const char* storage : {"memory", "disk"}) {
+    const Staged run = stage(sound, {"op/c1/compute#0 = at 50ms", "op/c1/compute#1 = at 400ms"},
+                             {{"storage", storage},
+                              {"damage", "some"},
+                              {"first_tick", "4294967280"},
+                              {"earlier_terms", "4294967294"},
+                              {"old_claims", "300"},
+                              {"long_compute", "8"},
+                              {"script", "at 200ms crash the active router"}});
+    EXPECT_EQ(broken_law(run), "") << storage;
+    EXPECT_THAT(run.notes, noted("r2 takes over in term 4294967296")) << storage;
+  }
+}
+
+TEST(Failover, HoldsWhileItsDiskIsDamaged) {
+  const Settings settings{
+      {"storage", "disk"}, {"damage", "some"}, {"faults.damage", "2"}, {"duration", "300ms"}};
+  EXPECT_EQ(first_failure(failover, {}, settings, 10), "");
+}
+
+/// The cause of the failure when c1 runs two computes through these parts.
+std::string cause_with(const Parts& parts, const Settings& settings = {}, Lines entries = {}) {
+  entries.insert(entries.end(), {"op/c1/compute#0 = at 10ms", "op/c1/compute#1 = at 500ms"});
+  const Staged run = stage([&](World& world) { failover(world, parts); }, entries, settings);
+  return run.failure ? run.failure->violation.cause : "";
+}
+
+/// Gives its first offer an answer that it has no cause for.
+template <class Reply>
+struct TurnsFirstOfferAway : Host {
+  using Host::handle;
+  using Host::Host;
+  void handle(const Offer& offer) override {
+    if (std::exchange(has_answered, true)) return Host::handle(offer);
+    Reply answer{offer.batch->id};
+    if constexpr (std::same_as<Reply, Refused>) answer.fresh = (answer.tick = offer.tick) + 1;
+    reply(answer);
+  }
+  bool has_answered = false;
+};
+
+TEST(FailoverLaws, CatchEachRefusalThatHasNoCause) {
+  Parts parts;
+  parts.host_with<TurnsFirstOfferAway<Refused>>();
+  EXPECT_EQ(cause_with(parts), "refusal without cause");
+  parts.host_with<TurnsFirstOfferAway<NotHere>>();
+  EXPECT_EQ(cause_with(parts), "redirection without cause");
+  parts.host_with<TurnsFirstOfferAway<TooLarge>>();
+  EXPECT_EQ(cause_with(parts), "rejection without cause");
+}
+
+TEST(FailoverLaws, CatchAFeederThatOffersWhatWasAcknowledged) {
+  struct MakesSure : Feeder {
+    using Feeder::Feeder;
+    bool deliver(const std::shared_ptr<const Batch>& batch) override {
+      Feeder::deliver(batch);
+      return Feeder::deliver(batch);
+    }
+  };
+  Parts parts;
+  parts.feed_with<MakesSure>();
+  EXPECT_EQ(cause_with(parts), "acknowledged batch offered again");
+}
+
+TEST(FailoverLaws, CatchAnObserverThatRepeatsAConfirmedWrite) {
+  struct SavesTwice : Observer {
+    using Observer::Observer;
+    router::Status save(Write::Kind kind, router::Position at, const Errand& errand) override {
+      static_cast<void>(Observer::save(kind, at, errand));
+      return Observer::save(kind, at, errand);
+    }
+  };
+  Parts parts;
+  parts.observe_with<SavesTwice>();
+  EXPECT_EQ(cause_with(parts), laws::cause::needless_redelivery);
+}
+
+TEST(FailoverLaws, ExcuseADemotionOnlyOnceTheStoreHasLongBeenOutOfReach) {
+  struct Timid : Host {
+    using Host::Host;
+    void stall(const router::Error& error) override {
+      if (open_->failures < deployment_.options.tries) return Host::stall(error);
+      step_down();
+    }
+  };
+  Parts parts;
+  parts.host_with<Timid>();
+  Lines refusals;
+  for (int call = 0; call < 7; ++call) {
+    refusals.push_back(fmt::format("store/store/r1/admit/fault#{} = refused", call));
+  }
+  EXPECT_EQ(cause_with(parts, {{"tries", "2"}}, refusals), "demotion without cause");
+  EXPECT_EQ(cause_with(parts, {{"tries", "6"}}, refusals), "");
+}
+
+TEST(FailoverLaws, CatchAnOperatorThatNeverAnswers) {
+  struct Asleep : Operator {
+    using Operator::Operator;
+    void handle(const Alarm& /*alarm*/, Address /*from*/) override {}
+  };
+  Parts parts;
+  parts.operate_with<Asleep>();
+  EXPECT_EQ(cause_with(parts, {{"script", "at 100ms crash r1"}, {"settle", "1s"}}),
+            "no active router");
+}
+
 /// The cause that a ledger gives when a node tells it `story`.
 std::string cause_of(void (*story)(Ledger&)) {
   const Staged run = stage([=](World& world) {
     const Law law = world.always("law");
     const Interests interests{{router::TypeCode{0}}, {}};
-    const auto ledger = world.keep<Ledger>(Ledger::Laws{law, law, law, law, law, law}, interests,
-                                           std::size_t{2}, std::size_t{1});
+    const auto ledger =
+        world.keep<Ledger>(Ledger::Laws{law, law, law, law, law, law, {law, law}, {law, law}},
+                           Ledger::Shape{interests, 2, Contents(2, 1), 100ms, 10});
     world.add_node("node", [=](Node& /*self*/) { story(*ledger); });
   });
   return run.failure ? run.failure->violation.cause : "";
@@ -162,6 +283,17 @@ TEST(FailoverLedger, CatchesAStoreThatForgets) {
               ledger.found_at_least(1, 0);
             }),
             laws::cause::write_lost);
+}
+
+TEST(FailoverLedger, CatchesAReadThatIsBehindTheStore) {
+  EXPECT_EQ(cause_of([](Ledger& ledger) { ledger.lease_read({Term{2}, 0}, {Term{1}, 1}); }),
+            laws::cause::write_lost);
+  EXPECT_EQ(cause_of([](Ledger& ledger) {
+              const auto batch = std::make_shared<const Batch>(Batch{{}, {Item{}}});
+              ledger.took_effect({Write::Kind::admit, {Term{}, 0}, journal, {1, 0}, batch});
+              ledger.contents_read(ledger.contents(), Contents(2, 1));
+            }),
+            laws::cause::cursor_back);
 }
 
 TEST(FailoverLedger, CatchesAnEventForOneWhoDoesNotObserveIt) {
