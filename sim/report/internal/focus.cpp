@@ -16,7 +16,9 @@ constexpr std::size_t longest_way_to_a_reply = 7;
 constexpr std::size_t most_citations_with_a_way = 3;
 constexpr std::size_t most_deeds_in_a_row =
     3;  // Of one node, on the way from one event to the next.
-constexpr std::size_t steps_before_a_fault = 2, steps_after_a_fault = 4;
+constexpr std::size_t steps_before_a_fault = 2;
+constexpr std::size_t deeds_after_a_fault = 3, messages_after_a_fault = 2;
+constexpr std::size_t most_consequences = 30;
 constexpr std::size_t furthest_consequence = 2000;  // In steps of any node.
 constexpr std::size_t most_stuck_nodes = 3;
 constexpr std::size_t fewest_in_a_crowd = 12;
@@ -34,7 +36,10 @@ class Focuser {
   }
 
   Focus focus() {
-    for (const Place place : way_to(slice_.trigger, longest_chain)) claim(place, Claim::chain);
+    for (const Place place : way_to(slice_.trigger, longest_chain)) {
+      claim(place, Claim::chain);
+      favour_source(place);
+    }
     find_suspects();
     claim_citations();
     claim_operations();
@@ -136,20 +141,30 @@ class Focuser {
     favour_consequences(decided);
   }
 
+  // It passes over a long series of calls, to reach what the node then tells others.
   void favour_consequences(Place origin) {
-    std::size_t left = steps_after_a_fault;
+    const bool is_recovery = ends_a_fault(steps_[origin]);
     std::vector<StepNumber> reached{steps_[origin].number};
+    std::size_t deeds = 0, messages = 0;
     const Place end = std::min(steps_.size(), origin + furthest_consequence);
-    for (Place place = origin + 1; place < end && left > 0; ++place) {
+    for (Place place = origin + 1; place < end && reached.size() < most_consequences; ++place) {
       const Step& step = steps_[place];
-      if (step.kind == StepKind::probe || !std::ranges::binary_search(reached, step.cause))
-        continue;
+      if (!std::ranges::binary_search(reached, step.cause)) continue;
       reached.push_back(step.number);
-      if (is_printed(step) && ends_a_fault(steps_[origin]))
-        continue;  // It is a program's greeting.
-      claim(place, Claim::favoured);
-      if (step.kind != StepKind::deliver) --left;
+      // What a program prints as it starts is only its greeting.
+      if (is_deed(step) && !(is_recovery && is_printed(step)) && ++deeds <= deeds_after_a_fault) {
+        claim(place, Claim::favoured);
+        if (is_recovery) favour_source(place);
+      }
+      if (step.kind == StepKind::send && ++messages <= messages_after_a_fault)
+        claim(place, Claim::favoured);
     }
+  }
+
+  // A read gives what the last change to its store left there.
+  void favour_source(Place place) {
+    if (steps_[place].kind == StepKind::call)
+      claim(place_of(trace_, steps_[place].depends_on), Claim::favoured);
   }
 
   [[nodiscard]] bool is_for_a_suspect(Place message) const {
