@@ -24,10 +24,6 @@ constexpr std::size_t most_stuck_nodes = 3;
 constexpr std::size_t fewest_in_a_crowd = 12;
 constexpr std::size_t most_last_messages = 2;  // Each way, and each of another type.
 
-bool is_deed(const Step& step) {
-  return (step.kind == StepKind::call || step.kind == StepKind::note) && !step.fault;
-}
-
 class Focuser {
  public:
   Focuser(const TraceLog& trace, const Slice& slice, const Failure& failure)
@@ -151,6 +147,7 @@ class Focuser {
       const Step& step = steps_[place];
       if (!std::ranges::binary_search(reached, step.cause)) continue;
       reached.push_back(step.number);
+      if (step.kind == StepKind::deliver && messages <= messages_after_a_fault) deeds = 0;
       // What a program prints as it starts is only its greeting.
       if (is_deed(step) && !(is_recovery && is_printed(step)) && ++deeds <= deeds_after_a_fault) {
         claim(place, Claim::favoured);

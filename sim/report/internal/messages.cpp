@@ -16,6 +16,10 @@ bool is_message(const Step& step) {
          step.kind == StepKind::loss || step.kind == StepKind::duplicate;
 }
 
+bool is_deed(const Step& step) {
+  return (step.kind == StepKind::call || step.kind == StepKind::note) && !step.fault;
+}
+
 bool ends_a_fault(const Step& step) {
   return step.cause != no_step && (step.kind == StepKind::start || step.kind == StepKind::resume ||
                                    step.kind == StepKind::mend);

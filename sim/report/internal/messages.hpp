@@ -19,6 +19,8 @@ Place place_of(const TraceLog& trace, StepNumber number);
 Place cause_of(const TraceLog& trace, const Step& step);
 
 bool is_message(const Step& step);
+/// Tells whether it is a note, or a call that no fault struck.
+bool is_deed(const Step& step);
 /// Tells whether it is a restart, a resume or a mend.
 bool ends_a_fault(const Step& step);
 /// Tells whether a decision of the case made the step what it is.

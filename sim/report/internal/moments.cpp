@@ -52,6 +52,7 @@ class Narrator {
         (step.kind == StepKind::operation || !step.recorded.empty())) {
       moment.weight = Weight::probe;
     }
+    if (moment.claim != Claim::none) add_clause(moment.aside, late_reading(place));
     moment.actor = step.node;
     // A story has a column for the time.
     moment.text = is_printed(step) ? after_time_stamp(step.text) : step.text;
@@ -84,6 +85,19 @@ class Narrator {
       return moment.place != slice_.trigger;
     if (moment.claim >= Claim::sample) return false;
     return !slice_.has(moment.place) || is_told_by_its_message(moment.place);
+  }
+
+  // Taking a message that has lain unread is no step, but it may well be taken for the answer to
+  // something that was asked since.
+  [[nodiscard]] std::string late_reading(Place place) const {
+    const Place delivery = cause_of(trace_, steps_[place]);
+    if (delivery == nowhere || steps_[delivery].kind != StepKind::deliver || !is_deed(steps_[place])) return "";
+    const Step& got = steps_[delivery];
+    const bool has_asked_since =
+        std::ranges::any_of(steps_.subspan(delivery, place - delivery), [&](const Step& step) {
+          return step.kind == StepKind::send && step.node == got.node && step.peer == got.peer && step.cause != got.number;
+        });
+    return has_asked_since ? fmt::format("on {} of step {}", got.passage.message, got.number) : "";
   }
 
   // "Runs its heartbeat timer" adds nothing to the heartbeat.

@@ -11,7 +11,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <system_error>
-#include <utility>
 
 namespace derail::detail {
 namespace {
@@ -22,10 +21,8 @@ std::string trace_line(const Step& step) {
   std::string line =
       fmt::format("{} {:>6}  {:>12}  {}{}{}", step.fault ? '!' : ' ', step.number,
                   to_string(step.time), step.node, step.node.empty() ? "" : " ", inert(step.text));
-  std::string_view gap = "  ← ";
-  for (const StepNumber cause : {step.cause, step.depends_on}) {
-    if (cause != no_step) line += fmt::format("{}{}", std::exchange(gap, ", "), cause);
-  }
+  if (step.cause != no_step) line += fmt::format("  ← {}", step.cause);
+  if (step.depends_on != no_step && step.depends_on != step.cause) line += fmt::format(", {}", step.depends_on);
   return line + '\n';
 }
 
