@@ -91,11 +91,14 @@ class Narrator {
   // something that was asked since.
   [[nodiscard]] std::string late_reading(Place place) const {
     const Place delivery = cause_of(trace_, steps_[place]);
-    if (delivery == nowhere || steps_[delivery].kind != StepKind::deliver || !is_deed(steps_[place])) return "";
+    if (delivery == nowhere || steps_[delivery].kind != StepKind::deliver ||
+        !is_deed(steps_[place]))
+      return "";
     const Step& got = steps_[delivery];
     const bool has_asked_since =
         std::ranges::any_of(steps_.subspan(delivery, place - delivery), [&](const Step& step) {
-          return step.kind == StepKind::send && step.node == got.node && step.peer == got.peer && step.cause != got.number;
+          return step.kind == StepKind::send && step.node == got.node && step.peer == got.peer &&
+                 step.cause != got.number;
         });
     return has_asked_since ? fmt::format("on {} of step {}", got.passage.message, got.number) : "";
   }

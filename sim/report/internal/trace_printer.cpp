@@ -22,7 +22,8 @@ std::string trace_line(const Step& step) {
       fmt::format("{} {:>6}  {:>12}  {}{}{}", step.fault ? '!' : ' ', step.number,
                   to_string(step.time), step.node, step.node.empty() ? "" : " ", inert(step.text));
   if (step.cause != no_step) line += fmt::format("  ← {}", step.cause);
-  if (step.depends_on != no_step && step.depends_on != step.cause) line += fmt::format(", {}", step.depends_on);
+  if (step.depends_on != no_step && step.depends_on != step.cause)
+    line += fmt::format(", {}", step.depends_on);
   return line + '\n';
 }
 
