@@ -141,7 +141,7 @@ class Restarter {
     constexpr std::uint64_t doubt = 100;
     const std::optional<std::uint64_t> origin = shrinker_.seed();
     std::array<std::uint64_t, likenesses> weights{};
-    for (std::size_t way = origin ? 0 : nothing; way < likenesses; ++way) {
+    for (std::size_t way = origin ? all_but_length : nothing; way < likenesses; ++way) {
       weights[way] = Rate::one * (hits_[way] + 1) / (tries_[way] + doubt);
     }
     const std::size_t way = dice_.weighted(weights);

@@ -144,7 +144,7 @@ std::optional<Damage> Damager::decide(const Site& site, OutcomeSet open, std::si
 }
 
 void Damager::risk(const Target& target, DamageMoment moment, OutcomeSet open, std::size_t rivals) {
-  open &= ~outcome_of_damage(Damage::wiped_disk);
+  open &= static_cast<OutcomeSet>(~outcome_of_damage(Damage::wiped_disk));
   if (open == 0) return;
   const Site site = site_of(Kind::damage, drive_.device.name, label_of(target.path),
                             moment_labels[place(moment)]);
