@@ -34,6 +34,11 @@ const NamedOutcome* named_outcome(const Decision& decision) {
   return found == outcomes.end() ? nullptr : &*found;
 }
 
+std::optional<Recipe> recipe_of(const Decision& decision) {
+  if (kind_of_stream(decision.stream).kind != Kind::generated_value) return std::nullopt;
+  return GeneratedOutcome::parse(decision.outcome.what).recipe;
+}
+
 std::string_view node_of(const Decision& site) {
   return split(site.stream, name_separators).at(kind_of_stream(site.stream).aspect.empty() ? 1 : 2);
 }

@@ -2,6 +2,7 @@
 
 #include <derail/sim/shrink/internal/trial.hpp>
 #include <derail/sim/world/decisions/internal/kinds.hpp>
+#include <derail/sim/world/values/generated_value.hpp>
 
 #include <functional>
 #include <map>
@@ -18,6 +19,8 @@ inline Category category_of(const Decision& decision) {
 }
 /// Gives null if its kind has no such outcome.
 const NamedOutcome* named_outcome(const Decision& decision);
+/// Gives nothing unless the decision is a drawn value that says how its generator came to it.
+std::optional<Recipe> recipe_of(const Decision& decision);
 /// The node that makes this choice, or that a fault at this call, probe or delivery strikes.
 std::string_view node_of(const Decision& site);
 /// The ways in which `site` can crash or pause that node, earliest first. There may be none.

@@ -14,12 +14,13 @@ namespace {
 constexpr auto deleting =
     std::to_array<Pass>({shorten_run, simplify_script, delete_kinds, shorten_run, lower_parameters,
                          delete_nodes_and_streams, delete_chunks});
-constexpr auto unlooping = std::to_array<Pass>({remove_iterations});
+constexpr auto unlooping = std::to_array<Pass>({remove_iterations, shrink_generated_values});
 // Where timers drive a system, deleting gets stuck while the case is still long. Trying each of its
 // decisions in turn would then use up the budget, so searching comes first.
 constexpr auto searching_briefly = std::to_array<Pass>({search_briefly});
 constexpr auto searching_on = std::to_array<Pass>({search_while_long});
-constexpr auto absorbing = std::to_array<Pass>({absorb_delays, search_before_lowering});
+constexpr auto absorbing =
+    std::to_array<Pass>({shrink_generated_values, absorb_delays, search_before_lowering});
 constexpr auto lowering = std::to_array<Pass>(
     {merge_faults, shorten_cuts, close_gaps, lower_indexes, lower_outcomes, move_to_earlier_nodes});
 constexpr auto repairing =
@@ -27,6 +28,8 @@ constexpr auto repairing =
 // This comes late, because a fault at a set time stays put while the steps before it are deleted.
 constexpr auto addressing = std::to_array<Pass>({address_faults});
 constexpr auto wandering = std::to_array<Pass>({wander, search_last, spell_out_noise});
+// A value without its recipe can shrink no further, so this comes last.
+constexpr auto tidying = std::to_array<Pass>({drop_recipes});
 constexpr auto stages = std::to_array<Stage>({{.passes = deleting, .hurried = true},
                                               {.passes = unlooping, .hurried = true},
                                               {searching_briefly},
@@ -36,7 +39,8 @@ constexpr auto stages = std::to_array<Stage>({{.passes = deleting, .hurried = tr
                                               {lowering},
                                               {repairing},
                                               {addressing},
-                                              {wandering}});
+                                              {wandering},
+                                              {tidying}});
 constexpr auto detour_stages = std::span(stages).first<3>();
 
 // The budget allows a hundred runs of programs or so. These go to the attempts that gain the most,

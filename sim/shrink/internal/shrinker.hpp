@@ -68,6 +68,7 @@ class Shrinker {
   std::vector<Decision> fault_sites_of(const Draft& draft);
   /// Every draw of its run, in order, even those at their simplest value.
   std::vector<Decision> draws_of(const Draft& draft);
+  std::vector<UnusedDecision> unused_in(const Draft& draft) { return ask({draft}).unused; }
 
   /// True if the best has become clearly shorter since this last gave true for the pass. It suits a
   /// costly pass, which small changes seldom help.
@@ -136,6 +137,10 @@ void lower_outcomes(Shrinker& shrinker);
 
 /// Finds a number near zero at which `works`, which is asked only about ones nearer than `value`.
 void lower_number(std::int64_t value, const std::function<bool(std::int64_t)>& works);
+
+// generator_passes.cpp
+void shrink_generated_values(Shrinker& shrinker);
+void drop_recipes(Shrinker& shrinker);
 
 // loop_pass.cpp
 void remove_iterations(Shrinker& shrinker);

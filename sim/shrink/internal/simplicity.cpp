@@ -27,6 +27,8 @@ std::uint64_t clutter_of(Duration duration) {
 // A stream or a word is more to take in than the digits of any one time.
 constexpr std::uint64_t clutter_of_a_stream = 64, clutter_of_a_word = 64;
 constexpr std::size_t oddness_of_a_set_time = 1, oddness_of_an_error = 2, oddness_of_a_script = 2;
+// A generator may offer shrinks for ever.
+constexpr std::size_t most_shrinks = 1000;
 
 void add(Complexity& total, const Decision& decision) {
   const Outcome& outcome = decision.outcome;
@@ -40,6 +42,8 @@ void add(Complexity& total, const Decision& decision) {
   if (const NamedOutcome* const named = outcome.what.empty() ? nullptr : named_outcome(decision)) {
     if (named->strike == Strike::error) total.oddness += oddness_of_an_error;
     total.magnitude += named - kind.outcomes.data();
+  } else if (const std::optional<Recipe> recipe = recipe_of(decision)) {
+    total.shrinks_left += 1 + most_shrinks - std::min(most_shrinks, recipe->shrinks.size());
   } else {
     total.clutter += clutter_of_a_word * std::ranges::count(outcome.what, ' ');
   }

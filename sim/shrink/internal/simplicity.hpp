@@ -22,6 +22,9 @@ struct Complexity {
   /// Faults that are not plain. One at a set time misses once the code takes a little longer, and
   /// an error points to the handling of errors even where a crash would do.
   std::size_t oddness = 0;
+  /// How often the drawn values may yet be shrunk. Only its generator knows what makes a value
+  /// simpler, so each shrink counts as a gain. A value that stands without a recipe is finished.
+  std::size_t shrinks_left = 0;
   /// How much there is to read: streams, words, and digits that are not round.
   std::uint64_t clutter = 0;
   /// The sum of all indexes, numbers and times, so that the failure comes early.
