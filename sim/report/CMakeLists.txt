@@ -1,3 +1,6 @@
+# The two pages are plain HTML, CSS and JavaScript in web/. A new module must be listed here.
+# `./dev lint` checks them, `npm --prefix tests/browser run format` formats them, and
+# `./dev test -R browser` tests them in Chromium and Firefox.
 include(web/embed.cmake)
 find_file(DERAIL_CHART_JS chart.min.js PATH_SUFFIXES share/javascript/chart.js REQUIRED
   DOC "Chart.js 3, which the dashboard embeds (Debian: libjs-chart.js)")
