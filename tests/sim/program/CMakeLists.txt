@@ -8,8 +8,8 @@ target_compile_options(guest PRIVATE -O0 -g -fno-sanitize=all)
 target_link_options(guest PRIVATE -fno-sanitize=all)
 target_link_libraries(guest PRIVATE Threads::Threads seccomp)
 
-derail_test(program SOURCES disk_test.cpp host_test.cpp law_test.cpp output_test.cpp
-  warm_start_test.cpp world_test.cpp
+derail_test(program SOURCES counter_trap_test.cpp disk_test.cpp host_test.cpp law_test.cpp
+  output_test.cpp warm_start_test.cpp world_test.cpp
   LIBRARIES derail::sim)
 add_dependencies(program-tests guest)
 target_compile_definitions(program-tests PRIVATE GUEST="$<TARGET_FILE:guest>")

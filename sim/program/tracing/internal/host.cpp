@@ -1,6 +1,7 @@
 #include <derail/sim/isolation/internal/system.hpp>
 #include <derail/sim/program/tracing/internal/host.hpp>
 #include <derail/sim/program/tracing/internal/ticker.hpp>
+#include <derail/sim/world/libc/internal/counter_trap.hpp>
 
 #include <fmt/format.h>
 #include <sched.h>
@@ -75,6 +76,7 @@ Host::Use::Use() : host(host_of_thread()) {
 
 Host::Use::~Use() {
   if (--host.uses_ > 0) return;
+  detail::lift_counter_trap();
   host.pin_.reset();
   host.ticker_.reset();
 }

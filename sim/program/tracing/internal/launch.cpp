@@ -1,6 +1,7 @@
 #include <derail/sim/engine/input_error.hpp>
 #include <derail/sim/isolation/internal/system.hpp>
 #include <derail/sim/program/tracing/internal/launch.hpp>
+#include <derail/sim/world/libc/internal/counter_trap.hpp>
 
 #include <fmt/format.h>
 #include <sched.h>
@@ -89,6 +90,8 @@ int become_guest(void* argument) {
 
 // No handler of derail's may run in the new process. Its exec stops it with a SIGTRAP.
 pid_t clone_guest(Launch& launch) {
+  // The new process sees this thread's variables, and must not lift a trap that is its own.
+  detail::lift_counter_trap();
   sigset_t blocked;
   sigset_t before;
   sigfillset(&blocked);

@@ -4,6 +4,7 @@
 #include <derail/sim/engine/internal/pulse.hpp>
 #include <derail/sim/program/tracing/internal/ticker.hpp>
 #include <derail/sim/program/tracing/internal/tracee.hpp>
+#include <derail/sim/world/libc/internal/counter_trap.hpp>
 
 #include <fmt/format.h>
 #include <sys/wait.h>
@@ -70,6 +71,7 @@ void Tracee::repeat_call(long number) {
 }
 
 void Tracee::proceed(__ptrace_request how) {
+  detail::share_counter_trap();
   at_call_ = false;
   const long signal = std::exchange(signal_to_deliver_, 0);
   if (!process_->is_alive() || ptrace(how, tid_, nullptr, signal) != 0) throw Vanished{SIGKILL};

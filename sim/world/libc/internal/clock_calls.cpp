@@ -1,5 +1,6 @@
 // Clocks show simulated time, and sleeps pass it.
 
+#include <derail/sim/world/libc/internal/counter_trap.hpp>
 #include <derail/sim/world/libc/internal/libc.hpp>
 
 #include <sys/time.h>
@@ -27,7 +28,11 @@ bool sleep_in_node(Duration duration) {
 
 DERAIL_INTERPOSE(int, clock_gettime, clockid_t clock, timespec* reading) {
   Libc* const libc = Libc::of_node();
-  if (libc == nullptr) return real_clock_gettime(clock, reading);
+  if (libc == nullptr) {
+    // A negative id names the CPU time of a process, which does not come from the counter.
+    if (clock >= 0) lift_counter_trap();
+    return real_clock_gettime(clock, reading);
+  }
   *reading = timespec_of(libc->read_clock(clock));
   return 0;
 }
@@ -40,6 +45,7 @@ DERAIL_INTERPOSE(int, timespec_get, timespec* reading, int base) {
 
 DERAIL_INTERPOSE(int, gettimeofday, timeval* reading, void* zone) {
   Libc* const libc = Libc::of_node();
+  lift_counter_trap();
   const int result = real_gettimeofday(reading, zone);
   if (libc == nullptr || reading == nullptr) return result;
   const Duration now = libc->read_clock(CLOCK_REALTIME);

@@ -1,6 +1,7 @@
 // A call that would act on the real machine fails the run instead.
 
 #include <derail/sim/world/libc/internal/calls.hpp>
+#include <derail/sim/world/libc/internal/counter_trap.hpp>
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -37,7 +38,9 @@ Violation escaped(Escape escape, const LibcCall& call, const char* subject) {
                       subject != nullptr ? fmt::format(" for {:.200}", subject) : "")};
 }
 
+// Every start of a thread or a process asks this first.
 bool is_forbidden(Escape escape) {
+  if (escape == Escape::thread || escape == Escape::process) lift_counter_trap();
   return Libc::of_node() != nullptr && !Libc::of_node()->allows(escape);
 }
 
