@@ -18,9 +18,11 @@ constexpr std::size_t most_deeds_in_a_row =
     3;  // Of one node, on the way from one event to the next.
 constexpr std::size_t steps_before_a_fault = 2;
 constexpr std::size_t deeds_after_a_fault = 3, messages_after_a_fault = 2;
+constexpr std::size_t changes_after_a_fault = 3;
+constexpr std::size_t most_last_acts = 4;
 constexpr std::size_t most_consequences = 30;
 constexpr std::size_t furthest_consequence = 2000;  // In steps of any node.
-constexpr std::size_t most_stuck_nodes = 3;
+constexpr std::size_t most_stuck_nodes = 4;
 constexpr std::size_t fewest_in_a_crowd = 12;
 constexpr std::size_t most_last_messages = 2;  // Each way, and each of another type.
 
@@ -29,6 +31,7 @@ class Focuser {
   Focuser(const TraceLog& trace, const Slice& slice, const Failure& failure)
       : trace_(trace), steps_(trace.steps()), slice_(slice), failure_(failure) {
     focus_.claims.resize(steps_.size());
+    focus_.accesses = accesses_of(trace);
   }
 
   Focus focus() {
@@ -36,11 +39,12 @@ class Focuser {
       claim(place, Claim::chain);
       favour_source(place);
     }
+    if (slice_.trigger != nowhere) favour_last_acts(slice_.trigger);
     find_suspects();
     claim_citations();
     claim_operations();
     if (count_decisions(trace_) <= most_decisions_told) claim_decisions();
-    if (is_unsettled(failure_)) claim_last_messages();
+    if (is_unsettled(failure_) || is_unanswered()) claim_last_messages();
     return std::move(focus_);
   }
 
@@ -134,14 +138,32 @@ class Focuser {
       for (const Place place : way_to(decided, steps_before_a_fault + 1))
         claim(place, Claim::favoured);
     }
+    if (steps_[decided].kind == StepKind::crash) favour_last_acts(decided);
     favour_consequences(decided);
+  }
+
+  // Harm is done where what a node has stored differs from what it has told others. So this
+  // favours its last change to each store, and its last message of each type, before that step.
+  void favour_last_acts(Place end) {
+    std::set<std::string_view> acts;
+    const Place begin = end - std::min(end, furthest_consequence);
+    for (Place place = end; place-- > begin && acts.size() < most_last_acts;) {
+      const Step& step = steps_[place];
+      if (step.node != steps_[end].node) continue;
+      if (step.kind == StepKind::start) return;
+      const bool is_change = focus_.accesses[place] == Access::change;
+      if ((is_change || step.kind == StepKind::send) &&
+          acts.insert(is_change ? step.peer : step.subject).second) {
+        claim(place, Claim::favoured);
+      }
+    }
   }
 
   // It passes over a long series of calls, to reach what the node then tells others.
   void favour_consequences(Place origin) {
     const bool is_recovery = ends_a_fault(steps_[origin]);
     std::vector<StepNumber> reached{steps_[origin].number};
-    std::size_t deeds = 0, messages = 0;
+    std::size_t deeds = 0, changes = 0, messages = 0;
     const Place end = std::min(steps_.size(), origin + furthest_consequence);
     for (Place place = origin + 1; place < end && reached.size() < most_consequences; ++place) {
       const Step& step = steps_[place];
@@ -153,6 +175,8 @@ class Focuser {
         claim(place, Claim::favoured);
         if (is_recovery) favour_source(place);
       }
+      if (focus_.accesses[place] == Access::change && ++changes <= changes_after_a_fault)
+        claim(place, Claim::favoured);
       if (step.kind == StepKind::send && ++messages <= messages_after_a_fault)
         claim(place, Claim::favoured);
     }
@@ -168,9 +192,25 @@ class Focuser {
     return focus_.suspects.contains(envelope_of(steps_[message]).to);
   }
 
+  // A failure that cites only requests with no answer is a stall of those who were asked.
+  [[nodiscard]] bool is_unanswered() const {
+    return !failure_.operations.empty() &&
+           std::ranges::none_of(failure_.operations, [](const CitedOperation& operation) {
+             return operation.end.has_value();
+           });
+  }
+
+  void add_those_asked() {
+    const Place begin = steps_of(trace_, failure_, failure_.operations.size() - 1).begin;
+    for (const Step& step : steps_.subspan(begin)) {
+      if (step.kind == StepKind::send && step.node == steps_[begin].node) stuck_.insert(step.peer);
+    }
+  }
+
   // If the verdict names no node, those that took the latest faults and operations stand in.
   void claim_last_messages() {
     if (stuck_.empty()) stuck_ = focus_.suspects;
+    if (is_unanswered()) add_those_asked();
     if (stuck_.empty()) {
       for (Place place = steps_.size(); place-- > 0 && stuck_.size() < 2;) {
         const Step& step = steps_[place];

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <derail/sim/report/internal/accesses.hpp>
 #include <derail/sim/report/internal/slice.hpp>
 
 #include <cstdint>
@@ -27,7 +28,8 @@ struct Focus {
     chain,     ///< It is one of the last few steps, each of which set off the next.
   };
 
-  std::vector<Claim> claims;  ///< There is one for each step.
+  std::vector<Claim> claims;     ///< There is one for each step.
+  std::vector<Access> accesses;  ///< There is one for each step.
   std::map<Place, std::string> cited;
   /// The nodes that broke the law, or that its verdict names or cites.
   std::set<std::string_view> suspects;

@@ -17,12 +17,12 @@ namespace {
 using Claim = Focus::Claim;
 using Weight = Moment::Weight;
 
-Weight weight_of(const Step& step) {
+Weight weight_of(const Step& step, Access access) {
   if (step.fault) return Weight::fault;
   if (step.landmark) return Weight::landmark;
   switch (step.kind) {
     case StepKind::timer: return Weight::timer;
-    case StepKind::call: return Weight::call;
+    case StepKind::call: return access == Access::change ? Weight::change : Weight::call;
     case StepKind::probe: return Weight::probe;
     case StepKind::note: return Weight::note;
     case StepKind::operation: return Weight::operation;
@@ -43,7 +43,9 @@ class Narrator {
 
   [[nodiscard]] std::optional<Moment> moment_at(Place place) const {
     const Step& step = steps_[place];
-    Moment moment{.place = place, .weight = weight_of(step), .distance = slice_.distances[place]};
+    Moment moment{.place = place,
+                  .weight = weight_of(step, focus_.accesses[place]),
+                  .distance = slice_.distances[place]};
     if (is_message(step)) return tell_message(std::move(moment));
     take_in(moment, place);
     if (is_left_out(moment)) return std::nullopt;
@@ -84,6 +86,8 @@ class Narrator {
     if (step.kind == StepKind::start && step.cause == no_step)
       return moment.place != slice_.trigger;
     if (moment.claim >= Claim::sample) return false;
+    if (moment.claim == Claim::none && focus_.accesses[moment.place] == Access::idle_read)
+      return true;
     return !slice_.has(moment.place) || is_told_by_its_message(moment.place);
   }
 
@@ -189,10 +193,19 @@ std::string text_of_burst(std::span<Moment* const> burst, std::span<const Step> 
 }
 
 // One SQLite commit is dozens of calls. A long unbroken series of sound calls to one store or
-// disk is told as one moment.
+// disk is told as one moment. A change of a kind that the run seldom makes, such as the removal
+// of a file by a recovery, keeps its own moment if it is favoured.
 std::vector<Moment> without_bursts(std::vector<Moment> moments, std::span<const Step> steps) {
   constexpr std::size_t shortest_burst = 8;
   constexpr Duration longest_gap = 5ms;  // After a longer one, a node is polling.
+  constexpr int most_seldom = 2;
+  std::map<std::pair<std::string_view, std::string_view>, int> calls;
+  for (const Step& step : steps) ++calls[{step.peer, step.subject}];
+  const auto stands_out = [&](const Moment* call) {
+    const Step& step = steps[call->place];
+    return call->weight == Weight::change && call->claim != Claim::none &&
+           calls[{step.peer, step.subject}] <= most_seldom;
+  };
   std::map<std::string_view, std::vector<Moment*>> bursts;
   const auto close = [&](std::vector<Moment*>& burst) {
     if (burst.size() >= shortest_burst) {
@@ -200,6 +213,7 @@ std::vector<Moment> without_bursts(std::vector<Moment> moments, std::span<const 
       for (const Moment* folded : burst) last.claim = std::max(last.claim, folded->claim);
       last.text = text_of_burst(burst, steps);
       burst.pop_back();
+      std::erase_if(burst, stands_out);
       for (Moment* folded : burst) folded->place = nowhere;
     }
     burst.clear();
@@ -207,8 +221,8 @@ std::vector<Moment> without_bursts(std::vector<Moment> moments, std::span<const 
   for (Moment& moment : moments) {
     const Step& step = steps[moment.place];
     std::vector<Moment*>& burst = bursts[step.node];
-    const bool sound_call =
-        moment.weight == Weight::call && moment.cited.empty() && !moment.has_decision;
+    const bool sound_call = (moment.weight == Weight::call || moment.weight == Weight::change) &&
+                            moment.cited.empty() && !moment.has_decision;
     if (!burst.empty()) {
       const Step& before = steps[burst.back()->place];
       if (!sound_call || before.peer != step.peer || step.time - before.time > longest_gap)

@@ -15,6 +15,7 @@ struct Moment {
     timer,
     message,
     call,
+    change,  ///< A call that changed a store or a disk.
     note,
     operation,
     mishap,    ///< A message that a cut or an outage stopped, or that is overdue.

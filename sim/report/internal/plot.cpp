@@ -25,19 +25,23 @@ namespace {
 using Claim = Focus::Claim;
 using Weight = Moment::Weight;
 
-constexpr std::size_t fewest_repeats = 3;       // Of one text, before they fold.
-constexpr std::size_t fewest_alike = 6;         // Of one kind of text.
+constexpr std::size_t fewest_repeats = 3;  // Of one text, before they fold.
+constexpr std::size_t fewest_alike = 6;    // Of one kind of text.
+// A fold hides the order of its moments, and that of changes, such as syncs, is often the point.
+constexpr std::size_t fewest_changes_alike = 10;
 constexpr std::ptrdiff_t most_folds_alike = 3;  // More, such as one for each link, become one.
 constexpr std::size_t latest_kept_apart = 2;    // Of operations and notes.
 constexpr std::size_t most_texts_with_a_clue = 10;
 constexpr std::size_t most_landmarks_apart = 12;
 constexpr std::size_t fewest_ranked_lines = 7;
 constexpr std::size_t most_lines_for_decisions = 8;  // Beyond those that were asked for.
+// Any step of a shrunk case may be the mistake, so it has this many lines more for good ones.
+constexpr std::size_t spare_lines_of_a_case = 14;
 constexpr std::size_t most_disk_losses = 6;
 constexpr std::ptrdiff_t most_scarce_faults = 8;  // A shrunk case has few, and needs them all.
 
 // In the order of Moment::Weight.
-constexpr std::array points_by_weight{15, 25, 35, 38, 65, 70, 70, 80, 85, 85};
+constexpr std::array points_by_weight{15, 25, 35, 38, 54, 65, 70, 70, 80, 85, 85};
 constexpr int points_for_favour = 35;
 constexpr int points_for_suspect = 15;
 constexpr int points_for_bystander = -30;
@@ -45,9 +49,11 @@ constexpr int points_for_scarce_fault = 100;
 constexpr int points_for_noted_effect = 30;
 constexpr int points_for_clue = 45;
 constexpr int points_for_interruption = 35;
+constexpr int points_for_missing_a_down_node = -35;  // One such loss is required, and says it all.
 constexpr int points_for_folding = -10;
 constexpr int points_per_doubled_distance = -4;
 constexpr int points_per_doubled_repeats = -9;
+constexpr int fewest_points_for_a_spare_line = 30;
 
 int doublings(std::size_t count) { return static_cast<int>(std::bit_width(count)); }
 
@@ -129,7 +135,7 @@ class Plotter {
     mark_effects();
   }
 
-  [[nodiscard]] std::vector<PlotLine> best(std::size_t most) const {
+  [[nodiscard]] std::vector<PlotLine> best(std::size_t most, std::size_t spare) const {
     std::vector<Group> groups = merge_across_nodes(fold());
     std::ranges::sort(groups, {}, [](const Group& group) {
       return std::pair(nearest(group), ~group.back()->moment.place);
@@ -155,12 +161,24 @@ class Plotter {
     }
     std::ranges::sort(ranking);
     const std::size_t room = std::max(most - std::min(most, lines.size()), fewest_ranked_lines);
-    ranking.resize(std::min(room, ranking.size()));
-    for (const auto& [rank, index] : ranking) lines.push_back(line_of(groups[index]));
+    std::size_t ranked = 0;
+    for (const auto& [rank, index] : ranking) {
+      if (ranked == room + spare) break;
+      if (ranked >= room && !is_worth_a_spare_line(*groups[index].front(), -rank)) continue;
+      lines.push_back(line_of(groups[index]));
+      ++ranked;
+    }
     return lines;
   }
 
  private:
+  // A program can print enough of its greeting to fill any room.
+  [[nodiscard]] bool is_worth_a_spare_line(const Candidate& candidate, int points) const {
+    const Moment& moment = candidate.moment;
+    return points >= fewest_points_for_a_spare_line &&
+           (moment.claim != Claim::none || !is_printed(steps_[moment.place]));
+  }
+
   [[nodiscard]] std::string family_of(const Moment& moment) const {
     const Step& step = steps_[moment.place];
     std::string subject = step.subject;
@@ -271,6 +289,8 @@ class Plotter {
       for (const Candidate* candidate : group) groups.push_back({candidate});
     };
     const Weight weight = members.front()->moment.weight;
+    if (weight == Weight::change && members.size() < fewest_changes_alike)
+      return keep_apart(members);
     if (weight == Weight::operation || weight == Weight::note) {
       if (members.size() < fewest_alike) return keep_apart(members);
       keep_apart({members.end() - latest_kept_apart, members.end()});
@@ -344,6 +364,7 @@ class Plotter {
            (first.interrupted ? points_for_interruption : 0) +
            (first.noted ? points_for_noted_effect : 0) +
            (is_scarce && !(first.of_bystander && is_message(step)) ? points_for_scarce_fault : 0) +
+           (step.passage.loss == Loss::node_down ? points_for_missing_a_down_node : 0) +
            (group.size() > 1 ? points_for_folding : 0) +
            points_per_doubled_distance * doublings(nearest(group) / Slice::one_link) +
            points_per_doubled_repeats * doublings(nearer_alike);
@@ -393,9 +414,13 @@ class Plotter {
 
 std::vector<PlotLine> plot(const TraceLog& trace, const Slice& slice, const Failure& failure,
                            std::size_t most) {
-  most += std::min(count_decisions(trace), most_lines_for_decisions);
+  const std::size_t decisions = count_decisions(trace);
+  const bool is_shrunk = decisions > 0 && decisions <= most_decisions_told;
+  most += std::min(decisions, most_lines_for_decisions);
   std::vector<PlotLine> lines = decision_lines(trace);
-  for (PlotLine& line : Plotter(trace, slice, failure).best(most - std::min(most, lines.size()))) {
+  most -= std::min(most, lines.size());
+  for (PlotLine& line :
+       Plotter(trace, slice, failure).best(most, is_shrunk ? spare_lines_of_a_case : 0)) {
     const Step& step = trace.steps()[line.place];
     const bool is_one_step = line.steps.size() == 1;
     lines.push_back(std::move(line));

@@ -258,6 +258,67 @@ TEST(Story, HasALineForEachLossOfAPowerCut) {
                             ".* the creation of b is lost\n.* the creation of c is lost\n"));
 }
 
+struct Shelf {
+  int item = 0;
+  void put(int next) { item = next; }
+  [[nodiscard]] int look() const { return item; }
+};
+
+// The keeper saves once, and a flood of notes parts that from the law's breaking.
+void keeper_of_one_item(World& world) {
+  const auto shelf = world.store<Shelf>("shelf");
+  const auto unused = world.store<Shelf>("unused");
+  const Law law = world.always("nothing restarts");
+  world.add_node("keeper", [=](Node& self) {
+    if (self.restarts() > 0) {
+      self.sleep(1s);
+      law.fail("restarted", "no restart", "one");
+    }
+    for (int look = 0; look < 2; ++look) std::ignore = unused.read("look", &Shelf::look);
+    std::ignore = shelf.write("put", &Shelf::put, 7);
+    std::ignore = shelf.read("look", &Shelf::look);
+    for (char letter = 'a'; letter <= 'z'; ++letter) {
+      for (const char* verb : {"mumbles", "mutters"}) self.note("{} {}", verb, letter);
+    }
+  });
+}
+
+TEST(Story, ShowsWhatANodeLastStoredBeforeItsCrashAndNotItsIdleReads) {
+  const std::string text =
+      replay(keeper_of_one_item, {decide("fault/crash", 0, "crash keeper at 1s for 1ms")}).text();
+  EXPECT_THAT(text, AllOf(HasSubstr("calls shelf.put(7)"), Not(ContainsRegex("\n +2 .*unused"))));
+}
+
+// A recovery reads many times, and removes one file on the way.
+TEST(Story, KeepsARareChangeOutOfASeriesOfCalls) {
+  const derail::Setup setup = [](World& world) {
+    const Law law = world.always("nothing restarts");
+    world.add_node("keeper", [=](Node& self) {
+      if (self.restarts() == 0) return void(self.disk().create("log"));
+      for (int round = 0; round < 20; ++round) {
+        if (round == 10) std::ignore = self.disk().remove("log");
+        std::ignore = self.disk().list();
+      }
+      law.fail("restarted", "no restart", "one");
+    });
+  };
+  EXPECT_THAT(replay(setup, {decide("fault/crash", 0, "crash keeper at 1s for 1ms")}).text(),
+              AllOf(HasSubstr("calls keeper.remove(log)"), HasSubstr("makes 21 calls to keeper")));
+}
+
+TEST(Story, HasSpareLinesOnlyForAShrunkCase) {
+  const derail::Setup setup = [](World& world) {
+    const Law law = world.always("nobody talks");
+    world.add_node("talker", [=](Node& self) {
+      self.sleep(self.choose("nap", 1ms, 9ms));
+      for (char letter = 'A'; letter <= 'z'; ++letter) self.note("says {}", std::string(2, letter));
+      law.fail("talked", "silence", "talk");
+    });
+  };
+  EXPECT_LE(count_lines(replay(setup, {}).text()), 30);
+  EXPECT_GT(count_lines(replay(setup, {decide("choice/talker/nap", 0, "7ms")}).text()), 40);
+}
+
 struct Gossip {
   int round;
 };
@@ -282,6 +343,25 @@ TEST(Story, ShowsTheLastMessagesOfTheStuckNodeAndNotThoseOfBystanders) {
   EXPECT_THAT(replay(setup, {}).text(),
               AllOf(ContainsRegex("n7 → hub +Gossip\\{19\\}"),
                     ContainsRegex("hub → n7 +Gossip\\{19\\}"), Not(HasSubstr("n8 →"))));
+}
+
+TEST(Story, ShowsWhatBecameOfARequestThatWasNeverAnswered) {
+  const derail::Setup setup = [](World& world) {
+    const Law law = world.always("requests are answered");
+    const Address store =
+        world.add_node("store", [](Node& self) { self.on<Gossip>([](Gossip) {}); });
+    const Address proxy = world.add_node("proxy", [=](Node& self) {
+      self.on<Gossip>([=, &self](Gossip gossip) { self.send(store, Gossip{gossip.round + 1}); });
+    });
+    world.add_node("client", [=](Node& self) {
+      self.note("asks");
+      const CitedOperation request{.node = "client", .text = "ask", .begin_step = this_step()};
+      self.send(proxy, Gossip{1});
+      self.sleep(1s);
+      law.check(Verdict({"no answer", "an answer", "none"}, {request}));
+    });
+  };
+  EXPECT_THAT(replay(setup, {}).text(), ContainsRegex("proxy → store +Gossip\\{2\\}"));
 }
 
 TEST(Story, FitsOneScreenForAnySeed) {
