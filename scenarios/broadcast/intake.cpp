@@ -12,6 +12,18 @@ bool Intake::has(laws::EventId event) const {
          found->first <= event.number;
 }
 
+std::string Intake::describe() const {
+  std::string text;
+  const auto add_stretch = [&](std::uint64_t first, laws::EventId last) {
+    if (!text.empty()) text += " and ";
+    if (first < last.number) text += to_string(laws::EventId{last.sender, first}) + " to ";
+    text += to_string(last);
+  };
+  for (const auto& [sender, number] : through_) add_stretch(1, {sender, number});
+  for (const Stretch& stretch : beyond_) add_stretch(stretch.first, stretch.last);
+  return text;
+}
+
 void Intake::add(laws::EventId event) {
   const auto [sender, number] = event;
   if (number <= through(sender)) return;

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -24,6 +25,8 @@ class Intake {
   [[nodiscard]] std::uint64_t through(gate::StationId sender) const { return through_[sender]; }
   [[nodiscard]] const gate::VersionVector& through() const { return through_; }
   [[nodiscard]] bool has(laws::EventId event) const;
+  /// Gives text such as "1#1 to 1#3 and 1#5", or nothing if it has no event.
+  [[nodiscard]] std::string describe() const;
 
   void add(laws::EventId event);
 

@@ -6,11 +6,14 @@
 
 namespace derail::scenarios {
 
-std::string Checkpoint::describe() const { return fmt::format("{} delivered", deliveries); }
+std::string Checkpoint::describe() const {
+  const std::string taken = intake.describe();
+  return fmt::format("{}{} delivered", taken.empty() ? "" : taken + " taken in, ", deliveries);
+}
 
 std::string Save::describe() const {
-  return checkpoint->describe() + (held == 0 ? "" : fmt::format(", {} held", held)) +
-         (produced != nullptr ? ", " + to_string(produced->id) : "");
+  return checkpoint->describe() + fmt::format(", {} held", held) +
+         (produced != nullptr ? ", its own " + to_string(produced->id) : "");
 }
 
 std::string SavePiece::describe() const {

@@ -118,6 +118,10 @@ void Station::load_outbox(std::uint64_t last) {
     postings = file_->load(last - context_.earlier_events);
     return postings.has_value();
   });
+  if (self_.restarts() > 0) {
+    self_.landmark("finds {} of the {} events that it has produced in its outbox", postings->size(),
+                   last - context_.earlier_events);
+  }
   SharedEvents& shared = *context_.shared;
   outbox_ = filed_ = &shared.outboxes.emplace_back(Outbox{.pruned = context_.earlier_events});
   for (Posting& posting : *postings) {
@@ -168,6 +172,8 @@ Backlog::Answer Station::offer(const Posting& posting) {
   const Backlog::Answer answer = backlog_->offer(posting, context_.capacity);
   if (answer == Backlog::Answer::refused) {
     self_.note("has no room for {}#{}", index_of(posting.id.sender) + 1, posting.id.number);
+  } else if (answer == Backlog::Answer::stale) {
+    self_.note("drops {}#{} as stale", index_of(posting.id.sender) + 1, posting.id.number);
   }
   return answer;
 }

@@ -247,10 +247,27 @@ void StationLedger::heard(Address by, Address from, const broadcasting::Ack& ack
     with.heard_at = this_step();
   }
   with.heard.merge(ack);
-  with.ever_heard = std::max(with.ever_heard, ack.through);
+  if (ack.through <= with.ever_heard) return;
+  with.ever_heard = ack.through;
+  with.ever_heard_at = this_step();
 }
 
 // A settled run.
+
+Verdict StationLedger::check_all_delivered() const {
+  Verdict verdict = graph_.delivered_everywhere();
+  for (std::size_t index = 0; !verdict.holds() && index < records_.size(); ++index) {
+    const std::vector<laws::EventId> lacking = graph_.lacks(static_cast<StationId>(index + 1));
+    if (lacking.empty()) continue;
+    const laws::EventId event = lacking.front();
+    const Link& with = record(event.sender).links[index];
+    if (with.ever_heard < event.number) break;
+    return std::move(verdict).citing(with.ever_heard_at,
+                                     fmt::format("this covers {}, so s{} need not send it again",
+                                                 to_string(event), event.sender));
+  }
+  return verdict;
+}
 
 Verdict StationLedger::check_last_epoch_delivered() const {
   const Record& first = records_.front();

@@ -60,7 +60,7 @@ class StationLedger {
 
   // For a settled run.
 
-  Verdict check_all_delivered() const { return graph_.delivered_everywhere(); }
+  Verdict check_all_delivered() const;
   /// A gate with epochs drops what an old epoch had yet to deliver, and owes only the last one's.
   Verdict check_last_epoch_delivered() const;
   Verdict check_all_acknowledged() const;
@@ -71,7 +71,7 @@ class StationLedger {
     std::uint64_t said = 0, ever_heard = 0;
     /// In the station's present life.
     broadcasting::Ack heard;
-    StepRef said_at, heard_at;
+    StepRef said_at, heard_at, ever_heard_at;
   };
   struct Record {
     std::vector<const Posting*> produced;

@@ -57,7 +57,7 @@ HostPort::HostPort(Node& self, const Deployment& deployment, std::uint32_t host)
 }
 
 std::unique_ptr<router::Router> HostPort::make_router() const {
-  return checked_router(deployment_, host_);
+  return checked_router(self_, deployment_, host_);
 }
 
 std::unique_ptr<FencedStore> HostPort::connect() const {

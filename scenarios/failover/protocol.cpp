@@ -23,7 +23,7 @@ std::string Offer::describe() const {
 }
 
 std::string Refused::describe() const {
-  return fmt::format("{} at tick {}, try {}", batch.describe(), tick, fresh);
+  return fmt::format("{} at tick {}, try tick {}", batch.describe(), tick, fresh);
 }
 
 std::string NotHere::describe() const {

@@ -32,7 +32,12 @@ void Contents::enact(const Write& write) {
 }
 
 std::string Contents::describe() const {
-  return lease.describe() + (last ? ", last batch " + last->describe() : "");
+  std::string text = lease.describe() + (last ? ", last batch " + last->describe() : "");
+  for (std::size_t observer = 0; observer < applied.size(); ++observer) {
+    if (applied[observer])
+      text += fmt::format(", p{} at {}", observer, to_string(*applied[observer]));
+  }
+  return text;
 }
 
 Answer fence_and_position(const Contents& contents, const Write& write) {

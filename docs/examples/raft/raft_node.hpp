@@ -269,6 +269,9 @@ class RaftNode {
       self_.landmark("becomes the leader of term {}", led_in_term_);
       cluster_.elected.reach();
     }
+    if (raft_.state == RAFT_UNAVAILABLE && !std::exchange(has_shut_down_, true)) {
+      self_.landmark("is shut down by the library");
+    }
   }
 
   Node& self_;
@@ -282,6 +285,7 @@ class RaftNode {
   std::deque<std::function<void()>> completions_;
   raft_index last_index_sent_ = 0;  ///< By the leader, in the message that is being answered.
   raft_term led_in_term_ = 0;
+  bool has_shut_down_ = false;
 };
 
 }  // namespace example

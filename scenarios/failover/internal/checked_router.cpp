@@ -113,8 +113,9 @@ bool same(const Result<Value, router::Error>& left, const Result<Value, router::
 
 class CheckedRouter final : public router::Router {
  public:
-  CheckedRouter(const Deployment& deployment, std::uint32_t host)
-      : real_(deployment.parts.make_router()),
+  CheckedRouter(Node& self, const Deployment& deployment, std::uint32_t host)
+      : self_(self),
+        real_(deployment.parts.make_router()),
         law_(deployment.as_reference),
         ledger_(deployment.ledger),
         host_(host) {
@@ -131,8 +132,11 @@ class CheckedRouter final : public router::Router {
 
   Status transition_to(State target) override {
     begin_call();
-    Status status =
-        on_both("wrong transition", [&](Router& each) { return each.transition_to(target); });
+    const auto request = [target, from = state()] {
+      return fmt::format("a change from {} to {}", to_string(from), to_string(target));
+    };
+    Status status = on_both("wrong transition", request,
+                            [&](Router& each) { return each.transition_to(target); });
     report_state();
     return status;
   }
@@ -143,9 +147,16 @@ class CheckedRouter final : public router::Router {
       const std::optional<Position> position = taps_[index]->applied_before();
       if (position) ledger_->hosts().observer_is_at(host_, index, *position);
     }
-    auto result =
-        on_both("wrong dispatch", [&](Router& each) { return each.dispatch(event, context); });
     const Batch& batch = *Errand::of(context).batch;
+    const auto request = [&] {
+      return fmt::format("{} (\"{}\", of {})", to_string(event.position), event.payload.bytes(),
+                         batch.id.describe());
+    };
+    auto result = on_both("wrong dispatch", request,
+                          [&](Router& each) { return each.dispatch(event, context); });
+    if (result && *result == 0) {
+      self_.note([&] { return fmt::format("has its router skip {} as a repeat", request()); });
+    }
     if (!minutes_.actual.empty()) {
       ledger_->offers().fanned_out(host_, batch.id, event.position.tick, !result);
     }
@@ -176,15 +187,16 @@ class CheckedRouter final : public router::Router {
   }
 
   template <class Call>
-  std::invoke_result_t<Call, Router&> on_both(const char* cause, Call call) {
+  std::invoke_result_t<Call, Router&> on_both(const char* cause, const auto& request, Call call) {
     auto actual = call(*real_);
     minutes_.is_reference = true;
     const auto expected = call(reference_);
     minutes_.is_reference = false;
     Verdict verdict;
     if (!same(expected, actual)) {
-      verdict = broken(cause, "the router answers with " + text_of(expected),
-                       "it answers with " + text_of(actual));
+      verdict =
+          broken(cause, fmt::format("the router answers {} with {}", request(), text_of(expected)),
+                 "it answers with " + text_of(actual));
     } else if (minutes_.expected != minutes_.actual) {
       verdict =
           broken("wrong projections called", text_of(minutes_.expected), text_of(minutes_.actual));
@@ -201,6 +213,7 @@ class CheckedRouter final : public router::Router {
     ledger_->router_is(host_, state());
   }
 
+  Node& self_;
   Minutes minutes_;
   boost::container::small_vector<std::shared_ptr<Tap>, 4> taps_;
   std::shared_ptr<Router> real_;
@@ -216,8 +229,9 @@ std::shared_ptr<router::Router> shipped_router() {
   return std::make_shared<router::ProjectionRouter>();
 }
 
-std::unique_ptr<router::Router> checked_router(const Deployment& deployment, std::uint32_t host) {
-  return std::make_unique<CheckedRouter>(deployment, host);
+std::unique_ptr<router::Router> checked_router(Node& self, const Deployment& deployment,
+                                               std::uint32_t host) {
+  return std::make_unique<CheckedRouter>(self, deployment, host);
 }
 
 }  // namespace derail::scenarios::routing

@@ -89,7 +89,7 @@ class OpenFile {
     self_.note([&] {
       const std::vector<std::string> shown{describe(arguments)...};
       const std::string answer = describe(result);
-      return fmt::format("ends {}.{}({}){}{}", name_, label.text(), joined(shown),
+      return fmt::format("completes {}.{}({}){}{}", name_, label.text(), joined(shown),
                          answer.empty() ? "" : " = ", answer);
     });
     report(result);

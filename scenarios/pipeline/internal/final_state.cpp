@@ -16,9 +16,9 @@ Verdict check_topic_follows(const SavedState& station, const std::vector<std::st
     const std::string copied = index < partition.size() ? partition[index] : "nothing";
     if (logged == copied) continue;
     return broken(index < partition.size() ? "wrong entry in the topic" : "entry never arrives",
-                  fmt::format("the topic has {} as entry {}, as s{}'s log does", logged, at(index),
-                              gateway + 1),
-                  fmt::format("it has {} there", copied));
+                  fmt::format("the topic is a copy of s{}'s log, which has {} at {}", gateway + 1,
+                              logged, at(index)),
+                  fmt::format("the topic has {} there", copied));
   }
   return {};
 }

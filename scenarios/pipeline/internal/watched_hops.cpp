@@ -1,4 +1,4 @@
-#include <derail/laws/cursor/needless_work.hpp>
+#include <derail/laws/cursor/causes.hpp>
 #include <derail/scenarios/internal/answers.hpp>
 #include <derail/scenarios/internal/parameters.hpp>
 #include <derail/scenarios/pipeline/internal/watched_hops.hpp>
@@ -12,6 +12,21 @@
 namespace derail::scenarios::piping {
 namespace {
 
+/// The highest cursor that a relay has been told is saved.
+struct ConfirmedCursor {
+  std::uint32_t next = 0;
+  StepRef step;
+
+  Verdict check_may_publish(std::string_view relay, const Entry& entry) const {
+    if (entry.index >= next) return {};
+    const std::string first = Entry{entry.gateway, next}.key();
+    return broken(laws::cause::needless_redelivery,
+                  fmt::format("{} goes on at {}, where its saved cursor is", relay, first),
+                  fmt::format("it publishes {}, which is behind that", entry.key()))
+        .citing(step, fmt::format("all before {} now counts as published", first));
+  }
+};
+
 /// What every life of one relay shares.
 struct RelayPlace {
   std::uint32_t gateway;
@@ -19,7 +34,7 @@ struct RelayPlace {
   Store<std::uint32_t> cursor;
   const BrokerService* service;
   brokering::PublisherRole publisher;
-  Kept<laws::SavedCursor> saved;
+  Kept<ConfirmedCursor> saved;
   Law bounded_repeats;
 };
 
@@ -37,9 +52,8 @@ class WatchedRelayLinks final : public RelayLinks {
     return Entry{place_.gateway, index, std::move(line)};
   }
 
-  // The checker's cursor is the last entry consumed, which is one before the relay's.
   void publish(const Entry& entry) override {
-    place_.bounded_repeats.check(place_.saved->delivered(entry.index));
+    place_.bounded_repeats.check(place_.saved->check_may_publish(self_.name(), entry));
     publisher_.publish(static_cast<int>(entry.index), event_of(entry));
   }
 
@@ -54,7 +68,7 @@ class WatchedRelayLinks final : public RelayLinks {
   bool save_cursor(std::uint32_t next) override {
     const auto raise = [](std::uint32_t& held, std::uint32_t to) { held = std::max(held, to); };
     if (!place_.cursor.write("save", raise, next)) return false;
-    if (next > 0) place_.saved->confirmed(next - 1);
+    if (next > place_.saved->next) *place_.saved = {next, this_step()};
     return true;
   }
 
@@ -93,7 +107,7 @@ void add_relays(World& world, const PipelineParts& parts, const Stations& statio
                            .cursor = world.store<std::uint32_t>(name + "-cursor"),
                            .service = &service,
                            .publisher = parts.broker.publisher,
-                           .saved = world.keep<laws::SavedCursor>(name),
+                           .saved = world.keep<ConfirmedCursor>(),
                            .bounded_repeats = bounded_repeats};
     world.add_node(name, [place, run = parts.run_relay](Node& self) {
       WatchedRelayLinks links(self, place);

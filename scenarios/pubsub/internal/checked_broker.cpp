@@ -48,7 +48,8 @@ Outcome<broker::Published> CheckedBroker::publish(const broker::Event& event) {
     check_failed_publish(call, attempt, published.error());
   } else if (published->duplicate) {
     self_.note([&] {
-      return fmt::format("knows {} from {}", event_name(event), published->cursor.value);
+      return fmt::format("answers that {} is a duplicate of the event at {}", event_name(event),
+                         published->cursor.value);
     });
     service_.laws.duplicates.check(service_.ledger->called_duplicate(attempt, published->cursor));
     service_.probes.duplicate.reach();
@@ -147,7 +148,8 @@ Outcome<broker::Subscription> CheckedBroker::subscribe(const broker::SubscribeRe
   }
   const std::string_view reader =
       request.consumer ? std::string_view(*request.consumer) : "a consumer";
-  self_.note("subscribes {} from {} as {}", reader, from->value, made->id);
+  self_.note("subscribes {} to what follows {}{}", reader, from->value,
+             call.read ? ", from the journal" : ", from memory");
   if (from->value == 0 && request.consumer) service_.ledger->started_afresh(reader);
   subscriptions_.insert_or_assign(made->id,
                                   Subscribed{.filter = {request.type, request.subject_id},

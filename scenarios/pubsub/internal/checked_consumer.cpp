@@ -170,7 +170,7 @@ void CheckedConsumer::follow_seek(const brokering::Position& position) {
   const brokering::Start start = asked->second.first;
   const std::optional<laws::Mark> last_before = asked->second.second;
   const std::string_view verb = position.seek == 0 ? "starts" : "goes on";
-  self_.note([&] { return fmt::format("shows that {} {} {}", name, verb, start.describe()); });
+  self_.note([&] { return fmt::format("confirms that {} {} {}", name, verb, start.describe()); });
   consumer.seek = position.seek;
   consumer.sought_at = this_step();
   consumer.expired_through = {};
