@@ -9,4 +9,8 @@ if(TARGET raft-sim)
   derail_own_code(raft-register)
   derail_test(raft SOURCES raft_test.cpp LIBRARIES raft-register)
   target_compile_definitions(raft-tests PRIVATE CASES="${PROJECT_SOURCE_DIR}/docs/examples/raft/cases")
+  add_test(NAME stories.raft COMMAND python3 -B ${PROJECT_SOURCE_DIR}/tests/programs/stories.py
+    ${PROJECT_SOURCE_DIR}/docs/examples/raft/cases)
+  set_tests_properties(stories.raft PROPERTIES LABELS release-only
+    ENVIRONMENT DERAIL=$<TARGET_FILE:raft-sim>)
 endif()

@@ -27,6 +27,11 @@ check_shown() {
   ((shown > 0)) || fail "the tutorial shows no output of $command"
 }
 
+# The case must fail, with causes that lead back and a story that has all its decisions.
+check_story() {
+  DERAIL=$1 python3 -B "$source_dir/tests/programs/stories.py" "$2"
+}
+
 # With its bug in, no harmless statement at any of four places may make a case of the outbox pass:
 # neither the tutorial's own, nor one that names its crash by time.
 check_harmless_edits() {
@@ -67,6 +72,7 @@ tutorial() {
   cmake --build build --target shop-sim shop-tests
   check_shown 'build/shop-sim run --seeds 1000 --set faults.disk=off' 1
   check_shown 'build/shop-sim replay cases/order-lost.toml --html order.html' 1
+  check_story build/shop-sim cases/order-lost.toml
   if ctest --test-dir build -R '^shop$'; then fail "the tutorial's tests pass with its bug"; fi
   check_harmless_edits
 
@@ -75,6 +81,7 @@ tutorial() {
   cmake --build build --target shop-sim shop-tests
   check_shown 'build/shop-sim run --seeds 500' 1
   check_shown 'build/shop-sim replay cases/commit-lost.toml' 1
+  check_story build/shop-sim cases/commit-lost.toml
   if ctest --test-dir build -R '^shop$'; then fail "the tutorial's tests pass with a lost commit"; fi
 }
 
@@ -92,6 +99,7 @@ enter_server_tutorial() {
 server_tutorial() {
   enter_server_tutorial
   check_shown 'derail replay cases/put-lost.toml --html put.html' 1 "$without_numbers"
+  check_story "$(command -v derail)" cases/put-lost.toml
   git apply fix.patch
   check_shown 'derail replay cases/put-lost.toml' 0
   check_shown 'derail run store.toml --seeds 20' 0

@@ -1,8 +1,9 @@
 """Checks that a failing case explains itself: its causes lead back, and its story is complete.
 
-Usage: stories.py FOLDER...
+Usage: stories.py CASE_OR_FOLDER...
 
-It replays each case below the folders. cases_test.py checks the cases of real systems in this way.
+It replays each case with the program that DERAIL names. cases_test.py checks the cases of real
+systems in this way, and stories_test.py shows that each check can fail.
 """
 
 import json
@@ -12,7 +13,7 @@ import tempfile
 import tomllib
 from pathlib import Path
 
-from support import HELD, LAW_BROKE, Json, derail_json
+from support import HELD, LAW_BROKE, PROVED_NOTHING, Json, derail_json
 
 SPONTANEOUS = {"operation", "start", "clock", "cut", "heal"}
 ROW = re.compile(r"^[ !✗] +(\d+) +[\d.]+[a-z]+ ", re.MULTILINE)
@@ -63,11 +64,16 @@ def check_story(story: str, steps: dict[int, Json], decisions: list[str]) -> Non
     assert story.count("\n") <= LONGEST_STORY, "the story is too long"
 
 
-def replay(case: Path, statuses: tuple[int, ...] = (LAW_BROKE,)) -> Json:
-    """Replays a case, checks how it is explained if it fails, and gives the result."""
+def traced(case: Path, statuses: tuple[int, ...] = (LAW_BROKE,)) -> tuple[Json, dict[int, Json]]:
+    """Gives the result of a replay, and its steps by their numbers."""
     with tempfile.NamedTemporaryFile("r", suffix=".jsonl") as trace:
         result = derail_json("replay", case, "--jsonl", trace.name, statuses=statuses)
-        steps = {step["step"]: step for step in map(json.loads, trace)}
+        return result, {step["step"]: step for step in map(json.loads, trace)}
+
+
+def replay(case: Path, statuses: tuple[int, ...] = (LAW_BROKE,)) -> Json:
+    """Replays a case, checks how it is explained if it fails, and gives the result."""
+    result, steps = traced(case, statuses)
     if result["law"] is None:
         return result
     decisions = tomllib.loads(result.get("updated_case") or case.read_text())["decisions"]
@@ -76,16 +82,26 @@ def replay(case: Path, statuses: tuple[int, ...] = (LAW_BROKE,)) -> Json:
         check_causes(steps)
         check_story(result["story"], steps, [d for d in decisions if address_of(d) not in unused])
     except AssertionError as error:
-        raise AssertionError(f"{case}: {error}\n{result['story']}") from None
+        raise AssertionError(f"{error}\n{result['story']}") from None
     return result
 
 
-def main(folders: list[str]) -> None:
-    cases = sorted(case for folder in folders for case in Path(folder).rglob("*.toml"))
-    told = sum(replay(case, (HELD, LAW_BROKE))["law"] is not None for case in cases)
-    assert told > 0, "no case fails, so there is no story to check"
-    print(f"{told} of {len(cases)} cases fail, and explain themselves")
+def main(paths: list[Path]) -> int:
+    cases = [case for path in paths
+             for case in (sorted(path.rglob("*.toml")) if path.is_dir() else [path])]
+    explained = faulty = 0
+    for case in cases:
+        # A case with no planted bug may be that of a bug which has since been fixed.
+        must_fail = "bug" in tomllib.loads(case.read_text())
+        try:
+            result = replay(case, (LAW_BROKE,) if must_fail else (HELD, LAW_BROKE, PROVED_NOTHING))
+            explained += result["law"] is not None
+        except AssertionError as error:
+            print(f"{case}: {error}")
+            faulty += 1
+    print(f"{len(cases)} cases: {explained} failures are explained, and {faulty} are not.")
+    return 0 if explained > 0 and faulty == 0 else 1
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    sys.exit(main([Path(path) for path in sys.argv[1:]]))

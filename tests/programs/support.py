@@ -18,7 +18,7 @@ PROGRAMS = Path(os.environ.get("PROGRAMS", ROOT / "build/tests/programs/bin")).r
 PATH = f"{PROGRAMS}:/usr/bin:/usr/sbin:{os.environ['PATH']}"
 SYSTEMS, WORLDS = ROOT / "scenarios/programs", ROOT / "tests/programs/worlds"
 POSTGRESQL = Path("/usr/lib/postgresql/15/bin")
-HELD, LAW_BROKE = 0, 1
+HELD, LAW_BROKE, PROVED_NOTHING = 0, 1, 4
 
 Json = dict[str, Any]
 
