@@ -4,6 +4,7 @@
 #include <derail/sim/report/internal/wording.hpp>
 
 #include <algorithm>
+#include <iterator>
 
 namespace derail::detail {
 namespace {
@@ -23,6 +24,7 @@ constexpr std::size_t most_last_acts = 4;
 constexpr std::size_t most_consequences = 30;
 constexpr std::size_t furthest_consequence = 2000;  // In steps of any node.
 constexpr std::size_t most_stuck_nodes = 4;
+constexpr std::size_t most_missed_messages = 3;
 constexpr std::size_t fewest_in_a_crowd = 12;
 constexpr std::size_t most_last_messages = 2;  // Each way, and each of another type.
 
@@ -42,6 +44,7 @@ class Focuser {
     if (slice_.trigger != nowhere) favour_last_acts(slice_.trigger);
     find_suspects();
     claim_citations();
+    claim_missed_messages();
     claim_operations();
     if (count_decisions(trace_) <= most_decisions_told) claim_decisions();
     if (is_unsettled(failure_) || is_unanswered()) claim_last_messages();
@@ -100,6 +103,20 @@ class Focuser {
       for (const Place on_way : way_to(place, has_way ? longest_way_to_a_citation : 1)) {
         claim(on_way, Claim::own_line);
       }
+    }
+  }
+
+  // These are the lost messages that would have told a failing node of what the verdict names.
+  void claim_missed_messages() {
+    std::vector<std::string_view> ids = ids_in(failure_.violation.expected);
+    std::ranges::copy(ids_in(failure_.violation.actual), std::back_inserter(ids));
+    std::size_t missed = 0;
+    for (Place place = 0; place < steps_.size() && missed < most_missed_messages; ++place) {
+      const Step& step = steps_[place];
+      if (step.kind != StepKind::loss || !stuck_.contains(envelope_of(step).to)) continue;
+      if (std::ranges::find_first_of(ids, ids_in(step.passage.message)) == ids.end()) continue;
+      claim(place, Claim::sample);
+      ++missed;
     }
   }
 

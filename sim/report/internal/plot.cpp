@@ -57,8 +57,6 @@ constexpr int fewest_points_for_a_spare_line = 30;
 
 int doublings(std::size_t count) { return static_cast<int>(std::bit_width(count)); }
 
-bool is_digit(char character) { return character >= '0' && character <= '9'; }
-
 std::vector<std::string_view> plain_words(std::string_view text) {
   std::vector<std::string_view> words = words_of(text);
   std::erase_if(words, [](auto word) { return std::ranges::any_of(word, is_digit); });
@@ -197,11 +195,6 @@ class Plotter {
 
   // A clue is a word with a digit in it, from the violation or the chain, that few texts have.
   void mark_clues(const Violation& violation) {
-    const auto ids_in = [](std::string_view text) {
-      std::vector<std::string_view> words = words_of(text);
-      std::erase_if(words, [](auto word) { return std::ranges::none_of(word, is_digit); });
-      return words;
-    };
     std::map<std::string_view, std::vector<Candidate*>> users;
     for (const std::string_view id : ids_in(violation.expected)) users[id];
     for (const std::string_view id : ids_in(violation.actual)) users[id];

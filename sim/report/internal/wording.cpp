@@ -14,7 +14,7 @@ bool starts_character(char byte) { return (byte & 0xC0) != 0x80; }
 
 bool is_letter_or_digit(char byte) {
   const int lower = byte | 0x20;
-  return (byte & 0x80) != 0 || (byte >= '0' && byte <= '9') || (lower >= 'a' && lower <= 'z');
+  return (byte & 0x80) != 0 || is_digit(byte) || (lower >= 'a' && lower <= 'z');
 }
 
 // The bytes that the first `count` characters take.
@@ -58,6 +58,12 @@ std::vector<std::string_view> words_of(std::string_view text) {
     while (i < text.size() && in_word(i)) ++i;
     words.push_back(text.substr(start, i - start));
   }
+  return words;
+}
+
+std::vector<std::string_view> ids_in(std::string_view text) {
+  std::vector<std::string_view> words = words_of(text);
+  std::erase_if(words, [](auto word) { return std::ranges::none_of(word, is_digit); });
   return words;
 }
 

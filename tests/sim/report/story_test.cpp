@@ -364,6 +364,28 @@ TEST(Story, ShowsWhatBecameOfARequestThatWasNeverAnswered) {
   EXPECT_THAT(replay(setup, {}).text(), ContainsRegex("proxy → store +Gossip\\{2\\}"));
 }
 
+// A cut keeps every rumour from everybody, and the verdict names one node, and one rumour that
+// too many steps name for it to be a clue.
+TEST(Story, ShowsTheLostMessageThatTheVerdictNamesAndNotThoseToBystanders) {
+  const derail::Setup setup = [](World& world) {
+    const Law law = world.always("all hear it");
+    world.add_node("hub", [](Node& self) {
+      self.sleep(10ms);
+      for (int round = 100; round < 140; ++round) self.send(self.peers(), Gossip{round});
+    });
+    for (int i = 0; i < 20; ++i) {
+      world.add_node("n" + std::to_string(i), [=](Node& self) {
+        for (int wait = 0; wait < 20; ++wait) self.note("has waited {} times for 117", wait);
+        self.sleep(1s);
+        if (i == 7) law.fail("unheard", "n7 hears rumour 117", "it does not");
+      });
+    }
+  };
+  EXPECT_THAT(replay(setup, {}, {{"script", "at 1ms cut hub from n6 n7 n8"}}).text(),
+              AllOf(ContainsRegex("hub → n7 +Gossip\\{117\\} is lost"),
+                    Not(ContainsRegex("n8 +Gossip\\{117"))));
+}
+
 TEST(Story, FitsOneScreenForAnySeed) {
   int failures = 0;
   for (const auto* setup : {&world("counter", "no_dedup"), &world("mail"), &world("takeover")}) {
