@@ -101,7 +101,11 @@ class DurableConsumer final : public Consumer {
       batch = broker_.poll(scan->id, head_search_batch);
     }
     static_cast<void>(broker_.cancel(scan->id));
-    return batch ? std::optional(batch->cursor) : std::nullopt;
+    if (!batch) return std::nullopt;
+    // A failed prune hides events that a restart may bring back, and from 0 they would pass for
+    // new. The next prune that succeeds makes their removal final.
+    if (batch->cursor == broker::Cursor{} && !broker_.prune()) return std::nullopt;
+    return batch->cursor;
   }
 
   std::vector<broker::Delivery> take_overdue(std::size_t most) {

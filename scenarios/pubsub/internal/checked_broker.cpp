@@ -213,6 +213,7 @@ Outcome<std::size_t> CheckedBroker::prune() {
   const Call call(storage_, Call::Kind::prune);
   auto pruned = broker_->prune();
   if (!pruned) {
+    service_.ledger->consumer_causes().cause_occurred();
     check_has_cause(call, "pruning", pruned.error());
   } else if (*pruned > 0) {
     self_.landmark("prunes through {}", service_.ledger->pruned_through().value);
