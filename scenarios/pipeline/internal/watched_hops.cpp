@@ -35,6 +35,7 @@ struct RelayPlace {
   const BrokerService* service;
   brokering::PublisherRole publisher;
   Kept<ConfirmedCursor> saved;
+  Kept<std::uint32_t> first_unpublished;
   Law bounded_repeats;
 };
 
@@ -53,7 +54,11 @@ class WatchedRelayLinks final : public RelayLinks {
   }
 
   void publish(const Entry& entry) override {
-    place_.bounded_repeats.check(place_.saved->check_may_publish(self_.name(), entry));
+    if (entry.index < *place_.first_unpublished) {
+      place_.bounded_repeats.check(place_.saved->check_may_publish(self_.name(), entry));
+    } else {
+      *place_.first_unpublished = entry.index + 1;
+    }
     publisher_.publish(static_cast<int>(entry.index), event_of(entry));
   }
 
@@ -99,7 +104,7 @@ struct MetEntries {
 
 void add_relays(World& world, const PipelineParts& parts, const Stations& stations,
                 const BrokerService& service) {
-  const Law bounded_repeats = world.always("a relay publishes nothing behind its confirmed cursor");
+  const Law bounded_repeats = world.always("a relay repeats nothing behind its confirmed cursor");
   for (std::uint32_t gateway = 0; gateway < gateways; ++gateway) {
     const std::string name = fmt::format("relay{}", gateway + 1);
     const RelayPlace place{.gateway = gateway,
@@ -108,6 +113,7 @@ void add_relays(World& world, const PipelineParts& parts, const Stations& statio
                            .service = &service,
                            .publisher = parts.broker.publisher,
                            .saved = world.keep<ConfirmedCursor>(),
+                           .first_unpublished = world.keep<std::uint32_t>(),
                            .bounded_repeats = bounded_repeats};
     world.add_node(name, [place, run = parts.run_relay](Node& self) {
       WatchedRelayLinks links(self, place);

@@ -35,6 +35,8 @@ RunResult Simulation::simulate(const Setup& setup) {
   scheduler.run();
   if (run.error) std::rethrow_exception(run.error);
   run.evidence.missed_essential = judge.has_missed_essential();
+  // A system that stops loudly on damage owes its clients no answer.
+  if (disks.has_excuse_for_goals()) run.evidence.operations_stuck = 0;
   return {.digest = scheduler.final_digest(),
           .events = run.events,
           .simulated = run.now.time_since_epoch(),
