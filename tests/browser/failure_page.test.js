@@ -29,8 +29,8 @@ copyFileSync(new URL("every_fault.toml", import.meta.url), join(folder, "case.to
 const faulty = pageOf("faulty", "case.toml");
 const fifty = crowd("51", "30ms");
 // Its 120,000 steps are more than a page holds.
-const longRun = ["crowd", "--seed", "0", "--set", "nodes=300", "--set", "lasts=1400ms"];
-const long = pageOf("long", ...longRun);
+copyFileSync(new URL("long_run.toml", import.meta.url), join(folder, "long.toml"));
+const long = pageOf("long", "long.toml");
 
 /**
  * The page of the case, with some of its text replaced.
@@ -190,7 +190,7 @@ inBrowser({
     await page.locator("#details dt:text('After it') + dd button").click();
     assert.match(await page.innerText("#details"), /Cause\s+\d+: a step that this page does not/);
 
-    const trace = runProgram("report-worlds", "replay", ...longRun, "--jsonl", "-").toString();
+    const trace = runProgram("report-worlds", "replay", "long.toml", "--jsonl", "-").toString();
     const faults = trace.split('"fault":true').length - 1;
     assert.ok(faults > 0);
     assert.ok(

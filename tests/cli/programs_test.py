@@ -34,8 +34,8 @@ class Files(Worlds):
             start = "Healed"
             """).replace("\n", "\r\n"))
         trace = self.text("replay world.toml --seed 0 --trace")
-        self.assertIn("teller1 two words|teller1|a|2\n", trace)
-        self.assertIn("teller1 planted\n", trace)
+        self.assertIn("teller1 two words|teller1|a|2  ← ", trace)
+        self.assertIn("teller1 planted  ← ", trace)
 
     def test_a_mistake_is_named_with_its_line(self) -> None:
         self.write("true\n", "plain")

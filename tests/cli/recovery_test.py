@@ -103,7 +103,7 @@ class Recovery(ProgramTest):
         self.dawdle.unlink()
         seed = self.json("run --bug abort --seeds 99 --fail-fast", 1)["failures"][0]["seed"]
         # A second job could have news of another seed first.
-        process = self.start(f"run --bug loop --seed {seed} --time 1ms --jobs 1 --hang-limit 2.5s")
+        process = self.start(f"run --bug loop --seed {seed} --time 1s --jobs 1 --hang-limit 2.5s")
         assert process.stderr is not None
         self.assertIn("(hang)", process.stderr.readline() + process.stderr.readline())
 

@@ -90,7 +90,7 @@ class Failures(ProgramTest):
         self.assertEqual(len(list(self.folder.glob("derail-out/cases/*/*"))), 4)
 
     def test_labels_with_ids_in_them_are_capped(self) -> None:
-        failures = self.json("run --bug endless_causes --seeds 400", 1)["failures"]
+        failures = self.json("run --bug endless_causes --seeds 1000", 1)["failures"]
         self.assertEqual(len(failures), 51)
         self.assertEqual(failures[0]["cause"], "(other causes)")
 

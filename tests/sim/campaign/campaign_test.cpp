@@ -149,6 +149,8 @@ TEST(Store, GivesBackWhatWasSaved) {
       .label = "night",
       .shards = {{.request = "r", .share = {1, 3}, .program = "p", .targets = {target}}}};
   Store(folder, Store::Access::write).save(campaign);
+  std::filesystem::create_directories(folder + "/cases/1");
+  std::ofstream(folder + "/cases/1/a b.toml") << "\n";
 
   const auto again = Store(folder, Store::Access::read).load_all();
   const std::vector<Results> all = read_results(folder);

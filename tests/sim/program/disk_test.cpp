@@ -156,7 +156,7 @@ TEST(ProgramDisk, AServerMayStopLoudlyOnlyIfItsDiskIsDamaged) {
     return run_of(setup, {{"disk.damage", "all"}, {"settle", "8s"}}, list).outcome();
   };
   EXPECT_EQ(run("exit 1", "exit 1", true), "held");
-  EXPECT_EQ(run("exit 1", "true", false), "programs stay up: p exits with status 1");
+  EXPECT_EQ(run("exit 1", "true", false), "programs stay up once healed: p exits with status 1");
   EXPECT_EQ(run("true", "exit 74", true), "held");
   EXPECT_THAT(run("true", "exit 74", false), ::testing::EndsWith("check exits with status 74"));
   EXPECT_THAT(run("true", "exit 1", true), ::testing::EndsWith("check exits with status 1"));
