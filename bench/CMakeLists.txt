@@ -6,6 +6,7 @@ derail_own_code(derail-bench)
 derail_unite_by_folder(derail-bench)
 target_link_libraries(derail-bench PRIVATE derail_catalog benchmark::benchmark_main)
 target_compile_definitions(derail-bench PRIVATE
+  BENCH_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}"
   SYSTEMS_FOLDER="${PROJECT_SOURCE_DIR}/scenarios/programs"
   VECTORS_FOLDER="${PROJECT_SOURCE_DIR}/../shared/vectors")
 add_dependencies(derail-bench derail)

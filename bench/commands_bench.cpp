@@ -14,6 +14,7 @@
 #include <sys/wait.h>
 
 #include <filesystem>
+#include <fstream>
 #include <string>
 #include <vector>
 
@@ -96,7 +97,17 @@ std::string found_case() {
   return "found/" + found_campaign().shards.front().targets.front().results.causes.at(0).case_path;
 }
 
-/// Copies of that campaign, as its shards or as one for each day. Gives their folders' names.
+/// A case whose bug has been fixed. It holds, and so a replay searches around it.
+std::string fixed_case() {
+  std::ifstream failing(BENCH_FOLDER "/../scenarios/cases/pipeline/cursor_before_publish.toml");
+  std::ofstream fixed(workplace().path("fixed.toml"));
+  for (std::string line; std::getline(failing, line);) {
+    if (!line.starts_with("bug =")) fixed << line << '\n';
+  }
+  return "fixed.toml";
+}
+
+/// Copies of the found campaign, as its shards or as one for each day. Gives their folders' names.
 std::string copies(const std::string& kind, std::uint64_t count) {
   std::string names;
   for (std::uint64_t i = 0; i < count; ++i) {
@@ -154,6 +165,7 @@ void add_command(const std::string& name, int status, const std::string& line) {
   add_command("shrink/100s", law_broke, find_and_shrink + " --set duration=100s");
 
   add_command("replay/case", law_broke, [] { return "replay " + found_case(); });
+  add_command("replay/search_around", held, [] { return "replay " + fixed_case(); });
   const std::string failing = "replay broadcast --bug scan_once --seed 0";
   for (const std::string length : {"1s", "100s"}) {
     const std::string replay = fmt::format("{} --set duration={}", failing, length);

@@ -1,8 +1,11 @@
-// Programs as nodes. Times are the CPU time of derail and of the programs together.
+// Programs as nodes. Times are the CPU time of derail and of the programs together, and
+// `peak_bytes` is derail's own memory.
 
 #include <derail/sim/case/target.hpp>
-#include <derail/sim/isolation/internal/usage.hpp>
 #include <derail/sim/sim.hpp>
+
+#include "cpu_time.hpp"
+#include "peak_memory.hpp"
 
 #include <benchmark/benchmark.h>
 #include <spawn.h>
@@ -10,21 +13,22 @@
 
 #include <array>
 #include <functional>
+#include <span>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 namespace derail::bench::programs {
 namespace {
 
-using Seconds = std::chrono::duration<double>;
-
-Seconds cpu_time() { return detail::usage_of().cpu + detail::usage_of(RUSAGE_CHILDREN).cpu; }
-
-/// `work` gives the number of items that it did.
-void add_timed(const std::string& name,
-               const std::function<std::uint64_t(benchmark::State&)>& work) {
+/// `work` gives the number of items that it did. `prepare` is not timed.
+void add_timed(
+    const std::string& name, const std::function<std::uint64_t(benchmark::State&)>& work,
+    const std::function<void()>& prepare = [] {}) {
   const auto measure = [=](benchmark::State& state) {
     try {
+      prepare();
+      const PeakMemory memory(state);
       std::uint64_t items = 0;
       for ([[maybe_unused]] auto iteration : state) {
         const Seconds before = cpu_time();
@@ -41,15 +45,56 @@ void add_timed(const std::string& name,
       ->Unit(benchmark::kMillisecond);
 }
 
+RunResult run_soundly(const Setup& setup, Settings settings = {}) {
+  settings.emplace("faults", "off");
+  RunResult result = run_seed(setup, settings, find_strategy(), 0);
+  if (result.failure) throw std::runtime_error(result.failure->law);
+  return result;
+}
+
 // The items are intercepted calls. dd reads and writes once for each byte.
 std::uint64_t make_calls(benchmark::State& /*state*/) {
   const auto setup = [](World& world) {
     world.add_program("dd", {.command = {"dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=50k"},
                              .start = ProgramStart::healed});
   };
-  const RunResult result = run_seed(setup, {{"faults", "off"}}, find_strategy(), 0);
-  if (result.failure) throw std::runtime_error(result.failure->law);
-  return result.system_calls;
+  return run_soundly(setup).system_calls;
+}
+
+// It runs a function of loads.py once, as a check.
+void add_load(const std::string& name, std::uint64_t items, const std::vector<std::string>& call) {
+  const std::vector<std::string> python{"/usr/bin/python3", "-S", "{here}/loads.py"};
+  const auto setup = [=](World& world) {
+    const auto add = [&](const std::string& node, std::span<const std::string> words,
+                         ProgramStart start) {
+      ProgramOptions options{.command = python, .start = start, .here = BENCH_FOLDER};
+      options.command.insert(options.command.end(), words.begin(), words.end());
+      world.add_program(node, options);
+    };
+    if (call.front() == "send") add("sink", {{"sink"}}, ProgramStart::at_once);
+    add("load", call, ProgramStart::healed);
+  };
+  add_timed(name, [=](benchmark::State& /*state*/) {
+    run_soundly(setup, {{"duration", "10ms"}, {"settle", "5m"}});
+    return items;
+  });
+}
+
+// The items are intercepted calls, so these show whether a call costs more in a larger run.
+void add_queue(const std::string& name, int clients, const Settings& settings) {
+  const auto setup = [=](World& world) {
+    world.add_program("server", {.command = {"beanstalkd", "-b", "/data", "-f", "0"}});
+    world.add_program("client",
+                      {.command = {"/usr/bin/python3", "{here}/beanstalkd_client.py", "server"},
+                       .count = clients,
+                       .workload = "queue",
+                       .spare = true,
+                       .here = SYSTEMS_FOLDER "/beanstalkd"});
+  };
+  // A search pays for the clients' first start only once.
+  add_timed(
+      name, [=](benchmark::State& /*state*/) { return run_soundly(setup, settings).system_calls; },
+      [=] { run_soundly(setup, {{"duration", "1ms"}}); });
 }
 
 // The items are runs, with all faults on. A run that breaks a law counts too, since these servers
@@ -88,6 +133,19 @@ std::uint64_t start_python(benchmark::State& /*state*/) {
   add_world("redis", "redis/redis-safe.toml", 10);
   add_world("jetstream_cluster", "jetstream/jetstream-cluster.toml", 5);
   add_world("etcd_cluster", "etcd/etcd-safe.toml", 5);
+
+  add_queue("nodes/3", 2, {{"duration", "5s"}});
+  add_queue("nodes/30", 29, {{"duration", "5s"}});
+  add_queue("nodes/60", 59, {{"duration", "5s"}});
+  add_queue("long_run", 2, {{"duration", "10m"}, {"requests", "4000"}});
+  // The items are writes, mebibytes, mebibytes, and then commits.
+  add_load("connection/tiny_writes", 20'000, {"send", "1", "20000"});
+  add_load("connection/huge_write", 128, {"send", std::to_string(128 << 20), "1"});
+  add_load("file/128MiB", 128, {"read_back", "128"});
+  add_load("read_map/1MiB", 2000, {"read_map", "1", "2000"});
+  add_load("read_map/32MiB", 200, {"read_map", "32", "200"});
+  add_load("write_map/1MiB", 1000, {"write_map", "1", "1000"});
+  add_load("write_map/32MiB", 50, {"write_map", "32", "50"});
   return true;
 }();
 
