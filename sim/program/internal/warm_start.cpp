@@ -14,7 +14,8 @@ namespace {
 /// A compiled program makes a few dozen calls before `main`, and an interpreter some hundreds.
 constexpr std::uint64_t fewest_calls_to_save = 100;
 constexpr std::uint64_t most_calls_to_save = 100'000;
-/// Each is a stopped process, which holds its memory.
+/// Each is a stopped process, which holds its memory. A world with more nodes may have one for
+/// each.
 constexpr std::size_t most_warm_starts = 32;
 
 /// All that a start-up depends on, besides the host.
@@ -90,7 +91,7 @@ std::shared_ptr<kernel::Snapshot> warm_start_of(Programs& programs, const Progra
   }
   // The program has crashed or hung, and nothing would tell when it has been mended.
   if (made.seen_files.empty()) return nullptr;
-  if (known.size() == most_warm_starts) known.pop_front();
+  while (known.size() >= std::max(most_warm_starts, start_up.nodes.size())) known.pop_front();
   return known.emplace_back(std::move(made)).snapshot;
 }
 

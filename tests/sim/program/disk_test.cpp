@@ -108,6 +108,18 @@ pages[4095:4097] = b'AB'; pages.flush(0, 4096); pages[4097:4098] = b'C')";
   EXPECT_THAT(two_lives(work, "show('f')", {crash_soon, power_cut}).notes(), ElementsAre("A"));
 }
 
+TEST(ProgramDisk, StoresCountEvenIfTheirMapIsWritableOnlyForAMoment) {
+  const std::string work = R"(
+import ctypes
+libc = ctypes.CDLL(None); libc.mmap.restype = ctypes.c_void_p
+os.write(f, b'old')
+page = ctypes.c_void_p(libc.mmap(None, 3, mmap.PROT_READ, mmap.MAP_SHARED, f, 0)); os.fsync(f)
+libc.mprotect(page, 3, mmap.PROT_WRITE); ctypes.memmove(page, b'new', 3)
+libc.mprotect(page, 3, mmap.PROT_READ); os.fsync(f))";
+  EXPECT_THAT(two_lives(work, "show('f')", {crash_soon}, {{"disk.power_cuts", "all"}}).notes(),
+              ElementsAre("new"));
+}
+
 TEST(ProgramDisk, ASyncThatRevertsShowsThroughAMap) {
   const std::string work = R"(
 os.write(f, b'old'); os.fsync(f); pages = mmap.mmap(f, 3)

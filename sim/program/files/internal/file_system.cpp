@@ -71,6 +71,17 @@ OpenFilePtr FileSystem::home() {
   return std::make_shared<OpenVnode>(kernel_, data().root(), O_PATH);
 }
 
+void FileSystem::expect_stores(const Memory& memory, Pointer begin, Pointer end) {
+  if (std::ranges::none_of(volumes_, &Volume::has_protected_maps)) return;
+  for (const Mapping& mapping : memory.map()) {
+    if (!mapping.is_shared() || mapping.end <= begin || end <= mapping.begin) continue;
+    for (const auto& volume : volumes_) {
+      const detail::InodePtr file = volume->file_behind(mapping);
+      if (file != nullptr) volume->mirror_of(*file)->expect_stores();
+    }
+  }
+}
+
 void FileSystem::ended(Process& process) { semaphores->undo_for(process.pid); }
 
 VnodePtr FileSystem::start_of(const Thread* thread, int directory) {

@@ -58,6 +58,8 @@ class FileSystem {
                                                 const std::string& path, int flags);
   /// Tells that a process has ended. It does not block.
   void ended(Process& process);
+  /// Tells that a process is making this range of its memory writable. It does not block.
+  void expect_stores(const Memory& memory, Pointer begin, Pointer end);
 
   /// Makes the name of a Unix socket. Gives 0 or an error, such as -EADDRINUSE.
   Result bind_socket(Thread& thread, const std::string& path, const OpenFilePtr& socket);

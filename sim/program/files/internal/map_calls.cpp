@@ -1,4 +1,4 @@
-// Maps of files. The real kernel keeps them, so munmap, mremap and mprotect need nothing of derail.
+// Maps of files. The real kernel keeps them, so munmap and mremap need nothing of derail.
 
 #include <derail/sim/program/files/internal/calls.hpp>
 #include <derail/sim/program/files/internal/file_system.hpp>
@@ -30,6 +30,7 @@ Result sys_mmap(Thread& thread, Pointer hint, std::uint64_t size, int protection
     real = node->real_file(is_shared && file->is_writable());
     if (real == nullptr && node->path() != "/dev/zero") return -ENODEV;
     if (real == nullptr) flags |= MAP_ANONYMOUS;
+    if (is_shared && (protection & PROT_WRITE) != 0) node->expect_stores();
   }
   if (is_shared) thread.process.shares_memory = true;
   const Arguments arguments{hint.address,

@@ -66,7 +66,7 @@ Mirror::Mirror(const std::string& path, const detail::InodePtr& file)
 }
 
 RealFile Mirror::real_file(bool for_stores) {
-  takes_stores_ = takes_stores_ || for_stores;
+  was_opened_for_stores_ = was_opened_for_stores_ || for_stores;
   return copy_.opened(for_stores);
 }
 

@@ -40,6 +40,9 @@ class Mirror {
   [[nodiscard]] bool backs(const Mapping& mapping) const { return copy_.backs(mapping); }
   [[nodiscard]] std::uint64_t filled() const { return copy_.filled(); }
   [[nodiscard]] RealFile real_file(bool for_stores);
+  /// Finding stores means comparing every page, so it starts only once a map is writable.
+  void expect_stores() { takes_stores_ = was_opened_for_stores_; }
+  [[nodiscard]] bool is_protected() const { return was_opened_for_stores_ && !takes_stores_; }
 
   // These repeat a change that has been made to the file.
 
@@ -55,7 +58,7 @@ class Mirror {
 
   std::weak_ptr<detail::Inode> original_;
   MemoryFile copy_;
-  bool takes_stores_ = false;
+  bool was_opened_for_stores_ = false, takes_stores_ = false;
 };
 
 }  // namespace derail::kernel

@@ -60,8 +60,10 @@ class Vnode : public std::enable_shared_from_this<Vnode> {
   [[nodiscard]] virtual VnodePtr referent() const { return nullptr; }
 
   /// Gives a real file with the same bytes, for a guest to map or execute, or null if there can be
-  /// none. It is writable only if `for_stores`, and then stores through it reach this file.
+  /// none. It is writable only if `for_stores`.
   [[nodiscard]] virtual RealFile real_file(bool /*for_stores*/) { return nullptr; }
+  /// From now on, stores through maps of the real file reach this one.
+  virtual void expect_stores() {}
 
   const mode_t type;  ///< One of S_IFREG, S_IFDIR and the others.
 };

@@ -2,6 +2,8 @@
 #include <derail/sim/program/files/internal/inotify.hpp>
 #include <derail/sim/program/files/internal/volume.hpp>
 
+#include <algorithm>
+#include <ranges>
 #include <utility>
 
 namespace derail::kernel {
@@ -123,6 +125,10 @@ detail::InodePtr Volume::file_behind(const Mapping& mapping) const {
     if (mirror.backs(mapping)) return mirror.original();
   }
   return nullptr;
+}
+
+bool Volume::has_protected_maps() const {
+  return std::ranges::any_of(mirrors_ | std::views::values, &Mirror::is_protected);
 }
 
 void Volume::collect_all_stores() {

@@ -75,6 +75,8 @@ class Volume {
   [[nodiscard]] bool is_overfilled() const;
   /// Gives the file that a guest has mapped there, or null if it is not one of this volume.
   [[nodiscard]] detail::InodePtr file_behind(const Mapping& mapping) const;
+  /// Tells whether some file has maps that are read-only so far, but may be made writable.
+  [[nodiscard]] bool has_protected_maps() const;
   void collect_all_stores();
 
   Kernel& kernel;
@@ -110,6 +112,7 @@ class StoredVnode final : public Vnode {
   std::vector<Listed> list() override;
   [[nodiscard]] std::string target(const Thread* reader) const override;
   RealFile real_file(bool for_stores) override;
+  void expect_stores() override { volume.mirror_for(*this).expect_stores(); }
 
   [[nodiscard]] bool is_root() const { return inode == volume.drive.tree.root(); }
   [[nodiscard]] bool is_removed() const { return inode->links == 0 && !is_root(); }

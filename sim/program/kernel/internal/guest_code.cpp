@@ -1,6 +1,7 @@
 // A thread's turn: it runs the guest's code up to the next stop, and deals with that.
 
 #include <derail/sim/engine/internal/pulse.hpp>
+#include <derail/sim/program/files/internal/file_system.hpp>
 #include <derail/sim/program/kernel/internal/call_table.hpp>
 #include <derail/sim/program/kernel/internal/timers.hpp>
 #include <derail/sim/program/tracing/internal/instructions.hpp>
@@ -58,9 +59,13 @@ Stop Thread::run_to_stop() {
   kernel.progress.notify();
   // The real kernel changes masks without derail, so a pending signal needs a stop after each call.
   const bool stops_at_returns = pending_signals(*this) != 0;
+  const auto before_writable = [this](Pointer begin, Pointer end) {
+    kernel.files->expect_stores(memory_, begin, end);
+  };
   Duration cpu_time_at_first_look{};
   for (std::uint32_t look = 0;; ++look) {
-    const Stop stop = real.resume(stops_at_returns, 1ms * (1 << std::min(look, 6U)));
+    const Stop stop =
+        real.resume(stops_at_returns, 1ms * (1 << std::min(look, 6U)), before_writable);
     if (kernel.is_out_of_memory()) give_up_on_process(Owner::Trouble::memory);
     if (stop != Stop::overdue) return stop;
 

@@ -114,7 +114,9 @@ std::string make_filter(std::span<const long> native_calls) {
   }
   seccomp_attr_set(filter.get(), SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_TRAP);
   for (const long number : native_calls) {
-    seccomp_rule_add_array(filter.get(), SCMP_ACT_ALLOW, static_cast<int>(number), 0, nullptr);
+    const scmp_arg_cmp forbids_stores{2, SCMP_CMP_MASKED_EQ, PROT_WRITE, 0};
+    seccomp_rule_add_array(filter.get(), SCMP_ACT_ALLOW, static_cast<int>(number),
+                           number == SYS_mprotect ? 1 : 0, &forbids_stores);
   }
   constexpr int telling_flags = MAP_TYPE | MAP_ANONYMOUS | MAP_POPULATE | MAP_LOCKED | MAP_HUGETLB;
   const scmp_arg_cmp is_plain_memory{3, SCMP_CMP_MASKED_EQ, telling_flags,

@@ -9,7 +9,7 @@
 namespace derail::kernel {
 
 /// Gives a seccomp filter that hands every call to derail, except these and those that map private
-/// memory with no file behind it.
+/// memory with no file behind it. An `mprotect` that allows stores is shown to derail first.
 std::string make_filter(std::span<const long> native_calls);
 
 /// Gives the name of a system call, such as "io_uring_setup".

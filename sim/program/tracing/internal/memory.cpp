@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <charconv>
 #include <climits>
 #include <fstream>
-#include <sstream>
 
 namespace derail::kernel {
 namespace {
@@ -16,6 +16,27 @@ constexpr std::size_t largest_transfer = 0x7ffff000;
 iovec remote(Pointer start, std::size_t size) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): it is the guest's address, and never followed here
   return {reinterpret_cast<void*>(start.address), size};
+}
+
+// A line reads like "7f00-7f20 r-xp 00001000 fe:01 1234     /usr/lib/libc.so.6".
+Mapping mapping_in(std::string_view line) {
+  const auto word = [&](char end) {
+    const std::string_view taken = line.substr(0, line.find(end));
+    line.remove_prefix(std::min(line.find_first_not_of(end, taken.size()), line.size()));
+    return taken;
+  };
+  const auto number = [&](char end, int base = 16) {
+    const std::string_view digits = word(end);
+    std::uint64_t value = 0;
+    std::from_chars(digits.begin(), digits.end(), value, base);
+    return value;
+  };
+  Mapping mapping{{number('-')}, {number(' ')}, std::string(word(' ')), number(' ')};
+  mapping.device = number(':') << 32;
+  mapping.device |= number(' ');
+  mapping.inode = number(' ', 10);
+  mapping.name = line;
+  return mapping;
 }
 
 }  // namespace
@@ -64,19 +85,7 @@ std::string Memory::read_text(Pointer from, std::size_t limit, int too_long) con
 std::vector<Mapping> Memory::map() const {
   std::vector<Mapping> mappings;
   std::ifstream file(fmt::format("/proc/{}/maps", pid_));
-  std::istringstream fields;
-  for (std::string line; std::getline(file, line);) {
-    Mapping& mapping = mappings.emplace_back();
-    std::uint64_t minor = 0;
-    char separator = 0;
-    fields.clear();
-    fields.str(line);
-    fields >> std::hex >> mapping.begin.address >> separator >> mapping.end.address >>
-        mapping.permissions >> mapping.offset >> mapping.device >> separator >> minor >> std::dec >>
-        mapping.inode >> std::ws;
-    mapping.device = mapping.device << 32 | minor;
-    std::getline(fields, mapping.name);
-  }
+  for (std::string line; std::getline(file, line);) mappings.push_back(mapping_in(line));
   return mappings;
 }
 

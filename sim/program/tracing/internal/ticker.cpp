@@ -46,11 +46,12 @@ Ticker::~Ticker() {
 }
 
 // The handler runs on this thread, so these need only keep their order against it.
-void Ticker::watch(pid_t process, pid_t thread, Duration patience) {
-  process_.store(process, std::memory_order_relaxed);
-  patience_.store(patience, std::memory_order_relaxed);
-  limit_.store(0ns, std::memory_order_relaxed);
-  thread_.store(thread, std::memory_order_release);
+Ticker::Watch::Watch(Ticker& ticker, pid_t process, pid_t thread, Duration patience)
+    : ticker_(ticker) {
+  ticker.process_.store(process, std::memory_order_relaxed);
+  ticker.patience_.store(patience, std::memory_order_relaxed);
+  ticker.limit_.store(0ns, std::memory_order_relaxed);
+  ticker.thread_.store(thread, std::memory_order_release);
 }
 
 void Ticker::tick(int /*signal*/) {

@@ -23,9 +23,17 @@ class Ticker {
   Ticker& operator=(const Ticker&) = delete;
   ~Ticker();
 
-  /// Sends that thread one SIGSTOP if it runs for `patience` before `unwatch`.
-  void watch(pid_t process, pid_t thread, Duration patience);
-  void unwatch() { thread_ = 0; }
+  /// Sends that thread one SIGSTOP if it runs for `patience` while this lives.
+  class Watch {
+   public:
+    Watch(Ticker& ticker, pid_t process, pid_t thread, Duration patience);
+    Watch(const Watch&) = delete;
+    Watch& operator=(const Watch&) = delete;
+    ~Watch() { ticker_.thread_ = 0; }
+
+   private:
+    Ticker& ticker_;
+  };
 
   /// Gives about how much real time has passed.
   [[nodiscard]] Duration elapsed() const { return ticks_.load() * period; }

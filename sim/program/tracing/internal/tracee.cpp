@@ -7,6 +7,7 @@
 #include <derail/sim/world/libc/internal/counter_trap.hpp>
 
 #include <fmt/format.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <fstream>
@@ -108,16 +109,20 @@ std::optional<Stop> Tracee::stop_of(int status) {
   return call.op == PTRACE_SYSCALL_INFO_EXIT ? std::optional(Stop::returned) : std::nullopt;
 }
 
-Stop Tracee::resume(bool stop_at_returns, Duration patience) {
+Stop Tracee::resume(bool stop_at_returns, Duration patience,
+                    const std::function<void(Pointer begin, Pointer end)>& before_writable) {
   const detail::Pulse::Waiting guest_runs;
-  Ticker& ticker = process_->host.ticker();
+  const Ticker::Watch watch(process_->host.ticker(), process_->pid, tid_, patience);
   flush_registers();
   while (true) {
     proceed(stop_at_returns ? PTRACE_SYSCALL : PTRACE_CONT);
-    ticker.watch(process_->pid, tid_, patience);
-    const int status = wait(tid_ == process_->pid && process_->tids_.size() > 1);
-    ticker.unwatch();
-    if (const std::optional<Stop> stop = stop_of(status)) return *stop;
+    const std::optional<Stop> stop =
+        stop_of(wait(tid_ == process_->pid && process_->tids_.size() > 1));
+    if (stop == Stop::call && call_number() == SYS_mprotect) {
+      before_writable({registers_.rdi}, {registers_.rdi + registers_.rsi});
+    } else if (stop) {
+      return *stop;
+    }
   }
 }
 

@@ -8,6 +8,7 @@
 #include <sys/user.h>
 
 #include <csignal>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -107,7 +108,10 @@ class Tracee {
   void repeat_call(long number);
 
   /// Runs the guest's code. It is stopped as overdue after about `patience` of CPU time.
-  Stop resume(bool stop_at_returns, Duration patience);
+  /// `before_writable` is called with each range of memory that the guest is about to make
+  /// writable.
+  Stop resume(bool stop_at_returns, Duration patience,
+              const std::function<void(Pointer begin, Pointer end)>& before_writable);
   /// Runs one instruction, and gives false if that faults. It then faults again when resumed.
   bool step();
   [[nodiscard]] siginfo_t fault() const;
