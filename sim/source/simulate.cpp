@@ -1,6 +1,7 @@
 #include <derail/sim/source/internal/dice_source.hpp>
 #include <derail/sim/source/internal/list_source.hpp>
 #include <derail/sim/source/internal/recorder.hpp>
+#include <derail/sim/source/internal/replay.hpp>
 #include <derail/sim/source/simulate.hpp>
 #include <derail/sim/world/libc/internal/libc.hpp>
 #include <derail/sim/world/settings/internal/outliner.hpp>
@@ -51,15 +52,15 @@ RunResult observe(const Setup& setup, const Settings& settings, detail::Source& 
   return run_world(setup, settings, recorder, observers.on_step);
 }
 
-RunResult replay(const Setup& setup, const Settings& settings, const DecisionList& list,
-                 detail::Source& rest, const Observers& observers) {
-  detail::ListSource source(list, rest);
+}  // namespace
+
+RunResult detail::replay(const Setup& setup, const Settings& settings, const DecisionList& list,
+                         Source& rest, const Observers& observers) {
+  ListSource source(list, rest);
   RunResult result = observe(setup, settings, source, observers, &list, &source.noise());
   result.unused = source.unused();
   return result;
 }
-
-}  // namespace
 
 RunResult simulate(const Setup& setup, const Settings& settings, const Plan& plan,
                    const Observers& observers) {
@@ -70,13 +71,13 @@ RunResult simulate(const Setup& setup, const Settings& settings, const Plan& pla
 RunResult simulate(const Setup& setup, const Settings& settings, const DecisionList& list,
                    const Observers& observers) {
   detail::Source simplest;
-  return replay(setup, settings, list, simplest, observers);
+  return detail::replay(setup, settings, list, simplest, observers);
 }
 
 RunResult simulate(const Setup& setup, const Settings& settings, const DecisionList& list,
                    const Plan& plan, const Observers& observers) {
   detail::DiceSource dice(plan);
-  return replay(setup, settings, list, dice, observers);
+  return detail::replay(setup, settings, list, dice, observers);
 }
 
 Outline outline(const Setup& setup, const Settings& settings) {

@@ -11,9 +11,9 @@ namespace derail::detail {
 namespace {
 
 using campaign::Cause;
+using campaign::Judgement;
 using campaign::Results;
 using campaign::ScenarioResults;
-using Kind = campaign::Judgement::Kind;
 using Status = FailureHistory::Status;
 
 bool may_share_settings(const ScenarioResults& one, const ScenarioResults& other) {
@@ -95,7 +95,8 @@ void set_status(FailureHistory& failure, std::span<const Night> nights) {
 bool Night::tested(const ScenarioResults& scenario) const {
   return std::ranges::any_of(scenarios, [&](const ScenarioResults& one) {
     return one.name == scenario.name && one.bug == scenario.bug &&
-           may_share_settings(one, scenario) && one.judgement.kind != Kind::proved_nothing;
+           may_share_settings(one, scenario) &&
+           one.judgement.kind != Judgement::Kind::proved_nothing;
   });
 }
 
@@ -164,10 +165,10 @@ campaign::Judgement latest_judgement(std::span<const Night> nights,
   const bool missed = std::ranges::any_of(failures, [](const FailureHistory& failure) {
     return failure.missed && !failure.latest->known_until;
   });
-  return missed && stored.kind != Kind::failed
-             ? campaign::Judgement{Kind::failed,
-                                   "an earlier campaign of this same build failed, although the "
-                                   "latest did not"}
+  return missed && stored.kind != Judgement::Kind::failed
+             ? Judgement{Judgement::Kind::failed,
+                         "an earlier campaign of this same build failed, although the "
+                         "latest did not"}
              : stored;
 }
 

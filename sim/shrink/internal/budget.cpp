@@ -6,7 +6,7 @@ namespace derail::detail {
 namespace {
 
 // These are a little more than each takes in an optimised build on a usual machine.
-constexpr Duration work_of_an_event = 1us, work_of_a_system_call = 15us;
+constexpr Duration work_of_an_event = 500ns, work_of_a_system_call = 15us;
 constexpr Duration work_of_a_process = 3ms, work_of_a_hang = 100ms;
 
 }  // namespace

@@ -64,6 +64,9 @@ inline const WorldFacts::Latencies& latencies_of(const KindInfo& kind, const Wor
   return of_a_call ? world.of_calls : world.of_messages;
 }
 
+/// The seeds that shrinking makes up are short, so that a case reads well.
+inline constexpr std::int64_t largest_noise_seed = 9999;
+
 Decision fault_phase_of(Duration length);
 /// A fault at a set time, with an index that the draft does not use.
 Decision timed_fault_for(const Draft& draft, Fault fault, Outcome outcome);

@@ -290,9 +290,6 @@ Duration Mutator::some_time(const Draft& draft) {
   return unit * dice.spread(1, std::max<std::int64_t>(span_of(draft) / 4 / unit, 1));
 }
 
-std::int64_t Mutator::some_seed() {
-  constexpr std::int64_t largest = 9999;
-  return dice.between(1, largest);
-}
+std::int64_t Mutator::some_seed() { return dice.between(1, largest_noise_seed); }
 
 }  // namespace derail::detail

@@ -190,13 +190,10 @@ RunResult run_job(const Target& target, const Setup& setup, const Job& job,
   Settings settings = job.draft.settings;
   if (job.most_steps) settings["steps"] = std::to_string(*job.most_steps);
   if (job.seed) return run_seed(setup, settings, *target.strategy, *job.seed, observers);
-  if (job.reroll) {
-    Plan plan = target.strategy->plan(job.reroll->plan_seed);
-    plan.seed = job.reroll->dice_seed;
-    plan.shortened_to = job.reroll->length;
-    return simulate(setup, settings, plan, observers);
-  }
-  return simulate(setup, settings, DecisionList{job.draft.decisions, job.matching}, observers);
+  const DecisionList list{job.draft.decisions, job.matching};
+  if (job.reroll)
+    return run_reroll(setup, settings, *target.strategy, *job.reroll, list, observers);
+  return simulate(setup, settings, list, observers);
 }
 
 std::optional<std::string> await_message(const Child& child, const Checkpoint& checkpoint) {

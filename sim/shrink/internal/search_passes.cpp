@@ -8,7 +8,6 @@
 
 #include <algorithm>
 #include <array>
-#include <unordered_set>
 
 namespace derail::detail {
 namespace {
@@ -95,7 +94,7 @@ void search(Shrinker& shrinker, bool folds, std::uint64_t patience, std::size_t 
     const std::uint64_t cost = std::max<std::uint64_t>(shrinker.runs() - runs, 1);
     tactic.note(1000 * (lines - shrinker.lines()) / lines, cost);
     spent += cost;
-    if (shrinker.lines() + shrinker.lines() / 16 < lines_to_beat) {
+    if (is_clearly_fewer(shrinker.lines(), lines_to_beat)) {
       lines_to_beat = shrinker.lines();
       spent = 0;
     }
@@ -106,77 +105,19 @@ void search(Shrinker& shrinker, bool folds, std::uint64_t patience, std::size_t 
   }
 }
 
-std::size_t plot_of(const Draft& draft) {
-  return std::ranges::count_if(draft.decisions, std::not_fn(is_noise));
-}
-
-// Some failures are reached by so winding a way that nothing near them is shorter. Other runs often
-// go more directly, and the likeliest to fail alike are those with the same mix of faults.
-class Restarter {
- public:
-  explicit Restarter(Shrinker& shrinker)
-      : shrinker_(shrinker), dice_(hash_name("restarts"), shrinker.effort()) {}
-
-  /// Rolls runs for a while, and shrinks the failure with the fewest operations and faults.
-  void restart() {
-    constexpr std::uint64_t effort_of_rolling = 1'000'000;
-    constexpr int most_failures = 12;
-    std::optional<Draft> shortest;
-    int failures = 0;
-    for (const std::uint64_t end = shrinker_.effort() + effort_of_rolling;
-         shrinker_.effort() < end && failures < most_failures;) {
-      std::optional<Draft> rolled = roll();
-      if (!rolled) continue;
-      ++failures;
-      if (!shortest || plot_of(*rolled) < plot_of(*shortest)) shortest = std::move(rolled);
-    }
-    if (shortest) shrinker_.take_detour(*shortest);
-  }
-
- private:
-  /// What a run has in common with the seed that first failed.
-  enum Likeness : std::size_t { all_but_length, plan, nothing, likenesses };
-
-  std::optional<Draft> roll() {
-    constexpr std::uint64_t doubt = 100;
-    const std::optional<std::uint64_t> origin = shrinker_.seed();
-    std::array<std::uint64_t, likenesses> weights{};
-    for (std::size_t way = origin ? all_but_length : nothing; way < likenesses; ++way) {
-      weights[way] = Rate::one * (hits_[way] + 1) / (tries_[way] + doubt);
-    }
-    const std::size_t way = dice_.weighted(weights);
-    const std::uint64_t fresh = dice_.below(std::uint64_t{1} << 53);
-    const Rate length{static_cast<std::uint64_t>(dice_.between(Rate::one / 10, Rate::one))};
-    std::optional<Draft> rolled = shrinker_.roll(
-        {way == nothing ? fresh : *origin, way == all_but_length ? *origin : fresh, length});
-    // Runs with the same dice often differ only in what comes after their failure.
-    if (rolled && !seen_.insert(plot_of(*rolled)).second) rolled.reset();
-    ++tries_[way];
-    hits_[way] += rolled ? 1 : 0;
-    return rolled;
-  }
-
-  Shrinker& shrinker_;
-  Dice dice_;
-  std::array<std::uint64_t, likenesses> tries_{}, hits_{};
-  std::unordered_set<std::uint64_t> seen_;
-};
-
 // Takes turns at searching near the best case and starting anew, until `rounds` bring nothing.
 void search_and_restart(Shrinker& shrinker, int rounds, std::size_t enough) {
   constexpr std::size_t patience = 800;
-  Restarter restarter(shrinker);
   for (int left = rounds; left > 0 && shrinker.lines() > enough; --left) {
     const std::size_t before = shrinker.lines();
-    // Runs of programs are too slow for that.
-    if (!shrinker.world().has_programs) restarter.restart();
+    restart(shrinker);
     search(shrinker, true, patience, enough);
-    if (shrinker.lines() + shrinker.lines() / 16 < before) left = rounds + 1;
+    if (is_clearly_fewer(shrinker.lines(), before)) left = rounds + 1;
   }
 }
 
-// A case with more lines is too long to read, and one with so few is not worth a search.
-constexpr std::size_t long_lines = 14, few_lines = 8;
+// A case with more lines is too long to read.
+constexpr std::size_t long_lines = 14;
 
 }  // namespace
 

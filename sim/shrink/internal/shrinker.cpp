@@ -16,7 +16,8 @@ constexpr auto deleting =
                          delete_nodes_and_streams, delete_chunks});
 constexpr auto unlooping = std::to_array<Pass>({remove_iterations, shrink_generated_values});
 // Where timers drive a system, deleting gets stuck while the case is still long. Trying each of its
-// decisions in turn would then use up the budget, so searching comes first.
+// decisions in turn would then use up the budget, so restarts and searches come first.
+constexpr auto restarting = std::to_array<Pass>({restart_while_long});
 constexpr auto searching_briefly = std::to_array<Pass>({search_briefly});
 constexpr auto searching_on = std::to_array<Pass>({search_while_long});
 constexpr auto absorbing =
@@ -32,6 +33,7 @@ constexpr auto wandering = std::to_array<Pass>({wander, search_last, spell_out_n
 constexpr auto tidying = std::to_array<Pass>({drop_recipes});
 constexpr auto stages = std::to_array<Stage>({{.passes = deleting, .hurried = true},
                                               {.passes = unlooping, .hurried = true},
+                                              {restarting},
                                               {searching_briefly},
                                               {searching_on},
                                               {deleting},
@@ -41,7 +43,10 @@ constexpr auto stages = std::to_array<Stage>({{.passes = deleting, .hurried = tr
                                               {addressing},
                                               {wandering},
                                               {tidying}});
-constexpr auto detour_stages = std::span(stages).first<3>();
+// A detour does not restart, since that is where it came from.
+constexpr auto detour_stages = std::to_array<Stage>({{.passes = deleting, .hurried = true},
+                                                     {.passes = unlooping, .hurried = true},
+                                                     {searching_briefly}});
 
 // The budget allows a hundred runs of programs or so. These go to the attempts that gain the most,
 // and to addressing, since a case at set times would not outlast a change to a program.
@@ -59,6 +64,8 @@ constexpr std::uint64_t misses_with_recording = 3;
 
 struct OutOfPatience {};
 
+std::uint64_t steps_of_run(const Trial& trial) { return trial.events + trial.system_calls; }
+
 // A replay would take both, but a case file cannot hold them.
 bool repeats_an_address(const Draft& draft) {
   std::set<std::pair<std::string_view, std::uint32_t>> seen;
@@ -73,11 +80,12 @@ Shrinker::Shrinker(Draft& best, Trial trial, std::optional<std::uint64_t> seed, 
                    std::function<void(const Shrinker&)> improved)
     : best_(best),
       trial_(std::move(trial)),
-      seed_(seed),
       complexity_(complexity_of(best_)),
       oracle_(std::move(oracle)),
       improved_(std::move(improved)),
-      tried_{fingerprint(best_, Matching::by_index), fingerprint(best_, Matching::by_time)} {}
+      tried_{fingerprint(best_, Matching::by_index), fingerprint(best_, Matching::by_time)} {
+  if (seed) plans_.push_back({seed});
+}
 
 void Shrinker::run() {
   frugal_ = world().has_programs;
@@ -118,34 +126,45 @@ bool Shrinker::attempt(const Draft& draft) {
 }
 
 bool Shrinker::attempt(const Draft& draft, Matching matching) {
-  std::optional<Rerun> candidate = rerun(draft, matching);
+  std::optional<Rerun> candidate = rerun(draft, matching, steps_for_a_candidate());
   return candidate && keep_if_simpler(*candidate);
 }
 
 std::optional<Draft> Shrinker::explore(const Draft& draft, Matching matching) {
-  return recording_of(rerun(draft, matching));
+  return recording_of(rerun(draft, matching, steps_for_a_candidate()));
 }
 
 std::optional<Draft> Shrinker::gamble(const Draft& draft) {
-  return recording_of(rerun(draft, Matching::by_time, steps_to_wait_for()));
+  return recording_of(rerun(draft, Matching::by_time, steps_to_wait_for(best_steps())));
 }
 
-std::optional<Draft> Shrinker::roll(const Reroll& reroll) {
-  Draft rolled{best_.settings};
-  if (!fails_alike(ask({.draft = rolled, .reroll = reroll, .most_steps = steps_to_wait_for()})))
+std::optional<Shrinker::Rolled> Shrinker::roll(const Reroll& reroll, std::vector<Decision> listed,
+                                               std::optional<std::uint64_t> steps) {
+  Draft rolled{best_.settings, std::move(listed)};
+  if (!fails_alike(ask({.draft = rolled,
+                        .reroll = reroll,
+                        .most_steps = steps_to_wait_for(steps.value_or(best_steps()))})))
     return std::nullopt;
-  rolled.decisions = ask({.draft = rolled, .reroll = reroll, .record = Job::Record::always}).taken;
-  if (tried_.contains(fingerprint(rolled, Matching::by_index))) return std::nullopt;
-  return rolled;
+  Trial trial = ask({.draft = rolled, .reroll = reroll, .record = Job::Record::always});
+  rolled.decisions = std::move(trial.taken);
+  const std::size_t lines = complexity_of(rolled).lines;
+  return Rolled{std::move(rolled), lines, steps_of_run(trial)};
 }
 
-std::optional<std::uint64_t> Shrinker::steps_to_wait_for() const {
-  constexpr std::uint64_t fewest = 1000;
-  const std::uint64_t steps = trial_.events + trial_.system_calls;
+std::optional<std::uint64_t> Shrinker::steps_to_wait_for(std::uint64_t steps) const {
+  constexpr std::uint64_t fewest = 300;
   // The other failures come when a run ends, or when it has used up its steps.
   if (failure().kind != Failure::Kind::violated || steps == 0) return std::nullopt;
-  return fewest + 2 * steps;
+  return fewest + steps + steps / 2;
 }
+
+// A run that holds can go on far longer than one that fails, as when it waits in vain for a leader.
+// Once a case is short, its few candidates may take as long as they need.
+std::optional<std::uint64_t> Shrinker::steps_for_a_candidate() const {
+  return lines() > few_lines ? steps_to_wait_for(2 * best_steps()) : std::nullopt;
+}
+
+std::uint64_t Shrinker::best_steps() const { return steps_of_run(trial_); }
 
 std::optional<Draft> Shrinker::recording_of(std::optional<Rerun> candidate) {
   if (!candidate) return std::nullopt;
@@ -158,8 +177,8 @@ void Shrinker::take_detour(const Draft& draft) {
   std::optional<Rerun> start = rerun(draft, Matching::by_index);
   if (!start) return;
   Shrinker(
-      start->recorded, std::move(start->trial), seed_, [this](const Job& job) { return ask(job); },
-      [](const Shrinker&) {})
+      start->recorded, std::move(start->trial), std::nullopt,
+      [this](const Job& job) { return ask(job); }, [](const Shrinker&) {})
       .run_stages(detour_stages);
   attempt(start->recorded, Matching::by_index);
 }
@@ -171,18 +190,24 @@ std::optional<Shrinker::Rerun> Shrinker::rerun(const Draft& draft, Matching matc
     throw OutOfPatience{};
   const std::uint64_t proposed = fingerprint(draft, matching);
   if (!tried_.insert(proposed).second) return std::nullopt;
+  // A limit would cost programs another run for each gain, to show that it is not needed.
+  if (world().has_programs) most_steps.reset();
   // Recording is nothing beside a run of programs, or the new process that a crash costs.
   const bool looks_first =
       ++misses_ > misses_with_recording && !world().has_programs && !is_process_law(failure().law);
   if (looks_first &&
       !fails_alike(ask({.draft = draft, .matching = matching, .most_steps = most_steps})))
     return std::nullopt;
-  Trial trial = ask({.draft = draft, .matching = matching, .record = Job::Record::on_failure});
+  Trial trial = ask({.draft = draft,
+                     .matching = matching,
+                     .most_steps = most_steps,
+                     .record = Job::Record::on_failure});
   if (!fails_alike(trial)) return std::nullopt;
   misses_ = 0;
   Draft recorded{draft.settings, std::exchange(trial.taken, {})};
   if (repeats_an_address(recorded)) return std::nullopt;
-  return Rerun{std::move(recorded), std::move(trial), proposed};
+  return Rerun{std::move(recorded), std::move(trial),
+               most_steps ? std::nullopt : std::optional(proposed)};
 }
 
 bool Shrinker::keep_if_simpler(Rerun& candidate) {
@@ -218,7 +243,7 @@ std::vector<Decision> Shrinker::draws_of(const Draft& draft) {
 std::vector<Decision> Shrinker::fault_sites_of(const Draft& draft) {
   return ask({.draft = draft,
               .matching = Matching::by_time,
-              .most_steps = steps_to_wait_for(),
+              .most_steps = steps_to_wait_for(best_steps()),
               .lists_fault_sites = true})
       .survey.fault_sites;
 }

@@ -16,6 +16,19 @@ using Pass = void (*)(Shrinker&);
 
 /// A case with more lines than this is too long for the passes that try each decision in many ways.
 inline constexpr std::size_t unwieldy_lines = 24;
+/// One with so few is not worth a search.
+inline constexpr std::size_t few_lines = 8;
+
+/// Tells whether a search has gained enough to go on.
+constexpr bool is_clearly_fewer(std::size_t lines, std::size_t before) {
+  return lines + lines / 16 < before;
+}
+
+/// How often the runs of a plan have failed alike.
+struct PlanTally {
+  std::optional<std::uint64_t> seed;  ///< With none, it stands for all plans not yet known to fail.
+  std::uint64_t tries = 0, failures = 0;
+};
 
 /// Passes that run only once those of the earlier stages find nothing.
 struct Stage {
@@ -29,6 +42,12 @@ struct Stage {
 /// is the run's own recording, so a pass must hold no reference or position across one.
 class Shrinker {
  public:
+  struct Rolled {
+    Draft draft;
+    std::size_t lines = 0;
+    std::uint64_t steps = 0;  ///< Up to its failure.
+  };
+
   /// `best` failed as `trial` says, and is shrunk in place. `improved` is called after each change.
   /// `seed` is the one that first failed so, if that is known.
   Shrinker(Draft& best, Trial trial, std::optional<std::uint64_t> seed, Oracle oracle,
@@ -44,7 +63,8 @@ class Shrinker {
   [[nodiscard]] std::size_t lines() const { return complexity_.lines; }
   [[nodiscard]] const Failure& failure() const { return *trial_.failure; }
   [[nodiscard]] const WorldFacts& world() const { return trial_.world; }
-  [[nodiscard]] std::optional<std::uint64_t> seed() const { return seed_; }
+  /// What restarts have learnt so far.
+  std::vector<PlanTally>& plans() { return plans_; }
   /// Of the best draft's run; none if that ended its process.
   [[nodiscard]] std::uint64_t events() const { return trial_.events; }
 
@@ -59,8 +79,10 @@ class Shrinker {
   /// The same for a draft that will hardly ever fail. Its run is given up once it has gone on much
   /// longer than the best one's.
   std::optional<Draft> gamble(const Draft& draft);
-  /// The recording of another rolled run, if that fails alike and not much later than the best.
-  std::optional<Draft> roll(const Reroll& reroll);
+  /// The recording of another rolled run, in which the dice give way to what is `listed`. It must
+  /// fail alike, and not much later than after `steps`, which are the best one's unless given.
+  std::optional<Rolled> roll(const Reroll& reroll, std::vector<Decision> listed,
+                             std::optional<std::uint64_t> steps);
   /// Deletes what it can from a draft that is not simpler yet. The result may become the best.
   void take_detour(const Draft& draft);
 
@@ -86,7 +108,8 @@ class Shrinker {
   struct Rerun {
     Draft recorded;
     Trial trial;
-    std::uint64_t proposed = 0;  ///< The fingerprint of what was run.
+    /// The fingerprint of what was run, unless it had another step budget than a replay has.
+    std::optional<std::uint64_t> proposed;
   };
 
   void run_stages(std::span<const Stage> order);
@@ -95,13 +118,15 @@ class Shrinker {
                              std::optional<std::uint64_t> most_steps = std::nullopt);
   std::optional<Draft> recording_of(std::optional<Rerun> candidate);
   bool keep_if_simpler(Rerun& candidate);
-  [[nodiscard]] std::optional<std::uint64_t> steps_to_wait_for() const;
+  [[nodiscard]] std::optional<std::uint64_t> steps_to_wait_for(std::uint64_t steps) const;
+  [[nodiscard]] std::optional<std::uint64_t> steps_for_a_candidate() const;
+  [[nodiscard]] std::uint64_t best_steps() const;
   Trial ask(const Job& job);
   [[nodiscard]] bool fails_alike(const Trial& trial) const;
 
   Draft& best_;
   Trial trial_;
-  std::optional<std::uint64_t> seed_;
+  std::vector<PlanTally> plans_{PlanTally{}};
   Complexity complexity_;
   Oracle oracle_;
   std::function<void(const Shrinker&)> improved_;
@@ -151,6 +176,10 @@ void search_while_long(Shrinker& shrinker);
 void search_before_lowering(Shrinker& shrinker);
 void search_last(Shrinker& shrinker);
 void spell_out_noise(Shrinker& shrinker);
+
+// restart_pass.cpp
+void restart(Shrinker& shrinker);
+void restart_while_long(Shrinker& shrinker);
 
 // fault_passes.cpp
 void crash_instead_of_errors(Shrinker& shrinker);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <derail/sim/engine/dice.hpp>
+#include <derail/sim/shrink/internal/reroll.hpp>
 #include <derail/sim/world/run.hpp>
 
 #include <algorithm>
@@ -17,13 +17,6 @@ struct Draft {
   std::vector<Decision> decisions;
 };
 
-/// Another run like that of a seed.
-struct Reroll {
-  std::uint64_t plan_seed = 0;  ///< It gives the kinds of fault, and their rates.
-  std::uint64_t dice_seed = 0;
-  Rate length;  ///< Of the fault phase, as a share of the plan's own.
-};
-
 /// One run to make.
 struct Job {
   /// When its trial is to have the decisions that it took.
@@ -32,7 +25,7 @@ struct Job {
   const Draft& draft;  ///< Not a copy: that of a long run has millions of decisions.
   Matching matching = Matching::by_index;
   std::optional<std::uint64_t> seed;        ///< Rolls the decisions instead.
-  std::optional<Reroll> reroll;             ///< So does this.
+  std::optional<Reroll> reroll;             ///< Rolls those that the draft does not list.
   std::optional<std::uint64_t> most_steps;  ///< Ends the run early, as its step budget would.
   bool traced = false;  ///< So that its last step is known if it ends its process.
   bool surveyed = false;

@@ -1,5 +1,6 @@
 // Shrinking where deleting alone gets nowhere: loops, timers and noise. And its budget.
 
+#include <derail/sim/shrink/internal/reroll.hpp>
 #include <derail/sim/world/disk/disk.hpp>
 
 #include "sim/search/worlds.hpp"
@@ -12,8 +13,13 @@
 namespace derail::test {
 namespace {
 
+using ::testing::AllOf;
+using ::testing::Contains;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using ::testing::IsSubsetOf;
+using ::testing::Not;
 using ::testing::SizeIs;
 using ::testing::StartsWith;
 
@@ -222,6 +228,77 @@ TEST(Timers, FaultsFollowTheStepsThatTheyCameAfter) {
   const CaseLines lines = long_way_to_no_leader();
   ASSERT_THAT(lines, SizeIs(46));
   EXPECT_THAT(smallest_in(elections, lines), SizeIs(::testing::Le(4)));
+}
+
+// The law breaks once each of so many digits is 1.
+Setup lock_of(int digits, const std::function<void(Node&, const Law&)>& otherwise) {
+  return [=](World& world) {
+    const Law law = world.always("it holds");
+    world.add_node("app", [=](Node& self) {
+      int right = 0;
+      for (int digit = 0; digit < digits; ++digit) right += self.choose("digit", 1000) == 1 ? 1 : 0;
+      self.sleep(1ms);
+      law.check_equal("opened", false, right == digits);
+      otherwise(self, law);
+    });
+  };
+}
+
+CaseLines combination_of(int digits) {
+  CaseLines lines;
+  for (int digit = 0; digit < digits; ++digit)
+    lines.push_back(fmt::format("choice/app/digit #{}: 1", digit));
+  return lines;
+}
+
+TEST(Restarts, FindAShortWayThatIsNotNearTheCase) {
+  const auto setup = lock_of(30, [](Node& self, const Law& law) {
+    for ([[maybe_unused]] const int id : self.operations("force", 3))
+      law.check_equal("opened", false, true);
+  });
+  EXPECT_THAT(smallest_in(setup, combination_of(30)), ElementsAre("op/app/force #0: at 0s"));
+}
+
+CaseLines rerolled(const detail::Reroll& reroll, const CaseLines& listed = {}) {
+  const auto setup = [](World& world) {
+    world.add_node("app", [](Node& self) {
+      for ([[maybe_unused]] const int id : self.operations("work", 200)) self.choose("die", 1000);
+    });
+    world.add_node("idle", [](Node& self) { self.sleep(1h); });
+  };
+  std::vector<Decision> taken;
+  detail::run_reroll(setup, {{"crash", "off"}, {"pause", "off"}}, find_strategy("uniform"), reroll,
+                     case_with(listed).list(),
+                     {.on_decision = [&](const Decision& one) { taken.push_back(one); }});
+  return text_of(taken);
+}
+
+TEST(Restarts, RollLessOfTheSameRun) {
+  const auto only = [](std::string_view family, CaseLines lines) {
+    std::erase_if(lines, [&](const std::string& line) { return !line.starts_with(family); });
+    return lines;
+  };
+  detail::Reroll reroll{.plan_seed = 1, .dice_seed = 1};
+  const CaseLines whole = rerolled(reroll);
+  for (const char* family : {"op/", "fault/", "choice/"})
+    ASSERT_THAT(only(family, whole), Not(IsEmpty())) << family;
+
+  reroll.operations = percent(50);
+  reroll.timed_faults = {};
+  reroll.unrolled.set(detail::place(detail::Kind::chosen_number));
+  const CaseLines thinned = rerolled(reroll);
+  EXPECT_THAT(only("op/", thinned), AllOf(Not(IsEmpty()), IsSubsetOf(only("op/", whole))));
+  EXPECT_LT(only("op/", thinned).size(), only("op/", whole).size());
+  EXPECT_THAT(only("fault/", thinned), IsEmpty());
+  EXPECT_THAT(only("choice/", thinned), IsEmpty());
+  EXPECT_THAT(rerolled(reroll, {"noise/choice/die: 17"}), Contains("noise/choice/die: 17"));
+}
+
+TEST(Budget, IsNotSpentOnRunsThatGoOnLongAfterTheFailureWasDue) {
+  const auto setup = lock_of(12, [](Node& self, const Law&) {
+    for (int tick = 0; tick < 200'000; ++tick) self.sleep(1us);
+  });
+  EXPECT_GT(finding_in(setup, combination_of(12), {.budget = 25ms, .cpu_time = 1h}).reruns, 20U);
 }
 
 TEST(Budget, EndsAtTheSameRerunHoweverLongRunsTake) {
