@@ -171,7 +171,8 @@ void Station::take(Postings postings) {
 Backlog::Answer Station::offer(const Posting& posting) {
   const Backlog::Answer answer = backlog_->offer(posting, context_.capacity);
   if (answer == Backlog::Answer::refused) {
-    self_.note("has no room for {}#{}", index_of(posting.id.sender) + 1, posting.id.number);
+    self_.note("has no room for {}#{} in a backlog of {}", index_of(posting.id.sender) + 1,
+               posting.id.number, context_.capacity);
   } else if (answer == Backlog::Answer::stale) {
     self_.note("drops {}#{} as stale", index_of(posting.id.sender) + 1, posting.id.number);
   }

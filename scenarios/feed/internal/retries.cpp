@@ -30,7 +30,9 @@ Verdict RetryBudget::marking(projector::RowId id) {
   const std::uint32_t failures = id == streak_.id ? streak_.failures : 0;
   if (failures >= allowed_ || (failures > 0 && streak_.hopeless)) return {};
   return broken("row dead-lettered early", rule(id),
-                fmt::format("it marks the row when they are at {}", failures));
+                fmt::format("it marks the row when they are at {}", failures))
+      .citing(failures > 0 ? streak_.failed_at : StepRef(),
+              fmt::format("this is failure {} since the row was last applied or passed", failures));
 }
 
 std::string RetryBudget::rule(projector::RowId id) const {

@@ -148,8 +148,8 @@ Outcome<broker::Subscription> CheckedBroker::subscribe(const broker::SubscribeRe
   }
   const std::string_view reader =
       request.consumer ? std::string_view(*request.consumer) : "a consumer";
-  self_.note("subscribes {} to what follows {}{}", reader, from->value,
-             call.read ? ", from the journal" : ", from memory");
+  self_.note("subscribes {} to what follows {}, from {}, with a queue of {}", reader, from->value,
+             call.read ? "the journal" : "memory", service_.settings.broker.max_queue_len);
   if (from->value == 0 && request.consumer) service_.ledger->started_afresh(reader);
   subscriptions_.insert_or_assign(made->id,
                                   Subscribed{.filter = {request.type, request.subject_id},
