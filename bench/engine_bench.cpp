@@ -84,8 +84,10 @@ void hold(benchmark::State& state) {
 }
 BENCHMARK(hold)->Name("hold/derail")->Arg(64)->Arg(1024)->Arg(65536);
 
-void add_echo(World& world, std::optional<Duration> timeout) {
-  const Address server = world.add_node("server", [](Node& self) {
+void add_echo(World& world, std::optional<Duration> timeout,
+              const std::function<void(Node&)>& prepare_server = nullptr) {
+  const Address server = world.add_node("server", [=](Node& self) {
+    if (prepare_server) prepare_server(self);
     for (;;) {
       const auto [ping, from] = self.receive<Ping>();
       self.send(from, Pong{ping.number});
@@ -159,6 +161,15 @@ void contended_lock(benchmark::State& state) {
   });
 }
 BENCHMARK(contended_lock)->Name("engine/tasks_at_one_lock")->Arg(3)->Arg(300);
+
+// The same echo, from a server whose other tasks wait for another type.
+void idle_receivers(benchmark::State& state) {
+  const auto add_idle_tasks = [tasks = state.range()](Node& self) {
+    for (std::int64_t i = 0; i < tasks; ++i) self.spawn("idle", [&self] { self.receive<Page>(); });
+  };
+  measure(state, [&](World& world) { add_echo(world, std::nullopt, add_idle_tasks); });
+}
+BENCHMARK(idle_receivers)->Name("engine/tasks_waiting_for_another_type")->Arg(3)->Arg(1000);
 
 void crashes(benchmark::State& state) {
   constexpr int lives = 10'000;

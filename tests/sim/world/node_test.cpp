@@ -28,6 +28,27 @@ TEST(Tasks, BlockOnVirtualTime) {
   EXPECT_LT(run.simulated, 2s);
 }
 
+TEST(Tasks, GetMessagesInTheOrderThatTheyBeganToWait) {
+  const Staged run = stage([](World& world) {
+    world.add_node("a", [](Node& self) {
+      self.spawn("hasty", [&] { self.note("hasty {}", self.receive<Ping>(5ms).has_value()); });
+      self.spawn("either",
+                 [&] { self.note("either {}", self.receive<Pong, Ping>().message.index()); });
+      self.spawn("pong", [&] { self.note("pong {}", self.receive<Pong>().message.id); });
+      self.spawn("ping", [&] { self.note("ping {}", self.receive<Ping>().message.id); });
+      self.sleep(10ms);
+      self.send(self.address(), Ping{1});
+      self.sleep(10ms);
+      self.send(self.address(), Pong{2});
+      self.sleep(10ms);
+      self.send(self.address(), Ping{3});
+      self.serve();
+    });
+  });
+  EXPECT_EQ(run.notes,
+            (Lines{"5ms a hasty false", "11ms a either 1", "21ms a pong 2", "31ms a ping 3"}));
+}
+
 TEST(Tasks, ReceiveTheOldestOfTheKindsAskedFor) {
   struct Other {};
   const Staged run = stage([](World& world) {

@@ -155,8 +155,7 @@ Task* Scheduler::ring(Event* event) {
   if (alarm.task == nullptr) {
     if (!interrupted_) run_action(alarm);
   } else if (!alarm.task->wanted.empty()) {
-    std::erase(owner->receivers, alarm.task);
-    alarm.task->wanted = {};
+    stop_receiving(*alarm.task);
   }
   return alarm.task;
 }

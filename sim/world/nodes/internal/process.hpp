@@ -58,6 +58,14 @@ struct Unwinding {
   int failed_calls = 0;
 };
 
+/// A task's place in the line of those that wait for one kind of message at its node.
+struct Receiver
+    : boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>> {
+  Task* task = nullptr;
+};
+
+using Receivers = boost::intrusive::list<Receiver, boost::intrusive::constant_time_size<false>>;
+
 struct Task {
   Task(Process& owner, Label label, std::function<void()> function)
       : process(owner), name(label), body(std::move(function)) {}
@@ -76,6 +84,7 @@ struct Task {
   Alarm alarm;
 
   std::span<const MessageKind* const> wanted;  ///< Non-empty while it waits for a message.
+  std::vector<Receiver> receivers;             ///< One for each wanted kind, while it is in line.
   Event* mail = nullptr;
   std::uint32_t mail_choice = 0;
   std::vector<Task*>* queue = nullptr;  ///< That of the Signal which it waits for.
@@ -134,7 +143,10 @@ struct alignas(64) Process final : Node {
   // A crash ends these.
   std::size_t unread = 0;  ///< No more messages than this wait in its ports.
   Alarms alarms;           ///< Those that run an action.
-  std::vector<Task*> receivers;
+  /// The last task to begin a wait for a message. Most nodes have no other, so it gets in line only
+  /// when another begins one.
+  Task* newest_receiver = nullptr;
+  std::size_t tasks_in_line = 0;
   std::list<Task> tasks;
   std::shared_ptr<void> object;
   int open_loops = 0;  ///< Loops over operations that its tasks are in.

@@ -128,26 +128,48 @@ DERAIL_INLINE Task* Scheduler::deliver(Event* event) {
 }
 
 DERAIL_INLINE Task* Scheduler::hand_to_task(Process& process, Event* event) {
-  for (auto receiver = process.receivers.begin(); receiver != process.receivers.end(); ++receiver) {
-    Task& task = **receiver;
-    for (std::uint32_t choice = 0; choice < task.wanted.size(); ++choice) {
-      if (task.wanted[choice] != event->kind) continue;
-      if (process.receivers.size() == 1) [[likely]] {
-        process.receivers.clear();
-      } else {
-        process.receivers.erase(receiver);
-      }
-      task.wanted = {};
-      task.mail = event;
-      task.mail_choice = choice;
-      if (task.alarm.event != nullptr) disarm(task.alarm);
-      return &task;
+  if (Task* const task = first_receiver(process, *event->kind)) [[likely]] {
+    for (std::uint32_t choice = 0; choice < task->wanted.size(); ++choice) {
+      if (task->wanted[choice] != event->kind) continue;
+      stop_receiving(*task);
+      task->mail = event;
+      task->mail_choice = choice;
+      if (task->alarm.event != nullptr) disarm(task->alarm);
+      return task;
     }
   }
   event->arrival = steps_;
   port(process, *event->kind).unread.push(event);
   ++process.unread;
   return nullptr;
+}
+
+// If any task wants that kind, this is the one that has waited longest.
+DERAIL_INLINE Task* Scheduler::first_receiver(const Process& process,
+                                              const MessageKind& kind) const {
+  if (process.tasks_in_line == 0) [[likely]]
+    return process.newest_receiver;
+  const Port* const found = ports_.find(kind.type_number, process.index);
+  return found == nullptr || found->receivers.empty() ? process.newest_receiver
+                                                      : found->receivers.front().task;
+}
+
+[[gnu::noinline]] void Scheduler::line_up(Task& task) {
+  task.receivers.resize(task.wanted.size(), {.task = &task});
+  for (std::size_t choice = 0; choice < task.wanted.size(); ++choice) {
+    port(task.process, *task.wanted[choice]).receivers.push_back(task.receivers[choice]);
+  }
+  ++task.process.tasks_in_line;
+}
+
+void Scheduler::stop_receiving(Task& task) {
+  task.wanted = {};
+  if (task.process.newest_receiver == &task) [[likely]] {
+    task.process.newest_receiver = nullptr;
+  } else {
+    for (Receiver& receiver : task.receivers) receiver.unlink();
+    --task.process.tasks_in_line;
+  }
 }
 
 Event* Scheduler::order_ties(Event* ties) {
@@ -252,7 +274,8 @@ Jump Scheduler::await_mail(std::span<const MessageKind* const> wanted, Duration 
   Task& task = task_ != nullptr ? *task_ : blocking_task();
   if (task.process.unread > 0 && take_unread(task, wanted)) return {};
   task.wanted = wanted;
-  task.process.receivers.push_back(&task);
+  if (Task* const earlier = std::exchange(task.process.newest_receiver, &task)) [[unlikely]]
+    line_up(*earlier);
   if (timeout != Duration::max()) {
     task.alarm.kind = Alarm::Kind::sleep;
     task.alarm.label = wanted[0]->name;

@@ -145,6 +145,7 @@ class Scheduler {
   /// How a node takes one type of message.
   struct Port {
     std::unique_ptr<Handler> handler;
+    Receivers receivers;  ///< The one that has waited longest is first.
     EventList unread;
   };
 
@@ -163,6 +164,9 @@ class Scheduler {
   template <bool OnTask>
   DERAIL_INLINE Task* deliver(Event* event);
   Task* hand_to_task(Process& process, Event* event);
+  Task* first_receiver(const Process& process, const MessageKind& kind) const;
+  void line_up(Task& task);
+  static void stop_receiving(Task& task);
   Port& port(const Process& process, const MessageKind& kind);
   [[nodiscard]] Handler* handler_of(const Event& message) const;
   bool take_unread(Task& task, std::span<const MessageKind* const> wanted);

@@ -135,8 +135,8 @@ void Scheduler::kill(Process& process) {
   const bool was_halted = std::exchange(halted_, true);
   const int was_forbidden = main_unwinding_.forbidden++;
   process.state = Process::State::down;
-  process.receivers.clear();
-  process.unread = 0;
+  process.newest_receiver = nullptr;
+  process.tasks_in_line = process.unread = 0;
   around_kill(process);
   // If a destructor has its frames dropped, this goes on with the next.
   for (victim_ = &process; victim_ != nullptr;) victim_unwinder_.run(destroy_victim, this);
