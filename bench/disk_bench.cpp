@@ -1,4 +1,4 @@
-// Whole runs on the simulated disk, with no faults. Items are runs at size 0, and else writes.
+// Whole runs on the simulated disk.
 
 #include <derail/model/projector/sqlite.hpp>
 #include <derail/sim/sim.hpp>
@@ -8,6 +8,7 @@
 namespace derail::bench {
 namespace {
 
+// With no faults. Items are runs at size 0, and else writes.
 void measure_node(benchmark::State& state, void (*main)(Node&, std::int64_t)) {
   const std::int64_t writes = state.range(0);
   std::uint64_t seed = 0;
@@ -37,6 +38,30 @@ void disk_append_and_sync(benchmark::State& state) {
   });
 }
 BENCHMARK(disk_append_and_sync)->Arg(0)->Arg(100)->Arg(100'000);
+
+// Items are power cuts, each after one unsynced write, beside so many other files.
+void disk_power_cuts(benchmark::State& state) {
+  const auto setup = [&](World& world) {
+    world.fault_phase(1h, 1h);
+    const Disk disk = world.disk("app", {.power_cuts = PowerCuts::all});
+    disk.put("log", "");
+    for (std::int64_t i = 0; i < state.range(); ++i) disk.put(std::to_string(i), "old");
+    world.add_node("app", [](Node& self) {
+      const File log = self.disk().open("log").value();
+      if (!log.append("new")) throw std::runtime_error("a write failed");
+    });
+  };
+  std::string script = "at 100ms restart app";
+  for (int cut = 2; cut <= 10'000; ++cut) script += fmt::format("; at {}00ms restart app", cut);
+  std::uint64_t cuts = 0;
+  for ([[maybe_unused]] auto iteration : state) {
+    const RunResult result = simulate(setup, {{"script", script}}, Plan{});
+    if (result.failure) state.SkipWithError(result.failure->violation.actual.c_str());
+    cuts += result.faults[Fault::crash];
+  }
+  state.SetItemsProcessed(static_cast<std::int64_t>(cuts));
+}
+BENCHMARK(disk_power_cuts)->Arg(10)->Arg(10'000);
 
 void disk_sqlite_hot_store(benchmark::State& state) {
   measure_node(state, [](Node&, std::int64_t writes) {

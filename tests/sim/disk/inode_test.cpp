@@ -83,6 +83,23 @@ TEST(FileTree, LetsGoOfWhatAProgramKeepsRemoving) {
   EXPECT_TRUE(tree.name_changes().empty());
 }
 
+TEST(FileTree, FindsChangedFilesUnderTheNamesThatTheyHaveNow) {
+  const Time now{};
+  FileTree tree(now);
+  ASSERT_TRUE(tree.create("old", InodeType::directory));
+  for (const char* path : {"z", "a.b", "old/x", "synced", "removed"}) {
+    tree.write(**tree.create(path, InodeType::file), 0, "data");
+  }
+  (*tree.find("synced"))->sync(512);
+  ASSERT_TRUE(tree.link({*tree.find("old"), "link"}, *tree.find("z"), "old/link"));
+  ASSERT_TRUE(tree.rename("old", "a"));
+  ASSERT_TRUE(tree.remove("removed"));
+
+  std::vector<std::string> paths;
+  tree.each_changed_file([&](Inode&, const std::string& path) { paths.push_back(path); });
+  EXPECT_EQ(paths, (std::vector<std::string>{"a/link", "a/x", "a.b", "z"}));
+}
+
 TEST(FileTree, UndoesALinkAndAnExchange) {
   const Time now{};
   FileTree tree(now);
@@ -92,14 +109,14 @@ TEST(FileTree, UndoesALinkAndAnExchange) {
   ASSERT_TRUE(tree.link({tree.root(), "c"}, first, "c"));
   ASSERT_TRUE(tree.rename({tree.root(), "a"}, {tree.root(), "b"}, "a", "b", true));
   EXPECT_EQ(*tree.find("a"), second);
-  EXPECT_EQ(first->links, 2);
+  EXPECT_EQ(first->links(), 2);
 
   std::vector<bool> kept(2);
   tree.lose_names(kept, true);
   EXPECT_EQ(*tree.find("a"), first);
   EXPECT_EQ(*tree.find("b"), second);
   EXPECT_FALSE(tree.find("c"));
-  EXPECT_EQ(first->links, 1);
+  EXPECT_EQ(first->links(), 1);
 }
 
 }  // namespace

@@ -113,7 +113,7 @@ void Mirror::collect_stores(detail::Drive& drive, detail::ByteRange range) const
         pread(copy_.descriptor(), bytes.data(), bytes.size(), static_cast<off_t>(at));
     DERAIL_ASSERT(got == std::ssize(bytes));
     for (const std::string_view run : changed_pages(bytes, file->data.slice(at, bytes.size()))) {
-      file->write(at + (run.data() - bytes.data()), run, drive.device.run.now);
+      drive.tree.write(*file, at + (run.data() - bytes.data()), run);
       drive.tree.forget_claims();
     }
   }

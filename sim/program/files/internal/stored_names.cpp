@@ -28,7 +28,7 @@ timespec file_time(ClockReading time) {
 void mark_unlinked(const Volume& volume, detail::Inode& file) {
   file.attributes.changed = volume.now();
   if (!file.is_directory()) volume.announce_self(file, IN_ATTRIB);
-  if (file.links == 0) volume.announce_self(file, IN_DELETE_SELF);
+  if (file.links() == 0) volume.announce_self(file, IN_DELETE_SELF);
 }
 
 void mark_moved(const Volume& volume, detail::Inode& file, const detail::NameSlot& from,
@@ -54,7 +54,7 @@ struct stat StoredVnode::status() const {
   const detail::Attributes& attributes = inode->attributes;
   struct stat about = fixed_status(volume.mount, "", type | attributes.mode, inode->data.size());
   about.st_ino = attributes.number;
-  about.st_nlink = is_root() ? 1 : inode->links;
+  about.st_nlink = is_root() ? 1 : inode->links();
   about.st_uid = about.st_gid = guest_user;
   if (S_ISREG(type)) {
     const std::size_t pages = (inode->data.stored() + page_size - 1) / page_size;

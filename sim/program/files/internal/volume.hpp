@@ -115,7 +115,7 @@ class StoredVnode final : public Vnode {
   void expect_stores() override { volume.mirror_for(*this).expect_stores(); }
 
   [[nodiscard]] bool is_root() const { return inode == volume.drive.tree.root(); }
-  [[nodiscard]] bool is_removed() const { return inode->links == 0 && !is_root(); }
+  [[nodiscard]] bool is_removed() const { return inode->links() == 0 && !is_root(); }
 
   // These are calls of the drive, and give 0 or an error. The caller has checked the rights.
 

@@ -36,7 +36,7 @@ ByteRange written_part_of(const Inode& file) {
 }
 
 bool can_be_damaged(const Inode& file) {
-  return file.type == InodeType::file && file.links > 0 && !file.data.empty();
+  return file.type == InodeType::file && file.links() > 0 && !file.data.empty();
 }
 
 void remove_below(FileTree& tree, const InodePtr& directory) {

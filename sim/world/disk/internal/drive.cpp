@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <limits>
 #include <utility>
 
 namespace derail::detail {
@@ -85,8 +84,9 @@ bool Drive::claim_inode() {
 }
 
 std::uint64_t Drive::claim_room(std::uint64_t wanted) {
-  return tree.claim_room(wanted,
-                         options.capacity.value_or(std::numeric_limits<std::uint64_t>::max()));
+  if (options.capacity) return tree.claim_room(wanted, *options.capacity);
+  tree.forget_claims();
+  return wanted;
 }
 
 DiskResult<InodePtr> Drive::open(const CallSite& site, std::string_view path, OpenMode mode) {
@@ -193,7 +193,7 @@ DiskResult<std::size_t> Drive::apply_write(const CallSite& site, Inode& file, st
   }
   if (!is_scratch_) device.run.digest.add(combine(offset, reached));
   if (reached > offset) {
-    file.write(offset, bytes.substr(0, reached - offset), device.run.now);
+    tree.write(file, offset, bytes.substr(0, reached - offset));
     damager.after_write(file, offset);
   }
   // As on Linux, a program is told of a write that stored something by a short count.
@@ -217,7 +217,7 @@ DiskResult<void> Drive::apply_truncation(Inode& file, std::uint64_t size) {
     return disk_error(std::errc::no_space_on_device);
   }
   if (!is_scratch_) device.run.digest.add(size);
-  file.truncate(size, device.run.now);
+  tree.truncate(file, size);
   return {};
 }
 

@@ -1,4 +1,5 @@
 #include <derail/assert.hpp>
+#include <derail/sim/engine/text.hpp>
 #include <derail/sim/world/disk/internal/file_tree.hpp>
 
 #include <boost/container/small_vector.hpp>
@@ -57,14 +58,27 @@ bool holds(const Inode& outer, const Inode& inner) {
   return at != nullptr;
 }
 
-template <class Visit>
-void walk(const Inode& directory, const std::string& prefix, const Visit& visit) {
+void walk(const Inode& directory, const std::string& prefix,
+          const std::function<void(const InodePtr&, const std::string&)>& visit) {
   for (const auto& [name, inode] : directory.entries) {
     if (inode->is_directory()) {
       walk(*inode, prefix + name + '/', visit);
     } else {
-      visit(inode, prefix, name);
+      visit(inode, prefix + name);
     }
+  }
+}
+
+// Visits each path from the root to the inode, with `below` added to it.
+void each_path(const Inode& root, const Inode& inode, Names below,
+               const std::function<void(const Names&)>& visit) {
+  if (&inode == &root) return visit(below);
+  below.emplace(below.begin());
+  for (const Inode::Name& name : inode.names) {
+    const InodePtr directory = name.directory.lock();
+    if (directory == nullptr) continue;
+    below.front() = *name.text;
+    each_path(root, *directory, below, visit);
   }
 }
 
@@ -97,9 +111,14 @@ InodePtr NameSlot::get() const {
 
 void NameSlot::set(InodePtr inode) const {
   const auto entry = directory->entries.try_emplace(name).first;
-  if (entry->second) --entry->second->links;
+  if (entry->second) {
+    auto& names = entry->second->names;
+    names.erase(std::ranges::find_if(names, [&](const Inode::Name& known) {
+      return known.text == &entry->first && !known.directory.expired();
+    }));
+  }
   if (inode) {
-    ++inode->links;
+    inode->names.push_back({directory, &entry->first});
     inode->parent = directory;
     entry->second = std::move(inode);
   } else {
@@ -244,6 +263,16 @@ void FileTree::remember(NameChange change) {
   name_changes_.push_back(std::move(change));
 }
 
+void FileTree::write(Inode& file, std::size_t offset, std::string_view bytes) {
+  file.write(offset, bytes, *now_);
+  if (!file.among_changed.is_linked()) changed_.push_back(file);
+}
+
+void FileTree::truncate(Inode& file, std::size_t size) {
+  file.truncate(size, *now_);
+  if (!file.among_changed.is_linked()) changed_.push_back(file);
+}
+
 void FileTree::sync_names_older_than(Time time) {
   name_changes_.erase(name_changes_.begin(),
                       std::ranges::lower_bound(name_changes_, time, {}, &NameChange::made));
@@ -317,16 +346,19 @@ InodePtr FileTree::find_synced(std::string_view path) const {
 
 void FileTree::each_changed_file(
     const std::function<void(Inode&, const std::string&)>& visit) const {
-  walk(*root_, "", [&](const InodePtr& file, const std::string& prefix, const std::string& name) {
-    if (!file->changes.empty()) visit(*file, prefix + name);
-  });
+  changed_.remove_if([](const Inode& file) { return file.changes.empty(); });
+  std::map<Names, Inode*> by_path;
+  for (Inode& file : changed_) {
+    each_path(*root_, file, {}, [&](const Names& path) { by_path.emplace(path, &file); });
+  }
+  for (const auto& [path, file] : by_path) {
+    if (!file->changes.empty()) visit(*file, joined(path, "/"));
+  }
 }
 
 void FileTree::each_file(
     const std::function<void(const InodePtr&, const std::string&)>& visit) const {
-  walk(*root_, "", [&](const InodePtr& file, const std::string& prefix, const std::string& name) {
-    visit(file, prefix + name);
-  });
+  walk(*root_, "", visit);
 }
 
 std::uint64_t FileTree::used_bytes() const {

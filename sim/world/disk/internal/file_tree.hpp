@@ -3,6 +3,8 @@
 #include <derail/sim/world/disk/disk.hpp>
 #include <derail/sim/world/disk/internal/inode.hpp>
 
+#include <boost/intrusive/list.hpp>
+
 #include <functional>
 #include <memory>
 #include <optional>
@@ -68,6 +70,11 @@ class FileTree {
                                         std::string_view to, bool exchanges = false);
   [[nodiscard]] DiskResult<void> remove(NameSlot slot, std::string_view path);
 
+  // A file of the tree is changed through these, so that a power cut finds it.
+
+  void write(Inode& file, std::size_t offset, std::string_view bytes);
+  void truncate(Inode& file, std::size_t size);
+
   void sync_names(const Inode& directory);
   void sync_names_older_than(Time time);
   void sync_all_names() { name_changes_.clear(); }
@@ -79,7 +86,8 @@ class FileTree {
 
   /// Visits all but directories, in the order of their paths.
   void each_file(const std::function<void(const InodePtr&, const std::string& path)>& visit) const;
-  /// Visits the files that have changes to undo, in the order of their paths.
+  /// Visits the files that have changes to undo, in the order of their paths. It takes no time for
+  /// the others.
   void each_changed_file(const std::function<void(Inode&, const std::string& path)>& visit) const;
   /// From now on, used_bytes() tells what the files take in memory: it leaves out holes, and takes
   /// in files that are open but have no name.
@@ -96,6 +104,10 @@ class FileTree {
   [[nodiscard]] InodePtr find_synced(std::string_view path) const;
 
  private:
+  using Files = boost::intrusive::list<
+      Inode, boost::intrusive::member_hook<Inode, Inode::Hook, &Inode::among_changed>,
+      boost::intrusive::constant_time_size<false>>;
+
   [[nodiscard]] DiskResult<NameSlot> slot_of(std::string_view path) const;
   void remember(NameChange change);
   void add_prerequisites(std::vector<bool>& kept) const;
@@ -107,6 +119,7 @@ class FileTree {
   std::uint64_t last_number_ = 0;
   InodePtr root_ = make(InodeType::directory);
   std::vector<NameChange> name_changes_;
+  mutable Files changed_;  ///< Those that have been synced since are dropped as they are met.
   std::optional<std::uint64_t> most_used_;  ///< No less than used_bytes(), which walks the tree.
 };
 

@@ -3,6 +3,9 @@
 #include <derail/sim/engine/time.hpp>
 #include <derail/sim/world/disk/internal/sparse_bytes.hpp>
 
+#include <boost/container/small_vector.hpp>
+#include <boost/intrusive/list_hook.hpp>
+
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -54,6 +57,15 @@ struct Attributes {
 
 /// Anything that can have a name in a directory.
 struct Inode {
+  /// An entry that leads to it.
+  struct Name {
+    std::weak_ptr<Inode> directory;
+    const std::string* text;  ///< The key of that entry, for as long as the directory lives.
+  };
+  using Hook = boost::intrusive::list_member_hook<
+      boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
+
+  [[nodiscard]] std::size_t links() const { return names.size(); }
   [[nodiscard]] bool is_directory() const { return type == InodeType::directory; }
 
   void write(std::size_t offset, std::string_view bytes, Time now);
@@ -84,9 +96,10 @@ struct Inode {
   std::string path;  ///< As it was last named, for the trace.
   SparseBytes data;  ///< For a symbolic link, its target.
   Attributes attributes;
-  std::uint32_t links = 0;      ///< How many names it has.
+  boost::container::small_vector<Name, 1> names;
   std::weak_ptr<Inode> parent;  ///< The directory in which it was last named.
   std::vector<DataChange> changes;
+  Hook among_changed;  ///< Its place in its tree's list of the files that may have changes.
   std::map<std::string, InodePtr, std::less<>> entries;
   std::size_t bytes_of_changes = 0;
   /// For each sector with dropped bytes that nothing synced has replaced, the first such byte.
