@@ -5,8 +5,8 @@ include(GNUInstallDirs)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/derail)
 
 install(TARGETS derail)
-install(TARGETS derail_sim derail_model derail_laws derail_scenarios derail_main derail_version
-  EXPORT derail INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS derail_sim derail_model derail_laws derail_scenarios derail_main derail_heap
+  derail_version EXPORT derail INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY sim model laws scenarios DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/derail
   FILES_MATCHING PATTERN *.hpp REGEX "/(internal|web|bugs|cases|programs)$" EXCLUDE)
 install(FILES assert.hpp struct_text.hpp DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/derail)

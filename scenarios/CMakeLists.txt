@@ -18,5 +18,5 @@ endforeach()
 
 add_executable(derail main.cpp)
 derail_own_code(derail)
-target_link_libraries(derail PRIVATE derail_catalog)
+target_link_libraries(derail PRIVATE derail::heap derail_catalog)
 set_target_properties(derail PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,5 +1,5 @@
 derail_library(sim)
-derail_add_sources(derail_sim "^cli/ready_main")
+derail_add_sources(derail_sim "^cli/ready_main|^heap/hooks")
 target_link_libraries(derail_sim
   PUBLIC fmt::fmt Boost::headers Boost::context rapidcheck tl::expected
   PRIVATE SQLite::SQLite3 tomlplusplus::tomlplusplus

@@ -1,4 +1,5 @@
 #include <derail/sim/engine/dice.hpp>
+#include <derail/sim/heap/internal/block_cache.hpp>
 #include <derail/sim/isolation/internal/heap.hpp>
 
 #include <malloc.h>
@@ -50,6 +51,7 @@ void fill_own_holes(const std::vector<Holes>& all) {
 }  // namespace
 
 void shuffle_heap(std::uint64_t pattern) {
+  block_cache.stop();
   const bool mirrored = pattern % 2 == 1;
   std::vector<Holes> all = planned_holes();
   fill_own_holes(all);
