@@ -1,3 +1,4 @@
+#include <derail/laws/projector/hot_store_ledger.hpp>
 #include <derail/model/projector/feed_projector.hpp>
 #include <derail/model/projector/memory.hpp>
 #include <derail/model/projector/sqlite.hpp>
@@ -59,6 +60,31 @@ void pass(benchmark::State& state, Backend backend) {
   }
   state.SetItemsProcessed(state.iterations() * limit);
 }
+
+/// Beside so many rows that stay, writes one, prunes it, and has the laws audit that prune.
+void audited_prune(benchmark::State& state) {
+  InMemoryHotStore store;
+  laws::HotStoreLedger ledger({laws::FeedLedger("feed")});
+  const auto consume = [&](RowId id, const Content& content) {
+    const Row row{id, content, store.put(id, content).value()};
+    return ledger.written(id, content, row.change_seq).holds() &&
+           ledger.feed(0).applied(row).holds() &&
+           ledger.feed(0).cursor_stored(row.change_seq).holds();
+  };
+  const auto read = [&](ChangeSeq after, std::size_t limit) {
+    return store.read_changes(after, limit).value();
+  };
+  bool holds = true;
+  for (std::int64_t id = 1; id <= state.range(); ++id)
+    holds &= consume(RowId{id}, {"old", "value"});
+  for ([[maybe_unused]] auto iteration : state) {
+    holds &= consume(RowId{0}, {"new", "value", true});
+    holds &= ledger.pruned(ledger.highest(), store.prune(ledger.highest()).value(), read).holds();
+  }
+  if (!holds) state.SkipWithError("a law broke");
+  state.SetItemsProcessed(state.iterations());
+}
+BENCHMARK(audited_prune)->Name("projector/audited_prune")->Arg(100)->Arg(100'000);
 
 void sizes(benchmark::internal::Benchmark* benchmark) {
   benchmark->ArgNames({"rows", "limit"});

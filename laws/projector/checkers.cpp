@@ -51,7 +51,12 @@ Verdict FeedLedger::begun(ChangeSeq change_seq) {
 }
 
 Verdict FeedLedger::written(RowId id, const projector::Content& content, ChangeSeq change_seq) {
-  const auto found = rows_.lower_bound(id);
+  auto found = rows_.lower_bound(id);
+  return write(found, id, content, change_seq);
+}
+
+Verdict FeedLedger::write(LiveRows::iterator& found, RowId id, const projector::Content& content,
+                          ChangeSeq change_seq) {
   const bool is_known = found != rows_.end() && found->first == id;
   bool final = content.final;
   if (is_known) {
@@ -73,7 +78,8 @@ Verdict FeedLedger::written(RowId id, const projector::Content& content, ChangeS
     return gone_back(found->second, change_seq);
   }
 
-  Live& row = rows_.try_emplace(found, id)->second;
+  found = rows_.try_emplace(found, id);
+  Live& row = found->second;
   if (is_known) stop_awaiting(versions_[row.latest]);
   row.latest = place;
   versions_[place] = {.change_seq = change_seq,
@@ -82,7 +88,8 @@ Verdict FeedLedger::written(RowId id, const projector::Content& content, ChangeS
                       .awaited = true,
                       .committed = true,
                       .written_at = this_step()};
-  if (!row.marked) pending_.insert(pending_.end(), change_seq);
+  std::set<ChangeSeq>& awaited = row.marked ? dead_ : pending_;
+  awaited.insert(awaited.end(), change_seq);
   return change_seq <= cursor_ ? check_none_passed() : Verdict();
 }
 
@@ -130,12 +137,13 @@ Verdict FeedLedger::audit(std::span<const Row> rows) {
 
 Verdict FeedLedger::audit_part(std::span<const Row> rows, std::span<const RowId> gone) {
   for (const Row& row : rows) {
-    auto known = rows_.find(row.id);
-    if (known != rows_.end() && row.change_seq < versions_[known->second.latest].change_seq) {
+    auto known = rows_.lower_bound(row.id);
+    if (known != rows_.end() && known->first == row.id &&
+        row.change_seq < versions_[known->second.latest].change_seq) {
       return gone_back(known->second, row.change_seq);
     }
-    if (Verdict fresh = written(row.id, row.content, row.change_seq); !fresh.holds()) return fresh;
-    if (known == rows_.end()) known = rows_.find(row.id);
+    if (Verdict fresh = write(known, row.id, row.content, row.change_seq); !fresh.holds())
+      return fresh;
     set_marked(known->second, row.has(bit_));
   }
 
@@ -171,13 +179,11 @@ Verdict FeedLedger::check_item(const std::string& key,
 }
 
 Verdict FeedLedger::check_drained() const {
-  const Live* first = nullptr;
-  for (const auto& [id, row] : rows_) {
-    const Version& latest = versions_[row.latest];
-    if (!latest.awaited || (row.marked && is_refused(latest))) continue;
-    if (first == nullptr || row.latest < first->latest) first = &row;
-  }
-  if (first == nullptr) return {};
+  const auto dead = std::ranges::find_if_not(
+      dead_, [&](ChangeSeq change_seq) { return is_refused(*find_version(change_seq)); });
+  if (pending_.empty() && dead == dead_.end()) return {};
+  const bool is_pending = dead == dead_.end() || (!pending_.empty() && *pending_.begin() < *dead);
+  const Live* const first = &rows_.at(find_version(is_pending ? *pending_.begin() : *dead)->id);
   const char* const due = is_refused(versions_[first->latest]) ? "dead-letters" : "applies";
   return with_history(
       broken(cause::row_stuck, fmt::format("{} {} {}", projector_, due, name_of(*first)),
@@ -195,10 +201,14 @@ Verdict FeedLedger::check_items(const projector::Items& items) const {
   for (const auto& [key, item] : items) {
     if (Verdict latest = check_item(key, item); !latest.holds()) return latest;
   }
+  const auto was_applied = [&](const auto& item) { return newest_applied_.contains(item.first); };
+  if (std::ranges::count_if(items, was_applied) == std::ssize(newest_applied_)) return {};
+  const std::string* first_missing = nullptr;
   for (const auto& [key, change_seq] : newest_applied_) {
-    if (!items.contains(key)) return check_item(key, std::nullopt);
+    if (items.contains(key)) continue;
+    if (first_missing == nullptr || key < *first_missing) first_missing = &key;
   }
-  return {};
+  return check_item(*first_missing, std::nullopt);
 }
 
 Verdict FeedLedger::check_cleaned_up() const {
@@ -230,10 +240,10 @@ bool FeedLedger::awaits(ChangeSeq change_seq) const {
 
 std::vector<ChangeSeq> FeedLedger::dead_letters() const {
   std::vector<ChangeSeq> found;
-  for (const auto& [id, row] : rows_) {
-    const Version& latest = versions_[row.latest];
-    if (row.marked && latest.awaited && latest.change_seq <= cursor_)
-      found.push_back(latest.change_seq);
+  found.reserve(dead_.size());
+  for (const ChangeSeq change_seq : dead_) {
+    if (change_seq > cursor_) break;
+    found.push_back(change_seq);
   }
   return found;
 }
@@ -244,6 +254,7 @@ std::size_t FeedLedger::place_of(ChangeSeq change_seq) const {
   const auto reach =
       std::min<std::uint64_t>(number(head()) - number(change_seq) + 1, versions_.size());
   const std::span<const Version> recent = std::span(versions_).last(reach);
+  if (!recent.empty() && recent.front().change_seq == change_seq) return versions_.size() - reach;
   const auto found = std::ranges::lower_bound(recent, change_seq, {}, &Version::change_seq);
   if (found == recent.end() || found->change_seq != change_seq) return versions_.size();
   return &*found - versions_.data();
@@ -281,7 +292,8 @@ ChangeSeq FeedLedger::head() const {
 }
 
 void FeedLedger::stop_awaiting(Version& version) {
-  if (std::exchange(version.awaited, false)) pending_.erase(version.change_seq);
+  if (!std::exchange(version.awaited, false)) return;
+  if (pending_.erase(version.change_seq) == 0) dead_.erase(version.change_seq);
 }
 
 void FeedLedger::set_marked(Live& row, bool marked) {
@@ -289,11 +301,7 @@ void FeedLedger::set_marked(Live& row, bool marked) {
   if (std::exchange(row.marked, marked) == marked) return;
   row.mark_changed_at = this_step();
   if (!latest.awaited) return;
-  if (marked) {
-    pending_.erase(latest.change_seq);
-  } else {
-    pending_.insert(latest.change_seq);
-  }
+  (marked ? dead_ : pending_).insert((marked ? pending_ : dead_).extract(latest.change_seq));
 }
 
 Verdict FeedLedger::check_none_passed() const {

@@ -8,6 +8,7 @@
 #include <set>
 #include <span>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 namespace derail::laws {
@@ -93,6 +94,12 @@ class FeedLedger {
     StepRef mark_changed_at{};
   };
 
+  using LiveRows = std::map<projector::RowId, Live>;
+
+  /// `row` starts as the lower bound of `id`, and is left at its entry unless the verdict is
+  /// broken.
+  Verdict write(LiveRows::iterator& row, projector::RowId id, const projector::Content& content,
+                ChangeSeq change_seq);
   /// Returns `versions_.size()` if no write took that number.
   [[nodiscard]] std::size_t place_of(ChangeSeq change_seq) const;
   [[nodiscard]] bool is_refused(const Version& version) const;
@@ -113,10 +120,12 @@ class FeedLedger {
   ChangeSeq cursor_{0};
   StepRef cursor_moved_at_{};
   std::vector<Version> versions_;  // ascending
-  std::map<projector::RowId, Live> rows_;
+  LiveRows rows_;
   /// The awaited versions that no mark protects.
   std::set<ChangeSeq> pending_;
-  std::map<std::string, ChangeSeq> newest_applied_;
+  /// Those that one does.
+  std::set<ChangeSeq> dead_;
+  std::unordered_map<std::string, ChangeSeq> newest_applied_;
 };
 
 }  // namespace derail::laws

@@ -59,10 +59,8 @@ class ProjectorView final : public projector::HotStoreWrapper, public projector:
         system_(system),
         index_(index),
         options_(system.settings.projectors[index]),
-        budget_(options_) {
-    for (const ChangeSeq inherited : system.truth->ledger.feed(index).dead_letters())
-      turns_.parked(inherited);
-  }
+        budget_(options_),
+        turns_(system.truth->ledger.feed(index).dead_letters()) {}
 
   Stored<Rows> read_changes(ChangeSeq after, std::size_t limit) const override {
     sweeping_ = false;

@@ -43,15 +43,20 @@ std::string RetryBudget::rule(projector::RowId id) const {
 Verdict SweepTurns::tried(const projector::Row& row, const laws::FeedLedger& ledger) {
   const auto last = turns_.find(row.change_seq);
   if (last != turns_.end() && last->second.tried) {
+    const auto starved = [&](projector::ChangeSeq version, StepRef since) {
+      return broken("dead letter starved",
+                    fmt::format("a sweep tries change {} next", describe(version)),
+                    fmt::format("it tries {} again", describe(feed_link::Version{row})))
+          .citing(last->second.since, "it is tried before")
+          .citing(since, fmt::format("change {} begins to wait", describe(version)));
+    };
+    for (const projector::ChangeSeq version : std::exchange(inherited_, {})) {
+      if (ledger.awaits(version) && !turns_.contains(version))
+        return starved(version, inherited_at_);
+    }
     for (; queue_.front() != row.change_seq; queue_.pop_front()) {
-      if (ledger.awaits(queue_.front())) {
-        return broken("dead letter starved",
-                      fmt::format("a sweep tries change {} next", describe(queue_.front())),
-                      fmt::format("it tries {} again", describe(feed_link::Version{row})))
-            .citing(last->second.since, "it is tried before")
-            .citing(turns_.at(queue_.front()).since,
-                    fmt::format("change {} begins to wait", describe(queue_.front())));
-      }
+      if (ledger.awaits(queue_.front()))
+        return starved(queue_.front(), turns_.at(queue_.front()).since);
       turns_.erase(queue_.front());
     }
   }

@@ -5,6 +5,8 @@
 
 #include <list>
 #include <unordered_map>
+#include <utility>
+#include <vector>
 
 // How one life of a projector must treat the rows that fail.
 namespace derail::scenarios {
@@ -44,6 +46,10 @@ class RetryBudget {
 /// Between two sweeps' tries of one dead letter, every other that waited throughout has a try.
 class SweepTurns {
  public:
+  /// Those that are `inherited` from earlier lives wait from now on.
+  explicit SweepTurns(std::vector<projector::ChangeSeq> inherited)
+      : inherited_(std::move(inherited)) {}
+
   void parked(projector::ChangeSeq version) { requeue(version, false); }
   Verdict tried(const projector::Row& row, const laws::FeedLedger& ledger);
 
@@ -58,6 +64,9 @@ class SweepTurns {
 
   void requeue(projector::ChangeSeq version, bool tried);
 
+  /// These are ahead of the queue, unless they have a turn in it. Most lives never come to them.
+  std::vector<projector::ChangeSeq> inherited_;
+  StepRef inherited_at_ = this_step();
   Queue queue_;  // longest waiting first
   std::unordered_map<projector::ChangeSeq, Turn> turns_;
 };
