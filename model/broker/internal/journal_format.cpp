@@ -64,6 +64,14 @@ Result<Record, Flaw> decode(std::string_view header, std::string_view body) {
   return fail(Flaw::malformed);
 }
 
+std::string name_of_sequence(Cursor sequence, std::string_view rest) {
+  const fmt::format_int digits(sequence.value);
+  std::string name(name_digits + rest.size(), '0');
+  std::copy_n(digits.data(), digits.size(), &name[name_digits - digits.size()]);
+  rest.copy(&name[name_digits], rest.size());
+  return name;
+}
+
 /// Reads the sequence that a file's name starts with, if exactly `rest` follows it.
 std::optional<Cursor> sequence_before(std::string_view rest, std::string_view name) {
   if (name.size() != name_digits + rest.size() || !name.ends_with(rest)) return {};
@@ -143,17 +151,14 @@ std::uint64_t most_records_in(std::string_view tail, Cursor sequence) {
   return is_one ? 1 : (tail.size() + smallest_record - 1) / smallest_record;
 }
 
-std::string segment_name(Cursor first) {
-  return fmt::format("{:0{}}{}", first.value, name_digits, name_suffix);
-}
+std::string segment_name(Cursor first) { return name_of_sequence(first, name_suffix); }
 
 std::optional<Cursor> first_sequence_in(std::string_view name) {
   return sequence_before(name_suffix, name);
 }
 
 std::string gap_name(Gap gap) {
-  return fmt::format("{0:0{2}}-{1:0{2}}{3}", gap.first.value, gap.last.value, name_digits,
-                     gap_suffix);
+  return name_of_sequence(gap.first, "-") + name_of_sequence(gap.last, gap_suffix);
 }
 
 std::optional<Gap> gap_in(std::string_view name) {

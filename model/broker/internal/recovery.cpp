@@ -34,7 +34,8 @@ class Recovery {
   Outcome<JournalIndex> run(Extent promised) && {
     Outcome<void> done = list();
     for (std::size_t i = 0; done && i < segments_.size(); ++i) {
-      done = scan(segments_[i], i + 1 == segments_.size());
+      const auto& [file, first] = segments_[i];
+      done = scan(file, first, i + 1 == segments_.size());
     }
     if (!done) return fail(std::move(done.error()));
     pass_gaps();
@@ -54,16 +55,21 @@ class Recovery {
     if (!listed) {
       return fail(file_error(ErrorKind::journal_read, "list", "the segments", listed.error()));
     }
-    std::ranges::sort(*listed, {}, &FileInfo::name);
+    if (!std::ranges::is_sorted(*listed, {}, &FileInfo::name)) {
+      std::ranges::sort(*listed, {}, &FileInfo::name);
+    }
     for (FileInfo& file : *listed) {
-      if (const auto gap = gap_in(file.name)) gaps_.push_back(*gap);
-      if (first_sequence_in(file.name)) segments_.push_back(std::move(file));
+      if (const auto first = first_sequence_in(file.name)) {
+        segments_.emplace_back(std::move(file), *first);
+      } else if (const auto gap = gap_in(file.name)) {
+        gaps_.push_back(*gap);
+      }
     }
     return {};
   }
 
   /// Indexes the whole records of one file.
-  Outcome<void> scan(const FileInfo& file, bool is_newest) {
+  Outcome<void> scan(const FileInfo& file, Cursor named, bool is_newest) {
     auto content = files_.read(file.name, 0, file.size);
     if (!content) {
       return fail(file_error(ErrorKind::journal_read, "read", file.name, content.error()));
@@ -73,7 +79,6 @@ class Recovery {
                              std::make_error_code(std::errc::io_error)));
     }
 
-    const Cursor named = *first_sequence_in(file.name);
     std::string_view rest = *content;
     std::uint64_t offset = 0;
     Cursor expected = named;
@@ -208,8 +213,8 @@ class Recovery {
 
   Files& files_;
   JournalIndex index_;
-  std::vector<FileInfo> segments_;
-  std::vector<Gap> gaps_;  ///< Those that have a file, in order.
+  std::vector<std::pair<FileInfo, Cursor>> segments_;  ///< With the sequence in each name.
+  std::vector<Gap> gaps_;                              ///< Those that have a file, in order.
   std::size_t gaps_passed_ = 0;
   std::optional<Gap> new_gap_;
   std::vector<FileInfo> cuts_;  ///< Each file with the size that it is to have.
