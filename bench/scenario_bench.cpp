@@ -1,8 +1,11 @@
-// Whole scenarios with all laws on, run as a campaign runs them.
+// Whole scenarios with all laws and faults on. Items are events. `campaign/` is what `derail run`
+// itself reports, and `scenario/` compares shapes of one scenario inside this process.
 
+#include <derail/sim/campaign/internal/store.hpp>
 #include <derail/sim/search/strategy.hpp>
 #include <derail/sim/world/scenario.hpp>
 
+#include "derail_process.hpp"
 #include "peak_memory.hpp"
 
 #include <benchmark/benchmark.h>
@@ -37,12 +40,40 @@ void add_scenario_benchmark(const std::string& scenario, const std::string& shap
   benchmark::RegisterBenchmark(("scenario/" + scenario + "/" + shape).c_str(), run);
 }
 
+void add_campaign_benchmark(const std::string& scenario, const std::string& storage,
+                            std::uint64_t seeds) {
+  const std::string line =
+      fmt::format("run {} --seeds {} --jobs 1 --out campaign{}", scenario, seeds,
+                  scenario == "broadcast" ? "" : " --set storage=" + storage);
+  const auto run = [=](benchmark::State& state) {
+    const std::string folder = commands::workplace().path("campaign");
+    std::int64_t events = 0;
+    try {
+      for ([[maybe_unused]] auto iteration : state) {
+        std::filesystem::remove_all(folder);
+        commands::run_derail(line, commands::held);
+        const auto records = campaign::Store(folder, campaign::Store::Access::read).load_all();
+        const campaign::Totals& totals = records.at(0).shards.at(0).targets.at(0).results.totals;
+        state.SetIterationTime(totals.cpu.count());
+        events += static_cast<std::int64_t>(totals.events);
+      }
+    } catch (const std::exception& error) {
+      state.SkipWithError(error.what());
+    }
+    state.SetItemsProcessed(events);
+  };
+  benchmark::RegisterBenchmark(("campaign/" + scenario + "/" + storage).c_str(), run)
+      ->UseManualTime();
+}
+
 void add_scenario_benchmarks(const ScenarioSizes& sizes, const std::string& storage) {
   const auto add = [&](const std::string& shape, Settings settings, std::uint64_t seeds) {
     if (sizes.scenario != "broadcast") settings.emplace("storage", storage);
     add_scenario_benchmark(sizes.scenario, storage + shape, settings, seeds);
   };
   const std::uint64_t usual_seeds = storage == "memory" ? 500 : 100;
+  // A new process starts with cold caches, so this takes more seeds.
+  add_campaign_benchmark(sizes.scenario, storage, 4 * usual_seeds);
   add("", {}, usual_seeds);
   add("/10s", {{"duration", "10s"}}, usual_seeds / 10);
   add("/100s", {{"duration", "100s"}}, usual_seeds / 25);
