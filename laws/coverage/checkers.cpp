@@ -1,5 +1,4 @@
 #include <derail/laws/coverage/checkers.hpp>
-#include <derail/laws/coverage/internal/offset_set.hpp>
 
 #include <fmt/format.h>
 
@@ -88,7 +87,14 @@ Verdict check_gaps_exact(const Key& key, RangeList covered, RangeList gaps, Offs
 }
 
 struct CoverageLedger::State {
+  // Keys are slow to compare, and calls for one key mostly come in a row.
+  Account& account_of(const Key& key) {
+    if (latest == nullptr || latest->first != key) latest = &*accounts.try_emplace(key).first;
+    return latest->second;
+  }
+
   std::map<Key, Account> accounts;
+  std::pair<const Key, Account>* latest = nullptr;
 };
 
 CoverageLedger::CoverageLedger() : state_(std::make_unique<State>()) {}
@@ -97,11 +103,11 @@ CoverageLedger& CoverageLedger::operator=(CoverageLedger&&) noexcept = default;
 CoverageLedger::~CoverageLedger() = default;
 
 void CoverageLedger::written(const Key& key, Range span) {
-  state_->accounts[key].written.add(span);
+  state_->account_of(key).written.add(span);
 }
 
 Verdict CoverageLedger::recording(const Key& key, Range span) {
-  Account& account = state_->accounts[key];
+  Account& account = state_->account_of(key);
   if (const std::optional<Range> unwritten = account.written.first_missing(span)) {
     return broken(cause::false_coverage,
                   name_of(key, *unwritten) + " is durably written before it is recorded",
@@ -112,23 +118,25 @@ Verdict CoverageLedger::recording(const Key& key, Range span) {
 }
 
 void CoverageLedger::recorded(const Key& key, Range span) {
-  state_->accounts[key].must_be_covered.add(span);
+  state_->account_of(key).must_be_covered.add(span);
 }
 
 Verdict CoverageLedger::saw_covered(const Key& key, RangeList covered) {
-  Account& account = state_->accounts[key];
+  Account& account = state_->account_of(key);
+  if (account.must_be_covered.has_runs(covered)) return {};
   return for_each_piece(key, covered, last_offset,
                         [&](Range piece, bool listed) { return account.saw(key, piece, listed); });
 }
 
 Verdict CoverageLedger::saw_gaps(const Key& key, Offset up_to, RangeList gaps) {
-  Account& account = state_->accounts[key];
+  Account& account = state_->account_of(key);
+  if (account.must_be_covered.has_gaps(gaps, up_to)) return {};
   return for_each_piece(key, gaps, up_to,
                         [&](Range piece, bool listed) { return account.saw(key, piece, !listed); });
 }
 
 Verdict CoverageLedger::sink_holds(const Key& key, RangeList held) {
-  Account& account = state_->accounts[key];
+  Account& account = state_->account_of(key);
   account.written = {};
   for (const Range& range : held) account.written.add(range);
   const std::optional<Range> gone = account.written.first_missing(account.may_be_covered);
@@ -137,10 +145,12 @@ Verdict CoverageLedger::sink_holds(const Key& key, RangeList held) {
                 "it is not");
 }
 
+const OffsetSet& CoverageLedger::known_covered(const Key& key) const {
+  return state_->account_of(key).must_be_covered;
+}
+
 Verdict CoverageLedger::check_closed(const Key& key, Offset up_to) const {
-  const auto found = state_->accounts.find(key);
-  const Account untouched;
-  const Account& account = found != state_->accounts.end() ? found->second : untouched;
+  const Account& account = state_->account_of(key);
   const std::optional<Range> gap = account.must_be_covered.first_missing({0, up_to});
   if (!gap) return {};
   return broken(cause::gap_open, name_of(key, *gap) + " is covered in the end",

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <derail/laws/coverage/offset_set.hpp>
 #include <derail/laws/cursor/causes.hpp>
 #include <derail/model/coverage/store.hpp>
 #include <derail/sim/engine/verdict.hpp>
@@ -46,6 +47,9 @@ class CoverageLedger {
   /// Call this after a crash, with all the ranges that the sink still holds. They must include all
   /// that may be covered.
   Verdict sink_holds(const coverage::Key& key, std::span<const coverage::Range> held);
+
+  /// Gives the offsets whose `record` has succeeded, or that an answer has shown as covered.
+  [[nodiscard]] const OffsetSet& known_covered(const coverage::Key& key) const;
 
   /// Checks, in a settled run, that all of [0, up_to) is covered.
   Verdict check_closed(const coverage::Key& key, coverage::Offset up_to) const;

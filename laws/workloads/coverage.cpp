@@ -2,7 +2,7 @@
 // when it began, and may show only what some client had begun to record by its end.
 
 #include <derail/laws/coverage/checkers.hpp>
-#include <derail/laws/coverage/internal/offset_set.hpp>
+#include <derail/laws/coverage/offset_set.hpp>
 #include <derail/laws/workloads/internal/checking.hpp>
 #include <derail/laws/workloads/internal/text.hpp>
 

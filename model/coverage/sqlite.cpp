@@ -16,7 +16,9 @@ constexpr sqlite::Schema schema{"coverage store", 1, R"(
     PRIMARY KEY (sink, topic, part, range_start)
   ) WITHOUT ROWID)"};
 
-Error backend(const sqlite::Error& error) { return {Error::Kind::backend, error.message}; }
+Error backend(const sqlite::Error& error) {
+  return {Error::Kind::backend, error.message, error.is_damage()};
+}
 
 Range range_of(const sqlite::Columns& row) { return {row.integer(0), row.integer(1)}; }
 

@@ -40,6 +40,8 @@ struct Error {
 
   Kind kind{};
   std::string message;
+  /// Stored data is damaged or lost, so stop using the store. The kind is then `backend`.
+  bool is_damage = false;
 
   bool operator==(const Error&) const = default;
 };

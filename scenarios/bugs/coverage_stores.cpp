@@ -5,6 +5,7 @@
 #include <derail/scenarios/sinks/sinks.hpp>
 
 #include <set>
+#include <utility>
 
 namespace derail::scenarios {
 namespace {
@@ -117,6 +118,56 @@ DERAIL_BUG(sinks, partial_keys_not_loaded, world,
 DERAIL_BUG(sinks, coverage_not_synced, world, "the SQLite store runs with syncing off") {
   sinks(world, {.open_store = []() -> sinking::CoveragePointer {
           return coverage::SqliteCoverage::open("coverage.db", {.sync = false}).value_or(nullptr);
+        }});
+}
+
+struct RemembersFailure : CoverageWrapper {
+  using CoverageWrapper::CoverageWrapper;
+
+  Status record(const Key& key, coverage::Range span) override {
+    if (!last) return std::exchange(last, Status());
+    return last = CoverageWrapper::record(key, span);
+  }
+
+  Status last;
+};
+
+DERAIL_BUG(sinks, error_outlives_its_call, world,
+           "the error of a failed record is still set at the next, which is refused with it") {
+  sinks_with<RemembersFailure>(world);
+}
+
+struct ReadsWithNarrowBound : CoverageWrapper {
+  using CoverageWrapper::CoverageWrapper;
+
+  [[nodiscard]] Read gaps(const Key& key, Offset up_to) const override {
+    return CoverageWrapper::gaps(key, static_cast<std::int32_t>(up_to));
+  }
+};
+
+DERAIL_BUG(sinks, bound_in_32_bits, world, "the end of a read's window is cut to 32 bits") {
+  sinks_with<ReadsWithNarrowBound>(world);
+}
+
+struct ReadsFirstPageOnly : CoverageWrapper {
+  using CoverageWrapper::CoverageWrapper;
+
+  [[nodiscard]] Read covered(const Key& key) const override {
+    constexpr std::size_t page = 1000;
+    Read ranges = CoverageWrapper::covered(key);
+    if (ranges && ranges->size() > page) ranges->resize(page);
+    return ranges;
+  }
+};
+
+DERAIL_BUG(sinks, ranges_cut_at_page, world, "a read gives only a key's first 1,000 ranges") {
+  sinks_with<ReadsFirstPageOnly>(world);
+}
+
+DERAIL_BUG(sinks, lost_coverage_unnoticed, world,
+           "the SQLite store has no witness, so it misses the loss of its latest commits") {
+  sinks(world, {.open_store = [](const sinking::StorePlace& place) {
+          return sinking::shipped_sqlite_coverage({place.disk});
         }});
 }
 

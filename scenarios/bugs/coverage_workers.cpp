@@ -1,4 +1,4 @@
-// Faulty workers and sinks around a sound coverage store.
+// Faulty workers, readers and sinks around a sound coverage store.
 
 #include <derail/scenarios/sinks/sinks.hpp>
 #include <derail/scenarios/sinks/worker.hpp>
@@ -146,15 +146,90 @@ DERAIL_BUG(sinks, old_position_trusted, world,
 struct MatchesAnswersByOffsets : Worker {
   using Worker::Worker;
 
-  [[nodiscard]] bool answers(const Recorded& answer, Span awaited) const override {
-    return answer.span.lane->partition == awaited.lane->partition &&
-           answer.span.range == awaited.range;
+  void hear(const Recorded& answer) override {
+    for (const Lane& lane : deployment_.lanes) {
+      if (lane.partition == answer.span.lane->partition) Worker::hear({{lane, answer.span.range}});
+    }
   }
 };
 
 DERAIL_BUG(sinks, answer_ignores_sink, world,
            "the answer to one sink's record ends the retries of another sink's, which was lost") {
   sinks_with<MatchesAnswersByOffsets>(world);
+}
+
+struct DropsLargeObjects : Worker {
+  using Worker::Worker;
+
+  bool put(Span span, std::string records) override {
+    return port_.put(span, name_by_range(span), std::move(records)) != PutResult::failed;
+  }
+};
+
+DERAIL_BUG(sinks, large_object_dropped, world,
+           "an object that is too large for its sink is passed over, and recorded") {
+  sinks_with<DropsLargeObjects>(world);
+}
+
+struct RewindsAfterFailure : Worker {
+  using Worker::Worker;
+
+  bool copy(Span span) override {
+    if (Worker::copy(span)) return true;
+    const Offset before = span.range.start - deployment_.options.longest_span;
+    if (before >= 0) queue_.push_back({span.lane, {before, span.range.start}});
+    return false;
+  }
+};
+
+DERAIL_BUG(sinks, failure_rewinds_lane, world,
+           "after a failure a worker steps back by one span, even behind its assignment") {
+  sinks_with<RewindsAfterFailure>(world);
+}
+
+DERAIL_BUG(sinks, failed_sync_retried, world,
+           "a file's failed sync is repeated without its bytes being written again") {
+  sinks(world, {.write_file = [](Disk disk, const std::string& path, const std::string& scratch,
+                                 std::string_view bytes) {
+          const DiskResult<File> file = disk.create(scratch);
+          return file && file->write(0, bytes) && (file->sync() || file->sync()) &&
+                 disk.rename(scratch, path) && disk.sync_directory();
+        }});
+}
+
+struct ReadsToNextOffset : LogReader {
+  using LogReader::LogReader;
+
+  [[nodiscard]] std::optional<Offset> end(std::size_t partition) const override {
+    const auto next = log_.read("ends", &Log::next_offset, partition);
+    return next ? std::optional(*next) : std::nullopt;
+  }
+};
+
+// After ThreeDotsLabs/watermill/issues/311.
+DERAIL_BUG(sinks, recovery_passes_open_append, world,
+           "recovery replays up to the next offset, past appends that have not committed") {
+  sinks(world, {.make_reader = SinksParts::read_as<ReadsToNextOffset>});
+}
+
+struct KeepsPagesBeforeFailure : LogReader {
+  using LogReader::LogReader;
+
+  [[nodiscard]] std::optional<std::string> fetch(Span span) const override {
+    std::optional<std::string> records;
+    for (Offset start = span.range.start; start < span.range.end; start += largest_page_) {
+      const Offset end = std::min(start + largest_page_, span.range.end);
+      const auto page = read_page({span.lane, {start, end}});
+      if (!page) break;
+      records = records.value_or("") + *page;
+    }
+    return records;
+  }
+};
+
+DERAIL_BUG(sinks, failed_page_ends_fetch, world,
+           "when a later page of a fetch fails, the pages before it pass for the whole span") {
+  sinks(world, {.make_reader = SinksParts::read_as<KeepsPagesBeforeFailure>});
 }
 
 }  // namespace

@@ -1,42 +1,12 @@
 #pragma once
 
-#include <derail/scenarios/sinks/sink.hpp>
+#include <derail/scenarios/sinks/parts.hpp>
+
+#include <limits>
 
 namespace derail::scenarios::sinking {
 
 class Ledger;
-class Worker;
-struct Deployment;
-
-using CoveragePointer = std::shared_ptr<coverage::CoverageStore>;
-
-CoveragePointer shipped_memory_coverage();
-
-/// Opens the file on the running node's disk. Null if that failed.
-CoveragePointer shipped_sqlite_coverage();
-
-Address add_usual_worker(World&, std::string_view name, const Deployment*);
-
-/// The replaceable parts of the sinks scenario.
-struct Parts {
-  /// For `storage=memory`, once a run. The store outlives crashes, and the world makes it fail.
-  std::function<CoveragePointer()> make_store = shipped_memory_coverage;
-  /// For `storage=disk`, in the tracker, at each start until it gives a store.
-  std::function<CoveragePointer()> open_store = shipped_sqlite_coverage;
-  /// Goes around either, inside the tracker: it sees their failures, and dies in a crash.
-  std::function<CoveragePointer(CoveragePointer)> wrap_store = std::identity();
-
-  Address (*add_worker)(World&, std::string_view name, const Deployment*) = add_usual_worker;
-  std::function<std::string(Span)> name_object = name_by_range;
-  FileWriter write_file = replace_file;
-
-  template <std::derived_from<Worker> Logic>
-  void work_with() {
-    add_worker = [](World& world, std::string_view name, const Deployment* deployment) {
-      return world.add_node<Logic>(name, deployment);
-    };
-  }
-};
 
 struct Partition {
   std::string topic;
@@ -59,11 +29,39 @@ struct Options {
   Duration patience = 160ms;
   /// There is at most one planned handover for each such span.
   Duration handover_gap = 160ms;
+
+  /// The spans that the tracker records at once. If there are several, a coverage store in memory
+  /// can hold one open, or roll it back, while later ones commit.
+  std::size_t connections = 1;
+  /// Sinks refuse an object with more bytes of records. It must be enough for any one record.
+  std::size_t largest_object = std::numeric_limits<std::size_t>::max();
+  /// Whether the disks of the sinks and the tracker may be damaged. It needs `on_disk`.
+  bool damage = false;
+
+  // What the run begins with. On disk these need an `open_store` that takes a StorePlace.
+
+  /// Each partition has so many records, which were copied, recorded and then moved out of the
+  /// sinks.
+  Offset first_offset = 0;
+  /// In the first lane, so many of the last of those were missed: every second one.
+  Offset old_gaps = 0;
+  /// The coverage store also has so many ranges of a topic that is no longer copied.
+  Offset retired_ranges = 0;
+
+  [[nodiscard]] bool is_aged() const { return first_offset > 0 || retired_ranges > 0; }
+  /// Gives the offset below which every lane is whole from the start.
+  [[nodiscard]] Offset oldest_gap() const { return first_offset - 2 * old_gaps; }
 };
 
 struct Probes {
   Probe out_of_order, put_failed, record_failed, read_failed, written_again;
   Probe gap_replayed, hole_replayed, handed_over_busy, from_old_holder, worker_given_up, reopened;
+  Probe too_large, record_overtaken, store_damaged, loss_found;
+};
+
+/// Only the ports check these.
+struct Laws {
+  Law covered_is_written, gaps_are_exact, confirmations, replays, writes, refusals, moves;
 };
 
 /// What the nodes of one run share. It does not change once the run has begun.
@@ -72,17 +70,20 @@ struct Deployment {
   Parts parts;
   std::vector<Lane> lanes;
   std::vector<std::shared_ptr<Sink>> sinks;
-  /// Null if it failed. Blocks.
-  std::function<CoveragePointer()> open_store;
   std::vector<Address> workers;
   Address tracker;
-  Kept<Ledger> ledger;
-  Law covered_is_written, gaps_are_exact;
   Probes probes;
+
+  // The rest is for the ports.
+
+  std::function<OpenedCoverage()> open_store;
+  Kept<Ledger> ledger;
+  Laws laws;
 };
 
 /// The sinks scenario without its log, for a larger world: the workers, the tracker, the stores
-/// and the laws. The result lasts as long as the world.
+/// and the laws, and with damage the scrubber. The result lasts as long as the world. Throws
+/// std::invalid_argument if the options contradict each other.
 const Deployment& deploy(World& world, const Options& options, const Parts& parts);
 
 /// For laws: each durable object has the records that `records_at` gives for its offsets.

@@ -3,6 +3,8 @@
 #include <derail/model/coverage/store.hpp>
 #include <derail/sim/world/trace/describe.hpp>
 
+#include <boost/container/small_vector.hpp>
+
 #include <cstddef>
 #include <string>
 #include <vector>
@@ -13,6 +15,8 @@ namespace derail::scenarios::sinking {
 using coverage::Offset;
 using coverage::Range;
 using coverage::Ranges;
+
+inline Offset length_of(Range range) { return range.end - range.start; }
 
 /// One sink's copy of one partition: what a worker is given to fill.
 struct Lane {
@@ -45,7 +49,7 @@ struct Span {
 
 /// A worker's sign of life, with the lanes that it holds, in order.
 struct Report {
-  std::vector<LaneRef> lanes;
+  boost::container::small_vector<LaneRef, 6> lanes;
 
   [[nodiscard]] std::string describe() const { return derail::describe(lanes); }
 };
@@ -79,6 +83,22 @@ struct Recorded {
   Span span;
 
   [[nodiscard]] std::string describe() const { return span.describe(); }
+};
+
+/// The scrubber asks the tracker what is recorded of a lane.
+struct Inquire {
+  LaneRef lane;
+
+  [[nodiscard]] std::string describe() const { return lane.describe(); }
+};
+
+struct Covered {
+  LaneRef lane;
+  Ranges ranges;
+
+  [[nodiscard]] std::string describe() const {
+    return fmt::format("{} of {}", derail::describe(ranges), lane.describe());
+  }
 };
 
 }  // namespace derail::scenarios::sinking

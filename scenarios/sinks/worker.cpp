@@ -1,28 +1,22 @@
-#include <derail/scenarios/sinks/internal/ledger.hpp>
 #include <derail/scenarios/sinks/worker.hpp>
 
 #include <algorithm>
 
 namespace derail::scenarios::sinking {
 
-Address add_usual_worker(World& world, std::string_view name, const Deployment* deployment) {
-  return world.add_node<Worker>(name, deployment);
-}
-
 Worker::Worker(Node& self, const Deployment* deployment)
-    : self_(self), deployment_(*deployment), assigned_(self), answered_(self) {
-  self.on<Assign>([this](const Assign& assignment) {
+    : self_(self),
+      deployment_(*deployment),
+      port_(self, *deployment),
+      longest_span_(deployment->options.longest_span),
+      assigned_(self) {
+  port_.on_assign([this](const Assign& assignment) {
     if (!next_.contains(assignment.lane)) take(assignment);
   });
-  self.on<Revoke>([this](const Revoke& order) {
-    if (next_.contains(order.lane)) release(order.lane);
+  port_.on_revoke([this](LaneRef lane) {
+    if (next_.contains(lane)) release(lane);
   });
-  self.on<Recorded>([this](const Recorded& answer) {
-    for (std::optional<Span>& span : awaited_) {
-      if (span && answers(answer, *span)) span.reset();
-    }
-    answered_.notify();
-  });
+  self.on<Recorded>([this](const Recorded& answer) { hear(answer); });
   report();
   self.every("report", deployment_.options.patience / 2, [this] { report(); });
   self.spawn("reader", [this] { follow_source(); });
@@ -49,7 +43,7 @@ void Worker::release(LaneRef lane) {
 
 void Worker::enqueue(LaneRef lane, Range range) {
   while (range.start < range.end) {
-    const Offset longest = std::min(range.end - range.start, deployment_.options.longest_span);
+    const Offset longest = std::min(length_of(range), longest_span_);
     const auto cut = self_.choose("shorter span", static_cast<std::size_t>(longest));
     const Offset end = range.start + longest - static_cast<Offset>(cut);
     queue_.push_back({lane, {std::exchange(range.start, end), end}});
@@ -81,39 +75,53 @@ void Worker::write_spans() {
     queue_.pop_front();
     if (copy(span)) continue;
     self_.sleep(deployment_.options.patience / 8);
-    if (next_.contains(span.lane)) queue_.push_back(span);
+    if (!next_.contains(span.lane)) continue;
+    if (length_of(span.range) > longest_span_) {
+      enqueue(span.lane, span.range);
+    } else {
+      queue_.push_back(span);
+    }
   }
   --writers_;
 }
 
 bool Worker::copy(Span span) {
-  std::optional<std::string> records = deployment_.options.source->fetch(span);
-  if (!records || !put(span, std::move(*records))) return false;
+  // A crash is cheaper to simulate while the task holds nothing, so the records go before it waits.
+  if (auto records = deployment_.options.source->fetch(span);
+      !records || !put(span, std::move(*records))) {
+    return false;
+  }
   record(span);
   return true;
 }
 
 bool Worker::put(Span span, std::string records) {
-  const Sink& sink = *deployment_.sinks[span.lane->sink];
-  const std::string name = deployment_.parts.name_object(span);
-  deployment_.probes.written_again.reach_if(deployment_.ledger->has_object(span.lane, name));
-  const bool done = sink.put(self_, name, {span.range, std::move(records)});
-  deployment_.covered_is_written.check(deployment_.ledger->inspect(span.lane, sink, name));
-  deployment_.probes.put_failed.reach_if(!done);
-  return done;
+  const PutResult result = port_.put(span, deployment_.parts.name_object(span), std::move(records));
+  if (result == PutResult::too_large) {
+    longest_span_ = std::min(longest_span_, (length_of(span.range) + 1) / 2);
+  }
+  return result == PutResult::durable;
 }
 
 void Worker::record(Span span) {
   const Duration patience = deployment_.options.patience;
-  const auto awaited = awaited_.emplace(awaited_.end(), span);
-  for (Duration wait = patience / 2; *awaited; wait = std::min(2 * wait, 4 * patience)) {
+  if (idle_waiters_.empty()) idle_waiters_.emplace_back(self_);
+  const auto waiter = idle_waiters_.begin();
+  waiters_.splice(waiters_.end(), idle_waiters_, waiter);
+  waiter->span = span;
+  for (Duration wait = patience / 2; waiter->span; wait = std::min(2 * wait, 4 * patience)) {
     self_.send(deployment_.tracker, Record{span});
-    const Time deadline = self_.now() + wait;
-    while (*awaited && self_.now() < deadline) answered_.wait(deadline - self_.now());
+    waiter->answered.wait(wait);
   }
-  awaited_.erase(awaited);
+  idle_waiters_.splice(idle_waiters_.end(), waiters_, waiter);
 }
 
-bool Worker::answers(const Recorded& answer, Span awaited) const { return answer.span == awaited; }
+void Worker::hear(const Recorded& answer) {
+  for (Waiter& waiter : waiters_) {
+    if (waiter.span != answer.span) continue;
+    waiter.span.reset();
+    waiter.answered.notify();
+  }
+}
 
 }  // namespace derail::scenarios::sinking

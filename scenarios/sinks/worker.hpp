@@ -1,6 +1,6 @@
 #pragma once
 
-#include <derail/scenarios/sinks/deployment.hpp>
+#include <derail/scenarios/sinks/ports.hpp>
 #include <derail/sim/world/nodes/sync.hpp>
 
 #include <boost/container/flat_map.hpp>
@@ -23,29 +23,40 @@ class Worker {
   virtual void release(LaneRef lane);
   /// False if the span is to be tried again. Blocks.
   virtual bool copy(Span span);
-  [[nodiscard]] virtual bool answers(const Recorded& answer, Span awaited) const;
-
-  /// True once the records are durably in the span's sink. Blocks.
-  bool put(Span span, std::string records);
+  /// True once the records are durably in the span's sink. If they are too large for it, this span
+  /// and later ones are cut shorter. Blocks.
+  virtual bool put(Span span, std::string records);
   /// Blocks until the tracker has recorded the span.
-  void record(Span span);
+  virtual void record(Span span);
+  /// Ends each call of `record` for that span.
+  virtual void hear(const Recorded& answer);
 
   Node& self_;
   const Deployment& deployment_;
+  WorkerPort port_;
   /// For each lane that it holds, the first offset that is in no span yet.
   boost::container::flat_map<LaneRef, Offset> next_;
   std::deque<Span> queue_;
 
  private:
+  /// Where one call of `record` waits. Each has its own signal, so an answer wakes no other.
+  struct Waiter {
+    explicit Waiter(Node& self) : answered(self, "the tracker's answer") {}
+
+    std::optional<Span> span;
+    Signal answered;
+  };
+
   void enqueue(LaneRef lane, Range range);
   void report();
   [[noreturn]] void follow_source();
   void write_spans();
 
-  std::list<std::optional<Span>> awaited_;
+  Offset longest_span_;
+  std::list<Waiter> waiters_, idle_waiters_;
   /// The tasks that are writing. Each ends when no span waits.
   std::size_t writers_ = 0;
-  Signal assigned_, answered_;
+  Signal assigned_;
 };
 
 }  // namespace derail::scenarios::sinking

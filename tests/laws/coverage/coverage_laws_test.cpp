@@ -1,9 +1,12 @@
 #include <derail/laws/coverage/checkers.hpp>
 #include <derail/laws/coverage/subject.hpp>
 #include <derail/model/coverage/memory.hpp>
+#include <derail/model/coverage/reference.hpp>
 
 #include "laws/cursor/conversation.hpp"
 #include "laws/cursor/verdicts.hpp"
+
+#include <random>
 
 namespace derail::laws {
 namespace {
@@ -27,6 +30,50 @@ TEST(GapsExact, RangesAreWellFormed) {
                              Ranges{{3, 3}}, Ranges{{5, 9}, {0, 2}}}) {
     EXPECT_EQ(cause_of(check_gaps_exact(key, {}, gaps, 9)), cause::ranges_malformed);
   }
+}
+
+TEST(OffsetSet, AgreesWithTheReferenceStore) {
+  std::mt19937 random(1);
+  const auto any_range = [&] {
+    const auto start = static_cast<coverage::Offset>(random() % 40);
+    return coverage::Range{start, start + static_cast<coverage::Offset>(random() % 6)};
+  };
+  const auto first_within = [](const Ranges& runs, coverage::Range window) {
+    for (const coverage::Range run : runs) {
+      const coverage::Range both{std::max(run.start, window.start), std::min(run.end, window.end)};
+      if (both.start < both.end) return std::optional(both);
+    }
+    return std::optional<coverage::Range>();
+  };
+  for (int trial = 0; trial < 100; ++trial) {
+    OffsetSet set;
+    coverage::ReferenceCoverage reference;
+    for (int step = 0; step < 20; ++step) {
+      const coverage::Range added = any_range();
+      const coverage::Range window = any_range();
+      const Ranges covered_before = *reference.covered(key);
+      const Ranges gaps_before = *reference.gaps(key, window.end);
+      set.add(added);
+      ASSERT_TRUE(reference.record(key, added));
+      const Ranges covered = *reference.covered(key);
+      const Ranges gaps = *reference.gaps(key, window.end);
+      ASSERT_TRUE(set.has_runs(covered));
+      ASSERT_TRUE(set.has_gaps(gaps, window.end));
+      ASSERT_EQ(set.has_runs(covered_before), covered_before == covered);
+      ASSERT_EQ(set.has_gaps(gaps_before, window.end), gaps_before == gaps);
+      ASSERT_EQ(set.first_present(window), first_within(covered, window));
+      ASSERT_EQ(set.first_missing(window), first_within(gaps, window));
+    }
+  }
+}
+
+TEST(OffsetSet, LosesItsTail) {
+  OffsetSet set;
+  for (const coverage::Range range : Ranges{{0, 2}, {4, 8}, {9, 12}}) set.add(range);
+  set.remove_from(6);
+  EXPECT_TRUE(set.has_runs(Ranges{{0, 2}, {4, 6}}));
+  set.remove_from(4);
+  EXPECT_TRUE(set.has_runs(Ranges{{0, 2}}));
 }
 
 /// [0, 8) is written, [0, 2) is recorded, and the record of [4, 6) was reported failed.

@@ -1,5 +1,4 @@
-#include <derail/scenarios/sinks/internal/ledger.hpp>
-#include <derail/scenarios/sinks/internal/tracker.hpp>
+#include <derail/scenarios/sinks/tracker.hpp>
 
 #include <boost/iterator/function_output_iterator.hpp>
 
@@ -20,6 +19,7 @@ Job pop(std::deque<Job>& queue) {
 Tracker::Tracker(Node& self, const Deployment* deployment)
     : self_(self),
       deployment_(*deployment),
+      port_(self, *deployment),
       members_(deployment->workers.size(), {.heard_at = self.now()}),
       seen_whole_(deployment->lanes.size()),
       work_(self),
@@ -30,28 +30,20 @@ Tracker::Tracker(Node& self, const Deployment* deployment)
     auto& held = members_[holders_.back()].lanes;
     held.insert(held.end(), lane);
   }
-  self.on<Report>([this](const Report& report, Address from) {
-    const auto& workers = deployment_.workers;
-    hear(report, static_cast<std::size_t>(std::ranges::find(workers, from) - workers.begin()));
-  });
+  port_.on_report([this](const Report& report, std::size_t worker) { hear(report, worker); });
   self.on<Record>([this](const Record& request, Address from) {
     to_record_.push_back({request, from});
     work_.notify();
+    open_connection();
   });
-  const Duration patience = deployment_.options.patience;
-  self.every("roll call", patience, [this] { replace_silent_workers(); });
-  const auto any_lane = [this]() -> LaneRef {
-    return deployment_.lanes[self_.choose("lane", deployment_.lanes.size())];
-  };
-  self.on_operation("handover", deployment_.options.handover_gap,
-                    [=, this](int /*id*/) { hand_over(any_lane()); });
-  // Windows of any size, which may end inside a range, in a gap or past the partition's end.
-  self.on_operation("audit", patience, [=, this](int /*id*/) {
-    const LaneRef lane = any_lane();
-    const Offset end = deployment_.options.source->peek_end(lane->partition);
-    const auto below =
-        static_cast<Offset>(self_.choose("window", static_cast<std::size_t>(end) + 3));
-    to_audit_.emplace_back(lane, end + 1 - below);
+  self.on<Inquire>([this](const Inquire& inquiry, Address from) {
+    to_answer_.push_back({inquiry, from});
+    work_.notify();
+  });
+  self.every("roll call", deployment_.options.patience, [this] { replace_silent_workers(); });
+  port_.on_handover([this](LaneRef lane) { hand_over(lane); });
+  port_.on_audit([this](LaneRef lane, Offset up_to) {
+    to_audit_.emplace_back(lane, up_to);
     work_.notify();
   });
   self.spawn("store", [this] { run(); });
@@ -102,41 +94,67 @@ void Tracker::hand_over(LaneRef lane) {
   }
 }
 
+bool Tracker::open_store() {
+  OpenedCoverage opened = port_.open_store();
+  if (opened) {
+    store_ = std::move(*opened);
+  } else {
+    report(opened.error());
+  }
+  return opened.has_value();
+}
+
 void Tracker::run() {
   const Duration patience = deployment_.options.patience;
-  deployment_.ledger->store_opened();
-  while (!(store_ = deployment_.open_store())) self_.sleep(patience / 8);
-  store_ = deployment_.parts.wrap_store(store_);
+  while (!open_store()) self_.sleep(patience / 8);
 
   Time audits_due = self_.now() + patience;
   while (true) {
-    if (!to_record_.empty()) record(pop(to_record_));
-    if (to_recover_.any()) recover(deployment_.lanes[to_recover_.find_first()]);
+    if (!to_record_.empty()) record_next();
+    if (to_recover_.any()) recover_next();
+    if (!to_answer_.empty()) answer_next_inquiry();
     if (!to_audit_.empty()) {
       const auto [lane, up_to] = pop(to_audit_);
       audit(lane, up_to);
     } else if (self_.now() >= audits_due) {
       plan_audits();
       audits_due = self_.now() + 2 * patience;
-    } else if (to_record_.empty() && to_recover_.none()) {
+    } else if (to_record_.empty() && to_recover_.none() && to_answer_.empty()) {
       work_.wait(audits_due - self_.now());
     }
   }
 }
 
-void Tracker::record(const Received<Record>& request) {
-  const Span span = request.message.span;
-  const Probes& probes = deployment_.probes;
-  probes.from_old_holder.reach_if(request.from != deployment_.workers[holders_[span.lane->index]]);
-  seen_whole_[span.lane->index] = 0;
-  deployment_.covered_is_written.check(deployment_.ledger->recording(span));
-  if (!store_->record(span.lane->key, span.range)) return probes.record_failed.reach();
-  deployment_.ledger->recorded(span);
-  self_.send(request.from, Recorded{span});
+void Tracker::open_connection() {
+  if (!store_ || connections_ == deployment_.options.connections) return;
+  ++connections_;
+  self_.spawn("connection", [this] {
+    while (!to_record_.empty()) record_next();
+    --connections_;
+  });
+}
+
+void Tracker::record_next() {
+  const auto [request, from] = pop(to_record_);
+  const std::size_t lane = request.span.lane->index;
+  deployment_.probes.from_old_holder.reach_if(from != deployment_.workers[holders_[lane]]);
+  seen_whole_[lane] = 0;
+  record(request.span, from);
+}
+
+void Tracker::record(Span span, Address from) {
+  const coverage::Status status = store_->record(span.lane->key, span.range);
+  if (!status) return report(status.error());
+  port_.confirm(from, span);
+}
+
+void Tracker::recover_next() {
+  const std::size_t lane = to_recover_.find_first();
+  to_recover_.reset(lane);
+  recover(deployment_.lanes[lane]);
 }
 
 void Tracker::recover(LaneRef lane) {
-  to_recover_.reset(lane->index);
   const std::optional<Offset> end = deployment_.options.source->end(lane->partition);
   if (!end) return;
   std::optional<Ranges> gaps = read_gaps(lane, *end);
@@ -145,7 +163,22 @@ void Tracker::recover(LaneRef lane) {
   probes.gap_replayed.reach_if(!gaps->empty());
   probes.hole_replayed.reach_if(gaps->size() > 1);
   probes.reopened.reach_if(self_.restarts() > 0 && !gaps->empty() && gaps->front().end < *end);
-  self_.send(deployment_.workers[holders_[lane->index]], Assign{lane, std::move(*gaps), *end});
+  port_.assign(holders_[lane->index], {lane, std::move(*gaps), *end});
+}
+
+void Tracker::answer_next_inquiry() {
+  const auto [inquiry, from] = to_answer_.back();
+  to_answer_.pop_back();
+  if (std::optional<Ranges> covered = read_covered(inquiry.lane)) {
+    self_.send(from, Covered{inquiry.lane, std::move(*covered)});
+  }
+}
+
+void Tracker::report(const coverage::Error& error) {
+  if (!deployment_.options.damage) return;
+  if (!error.is_damage) return self_.disk().report_error(error.message);
+  deployment_.probes.store_damaged.reach();
+  self_.disk().stop_loudly(error.message);
 }
 
 // As a monitor of lag would, it reads each lane until that has shown no gap.
@@ -159,22 +192,23 @@ void Tracker::plan_audits() {
 }
 
 void Tracker::audit(LaneRef lane, Offset up_to) {
-  if (const auto covered = store_->covered(lane->key)) {
-    deployment_.probes.out_of_order.reach_if(covered->size() > 1);
-    deployment_.gaps_are_exact.check(deployment_.ledger->saw_covered(lane, *covered));
-  }
+  read_covered(lane);
   read_gaps(lane, up_to);
+}
+
+std::optional<Ranges> Tracker::read_covered(LaneRef lane) {
+  auto covered = store_->covered(lane->key);
+  if (covered) return std::move(*covered);
+  report(covered.error());
+  return std::nullopt;
 }
 
 std::optional<Ranges> Tracker::read_gaps(LaneRef lane, Offset up_to) {
   auto gaps = store_->gaps(lane->key, up_to);
   if (!gaps) {
-    deployment_.probes.read_failed.reach();
+    report(gaps.error());
     return std::nullopt;
   }
-  deployment_.gaps_are_exact.observe(lane->index, up_to);
-  for (const Range gap : *gaps) deployment_.gaps_are_exact.observe(gap.start, gap.end);
-  deployment_.gaps_are_exact.check(deployment_.ledger->saw_gaps(lane, up_to, *gaps));
   if (gaps->empty()) seen_whole_[lane->index] = std::max(seen_whole_[lane->index], up_to);
   return std::move(*gaps);
 }
