@@ -5,6 +5,7 @@
 #include <deque>
 #include <limits>
 #include <map>
+#include <mutex>
 #include <set>
 
 namespace derail::scenarios {
@@ -142,10 +143,32 @@ DERAIL_BUG(pubsub, blank_id, world, "events with no id count as duplicates of ea
   pubsub(world, {open_wrapped<MatchesBlankIds>});
 }
 
-struct JournalsDuplicates : BrokerWrapper {
+/// A wrapper that writes to the journal itself. A journal takes one call at a time, so this must
+/// keep out every other call that reaches it.
+struct JournalWriter : BrokerWrapper {
   using BrokerWrapper::BrokerWrapper;
 
+  Outcome<broker::Subscription> subscribe(const broker::SubscribeRequest& request) override {
+    const std::lock_guard lock(mutex);
+    return BrokerWrapper::subscribe(request);
+  }
+  Outcome<broker::Batch> poll(std::string_view id, std::size_t max_events) override {
+    const std::lock_guard lock(mutex);
+    return BrokerWrapper::poll(id, max_events);
+  }
+  Outcome<std::size_t> prune() override {
+    const std::lock_guard lock(mutex);
+    return BrokerWrapper::prune();
+  }
+
+  std::mutex mutex;
+};
+
+struct JournalsDuplicates : JournalWriter {
+  using JournalWriter::JournalWriter;
+
   Outcome<broker::Published> publish(const broker::Event& event) override {
+    const std::lock_guard lock(mutex);
     auto published = BrokerWrapper::publish(event);
     if (published && published->duplicate) static_cast<void>(journal.append(event));
     return published;
@@ -157,10 +180,11 @@ DERAIL_BUG(pubsub, journal_duplicate, world,
   pubsub(world, {open_wrapped<JournalsDuplicates>});
 }
 
-struct JournalsRejects : BrokerWrapper {
-  using BrokerWrapper::BrokerWrapper;
+struct JournalsRejects : JournalWriter {
+  using JournalWriter::JournalWriter;
 
   Outcome<broker::Published> publish(const broker::Event& event) override {
+    const std::lock_guard lock(mutex);
     auto published = BrokerWrapper::publish(event);
     if (published || published.error().kind != broker::ErrorKind::validation_rejected) {
       return published;
