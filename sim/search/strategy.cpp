@@ -16,7 +16,7 @@ Duration roll_tick(Dice& dice) {
   return ticks[dice.below(ticks.size())];
 }
 
-// The best of the grid in docs/search.md.
+// These rates were the best of twelve settings on the deep planted bugs.
 Plan uniform_plan(std::uint64_t seed) {
   Dice dice(hash_name("uniform"), seed);
   Plan plan{.seed = seed};
@@ -235,7 +235,7 @@ Plan swarm_plan(std::uint64_t seed) {
 }
 
 constexpr std::array all_strategies{
-    Strategy{"swarm", "each run has its own few faults, aimed at calls and probes", swarm_plan},
+    Strategy{"swarm", "each run has its own few faults, aimed at calls and leaders", swarm_plan},
     Strategy{"uniform", "every kind of fault, always, at fixed rates", uniform_plan},
 };
 

@@ -60,11 +60,13 @@ std::int64_t roll_age(Range range, Dice& dice) {
   return std::max(age, range.least);
 }
 
-// Large states are costly to make, so few runs have one.
+// Large states are costly to make, so few runs have one. From a thousand up, four times the size is
+// half as likely, or those runs would take most of a search's time.
 std::int64_t roll_size(Range range, Dice& dice) {
   if (dice.below(32) != 0) return range.simplest;
   const std::int64_t power =
       dice.between(bits_in(range.least), bits_in(std::max(range.least, range.most - 1)));
+  if (power > 8 && dice.below(std::uint64_t{1} << (power - 8) / 2) != 0) return range.simplest;
   return std::clamp(beside_power(power, dice.between(-4, 4)), range.least, range.most);
 }
 
