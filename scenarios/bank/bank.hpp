@@ -109,7 +109,10 @@ void serve_term(Node& self, Address till, Store<AnyBook> book, const Book& found
     self.send(till, Confirmed{waiting.progress()[sender]});
     self.sleep(20ms);
     while (const auto mail = self.receive<Deposit>(0s)) {
-      waiting.insert({{.station = sender}, mail->message.number, mail->message.cents});
+      const auto [number, cents] = mail->message;
+      if (Gate::stale(waiting.progress(), sender, number))
+        self.note("drops deposit {}, which its gate calls stale", number);
+      waiting.insert({{.station = sender}, number, cents});
     }
     while (const auto next = waiting.pop_ready()) {
       const router::Payload cents(std::to_string(next->payload));

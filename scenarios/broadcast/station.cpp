@@ -148,7 +148,8 @@ void Station::produce() {
     filed_->events.push_back(&posting);
   }
   save(&posting);
-  self_.note("produces {}#{}", index_of(id_) + 1, posting.id.number);
+  self_.note("produces {}#{}, stamped {}, knowing {}", index_of(id_) + 1, posting.id.number,
+             posting.stamp, posting.knowledge);
   self_.send(others_, broadcasting::Event{&posting});
   deliver_released();
   resender_->saved(saved_epoch_);

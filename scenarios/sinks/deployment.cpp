@@ -135,8 +135,10 @@ Verdict check_records(const Deployment& deployment,
       const std::optional<Object> object = deployment.sinks[lane.sink]->peek_durable(name);
       if (!object) continue;
       const std::string expected = records_at(lane, object->range);
-      if (object->records != expected)
-        return broken("wrong records in a sink", expected, object->records);
+      if (object->records == expected) continue;
+      return broken("wrong records in a sink",
+                    fmt::format("{} holds {:?}", Span{lane, object->range}.describe(), expected),
+                    fmt::format("the object {} holds {:?}", name, object->records));
     }
   }
   return {};

@@ -7,13 +7,22 @@
 namespace derail {
 namespace {
 
+struct Heartbeat {};
+
+// s1 is the leader, which the search knows only by what it sends.
+void server(Node& self) {
+  self.on<Heartbeat>([](Heartbeat) {});
+  if (self.name() != "s1") return;
+  self.every("beat", 100ms, [&self] { self.send(self.peers(), Heartbeat{}); });
+}
+
 // Counts the runs in which s1 loses touch with both other servers for over a second, while the
 // client can reach everyone. A stale read needs that.
 int runs_that_isolate_a_server(bool has_programs) {
   const Setup setup = [&](World& world) {
     detail::Simulation::of(world).rules.has_programs = has_programs;
     world.fault_phase(2s, 10s);
-    for (const char* const name : {"s1", "s2", "s3"}) world.add_node(name, [](Node&) {});
+    for (const char* const name : {"s1", "s2", "s3"}) world.add_node(name, server);
     world.spare(world.add_node("client", [](Node&) {}));
   };
   int runs = 0;
@@ -35,8 +44,8 @@ int runs_that_isolate_a_server(bool has_programs) {
 }
 
 TEST(Swarm, IsolatesAServerForLongerThanItsTimeoutsIfItIsAProgram) {
-  EXPECT_GE(runs_that_isolate_a_server(true), 20);
-  EXPECT_LE(runs_that_isolate_a_server(false), 4);
+  EXPECT_GE(runs_that_isolate_a_server(true), 40);
+  EXPECT_LE(runs_that_isolate_a_server(false), 8);
 }
 
 }  // namespace
