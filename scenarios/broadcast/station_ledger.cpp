@@ -153,7 +153,8 @@ Verdict StationLedger::check_taken(StationId station, const Posting& posting, co
                             is_full ? "it is deliverable"
                                     : fmt::format("its backlog holds {} and has room for {}",
                                                   backlog.size(), shape_.capacity)),
-                "it leaves it to be sent again");
+                fmt::format("it leaves it to be sent again, with {} held and room for {}",
+                            backlog.size(), shape_.capacity));
 }
 
 void StationLedger::delivered(StationId station, laws::EventId event) {

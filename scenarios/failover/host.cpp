@@ -115,6 +115,12 @@ void Host::feed() {
 }
 
 Host::Dispatched Host::dispatch(const Offer& offer, std::size_t sequence, bool park) {
+  if (open_ && open_->offer.batch->id != offer.batch->id) {
+    self_.note([&] {
+      return fmt::format("gives its router an event of {}, while that is pinned on one of {}",
+                         offer.batch->id.describe(), open_->offer.batch->id.describe());
+    });
+  }
   const Errand errand{lease_, offer.batch, park};
   return router_->dispatch(offer.event(sequence), &errand);
 }
@@ -127,8 +133,9 @@ bool Host::collides(const Dispatched& head) {
 
 void Host::refuse(const Offer& offer, const Dispatched& head) {
   self_.note([&] {
-    return fmt::format("refuses {}: {}", offer.batch->id.describe(),
-                       head ? "its head passes for a redelivery" : to_string(head.error()));
+    return fmt::format(
+        "refuses {}: {}", offer.batch->id.describe(),
+        head ? "its router took the first event for a repeat" : to_string(head.error()));
   });
   deployment_.probes.collision.reach_if(offer.tick == finished_);
   deployment_.probes.identical_head.reach_if(head.has_value());

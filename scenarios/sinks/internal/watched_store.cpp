@@ -40,7 +40,7 @@ class WatchedStore final : public coverage::CoverageStore {
     Read covered = read(lane, no_end, [&] { return store_->covered(key); });
     if (!covered) return covered;
     deployment_.probes.out_of_order.reach_if(covered->size() > 1);
-    laws().gaps_are_exact.check(ledger().saw_covered(lane, *covered));
+    laws().gaps_are_exact.check(about("covered", *covered, ledger().saw_covered(lane, *covered)));
     return covered;
   }
 
@@ -54,13 +54,22 @@ class WatchedStore final : public coverage::CoverageStore {
     const Law& law = laws().gaps_are_exact;
     law.observe(lane->index, up_to);
     for (const Range gap : *gaps) law.observe(gap.start, gap.end);
-    law.check(ledger().saw_gaps(lane, up_to, *gaps));
+    law.check(about("gaps", *gaps, ledger().saw_gaps(lane, up_to, *gaps)));
     return gaps;
   }
 
  private:
   [[nodiscard]] const Laws& laws() const { return deployment_.laws; }
   [[nodiscard]] Ledger& ledger() const { return *deployment_.ledger; }
+
+  // A story shows the calls below a wrapper, so only this says what the wrapper made of them.
+  static Verdict about(std::string_view call, const Ranges& answer, Verdict verdict) {
+    if (verdict.holds()) return verdict;
+    const auto& [cause, expected, actual] = verdict.violation();
+    return broken(
+        cause, expected,
+        fmt::format("{}, as the tracker's `{}` gives {}", actual, call, describe(answer)));
+  }
 
   // A caller nearly always passes the lane's own key, which its address tells at once.
   [[nodiscard]] LaneRef lane_of(const Key& key) const {

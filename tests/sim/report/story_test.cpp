@@ -76,7 +76,7 @@ TEST(Story, TellsALostAcknowledgementAndItsRetry) {
    202  2.00105s  server           calls ledger.apply(7)
    203  2.00105s  server           reaches "a put is applied"
 !  205  2.00105s  server → client  Ack{7} is lost: the network drops it
-   209     2.05s  client           gives up waiting for Ack
+   209     2.05s  client           stops waiting for Ack
    211    2.051s  client → server  Put{7}
    212  2.05105s  server           calls ledger.apply(7)
 ✗  213  2.05105s  server           breaks the law
@@ -97,7 +97,7 @@ TEST(Story, BlamesTheLossThatLeavesAGoalUnmet) {
               AllOf(StartsWith("Stuck: all mail arrives\n"),
                     ContainsRegex("waiting +receiver waits for Put"), HasSubstr("begins post 3\n"),
                     HasSubstr("Put{3} is lost: the network drops it"),
-                    ContainsRegex("gives up waiting for Put +\\(x[0-9]+ until"),
+                    ContainsRegex("stops waiting for Put +\\(x[0-9]+ until"),
                     Not(HasSubstr("Put{9}")), HasSubstr("the law is still unmet")));
 }
 

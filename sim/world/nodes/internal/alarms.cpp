@@ -171,7 +171,7 @@ Task* Scheduler::ring(Event* event) {
   const std::string_view name = alarm.label.text();
   run_.tracer.add(alarm.owner, {.kind = StepKind::timer,
                                 .subject = std::string(name),
-                                .text = timed_out ? fmt::format("gives up waiting for {}", name)
+                                .text = timed_out ? fmt::format("stops waiting for {}", name)
                                                   : fmt::format("runs its {} timer", name),
                                 .timed_out = timed_out});
 }
