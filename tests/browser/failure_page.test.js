@@ -140,7 +140,7 @@ inBrowser({
     await page.locator("#lanes button", { hasText: "ledger" }).click();
     assert.doesNotMatch(await rows(page), /sends/);
     await page.keyboard.press("Escape");
-    await page.fill("#search", "GIVES UP");
+    await page.fill("#search", "STOPS WAITING");
     assert.equal(await page.locator(".row").count(), 1);
     await page.fill("#search", "nothing says this");
     assert.match(await page.innerText("#shown"), /^0 of/);
@@ -261,7 +261,7 @@ inBrowser({
     assert.equal(await page.inputValue("#search"), "breaks");
     await page.keyboard.press("Escape");
     await page.getByRole("button", { name: "Causes" }).click();
-    assert.match(await rows(page), /^\d+\s+[\d.]+\s+client begins put 7[^]*gives up[^]*breaks/);
+    assert.match(await rows(page), /^\d+\s+[\d.]+\s+client begins put 7[^]*stops waiting[^]*breaks/);
     assert.doesNotMatch(await rows(page), /Heartbeat/);
     await page.locator("#story button", { hasText: "watcher is down" }).click();
     assert.match(await page.innerText("#details"), /Depends on\s+\d+: watcher crashes/);
