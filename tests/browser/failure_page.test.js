@@ -261,7 +261,10 @@ inBrowser({
     assert.equal(await page.inputValue("#search"), "breaks");
     await page.keyboard.press("Escape");
     await page.getByRole("button", { name: "Causes" }).click();
-    assert.match(await rows(page), /^\d+\s+[\d.]+\s+client begins put 7[^]*stops waiting[^]*breaks/);
+    assert.match(
+      await rows(page),
+      /^\d+\s+[\d.]+\s+client begins put 7[^]*stops waiting[^]*breaks/,
+    );
     assert.doesNotMatch(await rows(page), /Heartbeat/);
     await page.locator("#story button", { hasText: "watcher is down" }).click();
     assert.match(await page.innerText("#details"), /Depends on\s+\d+: watcher crashes/);
