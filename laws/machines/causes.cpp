@@ -36,8 +36,9 @@ bool explains(const Finding& simpler, const Finding& other) {
             simpler.symptom.difference == other.symptom.difference);
   }
   // A fault with no trigger shows in the state of many a case that failed for another reason.
-  return needs_the_same &&
-         ((needs_more && simpler.symptom == other.symptom) || (leads_to_other && leads_to_simpler));
+  if (!needs_the_same) return false;
+  // Every case leads to its own symptom, so that is no evidence where both have the same one.
+  return simpler.symptom == other.symptom ? needs_more : leads_to_other && leads_to_simpler;
 }
 
 // The least finding names its group. A wrong answer says more than a wrong record of it, and a

@@ -1,4 +1,5 @@
 #include <derail/laws/machines/check.hpp>
+#include <derail/laws/machines/internal/causes.hpp>
 #include <derail/sim/engine/input_error.hpp>
 
 #include "laws/machines/tampered.hpp"
@@ -81,6 +82,21 @@ TEST(Causes, GatherTheOpsThatShareAFault) {
   }});
   EXPECT_THAT(labels_of(result), ElementsAre(HasSubstr("with a sign in a cursor")));
   EXPECT_FALSE(result.causes.at(0).also_seen_as.empty());
+}
+
+TEST(Causes, StayApartIfTheyShareOnlyTheirSymptom) {
+  const machines::Symptom symptom{.op = "prune", .difference = "value too low"};
+  const auto reached_by = [&](const std::vector<std::string>& means) {
+    machines::Finding finding{.symptom = symptom, .echoes = {symptom}};
+    for (const std::string& name : means)
+      finding.traits.insert({machines::Trait::Role::means, name});
+    return finding;
+  };
+  const auto causes = [](const std::vector<machines::Finding>& findings) {
+    return machines::group_by_cause(findings).size();
+  };
+  EXPECT_EQ(causes({reached_by({"keep_bytes"}), reached_by({"segment_s"})}), 2);
+  EXPECT_EQ(causes({reached_by({"keep_bytes"}), reached_by({"keep_bytes", "segment_s"})}), 1);
 }
 
 TEST(Causes, ThatEndACaseAreMostlyAvoidedOnceFound) {
