@@ -9,13 +9,15 @@ import tomllib
 from pathlib import Path
 
 from stories import replay
-from support import SYSTEMS, prepared
+from support import SYSTEMS, WORLDS, prepared
 
 SKIPPED = 77
+WORLD_OF = {home.name: home / f"{home.name}.toml" for home in sorted(SYSTEMS.iterdir())} | {
+    "postgres": WORLDS / "postgres.toml"}
 
 
 def check(system: str, folder: Path) -> None:
-    home = prepared(SYSTEMS / system / f"{system}.toml", folder).parent
+    home = prepared(WORLD_OF[system], folder).parent
     cases = sorted(home.glob("cases/*.toml"))
     assert cases, f"{system} has no cases"
     for case in cases:
@@ -31,7 +33,7 @@ def main(systems: list[str]) -> int:
         print("The cases are about the versions in Debian 12, and this is another system.")
         return SKIPPED
     with tempfile.TemporaryDirectory() as folder:
-        for system in systems or sorted(path.name for path in SYSTEMS.iterdir()):
+        for system in systems or WORLD_OF:
             check(system, Path(folder))
     return 0
 

@@ -36,8 +36,9 @@ ALL_WORLDS = {
     "etcd": World(SYSTEMS / "etcd/etcd-safe.toml", ("faults.disk=off",),
                   ("no request ever succeeds",)),
     "lmdb": World(SYSTEMS / "lmdb/lmdb-safe.toml", (), ("store exits with status 1",)),
+    "postgres": World(WORLDS / "postgres.toml", (), ("postgres exits with status 1",)),
 } | {name: World(WORLDS / f"{name}.toml")
-     for name in ("tokio", "leveldb", "asyncio", "shell", "node", "postgres", "java")}
+     for name in ("tokio", "leveldb", "asyncio", "shell", "node", "java")}
 
 
 def repeats(name: str, seeds: int, folder: Path) -> bool:

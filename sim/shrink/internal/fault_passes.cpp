@@ -7,6 +7,7 @@
 #include <derail/sim/world/faults/internal/fault_step.hpp>
 
 #include <algorithm>
+#include <map>
 #include <ranges>
 
 namespace derail::detail {
@@ -119,7 +120,45 @@ bool may_crash_instead(const Decision& decision, const WorldFacts& world) {
   return node != nullptr && !node->spared;
 }
 
+bool is_crash(const Decision& decision) {
+  if (is_timed_fault(decision))
+    return parse_fault_step(decision.outcome).verb == FaultStep::Verb::crash;
+  const NamedOutcome* const outcome = named_outcome(decision);
+  return outcome != nullptr && outcome->strike == Strike::crash;
+}
+
 }  // namespace
+
+// Among many crashes, often only the last does harm, and the others merely bring the node to that
+// call again. Deleting any one of them moves the last, so this tries it alone, at its call's first
+// use.
+void keep_last_crash(Shrinker& shrinker) {
+  constexpr std::ptrdiff_t many_crashes = 3;
+  const Draft best = shrinker.best();
+  if (std::ranges::count_if(best.decisions, is_crash) < many_crashes) return;
+  const auto last = std::ranges::find_if(best.decisions | std::views::reverse, is_crash).base() - 1;
+  std::vector<Decision> crashes{*last};
+  if (is_timed_fault(*last)) {
+    FaultStep step = parse_fault_step(last->outcome);
+    step.length.reset();
+    crashes = strikes_instead(step, shrinker.survey(without(best, last - best.decisions.begin())));
+  }
+  // What the crash did to the disk is decided at the same instant.
+  Draft draft = without(best, [&](const Decision& decision) {
+    const bool is_effect = category_of(decision) == Category::fault && !is_crash(decision) &&
+                           decision.taken_at == time_of(*last);
+    return !is_effect && !is_parameter(decision) && !is_operation(decision);
+  });
+  draft.decisions.emplace_back();
+  for (Decision& crash : crashes | std::views::take(sites_each_way)) {
+    draft.decisions.back() = std::move(crash);
+    std::map<std::string, std::uint32_t> next_index;
+    for (Decision& decision : draft.decisions) {
+      if (is_fault(decision)) decision.index = next_index[decision.stream]++;
+    }
+    if (shrinker.attempt(draft, Matching::by_index)) return;
+  }
+}
 
 // An error that only makes its node exit would send the reader to the handling of errors, when the
 // bug is in recovery.

@@ -50,8 +50,9 @@ constexpr auto detour_stages = std::to_array<Stage>({{.passes = deleting, .hurri
 
 // The budget allows a hundred runs of programs or so. These go to the attempts that gain the most,
 // and to addressing, since a case at set times would not outlast a change to a program.
-constexpr auto deleting_frugally = std::to_array<Pass>(
-    {simplify_script, delete_noise, delete_kinds, delete_chunks, lower_parameters});
+constexpr auto deleting_frugally =
+    std::to_array<Pass>({simplify_script, delete_noise, keep_last_crash, delete_kinds,
+                         delete_chunks, lower_parameters});
 constexpr auto replacing_frugally = std::to_array<Pass>({crash_instead_of_errors, address_faults});
 constexpr auto frugal_stages = std::to_array<Stage>({{deleting_frugally}, {replacing_frugally}});
 

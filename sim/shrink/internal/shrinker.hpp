@@ -182,6 +182,7 @@ void restart(Shrinker& shrinker);
 void restart_while_long(Shrinker& shrinker);
 
 // fault_passes.cpp
+void keep_last_crash(Shrinker& shrinker);
 void crash_instead_of_errors(Shrinker& shrinker);
 void address_faults(Shrinker& shrinker);
 

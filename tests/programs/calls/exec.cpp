@@ -39,7 +39,7 @@ int report_process(char** arguments) {
   const char* marker = getenv("MARKER");
   SHOW(marker != nullptr ? marker : "unset");
   const char* pid = getenv("PID");
-  SHOW(pid != nullptr && getpid() == atoi(pid) && gettid() == getpid());
+  SHOW(pid != nullptr && getpid() == std::stoi(pid) && gettid() == getpid());
   SHOW(take(3));
   SHOW(take(4));
   SHOW(disposition(SIGUSR1));
@@ -117,7 +117,7 @@ CHECK(exec, scripts) {
 }
 
 CHECK(exec, a_program_that_was_just_written) {
-  SHOW(system("cp /bin/echo copy && ln -s copy link"));
+  SHOW(system("cp /bin/echo copy && ln -s copy link"));  // NOLINT(bugprone-command-processor)
   SHOW(outcome_of_running("./copy"));
   SHOW(outcome_of_running("./link"));
 }
@@ -142,6 +142,7 @@ CHECK(exec, spawning) {
   SHOW(contents("out"));
   SHOW(error_name(posix_spawn(&child, "missing", nullptr, nullptr, arguments, environ)));
   SHOW(outcome(-1));
+  // NOLINTNEXTLINE(bugprone-command-processor)
   FILE* shell = popen("printf 'b\\na\\n' | sort | head -n 1; exit 2", "r");
   SHOW(take(fileno(shell)));
   SHOW(pclose(shell));
