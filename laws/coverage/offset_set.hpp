@@ -74,7 +74,9 @@ class OffsetSet {
   [[nodiscard]] bool has_gaps(std::span<const Range> gaps, Offset up_to) const {
     auto listed = gaps.begin();
     const auto is_next = [&](Range gap) {
-      return gap.start >= gap.end || (listed != gaps.end() && *listed++ == gap);
+      if (gap.start >= gap.end) return true;
+      if (listed == gaps.end()) return false;
+      return *listed++ == gap;
     };
     Offset next = 0;
     for (const auto& [start, end] : ends_) {

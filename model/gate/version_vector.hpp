@@ -55,6 +55,7 @@ class VersionVector {
     if (other.rest_) copy_rest(other);
   }
   VersionVector& operator=(const VersionVector& other) {
+    if (this == &other) return *this;
     first_ = other.first_;
     if (rest_ || other.rest_) copy_rest(other);
     return *this;

@@ -68,7 +68,7 @@ Result<std::int64_t, Error> Database::count_commits() {
 }
 
 Result<std::int64_t, Error> Database::count_next_commit() {
-  const Result<std::int64_t, Error> commits = count_commits();
+  Result<std::int64_t, Error> commits = count_commits();
   if (!commits) return commits;
   return run_script(fmt::format("PRAGMA user_version = {}", stored_form(*commits + 1)).c_str())
       .map([&] { return *commits + 1; });

@@ -83,7 +83,7 @@ class Account : public router::Projection {
   std::optional<router::Position> last_applied() const override { return std::nullopt; }
   router::Status on_event(const router::Event& event, const router::Context& /*unused*/) override {
     const Deposit deposit{event.position.sequence, std::stoull(to_string(event.payload))};
-    if (book_.write("credit", &AnyBook::credit, term_, deposit) == true) return {};
+    if (book_.write("credit", &AnyBook::credit, term_, deposit).value_or(false)) return {};
     return tl::unexpected(router::Storage{"the credit failed, or the term is over"});
   }
 
@@ -118,7 +118,7 @@ void serve_term(Node& self, Address till, Store<AnyBook> book, const Book& found
       const router::Payload cents(std::to_string(next->payload));
       if (!router.dispatch({{.sequence = next->dep}, {}, cents}, {})) return;
     }
-  } while (book.write("renew", &AnyBook::renew, term) == true);
+  } while (book.write("renew", &AnyBook::renew, term).value_or(false));
 }
 
 template <class Gate, class AnyBook>
@@ -126,7 +126,8 @@ void host(Node& self, Address till, Store<AnyBook> book, Duration patience, Prob
   for (;;) {
     const auto found = book.read("look", &Book::look);
     self.sleep(patience);
-    if (!found || book.write("take over", &Book::take_over, found->writes) != true) continue;
+    if (!found) continue;
+    if (!book.write("take over", &Book::take_over, found->writes).value_or(false)) continue;
     failover.reach_if(found->term > 0);
     serve_term<Gate>(self, till, book, *found);
     self.landmark("steps down");

@@ -326,6 +326,7 @@ struct ConfirmsRepeatsEarly : AnswersRepeatsAtOnce {
     if (under_way.empty()) next = {journal.last().value + 1};
     const bool is_only_write = under_way.size() == 1 && under_way.contains(event.id());
     if (under_way.empty() || is_only_write) return AnswersRepeatsAtOnce::publish(event);
+    // NOLINTNEXTLINE(bugprone-parent-virtual-call): with other writes under way, a repeat waits
     return BrokerWrapper::publish(event);
   }
   Outcome<broker::Published> answer_repeat() override { return broker::Published{next, true}; }

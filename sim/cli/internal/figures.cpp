@@ -9,7 +9,11 @@ namespace derail::cli {
 std::string rough(double number) {
   if (number < 999.5) return fmt::format("{:.0f}", number);
   std::string_view units = "kMGT";
-  for (number /= 1000; number >= 999.5 && units.size() > 1; number /= 1000) units.remove_prefix(1);
+  number /= 1000;
+  while (number >= 999.5 && units.size() > 1) {
+    number /= 1000;
+    units.remove_prefix(1);
+  }
   const int decimals = number < 9.995 ? 2 : number < 99.95 ? 1 : 0;
   return fmt::format("{:.{}f}{}", number, decimals, units.front());
 }

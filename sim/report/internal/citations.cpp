@@ -17,13 +17,14 @@ Place nearest_step(std::span<const Step> steps, std::string_view node, Time time
 }  // namespace
 
 CitedSteps steps_of(const TraceLog& trace, const Failure& failure, std::size_t index) {
-  if (trace.steps().empty()) return {};
+  const std::span<const Step> steps = trace.steps();
+  if (steps.empty()) return {};
   const CitedOperation& operation = failure.operations[index];
-  const std::vector<OperationSteps>& all = trace.steps().back().cited_operations;
+  const std::vector<OperationSteps>& all = steps.back().cited_operations;
   const OperationSteps known = index < all.size() ? all[index] : OperationSteps{};
   const auto find = [&](StepNumber number, Time time) {
     const Place place = place_of(trace, number);
-    return place != nowhere ? place : nearest_step(trace.steps(), operation.node, time);
+    return place != nowhere ? place : nearest_step(steps, operation.node, time);
   };
   const Place begin = find(known.begin, operation.begin);
   if (!operation.end) return {begin};

@@ -87,7 +87,8 @@ void GeneratedValue::settle(std::int64_t answer) {
   for (int attempt = 1; !generate(recipe, misfit_); ++attempt) {
     if (attempt == most_attempts) throw std::invalid_argument("a draw found no value: " + misfit_);
     ++recipe.seed;
-    recipe.size = std::min<int>(recipe.size + Recipe::full_size / most_attempts, Recipe::full_size);
+    recipe.size = static_cast<int>(
+        std::min(recipe.size + Recipe::full_size / most_attempts, Recipe::full_size));
   }
   for (int depth = 0; answer == 0 && depth < most_first_shrinks && shrink(); ++depth) {
     recipe.shrinks.push_back(0);

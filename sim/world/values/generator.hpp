@@ -33,7 +33,7 @@ std::optional<T> read_value([[maybe_unused]] std::string_view text) {
   if constexpr (std::same_as<T, bool>) {
     if (text == "true" || text == "false") return text == "true";
   } else if constexpr (requires(T number) {
-                         std::from_chars(text.data(), text.data(), number, 10);
+                         std::from_chars(text.begin(), text.end(), number, 10);
                        }) {
     T number{};
     const auto [end, error] = std::from_chars(text.begin(), text.end(), number);

@@ -43,7 +43,7 @@ class Commands : public testing::Test {
 
   Outcome run(const std::string& command) const {
     const std::string line = "cd '" + folder_.string() + "' && (" + command + ") >output 2>errors";
-    const int status = std::system(line.c_str());
+    const int status = std::system(line.c_str());  // NOLINT(bugprone-command-processor)
     return {WEXITSTATUS(status), contents(folder_ / "output"), contents(folder_ / "errors")};
   }
 

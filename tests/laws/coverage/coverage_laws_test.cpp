@@ -33,7 +33,7 @@ TEST(GapsExact, RangesAreWellFormed) {
 }
 
 TEST(OffsetSet, AgreesWithTheReferenceStore) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat
   const auto any_range = [&] {
     const auto start = static_cast<coverage::Offset>(random() % 40);
     return coverage::Range{start, start + static_cast<coverage::Offset>(random() % 6)};

@@ -23,7 +23,6 @@ using Replier = std::function<Lines(Node&, std::string_view request)>;
 class FakeProgram final : public Console {
  public:
   FakeProgram(Node& node, Replier replier) : node_(node), replier_(std::move(replier)) {}
-  virtual ~FakeProgram() = default;
 
   void write_line(std::string_view line) override {
     node_.note("is sent {}", line);

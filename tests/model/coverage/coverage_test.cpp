@@ -56,7 +56,7 @@ TEST_P(Coverage, AgreesWithABitmapOverHundredsOfRanges) {
     }
     return runs;
   };
-  std::mt19937 random(1);  // NOLINT(cert-msc51-cpp): the test is to be the same each time
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat
   for (int step = 1; step <= 3000; ++step) {
     const auto start = static_cast<Offset>(random() % size);
     // Now and then, one span swallows hundreds of others.

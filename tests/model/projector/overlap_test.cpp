@@ -80,7 +80,7 @@ TEST_F(Overtaken, AGapCursorComesBackForTheHole) {
 }
 
 TEST(GapCursor, AMergeHasPassedWhatEitherHas) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat
   const auto draw = [&random] {
     GapCursor cursor{ChangeSeq{random() % 8}};
     for (std::uint64_t number = 1; ChangeSeq{number} < cursor.highest; ++number) {

@@ -60,8 +60,10 @@ TEST_F(Escapes, ByAThreadOrASocket) {
 
 TEST_F(Escapes, ByAProcess) {
   std::string command = "touch " + path("new");
+  // NOLINTBEGIN(bugprone-command-processor): they are under test
   expect_refused("system", [&] { EXPECT_EQ(std::system(command.c_str()), 0); });
   expect_refused("popen", [&] { EXPECT_NE(popen(command.c_str(), "r"), nullptr); });
+  // NOLINTEND(bugprone-command-processor)
   expect_refused("execl", [&] { execl("/bin/sh", "sh", "-c", command.c_str(), nullptr); });
   expect_refused("posix_spawnp", [&] {
     const std::array<char*, 2> words{command.data(), nullptr};

@@ -202,7 +202,7 @@ TEST(Entropy, RepeatsInAReplayAndDiffersOtherwise) {
 
 TEST(Entropy, ASeededGeneratorGivesGlibcsNumbers) {
   const auto numbers = [] {
-    std::srand(42);  // NOLINT(cert-msc51-cpp): it is under test
+    std::srand(42);  // NOLINT(bugprone-random-generator-seed): it is under test
     srand48(42);
     return std::array<long, 2>{std::rand(), lrand48()};  // NOLINT(cert-msc50-cpp)
   };

@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 
 #include <cstdlib>
+#include <filesystem>
 #include <tuple>
 
 namespace derail {
@@ -31,7 +32,7 @@ struct Output {
 class Command : public testing::Test {
  protected:
   void SetUp() override { ASSERT_NE(mkdtemp(folder.data()), nullptr); }
-  void TearDown() override { EXPECT_EQ(std::system(("rm -r " + shell_quoted(folder)).c_str()), 0); }
+  void TearDown() override { std::filesystem::remove_all(folder); }
 
   [[nodiscard]] std::string path(const std::string& name) const { return folder + "/" + name; }
   [[nodiscard]] std::string read(const std::string& name) const {
@@ -42,6 +43,7 @@ class Command : public testing::Test {
   }
 
   [[nodiscard]] Output shell(const std::string& line) const {
+    // NOLINTNEXTLINE(bugprone-command-processor)
     const int status = std::system(
         fmt::format("cd {} && ulimit -c 0 && {} >out 2>err </dev/null", shell_quoted(folder), line)
             .c_str());

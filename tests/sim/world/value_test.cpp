@@ -108,7 +108,7 @@ TEST(Knob, IsUsualOrFarLowerAndHoldsForTheWholeRun) {
 }
 
 template <class T>
-Build drawing(rc::Gen<T> generator) {
+Build drawing(const rc::Gen<T>& generator) {
   return [=](World& world) {
     world.add_node("app", [=](Node& self) { self.draw("items", generator); });
   };
