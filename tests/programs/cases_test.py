@@ -33,6 +33,7 @@ def main(systems: list[str]) -> int:
         print("The cases are about the versions in Debian 12, and this is another system.")
         return SKIPPED
     with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o755)  # PostgreSQL makes its data folder as an ordinary user.
         for system in systems or WORLD_OF:
             check(system, Path(folder))
     return 0
