@@ -66,13 +66,7 @@ Result<Database, Error> Database::open(const std::string& path, const Schema& sc
   // SQLite would open a temporary file, and delete it on closing.
   if (path.empty()) return fail(Error{SQLITE_CANTOPEN, "the path of a database cannot be empty"});
   Database database(path);
-  // The witness is asked first, since another connection may commit at any time.
-  if (options.witness) {
-    const Result<std::int64_t, Error> witnessed = options.witness->raise(0);
-    if (!witnessed) return fail(witnessed.error());
-    database.witness_ = options.witness;
-    database.witnessed_ = *witnessed;
-  }
+  database.witness_ = options.witness;
   Status status = database.connect(options);
   if (status) status = database.start_log();
   if (status) status = database.adopt(schema);
@@ -117,7 +111,7 @@ Status Database::connect(const Options& options) {
 }
 
 Status Database::start_log() {
-  if (path_ == in_memory) return {};
+  if (path_ == in_memory) return consult_witness();
   std::string mode;
   Status asked =
       run("PRAGMA journal_mode = WAL", {}, [&](const Columns& row) { mode = row.bytes(0); });
@@ -128,7 +122,7 @@ Status Database::start_log() {
                       "option `exclusive`"));
   }
   // This lets a recovered log start again, so that it does not grow from one crash to the next.
-  return update_witness().and_then([this] { return run_script("PRAGMA wal_checkpoint"); });
+  return consult_witness().and_then([this] { return run_script("PRAGMA wal_checkpoint"); });
 }
 
 Status Database::adopt(const Schema& schema) {

@@ -158,6 +158,8 @@ class Database {
   Status tell_witness(std::int64_t commits);
   /// Nothing may be shown to a caller, or copied out of the log, before the witness has seen it.
   Status update_witness();
+  /// Learns the witness's count on opening, and fails if the file has fewer commits.
+  Status consult_witness();
 
   std::string path_;
   std::shared_ptr<Witness> witness_;

@@ -84,4 +84,17 @@ Status Database::update_witness() {
   return count_commits().and_then([this](std::int64_t commits) { return tell_witness(commits); });
 }
 
+// Recovery silently drops a damaged end of the log, and can run until this connection has read. So
+// a count from before that read could miss commits that others made and the file then lost. The
+// count that is compared is read last, since another connection may commit at any time.
+Status Database::consult_witness() {
+  if (!witness_) return {};
+  return count_commits()
+      .and_then([this](std::int64_t /*commits*/) { return witness_->raise(0); })
+      .and_then([this](std::int64_t witnessed) {
+        witnessed_ = witnessed;
+        return update_witness();
+      });
+}
+
 }  // namespace derail::sqlite
