@@ -61,15 +61,6 @@ int CheckedFiles::read_database(sqlite3_file& file, Bytes into, sqlite3_int64 of
   return is_sound ? SQLITE_OK : SQLITE_IOERR_DATA;
 }
 
-int CheckedFiles::check_growth(sqlite3_file& file, sqlite3_int64 size) const {
-  if (checked_page_size_ == 0) return SQLITE_OK;
-  sqlite3_int64 present = 0;
-  if (const int code = file.pMethods->xFileSize(&file, &present); code != SQLITE_OK) return code;
-  const bool is_mended_later = std::cmp_less(present, first_page_.size());
-  return size > present && present % checked_page_size_ != 0 && !is_mended_later ? SQLITE_IOERR_DATA
-                                                                                 : SQLITE_OK;
-}
-
 int CheckedFiles::write_database(sqlite3_file& file, const void* bytes, int size,
                                  sqlite3_int64 offset) {
   if (!is_page_size(size)) return file.pMethods->xWrite(&file, bytes, size, offset);
@@ -78,14 +69,7 @@ int CheckedFiles::write_database(sqlite3_file& file, const void* bytes, int size
   std::memcpy(page.data(), bytes, size);
   if (offset == 0) learn_from(page);
   if (page.size() == checked_page_size_) fill_trailer(page, page_number_at(offset, size));
-  if (&page == &first_page_) return SQLITE_OK;
-  const int code = check_growth(file, offset);
-  return code == SQLITE_OK ? write_bytes(file, page, offset) : code;
-}
-
-int CheckedFiles::truncate_database(sqlite3_file& file, sqlite3_int64 size) const {
-  const int code = check_growth(file, size);
-  return code == SQLITE_OK ? file.pMethods->xTruncate(&file, size) : code;
+  return &page == &first_page_ ? SQLITE_OK : write_bytes(file, page, offset);
 }
 
 void CheckedFiles::save_first_page_last() {
@@ -133,7 +117,13 @@ int CheckedFiles::write_log(sqlite3_file& file, const void* bytes, int size, sql
   } else if (is_page_size(size) && std::exchange(end_of_frame_header_, 0) != offset) {
     has_stale_frames_ = true;
   }
-  return file.pMethods->xWrite(&file, bytes, size, offset);
+  if (checked_page_size_ == 0 || std::cmp_not_equal(size, checked_page_size_)) {
+    return file.pMethods->xWrite(&file, bytes, size, offset);
+  }
+  if (!try_resize(buffer_, size)) return SQLITE_IOERR_NOMEM;
+  std::memcpy(buffer_.data(), bytes, size);
+  mark_as_logged(buffer_);
+  return write_bytes(file, buffer_, offset);
 }
 
 }  // namespace derail::sqlite::internal

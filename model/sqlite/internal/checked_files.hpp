@@ -17,7 +17,6 @@ class CheckedFiles {
  public:
   int read_database(sqlite3_file& file, Bytes into, sqlite3_int64 offset);
   int write_database(sqlite3_file& file, const void* bytes, int size, sqlite3_int64 offset);
-  int truncate_database(sqlite3_file& file, sqlite3_int64 size) const;
   int sync_database(sqlite3_file& file, int flags);
 
   int read_log(sqlite3_file& file, Bytes into, sqlite3_int64 offset);
@@ -29,9 +28,6 @@ class CheckedFiles {
 
  private:
   void learn_from(Bytes first_page);
-  /// Fails if the file was cut inside a page, and growing to `size` would fill that page with
-  /// zeros.
-  [[nodiscard]] int check_growth(sqlite3_file& file, sqlite3_int64 size) const;
 
   /// The size of the database's pages, or zero if they have no trailers.
   std::size_t checked_page_size_ = 0;

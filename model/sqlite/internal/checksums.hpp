@@ -26,8 +26,11 @@ inline constexpr std::size_t frame_checksum_size = 8;
 [[nodiscard]] std::size_t trailer_size_in(Bytes first_page);
 
 void fill_trailer(Bytes page, std::uint32_t number);
-/// Tells whether the page is sound, and zeroes its trailer. So the log holds only empty trailers,
-/// and those pass too, as another program that checkpoints the log copies them as they are.
+/// Gives a page in the log a fixed trailer, which another program that checkpoints the log copies
+/// as it is. An empty one would not do: a file that is cut inside a page and then grows has one
+/// too.
+void mark_as_logged(Bytes page);
+/// Tells whether the page has its checksum or that mark, and zeroes its trailer.
 [[nodiscard]] bool check_and_clear_trailer(Bytes page, std::uint32_t number);
 
 /// Tells whether a frame of the log, which is a header and a page, has the checksum that SQLite

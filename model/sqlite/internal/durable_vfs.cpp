@@ -78,12 +78,6 @@ struct DurableVfs::File : sqlite3_file {
     return pass_on<&sqlite3_io_methods::xWrite>(self, bytes, size, offset);
   }
 
-  static int truncate(sqlite3_file* self, sqlite3_int64 size) {
-    File& file = of(self);
-    return file.is_main() ? file.vfs->checked_.truncate_database(*file.inner(), size)
-                          : pass_on<&sqlite3_io_methods::xTruncate>(self, size);
-  }
-
   static int sync(sqlite3_file* self, int flags) {
     File& file = of(self);
     return file.is_main() ? file.vfs->checked_.sync_database(*file.inner(), flags)
@@ -140,7 +134,7 @@ struct DurableVfs::File : sqlite3_file {
             .xClose = close,
             .xRead = read,
             .xWrite = write,
-            .xTruncate = truncate,
+            .xTruncate = pass_on<&Methods::xTruncate>,
             .xSync = sync,
             .xFileSize = pass_on<&Methods::xFileSize>,
             .xLock = pass_on<&Methods::xLock>,

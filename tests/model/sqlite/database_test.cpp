@@ -149,6 +149,33 @@ TEST_F(Databases, KeepThePageSizeThatTheyWereMadeWith) {
   EXPECT_EQ(first_value(reopened, "PRAGMA page_size"), "8192");
 }
 
+TEST_F(Databases, NoticeAPageWhoseEndHasBecomeZeros) {
+  ASSERT_TRUE(Database::open(path("db"), notes).value().write("INSERT INTO notes VALUES ('kept')"));
+  const std::uintmax_t size = std::filesystem::file_size(path("db"));
+  std::filesystem::resize_file(path("db"), size - Options{}.page_bytes + 1);
+  std::filesystem::resize_file(path("db"), size);
+  const Status read = Database::open(path("db"), notes).value().query("SELECT * FROM notes");
+  ASSERT_FALSE(read);
+  EXPECT_TRUE(read.error().is_damage());
+}
+
+TEST_F(Databases, OpenAfterAnotherProgramHasCheckpointedTheirLog) {
+  const std::string text(100'000, 'x');
+  {
+    Database database = Database::open(path("db"), notes).value();
+    ASSERT_TRUE(database.write("INSERT INTO notes VALUES (?1)", {text}));
+    std::filesystem::copy_file(path("db"), path("copy"));
+    std::filesystem::copy_file(path("db-wal"), path("copy-wal"));
+  }
+  sqlite3* plain = nullptr;
+  ASSERT_EQ(sqlite3_open(path("copy").c_str(), &plain), SQLITE_OK);
+  EXPECT_EQ(sqlite3_exec(plain, "SELECT * FROM notes", nullptr, nullptr, nullptr), SQLITE_OK);
+  sqlite3_close(plain);
+  ASSERT_FALSE(std::filesystem::exists(path("copy-wal")));
+  Database reopened = Database::open(path("copy"), notes).value();
+  EXPECT_EQ(first_value(reopened, "SELECT text FROM notes"), text);
+}
+
 TEST_F(Databases, ReportALockThatIsNotReleased) {
   Database holder = Database::open(path("db"), notes).value();
   Database waiter = Database::open(path("db"), notes, {.busy_timeout = {}}).value();
