@@ -79,6 +79,17 @@ const sinking::Deployment& add_archive(World& world, const SinksParts& parts, bo
   return sinking::deploy(world, options, parts);
 }
 
+constexpr Duration longest_fault_phase = 5s;
+
+// A gate that delivers every repeat logs each retransmission, and they can come faster than the
+// warehouse takes entries. This is how long the most that a fault phase can leave takes to drain.
+Duration time_for_repeats(const StationContext& stations) {
+  constexpr Duration per_entry = 50ms, longest = 24h;
+  const auto rounds = static_cast<std::size_t>(longest_fault_phase / stations.resend_after);
+  const std::size_t entries = gateways * (stations.stations - 1) * stations.window * rounds;
+  return per_entry * std::min(static_cast<std::int64_t>(entries), longest / per_entry);
+}
+
 }  // namespace
 }  // namespace piping
 
@@ -86,9 +97,10 @@ void pipeline(World& world, const PipelineParts& parts) {
   using namespace piping;
   const bool on_disk = world.parameter("storage", {{"memory", 24}, "disk"},
                                        "whether every store is on a simulated disk") == "disk";
-  const Stations stations =
-      add_stations(world, parts.stations ? *parts.stations : through_shipped_gate(world),
-                   {.usual_most = 4, .event_gap = 150ms, .gateways = gateways});
+  const BroadcastParts station_parts =
+      parts.stations ? *parts.stations : through_shipped_gate(world);
+  const Stations stations = add_stations(
+      world, station_parts, {.usual_most = 4, .event_gap = 150ms, .gateways = gateways});
 
   const BrokerService& service =
       add_broker(world, "broker", parts.broker.open_broker, on_disk, {{.type = entry_type}},
@@ -105,9 +117,10 @@ void pipeline(World& world, const PipelineParts& parts) {
   world.never({"an event is rejected", "a segment is pruned", "a subscriber is told of an expiry",
                "an undecodable event is parked", "a colliding head passes for a redelivery"});
   const std::size_t size = stations.stores.size();
-  world.fault_phase(300ms, 5s);
+  world.fault_phase(300ms, longest_fault_phase);
   limit_history(world, {"stations", "duration"}, "event_gap", 100e3);
-  world.settle_within(30s * size);
+  world.settle_within(
+      30s * size + (station_parts.promise.exactly_once ? 0s : time_for_repeats(stations.context)));
   world.step_budget(100'000 * size * size * (size / 8 + 1));
 }
 
