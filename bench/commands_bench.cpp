@@ -100,12 +100,12 @@ void add_command(const std::string& name, int status, const std::string& line) {
 
   add_command("replay/case", law_broke, [] { return "replay " + found_case(); });
   add_command("replay/search_around", held, [] { return "replay " + fixed_case(); });
-  const std::string failing = "replay broadcast --bug scan_once --seed 0";
+  // The run holds, since a failure would cut it short.
   for (const std::string length : {"1s", "100s"}) {
-    const std::string replay = fmt::format("{} --set duration={}", failing, length);
-    add_command("replay/trace/" + length, law_broke, replay + " --trace");
-    add_command("replay/jsonl/" + length, law_broke, replay + " --jsonl out/trace.jsonl");
-    add_command("replay/html/" + length, law_broke, replay + " --html out/page.html");
+    const std::string replay = "replay broadcast --seed 0 --set duration=" + length;
+    add_command("replay/trace/" + length, held, replay + " --trace");
+    add_command("replay/jsonl/" + length, held, replay + " --jsonl out/trace.jsonl");
+    add_command("replay/html/" + length, held, replay + " --html out/page.html");
   }
 
   for (const std::uint64_t shards : {16, 256}) {
