@@ -4,6 +4,8 @@
 #include <sys/auxv.h>
 #include <sys/random.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <bitset>
 #include <random>
@@ -31,7 +33,8 @@ CHECK(entropy, getrandom) {
   SHOW(getrandom(bytes, 13, GRND_NONBLOCK));
   SHOW(getrandom(bytes, 13, GRND_RANDOM));
   SHOW(getrandom(bytes, 13, 0x100));
-  SHOW(getrandom(unmapped(), 13, 0));
+  // A newer glibc fills the buffer itself, through the vDSO, and would crash on this one.
+  SHOW(syscall(SYS_getrandom, unmapped(), 13, 0));
   SHOW(getentropy(bytes, 256));
   SHOW(distinct_bytes(random_bytes(20'000)));
   SHOW(random_bytes(16) != random_bytes(16));
